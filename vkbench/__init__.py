@@ -1,0 +1,1 @@
+"""Times Vulkan texture sampling and MSAA, and checks every output against a CPU reference."""

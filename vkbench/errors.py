@@ -1,0 +1,54 @@
+"""Errors that a user can cause or meet. Each is one line, and carries the exit status that it ends in."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_NAMES_LISTED = 12
+
+
+class VkbenchError(Exception):
+    exit_status = 1
+
+
+class InputError(VkbenchError):
+    """A bad argument or file."""
+
+    exit_status = 2
+
+
+class NoDeviceError(VkbenchError):
+    """No Vulkan loader, driver or display."""
+
+    exit_status = 3
+
+
+class UnsupportedError(VkbenchError):
+    """The device lacks what a case needs."""
+
+
+class DeviceError(VkbenchError):
+    """A Vulkan call failed."""
+
+
+class DeviceLostError(DeviceError):
+    """The device was lost or hangs, and must be opened again."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the near matches."""
+    spellings = {candidate.lower(): candidate for candidate in known}
+    near = get_close_matches(name.lower(), spellings, n=4, cutoff=0.5)
+    if near:
+        return InputError(f"unknown {kind} {name!r}; did you mean {', '.join(spellings[match] for match in near)}?")
+    listed = list(spellings.values())
+    more = ", ..." if len(listed) > MOST_NAMES_LISTED else ""
+    return InputError(f"unknown {kind} {name!r}; choose from {', '.join(listed[:MOST_NAMES_LISTED])}{more}")
+
+
+def choose(kind: str, name: str, known: Iterable[str]) -> str:
+    """The entry of `known` that `name` spells, in any letter case."""
+    candidates = list(known)
+    for candidate in candidates:
+        if candidate.lower() == name.lower():
+            return candidate
+    raise unknown(kind, name, candidates)
