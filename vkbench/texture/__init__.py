@@ -1,0 +1,1 @@
+"""Texture formats, their codecs, mip chains and file containers. Nothing here needs Vulkan."""

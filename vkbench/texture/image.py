@@ -1,0 +1,35 @@
+"""A texture as a device holds it: whole blocks, level by level."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vkbench.texture.formats import Format
+
+
+def level_size(width: int, height: int, level: int) -> tuple[int, int]:
+    return max(1, width >> level), max(1, height >> level)
+
+
+def full_level_count(width: int, height: int) -> int:
+    """Levels in a mip chain that ends at 1x1."""
+    return max(width, height).bit_length()
+
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    format: Format
+    width: int
+    height: int
+    levels: tuple[np.ndarray, ...]
+    """Flat uint8 arrays of whole blocks, the largest level first. They may be read-only."""
+    encoder: str
+    """What made the blocks, with its version and effort."""
+
+    def level_size(self, level: int) -> tuple[int, int]:
+        return level_size(self.width, self.height, level)
+
+    def blocks(self, level: int) -> np.ndarray:
+        """A level as uint8 (rows, columns, bytes a block)."""
+        columns, rows = self.format.blocks(*self.level_size(level))
+        return self.levels[level].reshape(rows, columns, self.format.block_bytes)
