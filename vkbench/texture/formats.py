@@ -10,6 +10,9 @@ from vkbench.errors import unknown
 Numeric = Literal["unorm", "snorm", "srgb", "ufloat", "sfloat"]
 Family = Literal["plain", "BC", "ETC2", "ASTC", "ASTC_HDR"]
 
+# How hard an encoder searches.
+EFFORTS = ("fast", "medium", "thorough")
+
 
 @dataclass(frozen=True)
 class Format:

@@ -1,0 +1,75 @@
+"""ASTC, LDR and HDR, through Arm's astcenc."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+import numpy as np
+from astc_encoder import (
+    ASTCConfig,
+    ASTCConfigFlags,
+    ASTCContext,
+    ASTCImage,
+    ASTCProfile,
+    ASTCQualityPreset,
+    ASTCSwizzle,
+    ASTCType,
+)
+
+from vkbench.texture.formats import Format
+from vkbench.texture.texels import quantise
+
+PROFILES = {"srgb": ASTCProfile.LDR_SRGB, "unorm": ASTCProfile.LDR, "sfloat": ASTCProfile.HDR}
+PRESETS = {"fast": ASTCQualityPreset.FAST, "medium": ASTCQualityPreset.MEDIUM, "thorough": ASTCQualityPreset.THOROUGH}
+ERROR_COLOUR = (1, 0, 1, 1)
+
+
+def decode(format: Format, blocks: np.ndarray) -> np.ndarray:
+    texels = decode_with_errors(format, blocks)
+    if format.numeric != "srgb" and (illegal := np.isnan(texels[..., 0])).any():
+        texels = texels.copy()
+        texels[illegal] = ERROR_COLOUR
+    return texels
+
+
+def decode_with_errors(format: Format, blocks: np.ndarray) -> np.ndarray:
+    """uint8 for sRGB and float16 otherwise, as the specification decodes. An illegal block may be NaN."""
+    height, width = blocks.shape[0] * format.block_height, blocks.shape[1] * format.block_width
+    kind, dtype = (ASTCType.U8, np.uint8) if format.numeric == "srgb" else (ASTCType.F16, np.float16)
+    with _context(format, None) as context:
+        image = context.decompress(blocks.tobytes(), ASTCImage(kind, width, height), ASTCSwizzle())
+    return np.frombuffer(image.data or b"", dtype).reshape(height, width, 4)
+
+
+def encode(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
+    height, width = texels.shape[:2]
+    if format.is_float:
+        kind, texels = ASTCType.F16, np.maximum(quantise(texels, np.float16), 0)
+    elif texels.dtype == np.uint8 or format.numeric == "srgb":
+        kind, texels = ASTCType.U8, quantise(texels, np.uint8)
+    else:
+        kind, texels = ASTCType.F32, np.clip(quantise(texels, np.float32), 0, 1)
+    with _context(format, effort) as context:
+        blocks = context.compress(ASTCImage(kind, width, height, 1, texels.tobytes()), ASTCSwizzle())
+    return np.frombuffer(blocks, np.uint8)
+
+
+@lru_cache(maxsize=2)
+def _idle_contexts(format: Format, effort: str | None) -> list[ASTCContext]:
+    return []
+
+
+@contextmanager
+def _context(format: Format, effort: str | None) -> Iterator[ASTCContext]:
+    """Lends a context, which serves one thread at a time and takes as long to build as a strip does to decode."""
+    idle = _idle_contexts(format, effort)
+    try:
+        context = idle.pop()
+    except IndexError:
+        profile = ASTCProfile.HDR_RGB_LDR_A if effort and format.is_float else PROFILES[format.numeric]
+        quality, flags = (
+            (PRESETS[effort], 0) if effort else (ASTCQualityPreset.FASTEST, ASTCConfigFlags.DECOMPRESS_ONLY)
+        )
+        context = ASTCContext(ASTCConfig(profile, format.block_width, format.block_height, 1, quality, flags))
+    yield context
+    idle.append(context)

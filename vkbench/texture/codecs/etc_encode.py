@@ -1,0 +1,117 @@
+"""The ETC2 and EAC encoding kernels that no library has: one-bit alpha, and input of more than 8 bits.
+
+Both take tiles, (blocks, 16, ...) with the texels row by row, and write one 64-bit word a block.
+"""
+
+import numpy as np
+from numba import njit
+
+from vkbench.texture.codecs.blocks import OPAQUE_FROM
+from vkbench.texture.codecs.etc_decode import EAC_STEPS, ETC_STEPS, eleven_bit_value
+
+NO_FIT = 1 << 60
+
+
+@njit(cache=True)
+def _position(texel: int) -> int:
+    """Where a tile's texel comes in a block, which counts down the columns."""
+    return 4 * (texel & 3) + (texel >> 2)
+
+
+@njit(cache=True)
+def _half_of(texel: int, flip: int) -> int:
+    return texel >> 3 if flip else texel >> 1 & 1
+
+
+@njit(cache=True)
+def _fit_half(tile: np.ndarray, flip: int, half: int, base: np.ndarray, has_holes: bool) -> tuple[int, int]:
+    """The least squared error of half a block round an RGB555 colour, and the table and index bits that give it."""
+    best_error, best_bits = NO_FIT, 0
+    for table in range(8):
+        small, large = 0 if has_holes else ETC_STEPS[table, 0], ETC_STEPS[table, 1]
+        error, bits = 0, table << (37 - 3 * half)
+        for texel in range(16):
+            if _half_of(texel, flip) != half:
+                continue
+            least, chosen = 0, 2
+            if tile[texel, 3] >= OPAQUE_FROM:
+                least = NO_FIT
+                for index in range(4):
+                    step, cost = (small, large, -small, -large)[index], 0
+                    for channel in range(3):
+                        value = min(max((base[channel] << 3 | base[channel] >> 2) + step, 0), 255)
+                        cost += (value - tile[texel, channel]) ** 2
+                    if cost < least:  # Where there are holes, index 2 ties with 0, and so is never chosen.
+                        least, chosen = cost, index
+            error += least
+            bits |= ((chosen >> 1) << 16 | chosen & 1) << _position(texel)
+        if error < best_error:
+            best_error, best_bits = error, bits
+    return best_error, best_bits
+
+
+@njit(cache=True, nogil=True)
+def encode_punch_through(tiled: np.ndarray, words: np.ndarray) -> None:
+    """Differential-mode blocks from RGBA8 tiles, each half based on the mean of its visible texels."""
+    bases = np.empty((2, 3), np.int64)
+    for block in range(len(tiled)):
+        tile, best_error = tiled[block], NO_FIT
+        for flip in range(2):
+            has_holes, word = False, flip << 32
+            for channel in range(3):
+                total, count, second_total, second_count = 0, 0, 0, 0
+                for texel in range(16):
+                    if tile[texel, 3] < OPAQUE_FROM:
+                        has_holes = True
+                    elif _half_of(texel, flip):
+                        second_total, second_count = second_total + tile[texel, channel], second_count + 1
+                    else:
+                        total, count = total + tile[texel, channel], count + 1
+                overall = (total + second_total) / max(count + second_count, 1)
+                first = round((total / count if count else overall) * 31 / 255)
+                second = round((second_total / second_count if second_count else overall) * 31 / 255)
+                # Halves too far apart for the 3-bit difference meet in the middle.
+                difference = min(max(second - first, -4), 3)
+                first += (second - first - difference) // 2
+                bases[0, channel], bases[1, channel] = first, first + difference
+                word |= (first << 3 | difference & 7) << (56 - 8 * channel)
+            error = 0
+            for half in range(2):
+                half_error, bits = _fit_half(tile, flip, half, bases[half], has_holes)
+                error, word = error + half_error, word | bits
+            if error < best_error:
+                best_error, words[block] = error, word | (0 if has_holes else 1 << 33)
+
+
+@njit(cache=True, nogil=True)
+def encode_eleven_bits(tiled: np.ndarray, signed: bool, reach: int, words: np.ndarray) -> None:
+    """EAC blocks from int32 tiles of 11-bit values.
+
+    Every table is tried, stretched over the block's range, with bases and multipliers up to `reach` from that guess.
+    """
+    palette = np.empty(8, np.int32)
+    lowest_base, highest_base, centre = (-127, 127, 0) if signed else (0, 255, 4)
+    for block in range(len(tiled)):
+        low, high, best_error = 2047, -1023, NO_FIT
+        for texel in range(16):
+            low, high = min(low, tiled[block, texel]), max(high, tiled[block, texel])
+        for table in range(16):
+            stretch = (high - low) / (8 * (EAC_STEPS[table, 7] - EAC_STEPS[table, 3]))
+            for multiplier in range(max(int(stretch) - reach // 2, 0), min(int(stretch) + 1 + reach // 2, 15) + 1):
+                # Each table's steps are centred on -1/2.
+                guess = round(((low + high) / 2 - centre + max(4 * multiplier, 0.5)) / 8)
+                guess = min(max(guess, lowest_base), highest_base)
+                for base in range(max(guess - reach, lowest_base), min(guess + reach, highest_base) + 1):
+                    for index in range(8):
+                        palette[index] = eleven_bit_value(base, multiplier, EAC_STEPS[table, index], signed)
+                    error, word = 0, base << 56 | multiplier << 52 | table << 48
+                    for texel in range(16):
+                        nearest = NO_FIT  # The distance, with the index in its low bits.
+                        for index in range(8):
+                            nearest = min(nearest, abs(palette[index] - tiled[block, texel]) << 3 | index)
+                        error += (nearest >> 3) ** 2
+                        word |= (nearest & 7) << (45 - 3 * _position(texel))
+                        if error >= best_error:
+                            break
+                    if error < best_error:
+                        best_error, words[block] = error, word

@@ -1,0 +1,16 @@
+"""Calls the ISPC texture compressor, which releases the GIL, so that strips encode in parallel."""
+
+from collections.abc import Callable
+
+import ispc_texcomp
+import numpy as np
+
+
+def compress(function: Callable[..., bytes], texels: np.ndarray, block_bytes: int, *settings: object) -> np.ndarray:
+    """(blocks, bytes) from an image of whole 4x4 blocks, with just the channels that `function` reads."""
+    height, width = texels.shape[:2]
+    data = texels.tobytes()
+    # The binding wants room for four bytes a texel even where it reads fewer, and returns 16 bytes a block.
+    surface = ispc_texcomp.RGBASurface(data.ljust(4 * width * height), width, height, len(data) // height)
+    count = width * height // 16
+    return np.frombuffer(function(surface, *settings), np.uint8, count * block_bytes).reshape(count, -1).copy()

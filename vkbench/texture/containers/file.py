@@ -1,0 +1,58 @@
+"""What every reader returns, and the checks that they share."""
+
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vkbench.texture.image import Texture, full_level_count
+
+LONGEST_SIDE = 32768
+MOST_TEXELS = 300_000_000
+
+
+class BadFileError(Exception):
+    """Why a file cannot be read. `read_file` adds its name."""
+
+
+@dataclass(frozen=True, eq=False)
+class TextureFile:
+    """A file's description and its first 2D image, which is either a texture or pixels."""
+
+    container: str
+    stored_as: str
+    """The file's own layout, which may have been widened or transcoded."""
+    width: int
+    height: int
+    texture: Texture | None = None
+    pixels: np.ndarray | None = None
+    """uint8, uint16 or float32 (height, width, 3 or 4)."""
+    layers: int = 1
+    faces: int = 1
+    depth: int = 1
+    holds_data: bool = False
+    """Whether the file shows that its channels are not a colour."""
+    notes: tuple[str, ...] = ()
+    sha256: str = ""
+
+
+def check_size(width: int, height: int, levels: int = 1, depth: int = 1) -> None:
+    if width < 1 or height < 1:
+        raise BadFileError(f"its header gives a size of {width}x{height}")
+    if max(width, height, depth) > LONGEST_SIDE or width * height > MOST_TEXELS:
+        size = f"{width}x{height}" + (f"x{depth}" if depth > 1 else "")
+        raise BadFileError(f"{size} is past the limit of {LONGEST_SIDE} texels a side and {MOST_TEXELS:,} an image")
+    if levels > full_level_count(max(width, depth), height):
+        raise BadFileError(f"its header claims {levels} mip levels, too many for {width}x{height}")
+
+
+def take(data: memoryview, offset: int, size: int, what: str) -> memoryview:
+    """`size` bytes from `offset`, without a copy."""
+    if offset + size > len(data):
+        raise BadFileError(f"it is truncated: {what} ends at byte {offset + size:,} of {len(data):,}")
+    return data[offset : offset + size]
+
+
+def unpack(layout: str, data: memoryview, offset: int, what: str = "the header") -> tuple[Any, ...]:
+    return struct.unpack(layout, take(data, offset, struct.calcsize(layout), what))

@@ -1,0 +1,102 @@
+"""Ordinary images: whatever Pillow reads, with imagecodecs for those that Pillow would cut to 8 bits."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from vkbench.texture.containers.file import BadFileError, TextureFile, check_size, take
+
+# The most texels that one byte can stand for: deflate's ratio at 1 bit a texel, and 1 bit for a block of 8x8.
+DENSEST = {"PNG": 1032 * 8, "JPEG": 8 * 64}
+PNG_BIT_DEPTH_AT = 24
+
+
+def read(path: Path, data: memoryview) -> TextureFile:
+    with _opened(path) as image:
+        container, mode = image.format or "image", image.mode
+        check_size(*image.size)
+        if container in DENSEST and image.width * image.height > DENSEST[container] * len(data):
+            raise BadFileError(f"its header claims {image.width}x{image.height}, which {len(data):,} bytes cannot hold")
+        frames = getattr(image, "n_frames", 1)
+        pixels = _deep_pixels(image, data)
+        if pixels is None:
+            pixels = _pillow_pixels(image)
+    return picture_file(container, mode, pixels, frames)
+
+
+def picture_file(container: str, mode: str, pixels: np.ndarray, frames: int = 1) -> TextureFile:
+    """Describes decoded pixels, with grey widened to RGB and only finite values."""
+    notes: tuple[str, ...] = ()
+    if pixels.dtype.kind == "f":
+        pixels = pixels.astype(np.float32, copy=False)
+        if not np.isfinite([pixels.min(), pixels.max()]).all():
+            pixels = np.nan_to_num(pixels, posinf=65504, neginf=-65504)
+            notes = ("NaN was read as 0, and infinity as 65504",)
+    height, width = pixels.shape[:2]
+    pixels = pixels.reshape(height, width, -1)
+    if pixels.shape[2] == 1:
+        pixels = np.broadcast_to(pixels, (height, width, 3))
+    elif pixels.shape[2] == 2:
+        pixels = pixels.take([0, 0, 0, 1], axis=2)
+    depth = "float" if pixels.dtype.kind == "f" else f"{8 * pixels.itemsize}-bit"
+    return TextureFile(container, f"{depth} {mode}", width, height, pixels=pixels[..., :4], layers=frames, notes=notes)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    """An image under this package's size limit instead of Pillow's, with every failure a BadFileError."""
+    pillow_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            yield image
+    except BadFileError:
+        raise
+    except UnidentifiedImageError:
+        raise BadFileError("it is not KTX, KTX2, DDS, ASTC, Radiance HDR or an image that Pillow reads") from None
+    except Exception as error:  # Pillow's many decoders raise nearly every built-in type on damaged data.
+        raise BadFileError(f"the image is damaged or truncated ({error})") from None
+    finally:
+        Image.MAX_IMAGE_PIXELS = pillow_limit
+
+
+def _deep_pixels(image: Image.Image, data: memoryview) -> np.ndarray | None:
+    """The pixels of a colour image with more than 8 bits, or None for any other."""
+    if image.format == "PNG" and data[PNG_BIT_DEPTH_AT] == 16:
+        return imagecodecs.png_decode(data)
+    if image.mode not in ("RGB", "RGBA", "LA"):
+        return None
+    if image.format == "TIFF":
+        tags = image.getexif()
+        if np.max(tags.get(ExifTags.Base.BitsPerSample, 8)) == 16:
+            pixels = imagecodecs.tiff_decode(data)
+            return np.moveaxis(pixels, 0, 2) if tags.get(ExifTags.Base.PlanarConfiguration) == 2 else pixels
+    if image.format == "PPM" and (header := re.match(rb"P6(?:(?:\s|#.*\n)+(\d+)){3}\s", data[:1024])):
+        largest = int(header[1])
+        if largest > 255:
+            samples = np.frombuffer(take(data, header.end(), 6 * image.width * image.height, "the image"), ">u2")
+            scaled = np.rint(np.minimum(samples, largest) * np.float32(65535 / largest))
+            return scaled.astype(np.uint16).reshape(image.height, image.width, 3)
+    return None
+
+
+def _pillow_pixels(image: Image.Image) -> np.ndarray:
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode == "F":
+        return np.asarray(image)
+    if image.mode.startswith("I"):
+        pixels = np.asarray(image)
+        if pixels.min() < 0 or pixels.max() > 65535:
+            return pixels.astype(np.float32)
+        return pixels.astype(np.uint16)
+    # In bands, because Pillow's export briefly holds two more copies of what it is given.
+    pixels = np.empty((image.height, image.width, 4), np.uint8)
+    band = max(1, (1 << 20) // image.width)
+    for top in range(0, image.height, band):
+        pixels[top : top + band] = image.crop((0, top, image.width, min(top + band, image.height))).convert("RGBA")
+    return pixels

@@ -1,0 +1,97 @@
+"""A texture's texels as a Vulkan sampler returns them, and how far a conforming device may stray from that."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from vkbench.texture.codecs.registry import codec_for
+from vkbench.texture.formats import Format
+from vkbench.texture.image import Texture
+from vkbench.texture.srgb import srgb_to_linear
+from vkbench.texture.strips import map_strips
+from vkbench.texture.texels import decode_srgb, rgba, to_float
+
+Result = TypeVar("Result")
+
+# Direct3D 11.3, 19.5.2: a BC1-5 channel may be off by a step of 8 bits plus this share of its endpoints' distance.
+# Vulkan gives no bound of its own, and desktop hardware is built to this one.
+BC_ENDPOINT_SHARE = 0.03
+# Direct3D 11.3, 3.2.3.7: sRGB decoding may be off by half a step, measured on the sRGB side.
+SRGB_STEPS = 0.5
+# Khronos Data Format, ASTC decode_unorm8: the top 8 bits of the 16-bit result lie within a step of it. The reference
+# is the half float, which truncation leaves up to 2^-11 below that result.
+ASTC_UNORM_ERROR = 1 / 255 + 2**-11
+# Vulkan, "16-Bit Floating-Point Numbers": a denormal half need only give a deterministic result, so it may be zero.
+SMALLEST_NORMAL_HALF = 2**-14
+
+
+def map_stored(texture: Texture, level: int, work: Callable[[slice, np.ndarray], Result]) -> list[Result]:
+    """Calls `work`, on all cores, with each strip's rows and its RGBA stored values (sRGB not yet decoded)."""
+    format, blocks = texture.format, texture.blocks(level)
+    width, height = texture.level_size(level)
+    codec = codec_for(format)
+
+    def decode_strip(block_rows: slice) -> Result:
+        top, bottom = block_rows.start * format.block_height, min(block_rows.stop * format.block_height, height)
+        return work(slice(top, bottom), rgba(codec.decode(format, blocks[block_rows])[: bottom - top, :width]))
+
+    return map_strips(decode_strip, len(blocks), width * format.block_height)
+
+
+def _assemble(texture: Texture, level: int, strip_of: Callable[[slice, np.ndarray], np.ndarray]) -> np.ndarray:
+    width, height = texture.level_size(level)
+    image = np.empty((height, width, 4), np.float32)
+    map_stored(texture, level, lambda rows, stored: np.copyto(image[rows], strip_of(rows, stored)))
+    return image
+
+
+def decode(texture: Texture, level: int = 0) -> np.ndarray:
+    """float32 (height, width, 4): sRGB decoded to linear light, and missing channels filled with 0, 0, 1."""
+    convert = decode_srgb if texture.format.numeric == "srgb" else to_float
+    return _assemble(texture, level, lambda rows, stored: convert(stored))
+
+
+def decode_tolerance(texture: Texture, level: int = 0) -> np.ndarray:
+    """How far a conforming device's texels may lie from `decode`, in its shape and units.
+
+    It leaves out the rounding of a float32 and all filtering error.
+    """
+    format = texture.format
+
+    def tolerance_of(rows: slice, stored: np.ndarray) -> np.ndarray:
+        values = to_float(stored)
+        block_rows = slice(rows.start // format.block_height, -(-rows.stop // format.block_height))
+        error = _stored_error(format, texture.blocks(level)[block_rows], values)
+        error[..., format.channels :] = 0
+        if format.numeric == "srgb":
+            # The curve is convex, so an error upwards is the larger one, unless white cuts it short.
+            codes, reach = values[..., :3], error[..., :3] + SRGB_STEPS / 255
+            linear = srgb_to_linear(codes)
+            above = srgb_to_linear(np.minimum(codes + reach, 1)) - linear
+            error[..., :3] = np.maximum(above, linear - srgb_to_linear(np.maximum(codes - reach, 0)))
+        return error
+
+    return _assemble(texture, level, tolerance_of)
+
+
+def _stored_error(format: Format, blocks: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The bound on each stored value."""
+    error = np.zeros_like(values)
+    if format.is_float:
+        np.copyto(error, np.abs(values), where=np.abs(values) < SMALLEST_NORMAL_HALF)
+    elif format.family == "BC" and format.layout != "BC7":
+        from vkbench.texture.codecs.s3tc import endpoint_distances  # Brings in numba.
+
+        step = 1 / 127 if format.numeric == "snorm" else 1 / 255
+        by_block = step + BC_ENDPOINT_SHARE * endpoint_distances(format, blocks)
+        if format.layout in ("BC1_RGBA", "BC2"):
+            by_block[..., 3] = 0  # Their alpha is not interpolated.
+        error[:] = by_block.repeat(4, axis=0).repeat(4, axis=1)[: len(values), : values.shape[1]]
+    elif format.layout.startswith("EAC"):
+        # The specification lets the 11 bits be extended to any width, or not at all: one step of the 16 used here.
+        error[:] = 1 / 32767 if format.numeric == "snorm" else 1 / 65535
+    elif format.family == "ASTC":
+        # sRGB colour is defined as 8 bits; its alpha may be decoded either way.
+        error[..., 3 if format.numeric == "srgb" else 0 :] = ASTC_UNORM_ERROR
+    return error

@@ -1,0 +1,39 @@
+"""Makes each mip level from the one above, by area-weighted averages in linear light."""
+
+import numpy as np
+
+from vkbench.texture.image import level_size
+from vkbench.texture.roles import Role, linear_from_signal, unit_normals
+from vkbench.texture.strips import map_strips
+from vkbench.texture.texels import encode_srgb, quantise
+
+
+def next_level(signal: np.ndarray, role: Role) -> np.ndarray:
+    """The level below a picture's signal. Integer pictures give uint16, so that rounding does not add up."""
+    height, width, channels = signal.shape
+    new_width, new_height = level_size(width, height, 1)
+    level = np.empty((new_height, new_width, channels), np.float32 if signal.dtype.kind == "f" else np.uint16)
+
+    def fill(rows: slice) -> None:
+        linear = linear_from_signal(signal[2 * rows.start : 2 * rows.stop + height % 2], role)
+        halved = _halve(_halve(linear, height, rows.start).swapaxes(0, 1), width, 0).swapaxes(0, 1)
+        if role == "colour":
+            halved = encode_srgb(halved)
+        elif role == "normal":
+            halved[..., :3] = 0.5 * unit_normals(halved, 3) + 0.5
+        level[rows] = quantise(halved, level.dtype)
+
+    map_strips(fill, new_height, 2 * width)
+    return level
+
+
+def _halve(values: np.ndarray, size: int, first: int) -> np.ndarray:
+    """Halves the first axis of `values`, a run from texel 2 x `first` of an axis that has `size` texels."""
+    if size == 1:
+        return values
+    if size % 2 == 0:
+        return 0.5 * values[0::2] + 0.5 * values[1::2]
+    # New texel i of n covers (n - i) / n of old texel 2i, all of the next, and (i + 1) / n of the third.
+    count = size // 2
+    index = np.arange(first, first + len(values) // 2, dtype=np.float32)[:, None, None]
+    return (count - index) / size * values[0:-1:2] + count / size * values[1::2] + (index + 1) / size * values[2::2]

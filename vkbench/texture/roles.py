@@ -1,0 +1,65 @@
+"""What a picture means, and so what each numeric type stores of it.
+
+A picture's *signal* is the scale that it is authored and scored in: sRGB codes for colour, 0..1 for data and normals
+(a component n as n / 2 + 1/2), and linear light for HDR. *Stored* values are what the blocks hold, before a sampler
+decodes sRGB.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from vkbench.texture.formats import Format
+from vkbench.texture.texels import decode_srgb, encode_srgb, to_float
+
+Role = Literal["colour", "normal", "data", "hdr"]
+ROLES: tuple[Role, ...] = ("colour", "normal", "data", "hdr")
+
+
+def _signed_channels(role: Role, format: Format) -> int:
+    """How many channels hold the signal's 0..1 as -1..1."""
+    if format.numeric == "snorm":
+        return format.channels
+    # ASTC's floats are signed in name only.
+    return 3 if role == "normal" and format.numeric == "sfloat" and format.family != "ASTC_HDR" else 0
+
+
+def stored_from_signal(signal: np.ndarray, role: Role, format: Format) -> np.ndarray:
+    if role == "colour" and format.is_float:
+        return decode_srgb(signal)
+    if role != "colour" and format.numeric == "srgb":
+        return encode_srgb(signal)
+    if signed := _signed_channels(role, format):
+        stored = to_float(signal)
+        stored[..., :signed] = 2 * stored[..., :signed] - 1
+        return stored
+    return signal
+
+
+def signal_from_stored(stored: np.ndarray, role: Role, format: Format) -> np.ndarray:
+    if role == "colour" and format.is_float:
+        return encode_srgb(stored)
+    if role != "colour" and format.numeric == "srgb":
+        return decode_srgb(stored)
+    if signed := _signed_channels(role, format):
+        signal = to_float(stored)
+        signal[..., :signed] = 0.5 * signal[..., :signed] + 0.5
+        return signal
+    return stored
+
+
+def linear_from_signal(signal: np.ndarray, role: Role) -> np.ndarray:
+    """float32 values that may be averaged."""
+    return decode_srgb(signal) if role == "colour" else to_float(signal)
+
+
+def unit_normals(signal: np.ndarray, channels: int) -> np.ndarray:
+    """The vectors of a normal map. With two channels z is rebuilt, as a shader does."""
+    x, y, z = (2 * to_float(signal[..., channel]) - 1 for channel in range(3))
+    if channels < 3:
+        z = np.sqrt(np.maximum(1 - x * x - y * y, 0))
+    length = np.sqrt(x * x + y * y + z * z)
+    # Opposite normals can cancel in a mip; straight out is the neutral answer.
+    cancelled = length < 1e-4
+    length[cancelled] = z[cancelled] = 1
+    return np.stack([x / length, y / length, z / length], axis=-1)
