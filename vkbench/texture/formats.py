@@ -102,9 +102,14 @@ def _table() -> list[Format]:
         *_rows("plain", "A2B10G10R10", 4, 4, 10, {"unorm": 64}, suffix="_PACK32"),
         *_rows("plain", "B10G11R11", 4, 3, 5, {"ufloat": 122}, suffix="_PACK32"),
         *_rows("plain", "E5B9G9R9", 4, 3, 9, {"ufloat": 123}, suffix="_PACK32"),
-        *_rows("plain", "R16", 2, 1, 16, {"unorm": 70}),
-        *_rows("plain", "R16G16B16A16", 8, 4, 16, {"unorm": 91}),
+        *_rows("plain", "R16", 2, 1, 16, {"unorm": 70, "snorm": 71}),
+        *_rows("plain", "R16", 2, 1, 10, {"sfloat": 76}),
+        *_rows("plain", "R16G16", 4, 2, 16, {"unorm": 77, "snorm": 78}),
+        *_rows("plain", "R16G16", 4, 2, 10, {"sfloat": 83}),
+        *_rows("plain", "R16G16B16A16", 8, 4, 16, {"unorm": 91, "snorm": 92}),
         *_rows("plain", "R16G16B16A16", 8, 4, 10, {"sfloat": 97}),
+        *_rows("plain", "R32", 4, 1, 23, {"sfloat": 100}),
+        *_rows("plain", "R32G32", 8, 2, 23, {"sfloat": 103}),
         *_rows("plain", "R32G32B32A32", 16, 4, 23, {"sfloat": 109}),
         *_rows("BC", "BC1_RGB", 8, 3, 8, {"unorm": 131, "srgb": 132}),
         *_rows("BC", "BC1_RGBA", 8, 4, 8, {"unorm": 133, "srgb": 134}),
@@ -145,8 +150,10 @@ _NICKNAMES = {
     "A2B10G10R10": ("rgb10a2", "rgb10_a2", "r10g10b10a2"),
     "B10G11R11": ("r11g11b10", "r11g11b10f", "rg11b10", "rg11b10f"),
     "E5B9G9R9": ("rgb9e5", "rgb9_e5"),
+    "R16G16": ("rg16",),
     "R16G16B16A16": ("rgba16",),
-    "R32G32B32A32": ("rgba32", "rgba32f"),
+    "R32G32": ("rg32",),
+    "R32G32B32A32": ("rgba32",),
     "BC1_RGB": ("bc1", "dxt1"),
     "BC1_RGBA": ("bc1", "bc1a", "dxt1a"),
     "BC2": ("dxt3",),
@@ -166,8 +173,8 @@ def _short_names(format: Format) -> list[str]:
         stems += ["astc", format.layout.lower().replace("_", "")]
     if format.family == "ASTC_HDR":
         stems += ["astc_hdr", f"{format.layout.lower()}_hdr"]
-    if format.name == "R16G16B16A16_SFLOAT":
-        stems.append("rgba16f")
+    if format.numeric == "sfloat" and not format.compressed:
+        stems += [f"{stem}f" for stem in stems]
     return stems + [f"{stem}_{format.numeric}" for stem in stems]
 
 
@@ -181,7 +188,7 @@ def match_formats(pattern: str) -> list[Format]:
         ]
     if not found:
         nicknames = [name for names in _NICKNAMES.values() for name in names]
-        raise unknown("format", pattern, [*FORMATS, *nicknames, "rgba16f"])
+        raise unknown("format", pattern, [*FORMATS, *nicknames, "rgba16f", "rgba32f"])
     return found
 
 
@@ -196,7 +203,7 @@ def equivalents(format: Format) -> list[Format]:
             return False
         if format.is_float:
             return other.is_float
-        return other.numeric == format.numeric or (format.numeric == "snorm" and other.name == "R16G16B16A16_SFLOAT")
+        return other.numeric == format.numeric
 
     def distance(other: Format) -> tuple[bool, float, int]:
         size_ratio = log2(other.bits_per_texel / format.bits_per_texel)

@@ -15,9 +15,10 @@ from vkbench.texture.texels import decode_srgb, encode_srgb, quantise, rgba, to_
 def default_role(file: TextureFile) -> Role:
     if file.texture is None:
         return "hdr" if file.pixels is not None and file.pixels.dtype.kind == "f" else "colour"
-    if file.texture.format.is_float:
+    format = file.texture.format
+    if format.is_float:
         return "hdr"
-    return "colour" if file.texture.format.channels >= 3 and not file.holds_data else "data"
+    return "colour" if format.channels >= 3 and format.numeric != "snorm" else "data"
 
 
 def signal_of(file: TextureFile, role: Role) -> np.ndarray:

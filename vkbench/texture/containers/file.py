@@ -31,8 +31,6 @@ class TextureFile:
     layers: int = 1
     faces: int = 1
     depth: int = 1
-    holds_data: bool = False
-    """Whether the file shows that its channels are not a colour."""
     notes: tuple[str, ...] = ()
     sha256: str = ""
 
@@ -56,3 +54,8 @@ def take(data: memoryview, offset: int, size: int, what: str) -> memoryview:
 
 def unpack(layout: str, data: memoryview, offset: int, what: str = "the header") -> tuple[Any, ...]:
     return struct.unpack(layout, take(data, offset, struct.calcsize(layout), what))
+
+
+def check_faces(faces: int) -> None:
+    if faces not in (1, 6):
+        raise BadFileError(f"its header claims {faces} cube faces")

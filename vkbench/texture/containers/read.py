@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from vkbench.errors import InputError
-from vkbench.texture.containers import pictures, radiance
+from vkbench.texture.containers import astc, dds, ktx1, ktx2, pictures, radiance
 from vkbench.texture.containers.file import BadFileError, TextureFile
 
-READERS = (radiance,)
+READERS = (ktx2, ktx1, dds, astc, radiance)
 
 
 def read_file(path: Path) -> TextureFile:

@@ -1,0 +1,94 @@
+"""KTX 1 files, which name their formats as OpenGL does."""
+
+import numpy as np
+
+from vkbench.texture.containers.astc import with_true_range
+from vkbench.texture.containers.file import BadFileError, TextureFile, check_faces, check_size, take, unpack
+from vkbench.texture.containers.layouts import Layout, channel_layout, fields_layout, table_layout, texture_file
+from vkbench.texture.formats import ASTC_BLOCK_SIZES
+from vkbench.texture.image import level_size
+
+SIGNATURES = (b"\xabKTX 11\xbb\r\n\x1a\n",)
+HEADER_BYTES = 64
+BYTE_ORDERS = {b"\1\2\3\4": "<", b"\4\3\2\1": ">"}
+# Rows, faces and levels all pad to this.
+ALIGNMENT = 4
+
+# Runs of consecutive glInternalFormat values, by the first of each.
+_COMPRESSED_RUNS = {
+    0x83F0: ["BC1_RGB_UNORM", "BC1_RGBA_UNORM", "BC2_UNORM", "BC3_UNORM"],
+    0x8C4C: ["BC1_RGB_SRGB", "BC1_RGBA_SRGB", "BC2_SRGB", "BC3_SRGB"],
+    0x8DBB: ["BC4_UNORM", "BC4_SNORM", "BC5_UNORM", "BC5_SNORM"],
+    0x8E8C: ["BC7_UNORM", "BC7_SRGB", "BC6H_SFLOAT", "BC6H_UFLOAT"],
+    0x8D64: ["ETC2_R8G8B8_UNORM"],  # ETC1, which ETC2 contains.
+    0x9270: ["EAC_R11_UNORM", "EAC_R11_SNORM", "EAC_R11G11_UNORM", "EAC_R11G11_SNORM"],
+    0x9274: [f"ETC2_R8G8B8{alpha}_{numeric}" for alpha in ("", "A1", "A8") for numeric in ("UNORM", "SRGB")],
+    0x93B0: [f"ASTC_{width}x{height}_UNORM" for width, height in ASTC_BLOCK_SIZES],
+    0x93D0: [f"ASTC_{width}x{height}_SRGB" for width, height in ASTC_BLOCK_SIZES],
+}
+COMPRESSED = {first + index: name for first, run in _COMPRESSED_RUNS.items() for index, name in enumerate(run)}
+# glFormat.
+ORDERS = {
+    0x1903: "R", 0x1906: "A", 0x1907: "RGB", 0x1908: "RGBA", 0x1909: "L", 0x190A: "LA",
+    0x80E0: "BGR", 0x80E1: "BGRA", 0x8227: "RG", 0x8C40: "RGB", 0x8C42: "RGBA",
+}  # fmt: skip
+SRGB_INTERNAL_FORMATS = {*range(0x8C40, 0x8C48), 0x8FBD, 0x8FBE}
+# glType: one value a channel, bit fields in glFormat's order (from the top, or reversed), or a format of its own.
+CHANNEL_TYPES = {0x1400: "i1", 0x1401: "u1", 0x1402: "<i2", 0x1403: "<u2", 0x1406: "<f4", 0x140B: "<f2", 0x8D61: "<f2"}
+FIELD_TYPES = {0x8033: (4, 4, 4, 4), 0x8034: (5, 5, 5, 1), 0x8035: (8, 8, 8, 8), 0x8363: (5, 6, 5)}
+REVERSED_FIELD_TYPES = {
+    0x8364: (5, 6, 5),
+    0x8365: (4, 4, 4, 4),
+    0x8366: (1, 5, 5, 5),
+    0x8367: (8, 8, 8, 8),
+    0x8368: (2, 10, 10, 10),
+}
+FLOAT_TYPES = {0x8C3B: "B10G11R11_UFLOAT_PACK32", 0x8C3E: "E5B9G9R9_UFLOAT_PACK32"}
+
+
+def read(data: memoryview) -> TextureFile:
+    byte_order = BYTE_ORDERS.get(unpack("4s", data, 12)[0])
+    if byte_order is None:
+        raise BadFileError("its byte-order mark is damaged")
+    gl_type, word_bytes, gl_format, internal_format, *sizes, metadata_bytes = unpack(byte_order + "4I4x7I", data, 16)
+    layout = _layout(gl_type, gl_format, internal_format)
+    width, height, depth, layers, faces, level_count = sizes[0], *(max(size, 1) for size in sizes[1:])
+    check_size(width, height, level_count, depth)
+    check_faces(faces)
+    # Only in a cube map that is not an array does a level's size count one face.
+    parts, faces_a_part = (6, 1) if faces == 6 and sizes[3] == 0 else (1, faces)
+
+    images, offset = [], HEADER_BYTES + metadata_bytes
+    for level in range(level_count):
+        (part_bytes,) = unpack(byte_order + "I", data, offset, f"the size of level {level}")
+        size, count = level_size(width, height, level), layers * faces_a_part * max(depth >> level, 1)
+        # Some writers leave the rows unpadded.
+        image_sizes = (layout.image_bytes(*size, ALIGNMENT), layout.image_bytes(*size))
+        if part_bytes not in (count * image_bytes for image_bytes in image_sizes):
+            raise BadFileError(f"level {level} claims {part_bytes:,} bytes, but needs {count * image_sizes[0]:,}")
+        stride = part_bytes + -part_bytes % ALIGNMENT
+        image = take(data, offset + 4, (parts - 1) * stride + part_bytes, f"level {level}")[: part_bytes // count]
+        if byte_order == ">" and not layout.format.compressed:
+            image = _swapped(image, word_bytes, layout)
+        images.append(image)
+        offset += 4 + parts * stride
+    return with_true_range(texture_file("KTX", layout, width, height, images, layers, faces, depth))
+
+
+def _layout(gl_type: int, gl_format: int, internal_format: int) -> Layout:
+    if name := COMPRESSED.get(internal_format) or FLOAT_TYPES.get(gl_type):
+        return table_layout(name)
+    order = ORDERS.get(gl_format, "")
+    if order and gl_type in CHANNEL_TYPES:
+        srgb = internal_format in SRGB_INTERNAL_FORMATS and CHANNEL_TYPES[gl_type] == "u1"
+        return channel_layout(order, CHANNEL_TYPES[gl_type], srgb)
+    for types, fields in ((FIELD_TYPES, order), (REVERSED_FIELD_TYPES, order[::-1])):
+        if gl_type in types and len(types[gl_type]) == len(fields):
+            return fields_layout(fields, types[gl_type])
+    raise BadFileError(f"OpenGL format {internal_format:#x} of type {gl_type:#x} is not one that vkbench reads")
+
+
+def _swapped(image: memoryview, word_bytes: int, layout: Layout) -> memoryview:
+    if word_bytes not in (1, 2, 4) or layout.block_bytes % word_bytes:
+        raise BadFileError(f"its glTypeSize of {word_bytes} does not fit {layout.name}")
+    return np.frombuffer(image, f"u{word_bytes}").byteswap().view(np.uint8).data

@@ -1,0 +1,81 @@
+"""What `vkbench inspect` tells of a file, as plain data, and a level as a picture to look at."""
+
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+
+from vkbench.errors import InputError
+from vkbench.texture.decode import map_stored
+from vkbench.texture.image import full_level_count, level_size
+from vkbench.texture.quality import tone_map
+from vkbench.texture.roles import signal_from_stored
+from vkbench.texture.source import Source
+from vkbench.texture.strips import map_strips
+from vkbench.texture.texels import quantise, rgba, to_float
+
+
+def describe(source: Source) -> dict[str, Any]:
+    file, texture = source.picture_file, source.native
+    if texture:
+        sizes = [len(level) for level in texture.levels]
+    else:
+        # What the picture takes on a device, uncompressed at its own depth.
+        sizes = [source.width * source.height * 4 * source.signal().itemsize]
+    levels = []
+    for level, size in enumerate(sizes):
+        width, height = level_size(source.width, source.height, level)
+        levels.append({"level": level, "width": width, "height": height, "bytes": size})
+    images = [file.layers * file.faces * max(file.depth >> level, 1) for level in range(len(sizes))]
+    return {
+        "container": file.container,
+        "format": texture.format.name if texture else file.stored_as,
+        "stored_as": file.stored_as,
+        "role": source.role,
+        "width": source.width,
+        "height": source.height,
+        "depth": file.depth,
+        "levels": len(levels),
+        "layers": file.layers,
+        "faces": file.faces,
+        "bits_per_texel": texture.format.bits_per_texel if texture else 32 * source.signal().itemsize,
+        "bytes": sum(size * count for size, count in zip(sizes, images, strict=True)),
+        "level_sizes": levels,
+        "sha256": source.sha256,
+        "notes": list(source.notes),
+    }
+
+
+def check_level(source: Source, level: int) -> None:
+    """A texture file has its own levels, and an ordinary image those that vkbench would make."""
+    count = len(source.native.levels) if source.native else full_level_count(source.width, source.height)
+    if not 0 <= level < count:
+        raise InputError(f"there is no level {level}: the levels are 0 to {count - 1}")
+
+
+def write_png(source: Source, level: int, path: Path) -> None:
+    """Writes a level's first image: stored values as they are, signed ones as 0..1, and HDR tone mapped."""
+    check_level(source, level)
+    texture = source.native
+    deep = texture.format.bits > 8 if texture else source.signal().dtype != np.uint8
+    width, height = level_size(source.width, source.height, level)
+    picture = np.empty((height, width, 4), np.uint16 if deep and source.role != "hdr" else np.uint8)
+
+    def show(rows: slice, signal: np.ndarray) -> None:
+        if source.role == "hdr":
+            signal = tone_map(np.nan_to_num(to_float(signal), posinf=1e9, neginf=0))
+        picture[rows] = quantise(signal, picture.dtype)
+
+    if texture:
+        map_stored(
+            texture, level, lambda rows, stored: show(rows, signal_from_stored(stored, source.role, texture.format))
+        )
+    else:
+        signal = source.signal(level)
+        map_strips(lambda rows: show(rows, rgba(signal[rows])), height, width)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(imagecodecs.png_encode(picture, level=3))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
