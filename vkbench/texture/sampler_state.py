@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 FILTERS = ("nearest", "bilinear", "nearest-mip", "trilinear")
 ADDRESSES = ("repeat", "mirror", "clamp", "border")
+BORDER_COLOR = (1.0, 1.0, 1.0, 1.0)
 NO_LOD_CLAMP = 1000.0
 # The specification's way to turn mips off: level 0 is always the nearest, and minification still takes minFilter.
 BASE_LEVEL_ONLY = 0.25

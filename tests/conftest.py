@@ -1,0 +1,84 @@
+"""Device tests run on both software drivers, under the validation layer. A missing driver is a failure."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from vkbench.gpu.device import Gpu
+from vkbench.gpu.instance import Instance
+
+ROOT = Path(__file__).parents[1]
+DRIVERS = ("swiftshader", "llvmpipe")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+messages = []
+
+
+@pytest.fixture(scope="session", autouse=True)
+def validation_layer():
+    Instance.message_sink = messages.append
+    yield
+    assert not messages, "\n".join(messages)
+
+
+@pytest.fixture(autouse=True)
+def silent_validation_layer(validation_layer):
+    yield
+    seen = list(dict.fromkeys(messages))
+    messages.clear()
+    assert not seen, "\n".join(seen[:5])
+
+
+@pytest.fixture(scope="session")
+def instance(validation_layer):
+    with Instance() as instance:
+        yield instance
+
+
+@pytest.fixture(scope="session", params=DRIVERS)
+def driver(request):
+    """A name that `--device` takes."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def adapter(instance, driver):
+    return instance.select(driver)
+
+
+@pytest.fixture(scope="session")
+def gpu(adapter):
+    with Gpu(adapter) as gpu:
+        yield gpu
+
+
+@pytest.fixture(scope="session")
+def run_cases():
+    """run_cases(adapter, suite, samples=[4], ...) gives the cases of a quick run with the least timing."""
+    from vkbench.runner.plan import Selection, Settings, make_plan
+    from vkbench.runner.run import execute, new_run
+    from vkbench.timing.rules import SHORTEST_LIMITS
+
+    def run(adapter, suite, *, textures=(), limits=SHORTEST_LIMITS, path=None, save_images=False, **axes):
+        plan = make_plan([Selection([suite], axes, textures)], Settings(True, "fast", limits, save_images))
+        return execute(plan, adapter, new_run(plan, adapter), path).cases
+
+    return run
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """cli("show", path, env={...}) runs the command in a process of its own, in tmp_path."""
+
+    def run(*arguments, env=None):
+        environment = os.environ | {"PYTHONPATH": str(ROOT), "COLUMNS": "200"} | (env or {})
+        command = [sys.executable, "-m", "vkbench", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", cwd=tmp_path, env=environment)
+
+    return run

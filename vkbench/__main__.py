@@ -1,0 +1,3 @@
+from vkbench.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The only importer of `vulkan`: devices, resources, pipelines, commands and the clock."""

@@ -1,0 +1,197 @@
+"""Recording command buffers.
+
+Each dispatch, render pass and transfer waits for everything before it, and moves its images to the layouts that it
+needs. A finished command buffer leaves every image in its resting layout, so command buffers replay in any order.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from vkbench.gpu.api import QUEUE_FAMILY_IGNORED, WHOLE_SIZE, Handle, vk
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.pipelines import Bound, Target
+from vkbench.gpu.resources import Buffer, Image, Use, layout_for
+
+Rectangle = tuple[int, int, int, int]
+"""x, y, width, height."""
+INDEXED_DRAW_BYTES = 20
+
+
+class Commands:
+    def __init__(self, scope: Scope) -> None:
+        gpu = self.gpu = scope.gpu
+        request = {"commandPool": gpu.command_pool, "commandBufferCount": 1}
+        self.handle = handle = vk.AllocateCommandBuffers.get(gpu.handle, request)
+        scope.defer(lambda: vk.FreeCommandBuffers(gpu.handle, gpu.command_pool, 1, [handle]))
+        vk.BeginCommandBuffer(handle, {})
+        self._layouts: dict[Image, int] = {}
+        self._unordered = True
+        self._recording = True
+
+    def submit(self, wait_for: Handle = None, signal: Handle = None) -> int:
+        """End the recording if it is still open, run it, and return the host's nanoseconds. May be repeated."""
+        if self._recording:
+            self._recording = False
+            self.rest()
+            to_host = {"srcAccessMask": vk.ACCESS_MEMORY_WRITE_BIT, "dstAccessMask": vk.ACCESS_HOST_READ_BIT}
+            stages = (vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.PIPELINE_STAGE_HOST_BIT)
+            vk.CmdPipelineBarrier(self.handle, *stages, 0, 1, [to_host], 0, None, 0, None)
+            vk.EndCommandBuffer(self.handle)
+        elapsed = self.gpu.submit(self.handle, wait_for, signal)
+        for image in self._layouts:
+            image.laid_out = True
+        return elapsed
+
+    def rest(self) -> None:
+        """Wait for everything so far, and return every image to its resting layout."""
+        self._barrier({image: image.resting_layout for image in self._layouts})
+
+    def _barrier(self, layouts: dict[Image, int], discarded: Sequence[Image] = ()) -> None:
+        access = {
+            "srcAccessMask": vk.ACCESS_MEMORY_WRITE_BIT,
+            "dstAccessMask": vk.ACCESS_MEMORY_READ_BIT | vk.ACCESS_MEMORY_WRITE_BIT,
+        }
+        transitions = []
+        for image, layout in layouts.items():
+            current = self._layouts.get(image, image.resting_layout if image.laid_out else vk.IMAGE_LAYOUT_UNDEFINED)
+            self._layouts[image] = layout
+            if current != layout:
+                transitions.append(
+                    {
+                        **access,
+                        "oldLayout": vk.IMAGE_LAYOUT_UNDEFINED if image in discarded else current,
+                        "newLayout": layout,
+                        "srcQueueFamilyIndex": QUEUE_FAMILY_IGNORED,
+                        "dstQueueFamilyIndex": QUEUE_FAMILY_IGNORED,
+                        "image": image.handle,
+                        "subresourceRange": image.whole,
+                    }
+                )
+        if self._unordered or transitions:
+            stage = vk.PIPELINE_STAGE_ALL_COMMANDS_BIT
+            vk.CmdPipelineBarrier(self.handle, stage, stage, 0, 1, [access], 0, None, len(transitions), transitions)
+        self._unordered = False
+
+    def _step(self, *images: tuple[Image, Use], discarded: Sequence[Image] = ()) -> None:
+        self._barrier({image: layout_for(use) for image, use in images}, discarded)
+        self._unordered = True
+
+    def timestamp(self, pool: Handle, query: int) -> None:
+        """The time at which everything before it has ended."""
+        self._barrier({})
+        vk.CmdWriteTimestamp(self.handle, vk.PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, query)
+
+    def bind(self, bound: Bound, push: bytes = b"") -> None:
+        pipeline = bound.pipeline
+        vk.CmdBindPipeline(self.handle, pipeline.bind_point, pipeline.handle)
+        if bound.descriptor_set:
+            sets = [bound.descriptor_set]
+            vk.CmdBindDescriptorSets(self.handle, pipeline.bind_point, pipeline.layout, 0, 1, sets, 0, None)
+        if push:
+            vk.CmdPushConstants(self.handle, pipeline.layout, vk.SHADER_STAGE_ALL, 0, len(push), push)
+
+    def dispatch(self, bound: Bound, groups_x: int, groups_y: int = 1, push: bytes = b"") -> None:
+        self._step(*bound.images)
+        self.bind(bound, push)
+        vk.CmdDispatch(self.handle, groups_x, groups_y, 1)
+
+    @contextmanager
+    def render(
+        self,
+        target: Target,
+        reads: Sequence[Bound] = (),
+        clear: Sequence[float] = (0.0, 0.0, 0.0, 1.0),
+        area: Rectangle | None = None,
+    ) -> Iterator[None]:
+        """A render pass. `reads` are what its draws will bind, since no layout can change inside it."""
+        self._step(*target.attachments, *(image for bound in reads for image in bound.images))
+        whole = (0, 0, target.color.width, target.color.height)
+        begin = {
+            "renderPass": target.render_pass,
+            "framebuffer": target.framebuffer,
+            "renderArea": _rectangle(area or whole),
+            "pClearValues": [{"color": {"float32": list(clear)}}, {"depthStencil": {"depth": 1.0}}],
+        }
+        vk.CmdBeginRenderPass(self.handle, begin, vk.SUBPASS_CONTENTS_INLINE)
+        self.viewport(whole, scissor=area)
+        yield
+        vk.CmdEndRenderPass(self.handle)
+
+    def viewport(self, area: Rectangle, scissor: Rectangle | None = None) -> None:
+        viewport = dict(zip(("x", "y", "width", "height"), area, strict=True), maxDepth=1.0)
+        vk.CmdSetViewport(self.handle, 0, 1, [viewport])
+        vk.CmdSetScissor(self.handle, 0, 1, [_rectangle(scissor or area)])
+
+    def geometry(self, vertices: Buffer | None, indices: Buffer | None = None) -> None:
+        """Bind a vertex buffer and 32-bit indices."""
+        if vertices:
+            vk.CmdBindVertexBuffers(self.handle, 0, 1, [vertices.handle], [0])
+        if indices:
+            vk.CmdBindIndexBuffer(self.handle, indices.handle, 0, vk.INDEX_TYPE_UINT32)
+
+    def draw(self, vertices: int, instances: int = 1, first_vertex: int = 0) -> None:
+        vk.CmdDraw(self.handle, vertices, instances, first_vertex, 0)
+
+    def draw_indexed_indirect(self, draws: Buffer, offset: int = 0) -> None:
+        vk.CmdDrawIndexedIndirect(self.handle, draws.handle, offset, 1, INDEXED_DRAW_BYTES)
+
+    def resolve(self, source: Image, destination: Image) -> None:
+        self._step((source, "transfer_src"), (destination, "transfer_dst"))
+        region = {"srcSubresource": _layer(source), "dstSubresource": _layer(destination), "extent": _extent(source)}
+        vk.CmdResolveImage(self.handle, *self._at(source), *self._at(destination), 1, [region])
+
+    def clear(self, image: Image, color: Sequence[float]) -> None:
+        """A depth image takes the first component."""
+        self._step((image, "transfer_dst"), discarded=[image])
+        if image.is_depth:
+            vk.CmdClearDepthStencilImage(self.handle, *self._at(image), {"depth": color[0]}, 1, [image.whole])
+        else:
+            vk.CmdClearColorImage(self.handle, *self._at(image), {"float32": list(color)}, 1, [image.whole])
+
+    def fill(self, buffer: Buffer, word: int) -> None:
+        self._step()
+        vk.CmdFillBuffer(self.handle, buffer.handle, 0, WHOLE_SIZE, word)
+
+    def copy(self, source: Buffer | Image, destination: Buffer) -> None:
+        """A whole buffer, or the first level and layer of an image, tightly packed."""
+        if isinstance(source, Buffer):
+            self._step()
+            vk.CmdCopyBuffer(self.handle, source.handle, destination.handle, 1, [{"size": source.size}])
+        else:
+            self._step((source, "transfer_src"))
+            region = {"imageSubresource": _layer(source), "imageExtent": _extent(source)}
+            vk.CmdCopyImageToBuffer(self.handle, *self._at(source), destination.handle, 1, [region])
+
+    def copy_to_image(self, source: Buffer, image: Image, offsets: dict[tuple[int, int], int]) -> None:
+        """Fill each (level, layer) from the tightly packed blocks at its offset."""
+        self._step((image, "transfer_dst"), discarded=[image])
+        regions = [
+            {"bufferOffset": offset, "imageSubresource": _layer(image, *place), "imageExtent": _extent(image, place[0])}
+            for place, offset in offsets.items()
+        ]
+        vk.CmdCopyBufferToImage(self.handle, source.handle, *self._at(image), len(regions), regions)
+
+    def _at(self, image: Image) -> tuple[Handle, int]:
+        return image.handle, self._layouts[image]
+
+
+@contextmanager
+def run_once(gpu: Gpu) -> Iterator[Commands]:
+    """Commands that are submitted, and waited for, at the end of the block."""
+    with Scope(gpu) as scope:
+        commands = Commands(scope)
+        yield commands
+        commands.submit()
+
+
+def _rectangle(area: Rectangle) -> dict[str, Any]:
+    return {"offset": {"x": area[0], "y": area[1]}, "extent": {"width": area[2], "height": area[3]}}
+
+
+def _layer(image: Image, level: int = 0, layer: int = 0) -> dict[str, int]:
+    return {"aspectMask": image.aspect, "mipLevel": level, "baseArrayLayer": layer, "layerCount": 1}
+
+
+def _extent(image: Image, level: int = 0) -> dict[str, int]:
+    return {"width": max(image.width >> level, 1), "height": max(image.height >> level, 1), "depth": 1}

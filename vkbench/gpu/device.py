@@ -1,0 +1,158 @@
+"""An open device with its one queue, and the scopes that own everything made on it."""
+
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Self, TypeVar
+
+from vkbench.errors import DeviceError, DeviceLostError, UnsupportedError
+from vkbench.gpu.api import PORTABILITY_FEATURES, Handle, Struct, vk
+from vkbench.gpu.describe import ASTC_HDR, PORTABILITY_SUBSET, portability
+from vkbench.gpu.instance import Adapter
+
+T = TypeVar("T")
+
+# Enabled where present. robustBufferAccess is left off: its bounds checks would be timed.
+FEATURES = (
+    "drawIndirectFirstInstance",
+    "fragmentStoresAndAtomics",
+    "multiDrawIndirect",
+    "sampleRateShading",
+    "samplerAnisotropy",
+    "shaderStorageImageExtendedFormats",
+    "shaderStorageImageWriteWithoutFormat",
+    "textureCompressionASTC_LDR",
+    "textureCompressionBC",
+    "textureCompressionETC2",
+)
+EXTENSIONS = (ASTC_HDR, PORTABILITY_SUBSET, "VK_KHR_create_renderpass2", "VK_KHR_depth_stencil_resolve")
+# A wait is cut into slices so that Ctrl-C is seen.
+WAIT_SLICE_NS = 100_000_000
+
+
+class Scope:
+    """Owns device objects, and destroys them, newest first, when it closes."""
+
+    def __init__(self, gpu: "Gpu") -> None:
+        self.gpu = gpu
+        self.allocated_bytes = 0
+        self._destructors: list[Callable[[], object]] = []
+
+    def create(self, kind: str, info: dict[str, Any]) -> Handle:
+        """`vkCreate<kind>` now and `vkDestroy<kind>` at close."""
+        handle = getattr(vk, f"Create{kind}").get(self.gpu.handle, info, None)
+        return self.own(getattr(vk, f"Destroy{kind}"), handle)
+
+    def own(self, destroy: Callable[..., object], handle: Handle) -> Handle:
+        self.defer(lambda: destroy(self.gpu.handle, handle, None))
+        return handle
+
+    def defer(self, destructor: Callable[[], object]) -> None:
+        self._destructors.append(destructor)
+
+    def close(self) -> None:
+        if self.gpu.settle():
+            while self._destructors:
+                self._destructors.pop()()
+        self._destructors.clear()
+        self.allocated_bytes = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+
+class Gpu:
+    hang_seconds = 20.0
+    """Far beyond any submission of ours, even a first one that compiles shaders on a loaded CPU."""
+
+    def __init__(self, adapter: Adapter, extensions: Sequence[str] = ()) -> None:
+        self.adapter = adapter
+        self.info = adapter.info
+        chain = None
+        if "textureCompressionASTC_HDR" in self.info.features:
+            chain = Struct("VkPhysicalDeviceTextureCompressionASTCHDRFeatures", textureCompressionASTC_HDR=1)
+        if PORTABILITY_SUBSET in self.info.extensions:
+            chain = Struct(PORTABILITY_FEATURES, pNext=chain, **portability(adapter.handle))
+        create = {
+            "pNext": chain,
+            "pQueueCreateInfos": [{"queueFamilyIndex": adapter.queue_family, "pQueuePriorities": [1.0]}],
+            "ppEnabledExtensionNames": [*extensions, *(name for name in EXTENSIONS if name in self.info.extensions)],
+            "pEnabledFeatures": {name: name in self.info.features for name in FEATURES},
+        }
+        self.handle = vk.CreateDevice.get(adapter.handle, create, None)
+        self.queue = vk.GetDeviceQueue.get(self.handle, adapter.queue_family, 0)
+        memory = vk.GetPhysicalDeviceMemoryProperties.get(adapter.handle)
+        self.memory_types: list[int] = [
+            kind["propertyFlags"] for kind in memory["memoryTypes"][: memory["memoryTypeCount"]]
+        ]
+        self.scope = Scope(self)
+        """For objects that live as long as the device."""
+        self._shared: dict[Hashable, Any] = {}
+        self._in_flight = self._hung = False
+        self._fence = self.scope.create("Fence", {})
+        self.command_pool = self.scope.create("CommandPool", {"queueFamilyIndex": adapter.queue_family})
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gave when this device first saw `key`."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
+
+    def require(self, feature: str) -> None:
+        if feature not in self.info.features:
+            raise UnsupportedError(f"the device lacks {feature}")
+
+    def submit(self, command_buffer: Handle, wait_for: Handle = None, signal: Handle = None) -> int:
+        """Run a command buffer to its end, and return the nanoseconds that this took by the host's clock."""
+        batch: dict[str, Any] = {"pCommandBuffers": [command_buffer]}
+        if wait_for:
+            batch |= {"pWaitSemaphores": [wait_for], "pWaitDstStageMask": [vk.PIPELINE_STAGE_ALL_COMMANDS_BIT]}
+        if signal:
+            batch["pSignalSemaphores"] = [signal]
+        vk.ResetFences(self.handle, 1, [self._fence])
+        started = time.perf_counter_ns()
+        self._in_flight = True
+        try:
+            vk.QueueSubmit(self.queue, 1, [batch], self._fence)
+        except DeviceError:
+            self._in_flight = False
+            raise
+        self._wait()
+        return time.perf_counter_ns() - started
+
+    def _wait(self) -> None:
+        deadline = time.monotonic() + self.hang_seconds
+        try:
+            while vk.WaitForFences(self.handle, 1, [self._fence], True, WAIT_SLICE_NS) == vk.TIMEOUT:
+                if time.monotonic() > deadline:
+                    self._hung = True
+                    self.adapter.instance.abandon()
+                    raise DeviceLostError(f"the device hung: a submission took over {self.hang_seconds:g} s")
+        except DeviceError as error:
+            self._in_flight = False
+            raise DeviceLostError(str(error)) from None
+        self._in_flight = False
+
+    def settle(self) -> bool:
+        """Let an interrupted submission end. False if the device hangs, so that nothing on it may be destroyed."""
+        if self._in_flight and not self._hung:
+            try:
+                self._wait()
+            except DeviceLostError:
+                return not self._hung
+        return not self._hung
+
+    def close(self) -> None:
+        self.scope.close()
+        self._shared.clear()
+        if self.handle and not self._hung:
+            vk.DestroyDevice(self.handle, None)
+        self.handle = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()

@@ -1,0 +1,127 @@
+"""The Vulkan instance, the physical devices that it lists, and choosing one."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Self
+
+from vkbench.device_info import DeviceInfo
+from vkbench.errors import DeviceError, InputError, NoDeviceError, unknown
+from vkbench.gpu.api import Handle, Struct, vk
+from vkbench.gpu.describe import VULKAN_1_1, VULKAN_1_3, describe, queue_family
+
+FASTEST_FIRST = ("discrete", "integrated", "virtual", "other", "cpu")
+PORTABILITY_ENUMERATION = "VK_KHR_portability_enumeration"
+NO_DEVICE = (
+    "no Vulkan 1.1 device found: install your GPU's Vulkan driver, "
+    "or a software one (Debian and Ubuntu: mesa-vulkan-drivers)"
+)
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """A physical device."""
+
+    instance: "Instance"
+    handle: Handle
+    index: int
+    queue_family: int
+    info: DeviceInfo
+
+
+class Instance:
+    message_sink: Callable[[str], None] | None = None
+    """While set, each new instance runs the Khronos validation layer, synchronization checks too, and reports here."""
+
+    def __init__(self, extensions: Sequence[str] = ()) -> None:
+        self._cleanup = ExitStack()
+        self._abandoned = False
+        offered = {item["extensionName"] for item in vk.EnumerateInstanceExtensionProperties.enumerate(None)}
+        create: dict[str, Any] = {
+            "pApplicationInfo": {"pApplicationName": "vkbench", "apiVersion": VULKAN_1_3},
+            "ppEnabledExtensionNames": list(extensions),
+        }
+        if PORTABILITY_ENUMERATION in offered:
+            create["ppEnabledExtensionNames"].append(PORTABILITY_ENUMERATION)
+            create["flags"] = vk.INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
+        sink = Instance.message_sink
+        if sink:
+            create["ppEnabledLayerNames"] = ["VK_LAYER_KHRONOS_validation"]
+            create["ppEnabledExtensionNames"] += ["VK_EXT_debug_utils", "VK_EXT_validation_features"]
+            checks = [vk.VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT]
+            create["pNext"] = Struct("VkValidationFeaturesEXT", pEnabledValidationFeatures=checks)
+        try:
+            self.handle = vk.CreateInstance.get(create, None)
+        except DeviceError as error:
+            raise NoDeviceError(f"{NO_DEVICE} ({error})") from None
+        self._cleanup.callback(vk.DestroyInstance, self.handle, None)
+        if sink:
+            self._report_to(sink)
+        self.adapters = self._list_adapters()
+        if not self.adapters:
+            self.close()
+            raise NoDeviceError(NO_DEVICE)
+
+    def _report_to(self, sink: Callable[[str], None]) -> None:
+        def report(_severity: int, _kind: int, data: Any, _user: Any) -> int:
+            sink(vk.ffi.string(data.pMessage).decode(errors="replace"))
+            return 0
+
+        self._callback = vk.ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", report)
+        create = {
+            "messageSeverity": vk.DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
+            | vk.DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+            "messageType": vk.DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT
+            | vk.DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
+            "pfnUserCallback": self._callback,
+        }
+        messenger = vk.extension(self.handle, "CreateDebugUtilsMessengerEXT").get(self.handle, create, None)
+        self._cleanup.callback(vk.extension(self.handle, "DestroyDebugUtilsMessengerEXT"), self.handle, messenger, None)
+
+    def _list_adapters(self) -> list[Adapter]:
+        try:
+            handles = vk.EnumeratePhysicalDevices.enumerate(self.handle)
+        except DeviceError:
+            # Drivers that are installed but find no hardware fail here instead of listing nothing.
+            return []
+        adapters: list[Adapter] = []
+        for handle in handles:
+            family = queue_family(handle)
+            if family is not None and vk.GetPhysicalDeviceProperties.get(handle)["apiVersion"] >= VULKAN_1_1:
+                adapters.append(Adapter(self, handle, len(adapters), family, describe(handle, family)))
+        return adapters
+
+    def select(self, wanted: str | int | None = None) -> Adapter:
+        """The device with this index or part of a name or driver; by default, the fastest kind present."""
+        if wanted is None:
+            return min(self.adapters, key=lambda adapter: FASTEST_FIRST.index(adapter.info.type))
+        text = str(wanted).lower()
+        if text.isdecimal() and int(text) < len(self.adapters):
+            return self.adapters[int(text)]
+        # A short number is an index that is out of range, and would match the version in some device's name.
+        if not (text.isdecimal() and len(text) < 3):
+            for field in ("name", "driver"):
+                matches = [adapter for adapter in self.adapters if text in getattr(adapter.info, field).lower()]
+                if len(matches) == 1:
+                    return matches[0]
+                if matches:
+                    raise InputError(f"device {text!r} is ambiguous; give an index: {', '.join(map(_label, matches))}")
+        raise unknown("device", str(wanted), map(_label, self.adapters))
+
+    def abandon(self) -> None:
+        """Never destroy this instance: it holds a hung device, and destruction would wait for that."""
+        self._abandoned = True
+
+    def close(self) -> None:
+        if not self._abandoned:
+            self._cleanup.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+
+def _label(adapter: Adapter) -> str:
+    return f"{adapter.index}: {adapter.info.name}"

@@ -1,0 +1,288 @@
+"""Render passes, pipelines and descriptor sets. Passes and pipelines are made once a device, from their description."""
+
+import struct
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from vkbench.errors import UnsupportedError
+from vkbench.gpu.api import ATTACHMENT_UNUSED, WHOLE_SIZE, Handle, Struct, vk
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.resources import Buffer, Image, Use, View, layout_for
+
+Binding = Literal["texture", "buffer", "image"]
+"""A combined image sampler, a storage buffer or a storage image, in set 0, numbered by position."""
+Constants = tuple[bool | int | float, ...]
+"""Specialization constants, numbered by position and given to every stage."""
+Shader = str | Path
+"""A built-in shader's name, such as `sample.comp`, or the path of a SPIR-V file."""
+
+DESCRIPTOR_TYPES = {"texture": "COMBINED_IMAGE_SAMPLER", "buffer": "STORAGE_BUFFER", "image": "STORAGE_IMAGE"}
+PUSH_CONSTANT_BYTES = 128
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the folder inside the package, a checkout beside it.
+SPIRV = _PACKAGE / "spirv" if (_PACKAGE / "spirv").is_dir() else _PACKAGE.parent / "spirv"
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    handle: Handle
+    layout: Handle
+    set_layout: Handle
+    bind_point: int
+    bindings: tuple[Binding, ...]
+
+
+@dataclass(frozen=True)
+class Raster:
+    """Fixed-function state. Triangle lists, no culling; viewport and scissor are dynamic."""
+
+    attributes: tuple[int, ...] = ()
+    """Floats in each attribute of one interleaved vertex buffer."""
+    depth_compare: str | None = "LESS"
+    """Test and write depth, if the target has any."""
+    sample_shading: bool = False
+    alpha_to_coverage: bool = False
+    blend: Literal["add", "over"] | None = None
+
+
+class Target:
+    """A render pass with its framebuffer: one colour attachment, optional depth, and optional subpass resolves."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        color: Image,
+        depth: Image | None = None,
+        *,
+        resolve: Image | None = None,
+        depth_resolve: Image | None = None,
+        depth_resolve_mode: str = "SAMPLE_ZERO",
+        load: Literal["CLEAR", "LOAD", "DONT_CARE"] = "CLEAR",
+        store_color: bool = True,
+        store_depth: bool = False,
+    ) -> None:
+        self.color, self.depth, self.load = color, depth, load
+        roles: dict[str, tuple[Image | None, Use, str, bool]] = {
+            "color": (color, "color", load, store_color),
+            "depth": (depth, "depth", "CLEAR", store_depth),
+            "resolve": (resolve, "color", "DONT_CARE", True),
+            "depth_resolve": (depth_resolve, "depth", "DONT_CARE", True),
+        }
+        self.attachments: list[tuple[Image, Use]] = []
+        descriptions, references = [], {}
+        for role, (image, use, load_op, stored) in roles.items():
+            if image is None:
+                continue
+            references[role] = {"attachment": len(descriptions), "layout": layout_for(use)}
+            self.attachments.append((image, use))
+            descriptions.append(
+                {
+                    "format": image.format.vk,
+                    "samples": image.samples,
+                    "loadOp": getattr(vk, f"ATTACHMENT_LOAD_OP_{load_op}"),
+                    "storeOp": vk.ATTACHMENT_STORE_OP_STORE if stored else vk.ATTACHMENT_STORE_OP_DONT_CARE,
+                    "stencilLoadOp": vk.ATTACHMENT_LOAD_OP_DONT_CARE,
+                    "stencilStoreOp": vk.ATTACHMENT_STORE_OP_DONT_CARE,
+                    "initialLayout": layout_for(use),
+                    "finalLayout": layout_for(use),
+                }
+            )
+        self.key = repr((descriptions, references, depth_resolve_mode))
+        self.render_pass = scope.gpu.shared(
+            self.key, lambda: _render_pass(scope.gpu, descriptions, references, depth_resolve_mode)
+        )
+        framebuffer = {
+            "renderPass": self.render_pass,
+            "pAttachments": [image.view().handle for image, _ in self.attachments],
+            "width": color.width,
+            "height": color.height,
+            "layers": 1,
+        }
+        self.framebuffer = scope.create("Framebuffer", framebuffer)
+
+
+def _render_pass(gpu: Gpu, attachments: list[dict[str, int]], references: dict[str, Any], depth_mode: str) -> Handle:
+    subpass = {
+        "pipelineBindPoint": vk.PIPELINE_BIND_POINT_GRAPHICS,
+        "pColorAttachments": [references["color"]],
+        "pResolveAttachments": references.get("resolve"),
+        "pDepthStencilAttachment": references.get("depth"),
+    }
+    create = {"pAttachments": attachments, "pSubpasses": [subpass]}
+    if "depth_resolve" not in references:
+        return gpu.scope.create("RenderPass", create)
+    mode = getattr(vk, f"RESOLVE_MODE_{depth_mode}_BIT")
+    if not gpu.info.limit("supportedDepthResolveModes") & mode:
+        raise UnsupportedError(f"the device has no {depth_mode} depth resolve")
+    subpass["pResolveAttachments"] = references.get("resolve", {"attachment": ATTACHMENT_UNUSED})
+    subpass["pNext"] = Struct(
+        "VkSubpassDescriptionDepthStencilResolve",
+        depthResolveMode=mode,
+        pDepthStencilResolveAttachment=references["depth_resolve"],
+    )
+    name = "CreateRenderPass2KHR" if "VK_KHR_create_renderpass2" in gpu.info.extensions else "CreateRenderPass2"
+    handle = vk.extension(gpu.adapter.instance.handle, name).get(gpu.handle, create, None)
+    return gpu.scope.own(vk.DestroyRenderPass, handle)
+
+
+def _descriptor_type(binding: Binding) -> int:
+    return getattr(vk, f"DESCRIPTOR_TYPE_{DESCRIPTOR_TYPES[binding]}")
+
+
+def _layouts(gpu: Gpu, bindings: tuple[Binding, ...]) -> tuple[Handle, Handle]:
+    def make() -> tuple[Handle, Handle]:
+        everywhere = {"stageFlags": vk.SHADER_STAGE_ALL}
+        entries = [
+            {"binding": index, "descriptorType": _descriptor_type(binding), "descriptorCount": 1, **everywhere}
+            for index, binding in enumerate(bindings)
+        ]
+        set_layout = gpu.scope.create("DescriptorSetLayout", {"pBindings": entries})
+        create = {"pSetLayouts": [set_layout], "pPushConstantRanges": [{"size": PUSH_CONSTANT_BYTES, **everywhere}]}
+        return gpu.scope.create("PipelineLayout", create), set_layout
+
+    return gpu.shared(("layouts", bindings), make)
+
+
+def _stage(gpu: Gpu, stage: int, shader: Shader, constants: Constants) -> dict[str, Any]:
+    def load() -> Handle:
+        code = (SPIRV / f"{shader}.spv" if isinstance(shader, str) else shader).read_bytes()
+        return gpu.scope.create("ShaderModule", {"codeSize": len(code), "pCode": code})
+
+    data = b"".join(struct.pack("=f" if isinstance(value, float) else "=i", value) for value in constants)
+    entries = [{"constantID": index, "offset": 4 * index, "size": 4} for index in range(len(constants))]
+    return {
+        "stage": stage,
+        "module": gpu.shared(("shader", shader), load),
+        "pName": "main",
+        "pSpecializationInfo": {"pMapEntries": entries, "dataSize": len(data), "pData": data} if constants else None,
+    }
+
+
+def compute_pipeline(gpu: Gpu, shader: Shader, bindings: tuple[Binding, ...], constants: Constants = ()) -> Pipeline:
+    def make() -> Pipeline:
+        layout, set_layout = _layouts(gpu, bindings)
+        create = {"stage": _stage(gpu, vk.SHADER_STAGE_COMPUTE_BIT, shader, constants), "layout": layout}
+        handle = gpu.scope.own(vk.DestroyPipeline, vk.CreateComputePipelines.get(gpu.handle, None, 1, [create], None))
+        return Pipeline(handle, layout, set_layout, vk.PIPELINE_BIND_POINT_COMPUTE, bindings)
+
+    return gpu.shared((shader, bindings, repr(constants)), make)
+
+
+def graphics_pipeline(
+    gpu: Gpu,
+    target: Target,
+    vertex: Shader,
+    fragment: Shader,
+    bindings: tuple[Binding, ...] = (),
+    constants: Constants = (),
+    raster: Raster = Raster(),
+) -> Pipeline:
+    def make() -> Pipeline:
+        if raster.sample_shading:
+            gpu.require("sampleRateShading")
+        layout, set_layout = _layouts(gpu, bindings)
+        create = {
+            "pStages": [
+                _stage(gpu, vk.SHADER_STAGE_VERTEX_BIT, vertex, constants),
+                _stage(gpu, vk.SHADER_STAGE_FRAGMENT_BIT, fragment, constants),
+            ],
+            "pVertexInputState": _vertex_input(raster.attributes),
+            "pInputAssemblyState": {"topology": vk.PRIMITIVE_TOPOLOGY_TRIANGLE_LIST},
+            "pViewportState": {"viewportCount": 1, "scissorCount": 1},
+            "pRasterizationState": {"lineWidth": 1.0},
+            "pMultisampleState": {
+                "rasterizationSamples": target.color.samples,
+                "sampleShadingEnable": raster.sample_shading,
+                "minSampleShading": 1.0,
+                "alphaToCoverageEnable": raster.alpha_to_coverage,
+            },
+            "pDepthStencilState": {
+                "depthTestEnable": raster.depth_compare is not None,
+                "depthWriteEnable": raster.depth_compare is not None,
+                "depthCompareOp": getattr(vk, f"COMPARE_OP_{raster.depth_compare or 'ALWAYS'}"),
+            },
+            "pColorBlendState": {"pAttachments": [_blend(raster.blend)]},
+            "pDynamicState": {"pDynamicStates": [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR]},
+            "layout": layout,
+            "renderPass": target.render_pass,
+        }
+        handle = gpu.scope.own(vk.DestroyPipeline, vk.CreateGraphicsPipelines.get(gpu.handle, None, 1, [create], None))
+        return Pipeline(handle, layout, set_layout, vk.PIPELINE_BIND_POINT_GRAPHICS, bindings)
+
+    return gpu.shared((target.key, vertex, fragment, bindings, repr(constants), raster), make)
+
+
+def _vertex_input(attributes: tuple[int, ...]) -> dict[str, Any]:
+    if not attributes:
+        return {}
+    formats = ("R32", "R32G32", "R32G32B32", "R32G32B32A32")
+    return {
+        "pVertexBindingDescriptions": [{"stride": 4 * sum(attributes)}],
+        "pVertexAttributeDescriptions": [
+            {
+                "location": location,
+                "format": getattr(vk, f"FORMAT_{formats[floats - 1]}_SFLOAT"),
+                "offset": 4 * sum(attributes[:location]),
+            }
+            for location, floats in enumerate(attributes)
+        ],
+    }
+
+
+def _blend(mode: str | None) -> dict[str, int]:
+    source = vk.BLEND_FACTOR_SRC_ALPHA if mode == "over" else vk.BLEND_FACTOR_ONE
+    destination = vk.BLEND_FACTOR_ONE_MINUS_SRC_ALPHA if mode == "over" else vk.BLEND_FACTOR_ONE
+    return {
+        "blendEnable": mode is not None,
+        "srcColorBlendFactor": source,
+        "dstColorBlendFactor": destination,
+        "srcAlphaBlendFactor": vk.BLEND_FACTOR_ONE,
+        "dstAlphaBlendFactor": destination,
+        "colorWriteMask": 0b1111,
+    }
+
+
+class Bound:
+    """A pipeline with its resources: (view, sampler) for a texture, a Buffer, or a view for a storage image."""
+
+    def __init__(
+        self, scope: Scope, pipeline: Pipeline, resources: Sequence[tuple[View, Handle] | Buffer | View] = ()
+    ) -> None:
+        self.pipeline = pipeline
+        self.images: list[tuple[Image, Use]] = []
+        self.descriptor_set = None
+        if not pipeline.bindings:
+            return
+        gpu = scope.gpu
+        sizes = [
+            {"type": _descriptor_type(binding), "descriptorCount": count}
+            for binding, count in Counter(pipeline.bindings).items()
+        ]
+        pool = scope.create("DescriptorPool", {"maxSets": 1, "pPoolSizes": sizes})
+        request = {"descriptorPool": pool, "pSetLayouts": [pipeline.set_layout]}
+        self.descriptor_set = vk.AllocateDescriptorSets.get(gpu.handle, request)
+        writes = [
+            {
+                "dstSet": self.descriptor_set,
+                "dstBinding": index,
+                "descriptorCount": 1,
+                "descriptorType": _descriptor_type(binding),
+                **self._describe(gpu, resource),
+            }
+            for index, (binding, resource) in enumerate(zip(pipeline.bindings, resources, strict=True))
+        ]
+        vk.UpdateDescriptorSets(gpu.handle, len(writes), writes, 0, None)
+
+    def _describe(self, gpu: Gpu, resource: tuple[View, Handle] | Buffer | View) -> dict[str, Any]:
+        if isinstance(resource, Buffer):
+            most = gpu.info.limit("maxStorageBufferRange")
+            if resource.size > most:
+                raise UnsupportedError(f"needs a storage buffer of {resource.size} bytes; the device allows {most}")
+            return {"pBufferInfo": {"buffer": resource.handle, "range": WHOLE_SIZE}}
+        view, sampler = (resource, None) if isinstance(resource, View) else resource
+        use: Use = "sampled" if sampler else "storage"
+        self.images.append((view.image, use))
+        return {"pImageInfo": {"sampler": sampler, "imageView": view.handle, "imageLayout": layout_for(use)}}

@@ -1,0 +1,223 @@
+"""Buffers, images and samplers. Each belongs to the scope that it is made in."""
+
+from collections.abc import Collection
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from vkbench.errors import DeviceError, UnsupportedError
+from vkbench.gpu.api import WHOLE_SIZE, Handle, vk
+from vkbench.gpu.describe import image_limits, sample_counts
+from vkbench.gpu.device import Scope
+from vkbench.texture.formats import Format
+from vkbench.texture.sampler_state import SamplerState
+
+Use = Literal["color", "depth", "sampled", "storage", "transfer_src", "transfer_dst"]
+
+# For each use of an image, its usage bit and its layout. An image rests in the layout of the first use that it has.
+USES: dict[Use, tuple[str, str]] = {
+    "color": ("COLOR_ATTACHMENT", "COLOR_ATTACHMENT_OPTIMAL"),
+    "depth": ("DEPTH_STENCIL_ATTACHMENT", "DEPTH_STENCIL_ATTACHMENT_OPTIMAL"),
+    "storage": ("STORAGE", "GENERAL"),
+    "sampled": ("SAMPLED", "SHADER_READ_ONLY_OPTIMAL"),
+    "transfer_dst": ("TRANSFER_DST", "TRANSFER_DST_OPTIMAL"),
+    "transfer_src": ("TRANSFER_SRC", "TRANSFER_SRC_OPTIMAL"),
+}
+ADDRESS_MODES = {"repeat": "REPEAT", "mirror": "MIRRORED_REPEAT", "clamp": "CLAMP_TO_EDGE", "border": "CLAMP_TO_BORDER"}
+# One allocation may take this share of the heap: the rest is for the desktop, staging and other cases.
+HEAP_SHARE = 0.6
+
+
+class TargetFormat(NamedTuple):
+    """A format that is rendered to but is no texture's."""
+
+    name: str
+    vk: int
+    block_bytes: int
+
+
+R32_UINT = TargetFormat("R32_UINT", 98, 4)
+RGBA32_UINT = TargetFormat("R32G32B32A32_UINT", 107, 16)
+D16_UNORM = TargetFormat("D16_UNORM", 124, 2)
+D32_SFLOAT = TargetFormat("D32_SFLOAT", 126, 4)
+
+
+def layout_for(use: Use) -> int:
+    return getattr(vk, f"IMAGE_LAYOUT_{USES[use][1]}")
+
+
+def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handle, int]:
+    """Memory with the first of these sets of property flags that the device offers, and the flags that it has."""
+    gpu = scope.gpu
+    most = min(gpu.info.limit("maxMemoryAllocationSize"), int(gpu.info.memory_bytes * HEAP_SHARE))
+    if needs["size"] > most:
+        raise UnsupportedError(f"needs {needs['size'] >> 20} MiB in one allocation; the device allows {most >> 20} MiB")
+    for wanted in choices:
+        for index, flags in enumerate(gpu.memory_types):
+            if needs["memoryTypeBits"] >> index & 1 and flags & wanted == wanted:
+                request = {"allocationSize": needs["size"], "memoryTypeIndex": index}
+                memory = scope.own(vk.FreeMemory, vk.AllocateMemory.get(gpu.handle, request, None))
+                scope.allocated_bytes += needs["size"]
+                return memory, flags
+    raise DeviceError("the device offers no memory type for a resource that it created")
+
+
+class Buffer:
+    """Good for storage, vertices, indices, indirect draws and transfers. Device-local unless `host` is set."""
+
+    def __init__(self, scope: Scope, size: int, host: bool = False) -> None:
+        device = scope.gpu.handle
+        self.size = size
+        uses = ("STORAGE_BUFFER", "VERTEX_BUFFER", "INDEX_BUFFER", "INDIRECT_BUFFER", "TRANSFER_SRC", "TRANSFER_DST")
+        usage = sum(getattr(vk, f"BUFFER_USAGE_{use}_BIT") for use in uses)
+        self.handle = scope.create("Buffer", {"size": size, "usage": usage})
+        mappable = vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.MEMORY_PROPERTY_HOST_COHERENT_BIT
+        choices = (
+            (mappable | vk.MEMORY_PROPERTY_HOST_CACHED_BIT, mappable)
+            if host
+            else (vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
+        )
+        memory, _ = _allocate(scope, vk.GetBufferMemoryRequirements.get(device, self.handle), *choices)
+        vk.BindBufferMemory(device, self.handle, memory, 0)
+        self._address = vk.MapMemory.get(device, memory, 0, WHOLE_SIZE, 0) if host else None
+        scope.defer(lambda: setattr(self, "_address", None))
+
+    def _mapped(self) -> np.ndarray:
+        assert self._address is not None, "only a live host buffer is mapped"
+        return np.frombuffer(vk.ffi.buffer(self._address, self.size), np.uint8)
+
+    # Both copy, so that no array points into memory that the scope will free.
+    def write(self, data: np.ndarray, offset: int = 0) -> None:
+        self._mapped()[offset : offset + data.nbytes].view(data.dtype).reshape(data.shape)[...] = data
+
+    def read(self, dtype: DTypeLike = np.uint8) -> np.ndarray:
+        return self._mapped().view(dtype).copy()
+
+
+class View(NamedTuple):
+    image: "Image"
+    handle: Handle
+
+
+class Image:
+    """An optimally tiled 2D image in device-local memory. Raises UnsupportedError if the device cannot make it."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        format: Format | TargetFormat,
+        width: int,
+        height: int,
+        uses: Collection[Use],
+        *,
+        levels: int = 1,
+        layers: int = 1,
+        samples: int = 1,
+        transient: bool = False,
+        mutable: bool = False,
+        handle: Handle = None,
+    ) -> None:
+        """`mutable` allows views in another format. `handle` wraps an image that is not ours, as a swapchain's."""
+        self.scope, self.format, self.width, self.height = scope, format, width, height
+        self.levels, self.layers, self.samples = levels, layers, samples
+        self.is_depth = format in (D16_UNORM, D32_SFLOAT)
+        self.aspect = vk.IMAGE_ASPECT_DEPTH_BIT if self.is_depth else vk.IMAGE_ASPECT_COLOR_BIT
+        self.resting_layout = layout_for(next(use for use in USES if use in uses))
+        self.laid_out = False
+        """Whether a submitted command buffer has left it in its resting layout."""
+        self.allocated_bytes = 0
+        self.lazily_allocated = False
+        self._views: dict[tuple[int, bool], View] = {}
+        self.handle = handle or self._create(uses, transient, mutable)
+
+    def _create(self, uses: Collection[Use], transient: bool, mutable: bool) -> Handle:
+        device = self.scope.gpu.handle
+        usage = sum(getattr(vk, f"IMAGE_USAGE_{USES[use][0]}_BIT") for use in set(uses))
+        usage |= vk.IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT if transient else 0
+        flags = vk.IMAGE_CREATE_MUTABLE_FORMAT_BIT if mutable else 0
+        self._require_support(uses, usage, flags)
+        create = {
+            "flags": flags,
+            "imageType": vk.IMAGE_TYPE_2D,
+            "format": self.format.vk,
+            "extent": {"width": self.width, "height": self.height, "depth": 1},
+            "mipLevels": self.levels,
+            "arrayLayers": self.layers,
+            "samples": self.samples,
+            "usage": usage,
+        }
+        handle = self.scope.create("Image", create)
+        needs = vk.GetImageMemoryRequirements.get(device, handle)
+        lazy = [vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT] if transient else []
+        self._memory, memory_flags = _allocate(self.scope, needs, *lazy, vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
+        vk.BindImageMemory(device, handle, self._memory, 0)
+        self.allocated_bytes = needs["size"]
+        self.lazily_allocated = bool(memory_flags & vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT)
+        return handle
+
+    def _require_support(self, uses: Collection[Use], usage: int, flags: int) -> None:
+        gpu, name = self.scope.gpu, self.format.name
+        support = gpu.info.formats.get(name)
+        if not (support and support.optimal):
+            raise UnsupportedError(f"the device lacks {name}")
+        limits = image_limits(gpu.adapter.handle, self.format.vk, usage, flags)
+        if not limits:
+            raise UnsupportedError(f"the device cannot use {name} as {', '.join(sorted(uses))}")
+        counts = sample_counts(limits["sampleCounts"])
+        if self.samples not in counts:
+            raise UnsupportedError(f"{name} has no {self.samples}x MSAA here, only {', '.join(map(str, counts))}")
+        extent, layers = limits["maxExtent"], limits["maxArrayLayers"]
+        if self.width > extent["width"] or self.height > extent["height"] or self.layers > layers:
+            raise UnsupportedError(
+                f"{self.width}x{self.height} in {self.layers} layers is past the device's limit for {name}, "
+                f"{extent['width']}x{extent['height']} in {layers}"
+            )
+
+    @property
+    def whole(self) -> dict[str, Any]:
+        return {"aspectMask": self.aspect, "levelCount": self.levels, "layerCount": self.layers}
+
+    def committed_bytes(self) -> int:
+        """The memory that backs it now: less than was allocated, if the allocation is lazy."""
+        if not self.lazily_allocated:
+            return self.allocated_bytes
+        return vk.GetDeviceMemoryCommitment.get(self.scope.gpu.handle, self._memory)
+
+    def view(self, format: Format | None = None, array: bool = False) -> View:
+        """Of every level; of all layers if `array`, else of the first."""
+        key = ((format or self.format).vk, array)
+        if key not in self._views:
+            create = {
+                "image": self.handle,
+                "viewType": vk.IMAGE_VIEW_TYPE_2D_ARRAY if array else vk.IMAGE_VIEW_TYPE_2D,
+                "format": key[0],
+                "subresourceRange": self.whole | {"layerCount": self.layers if array else 1},
+            }
+            self._views[key] = View(self, self.scope.create("ImageView", create))
+        return self._views[key]
+
+
+def sampler(scope: Scope, state: SamplerState) -> Handle:
+    gpu = scope.gpu
+    if state.anisotropy > 1:
+        gpu.require("samplerAnisotropy")
+        if state.anisotropy > gpu.info.limit("maxSamplerAnisotropy"):
+            raise UnsupportedError(f"maxSamplerAnisotropy is {gpu.info.limit('maxSamplerAnisotropy')}")
+    if state.bias:
+        gpu.require("samplerMipLodBias")
+        if abs(state.bias) > gpu.info.limit("maxSamplerLodBias"):
+            raise UnsupportedError(f"maxSamplerLodBias is {gpu.info.limit('maxSamplerLodBias')}")
+    texel_filter = vk.FILTER_LINEAR if state.linear else vk.FILTER_NEAREST
+    create = {
+        "magFilter": texel_filter,
+        "minFilter": texel_filter,
+        "mipmapMode": vk.SAMPLER_MIPMAP_MODE_LINEAR if state.blends_levels else vk.SAMPLER_MIPMAP_MODE_NEAREST,
+        **{f"addressMode{axis}": getattr(vk, f"SAMPLER_ADDRESS_MODE_{ADDRESS_MODES[state.address]}") for axis in "UVW"},
+        "mipLodBias": state.bias,
+        "anisotropyEnable": state.anisotropy > 1,
+        "maxAnisotropy": state.anisotropy,
+        "maxLod": state.max_lod,
+        "borderColor": vk.BORDER_COLOR_FLOAT_OPAQUE_WHITE,
+    }
+    return scope.create("Sampler", create)

@@ -1,0 +1,71 @@
+"""Moving data to and from device-local memory through staging buffers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vkbench.errors import UnsupportedError
+from vkbench.gpu.commands import run_once
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.resources import Buffer, Image
+from vkbench.texture.formats import Format
+from vkbench.texture.image import Texture
+
+# A multiple of every block size, as a copy's buffer offset must be.
+COPY_ALIGNMENT = 16
+
+
+def upload_buffer(scope: Scope, data: np.ndarray) -> Buffer:
+    buffer = Buffer(scope, data.nbytes)
+    with Scope(scope.gpu) as temporary, run_once(scope.gpu) as commands:
+        staging = Buffer(temporary, data.nbytes, host=True)
+        staging.write(data)
+        commands.copy(staging, buffer)
+    return buffer
+
+
+def require_sampling(gpu: Gpu, format: Format, linear: bool = True) -> None:
+    support = gpu.info.formats.get(format.name)
+    if not support or "sampled_image" not in support.optimal:
+        raise UnsupportedError(f"the device cannot sample {format.name}")
+    if linear and "sampled_image_filter_linear" not in support.optimal:
+        raise UnsupportedError(f"the device cannot filter {format.name} linearly")
+
+
+def upload_texture(scope: Scope, texture: Texture) -> Image:
+    return upload_layers(scope, [texture], 1)
+
+
+def upload_layers(scope: Scope, pictures: Sequence[Texture], layers: int) -> Image:
+    """An image whose layers take the pictures, which are alike in format, size and levels, in turn."""
+    first = pictures[0]
+    levels = len(first.levels)
+    image = Image(
+        scope, first.format, first.width, first.height, ("sampled", "transfer_dst"), levels=levels, layers=layers
+    )
+    data = [level for picture in pictures for level in picture.levels]
+    starts = np.cumsum([0, *(-(-level.nbytes // COPY_ALIGNMENT) * COPY_ALIGNMENT for level in data)]).tolist()
+    with Scope(scope.gpu) as temporary, run_once(scope.gpu) as commands:
+        staging = Buffer(temporary, starts[-1], host=True)
+        for level_data, start in zip(data, starts, strict=False):
+            staging.write(level_data, start)
+        offsets = {
+            (level, layer): starts[layer % len(pictures) * levels + level]
+            for level in range(levels)
+            for layer in range(layers)
+        }
+        commands.copy_to_image(staging, image, offsets)
+    return image
+
+
+def packed_bytes(source: Buffer | Image) -> int:
+    return source.size if isinstance(source, Buffer) else source.width * source.height * source.format.block_bytes
+
+
+def download(gpu: Gpu, source: Buffer | Image) -> np.ndarray:
+    """The bytes of a buffer, or of an uncompressed image's first level, as flat uint8."""
+    with Scope(gpu) as temporary:
+        staging = Buffer(temporary, packed_bytes(source), host=True)
+        with run_once(gpu) as commands:
+            commands.copy(source, staging)
+        return staging.read()

@@ -1,0 +1,1 @@
+"""The CPU reference, written from the Vulkan specification."""

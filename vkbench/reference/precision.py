@@ -1,0 +1,84 @@
+"""How far a conforming sampler may stray from the ideal one. Each figure names its source."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from vkbench.device_info import DeviceInfo
+from vkbench.texture.formats import Format
+from vkbench.texture.sampler_state import SamplerState
+
+# log2 is approximated. The conformance suite accepts 4 bits of LOD; this is two steps of that and half a 4-bit weight.
+LOG2_ERROR = 0.15
+# The conformance suite lets filtering lose this many of a format's colour bits.
+FILTER_BITS_LOST = 2
+# No filter works in fewer bits than 8, and none is held to more than fp16's 10.
+FILTER_BITS = (8, 10)
+
+
+class Precision(NamedTuple):
+    """The device's `subTexelPrecisionBits` and `mipmapPrecisionBits`. A weight may snap to them either way."""
+
+    texel_bits: int
+    mip_bits: int
+
+    @classmethod
+    def of(cls, device: DeviceInfo) -> Self:
+        return cls(device.limit("subTexelPrecisionBits"), device.limit("mipmapPrecisionBits"))
+
+
+class Band(NamedTuple):
+    """The lowest and highest LOD that a lookup may use, with the bias and before any clamp."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+
+def filter_error(format: Format, texels: np.ndarray) -> np.ndarray | float:
+    """What filter arithmetic may add: a share of the format's range, or for floats of each texel's size."""
+    if format.is_float:
+        smallest_normal_fp16 = 2.0**-14
+        return np.abs(texels) * 2.0 ** (FILTER_BITS_LOST - FILTER_BITS[1]) + smallest_normal_fp16
+    bits = min(max(format.bits, FILTER_BITS[0]), FILTER_BITS[1]) - FILTER_BITS_LOST
+    return (2.0 if format.numeric == "snorm" else 1.0) / (2**bits - 1)
+
+
+def explicit_band(lod: np.ndarray | float, state: SamplerState, precision: Precision) -> Band:
+    """For `textureLod`: only the mip weight is rounded."""
+    exact = np.asarray(lod, np.float64) + state.bias
+    return _widened(exact, exact, 2.0**-precision.mip_bits, state)
+
+
+def gradient_band(gradients: np.ndarray, size: tuple[int, int], state: SamplerState, precision: Precision) -> Band:
+    """For (..., 2, 2) gradients of (u, v) by (x, y), in an image of this width and height.
+
+    The specification lets a gradient's length be anything from its larger component to sqrt(2) times their sum.
+    """
+    in_texels = np.asarray(gradients, np.float64) * size
+    components = np.maximum(np.abs(in_texels), 1e-12)
+    least, most = components.max(axis=-1), np.sqrt(2) * components.sum(axis=-1)
+    low, high = least.max(axis=-1), most.max(axis=-1)
+    if state.anisotropy > 1:
+        # Direct3D hardware measures the footprint as an ellipse, whose short axis can be shorter than either gradient.
+        shortest = np.minimum(least.min(axis=-1), ellipse(in_texels)[2])
+        # The ratio may be rounded up to a rate that the device has, and so to a power of two.
+        rate = np.exp2(np.ceil(np.log2(high / np.maximum(shortest, 1e-12))))
+        low = low / np.minimum(rate, state.anisotropy)
+        high = np.maximum(most.min(axis=-1), high / state.anisotropy)
+    slack = LOG2_ERROR + 2.0**-precision.mip_bits
+    return _widened(np.log2(low) + state.bias, np.log2(high) + state.bias, slack, state)
+
+
+def _widened(low: np.ndarray, high: np.ndarray, slack: float, state: SamplerState) -> Band:
+    if state.anisotropy == 1:
+        return Band(low - slack, high + slack)
+    # The anisotropic filter is the implementation's own, and hardware moves its LOD towards the nearest whole level.
+    return Band(np.minimum(low - slack, np.ceil(low - 0.5)), np.maximum(high + slack, np.floor(high + 0.5)))
+
+
+def ellipse(gradients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The image of a circle of one pixel's radius: the angle of its long axis, and its two radii."""
+    du, dv = gradients[..., 0], gradients[..., 1]
+    uu, vv, uv = (du * du).sum(axis=-1), (dv * dv).sum(axis=-1), (du * dv).sum(axis=-1)
+    mean, spread = (uu + vv) / 2, np.hypot((uu - vv) / 2, uv)
+    return np.arctan2(2 * uv, uu - vv) / 2, np.sqrt(mean + spread), np.sqrt(np.maximum(mean - spread, 0))

@@ -1,0 +1,1 @@
+"""The results file: its schema, loading and saving, comparison and advice."""

@@ -1,0 +1,90 @@
+"""Loading results files, and saving them so that one is whole at every moment."""
+
+import os
+import re
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from vkbench.errors import InputError
+from vkbench.results.schema import SCHEMA_VERSION, Run
+
+DEFAULT_FOLDER = Path("results")
+
+
+class _Header(msgspec.Struct):
+    schema: int
+
+
+def load(path: str | os.PathLike[str]) -> Run:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+        schema = msgspec.json.decode(text, type=_Header).schema
+        if schema > SCHEMA_VERSION:
+            raise InputError(f"{path}: schema {schema} is newer than this vkbench reads ({SCHEMA_VERSION}); upgrade it")
+        run = msgspec.json.decode(text, type=Run)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: damaged, or not a vkbench results file ({error})") from None
+    undescribed = {case.suite for case in run.cases} - run.suites.keys()
+    if undescribed:
+        raise InputError(f"{path}: damaged: it has cases of suite {min(undescribed)!r} but no description of it")
+    return run
+
+
+def save(run: Run, path: Path) -> None:
+    """Replace the file in one step. If this fails, the file is as it was."""
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"cannot write {path}: it is not a regular file")
+    partial = target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as stream:
+            stream.write(msgspec.json.encode(run) + b"\n")
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def slug(text: str) -> str:
+    """`text` as part of a file name on any system."""
+    return re.sub(r"[^\w.]+", "-", text).strip("-.")
+
+
+def device_slug(device_name: str) -> str:
+    return slug(device_name.partition("(")[0].lower()) or "device"
+
+
+def save_new(run: Run, folder: Path = DEFAULT_FOLDER) -> Path:
+    """Save under a name, made of the device and the time, that no other run has or can get."""
+    stem = f"{device_slug(run.device.name)}-{datetime.now():%Y%m%d-%H%M%S}"
+    names = (folder / (f"{stem}-{attempt}.json" if attempt > 1 else f"{stem}.json") for attempt in count(1))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        path = next(name for name in names if _claim(name))
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}; name another place with -o") from None
+    try:
+        save(run, path)
+    except InputError:
+        path.unlink()
+        raise
+    return path
+
+
+def _claim(path: Path) -> bool:
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True

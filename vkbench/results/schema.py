@@ -1,0 +1,119 @@
+"""The results file. It describes itself, and is all that show, compare, plot, report and advise need."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgspec
+
+from vkbench.device_info import DeviceInfo
+
+SCHEMA_VERSION = 1
+
+Value = int | float | str
+Status = Literal["ok", "ineffective", "invalid", "unreliable", "unsupported", "error"]
+FAILING: tuple[Status, ...] = ("invalid", "unreliable", "error")
+
+
+class AxisInfo(msgspec.Struct, frozen=True):
+    name: str
+    description: str = ""
+
+
+class Metric(msgspec.Struct, frozen=True):
+    name: str
+    unit: str = ""
+    better: Literal["higher", "lower"] | None = None
+    description: str = ""
+    kind: Literal["time", "memory", "quality", "other"] = "other"
+    """`time` follows from the clock and so is noisy; the others repeat exactly on one driver."""
+    headline: bool = True
+    """Whether the terminal's table shows it. CSV and the report show all."""
+
+
+class SuiteInfo(msgspec.Struct, frozen=True):
+    workload_version: int
+    """Times compare only within one version."""
+    unit_of_work: str
+    axes: list[AxisInfo]
+    metrics: list[Metric]
+    description: str = ""
+
+
+class TextureInfo(msgspec.Struct, frozen=True):
+    sha256: str
+    width: int
+    height: int
+    role: str = "colour"
+
+
+class Time(msgspec.Struct, frozen=True):
+    """Device time for the suite's unit of work."""
+
+    median_ns: float
+    ci95_ns: tuple[float, float]
+    samples_ns: list[float]
+    converged: bool = True
+    """False if the time cap came before the confidence target."""
+    units_per_sample: float = 1.0
+    passes_ns: dict[str, float] = {}
+    """The median of each pass, where there are several."""
+
+
+class Case(msgspec.Struct, kw_only=True):
+    id: str
+    suite: str
+    params: dict[str, Value]
+    encoder: str | None = None
+    status: Status
+    reason: str | None = None
+    time: Time | None = None
+    metrics: dict[str, float | int | str | bool] = {}
+    sizes: dict[str, int] = {}
+    """What was really used: texels, threads, pixels."""
+    series: dict[str, list[float]] = {}
+    """Measured curves, as lists of equal length, the abscissa first."""
+    validation: dict[str, dict[str, Any]] = {}
+    """Each check by name, with `passed` and what it saw."""
+    images: dict[str, str] = {}
+    """Saved pictures by name, as paths relative to the results file."""
+
+
+class Run(msgspec.Struct, kw_only=True):
+    schema: int = SCHEMA_VERSION
+    complete: bool
+    vkbench: str
+    started: str
+    host: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    device: DeviceInfo
+    suites: dict[str, SuiteInfo]
+    textures: dict[str, TextureInfo] = {}
+    cases: list[Case]
+
+    @property
+    def failed(self) -> bool:
+        return any(case.status in FAILING for case in self.cases)
+
+    def records(self) -> list[dict[str, Any]]:
+        """One flat dict a case, as `pandas.DataFrame` takes them."""
+        return [
+            {
+                "device": self.device.name,
+                "id": case.id,
+                "suite": case.suite,
+                **case.params,
+                "status": case.status,
+                "reason": case.reason,
+                "encoder": case.encoder,
+                "median_ns": case.time and case.time.median_ns,
+                "ci95_low_ns": case.time and case.time.ci95_ns[0],
+                "ci95_high_ns": case.time and case.time.ci95_ns[1],
+                "converged": case.time and case.time.converged,
+                **case.metrics,
+            }
+            for case in self.cases
+        ]
+
+
+def case_id(suite: str, params: Mapping[str, Value]) -> str:
+    return f"{suite}/" + ",".join(f"{name}={params[name]}" for name in sorted(params))

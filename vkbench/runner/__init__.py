@@ -1,0 +1,1 @@
+"""From a choice of suites to a results file: plan, prepare, time, read back, check, save."""

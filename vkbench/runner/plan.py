@@ -1,0 +1,187 @@
+"""Turns a choice of suites, axes and textures into a list of cases. The list does not depend on the device."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from math import prod
+from pathlib import Path
+
+from vkbench.errors import InputError, choose
+from vkbench.results.schema import Value, case_id
+from vkbench.suites.base import Params, Suite
+from vkbench.suites.registry import SUITE_NAMES, find_suite
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.source import BUILTINS, Source, builtin_for, builtin_source, load_source
+from vkbench.timing.rules import Limits
+
+MOST_CASES = 100_000
+
+# A suite's default formats are for colour. A texture of another role gets these: (default, quick).
+FORMATS_BY_ROLE = {
+    "normal": (
+        ("R8G8_UNORM", "R8G8B8A8_UNORM", "BC5_UNORM", "BC7_UNORM", "EAC_R11G11_UNORM", "ASTC_4x4_UNORM", "ASTC_5x5_UNORM"),
+        ("R8G8B8A8_UNORM", "BC5_UNORM", "EAC_R11G11_UNORM", "ASTC_5x5_UNORM"),
+    ),
+    "data": (
+        ("R8G8B8A8_UNORM", "R16G16B16A16_SFLOAT", "BC1_RGB_UNORM", "BC4_UNORM", "BC7_UNORM", "ETC2_R8G8B8_UNORM",
+         "EAC_R11_UNORM", "ASTC_4x4_UNORM", "ASTC_6x6_UNORM", "ASTC_8x8_UNORM"),
+        ("R8G8B8A8_UNORM", "BC1_RGB_UNORM", "BC7_UNORM", "ETC2_R8G8B8_UNORM", "ASTC_6x6_UNORM"),
+    ),
+    "hdr": (
+        ("R16G16B16A16_SFLOAT", "B10G11R11_UFLOAT_PACK32", "E5B9G9R9_UFLOAT_PACK32", "BC6H_UFLOAT", "ASTC_4x4_SFLOAT",
+         "ASTC_6x6_SFLOAT"),
+        ("R16G16B16A16_SFLOAT", "B10G11R11_UFLOAT_PACK32", "BC6H_UFLOAT", "ASTC_6x6_SFLOAT"),
+    ),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Settings:
+    quick: bool = False
+    effort: str = "medium"
+    limits: Limits = field(default_factory=Limits)
+    save_images: bool = False
+
+
+@dataclass(frozen=True)
+class TextureFile:
+    path: Path
+    role: str | None = None
+    original: Path | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Suites that share axis values and textures. No suite means all; no texture means the built-in ones."""
+
+    suites: Sequence[str | Suite] = ()
+    axes: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    textures: Sequence[TextureFile] = ()
+
+
+@dataclass(frozen=True)
+class PlannedCase:
+    id: str
+    suite: Suite
+    params: Params
+
+
+@dataclass(frozen=True)
+class Plan:
+    cases: list[PlannedCase]
+    sources: dict[str, Source]
+    settings: Settings
+
+    @property
+    def suites(self) -> dict[str, Suite]:
+        return {case.suite.name: case.suite for case in self.cases}
+
+
+def resolve_suites(suites: Sequence[str | Suite]) -> list[Suite]:
+    return [find_suite(suite) if isinstance(suite, str) else suite for suite in suites or SUITE_NAMES]
+
+
+def axis_names(suites: Sequence[Suite]) -> list[str]:
+    names = [axis.name for suite in suites for axis in suite.info().axes]
+    return list(dict.fromkeys(names))
+
+
+def make_plan(selections: Sequence[Selection], settings: Settings, case_globs: Sequence[str] = ()) -> Plan:
+    sources = _Sources()
+    cases: dict[str, PlannedCase] = {}
+    for selection in selections:
+        suites = resolve_suites(selection.suites)
+        given = {choose("axis", name, axis_names(suites)): words for name, words in selection.axes.items()}
+        if selection.textures and not any(suite.textured for suite in suites):
+            raise InputError(f"{', '.join(suite.name for suite in suites)}: no use for a texture file")
+        # Every word is parsed before any texture is read, so that a slip is reported at once.
+        values = [_axis_values(suite, given, settings.quick) for suite in suites]
+        names = [sources.add_builtin(str(name)) for name in given.get("texture", ())]
+        names += [sources.add_file(file) for file in selection.textures]
+        for suite, suite_values in zip(suites, values, strict=True):
+            for params in _expand(suite, suite_values, frozenset(given), names, sources, settings.quick):
+                identity = case_id(suite.name, params)
+                cases.setdefault(identity, PlannedCase(identity, suite, dict(sorted(params.items()))))
+    chosen = _matching(list(cases.values()), case_globs)
+    used = {case.params["texture"] for case in chosen if case.suite.textured}
+    return Plan(chosen, {name: source for name, source in sources.by_name.items() if name in used}, settings)
+
+
+def _axis_values(suite: Suite, given: Mapping[str, Sequence[Value]], quick: bool) -> dict[str, list[Value]]:
+    values = {
+        axis.name: axis.values(given[axis.name]) if axis.name in given else axis.defaults(quick) for axis in suite.axes
+    }
+    total = prod(map(len, values.values()))
+    if total > MOST_CASES:
+        raise InputError(f"these axes give {suite.name} {total} cases; the limit is {MOST_CASES}")
+    return values
+
+
+class _Sources:
+    """Gives different pictures different names, even if their files share one."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, Source] = {}
+
+    def add_builtin(self, name: str) -> str:
+        return self._add(builtin_source(choose("built-in texture", name, BUILTINS)))
+
+    def add_file(self, file: TextureFile) -> str:
+        return self._add(load_source(file.path, file.role, file.original))
+
+    def _add(self, source: Source) -> str:
+        for name in (
+            source.name,
+            f"{source.name}-{source.sha256[:8]}",
+            f"{source.name}-{source.sha256[:8]}-{source.role}",
+        ):
+            known = self.by_name.setdefault(name, source if name == source.name else replace(source, name=name))
+            if (known.sha256, known.role) == (source.sha256, source.role):
+                break
+        return name
+
+
+def _expand(
+    suite: Suite,
+    values: dict[str, list[Value]],
+    given: frozenset[str],
+    names: list[str],
+    sources: _Sources,
+    quick: bool,
+) -> Iterator[Params]:
+    if not suite.textured:
+        yield from suite.cases(values, given)
+    elif not names:
+        builtins = {
+            name: sources.add_builtin(name) for name in {builtin_for(FORMATS[str(f)]) for f in values["format"]}
+        }
+        for params in suite.cases(values, given):
+            yield params | {"texture": builtins[builtin_for(FORMATS[params["format"]])]}
+    else:
+        for name in names:
+            formats = _formats_for(sources.by_name[name], values["format"], "format" in given, quick)
+            for params in suite.cases(values | {"format": formats}, given):
+                yield params | {"texture": name}
+
+
+def _formats_for(source: Source, formats: list[Value], given: bool, quick: bool) -> list[Value]:
+    if not given and source.role in FORMATS_BY_ROLE:
+        suited = FORMATS_BY_ROLE[source.role][quick]
+        formats = list(suited[: len(formats)])
+    elif not given:
+        formats = [name for name in formats if builtin_for(FORMATS[str(name)]) == builtin_for(FORMATS["BC7_SRGB"])]
+    if source.native and (source.native.format.compressed or not given):
+        formats = [*formats, source.native.format.name]
+    return list(dict.fromkeys(formats))
+
+
+def _matching(cases: list[PlannedCase], globs: Sequence[str]) -> list[PlannedCase]:
+    if not globs:
+        return cases
+    wanted: set[str] = set()
+    for glob in globs:
+        matches = {case.id for case in cases if fnmatchcase(case.id.lower(), glob.lower())}
+        if not matches:
+            raise InputError(f"no case matches {glob!r}; --list shows the cases that these suites and axes give")
+        wanted |= matches
+    return [case for case in cases if case.id in wanted]

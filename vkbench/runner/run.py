@@ -1,0 +1,131 @@
+"""Runs a plan on a device, into a results file that keeps whatever was finished."""
+
+import os
+import platform
+import time
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import cast
+
+from vkbench.errors import DeviceError, InputError
+from vkbench.gpu.instance import Adapter
+from vkbench.results import files
+from vkbench.results.schema import Case, Run, TextureInfo
+from vkbench.runner.batches import BatchRunner, Finished
+from vkbench.runner.pictures import save_pictures
+from vkbench.runner.plan import Plan
+from vkbench.suites.textures import Textures
+from vkbench.version import __version__
+
+# Between batches' ends the file is saved only as often as keeps saving under this share of the run.
+SAVING_SHARE = 0.02
+
+
+class Progress:
+    """Told how a run goes. This one does nothing with it."""
+
+    def begun(self, run: Run, path: Path | None, cases_left: int) -> None: ...
+    def preparing(self, case_id: str) -> None: ...
+    def encoding(self, fraction: float) -> None: ...
+    def finished(self, case: Case) -> None: ...
+
+
+def new_run(plan: Plan, adapter: Adapter) -> Run:
+    settings = plan.settings
+    return Run(
+        complete=False,
+        vkbench=__version__,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        host={
+            "system": platform.system(),
+            "machine": platform.machine(),
+            "cores": os.cpu_count(),
+            "python": platform.python_version(),
+        },
+        settings={"quick": settings.quick, "effort": settings.effort, **asdict(settings.limits)},
+        device=adapter.info,
+        suites={name: suite.info() for name, suite in plan.suites.items()},
+        textures={
+            name: TextureInfo(source.sha256, source.width, source.height, source.role)
+            for name, source in plan.sources.items()
+        },
+        cases=[],
+    )
+
+
+def resumed(run: Run, plan: Plan, path: Path) -> Run:
+    """The new `run` with the cases of the file, if they are cases of the same run."""
+    saved = files.load(path)
+    identity = ("name", "driver", "driver_version", "vendor_id", "device_id")
+    pairs = {
+        **{f"device's {name}": (getattr(saved.device, name), getattr(run.device, name)) for name in identity},
+        **{f"setting {name}": (saved.settings.get(name), value) for name, value in run.settings.items()},
+        **{
+            f"texture {name}": (f"{old.sha256[:12]} as {old.role}", f"{new.sha256[:12]} as {new.role}")
+            for name, old in saved.textures.items()
+            if (new := run.textures.get(name))
+        },
+        "set of textures": (sorted(saved.textures), sorted(saved.textures.keys() & run.textures.keys())),
+        **{
+            f"workload version of {name}": (suite.workload_version, run.suites[name].workload_version)
+            for name, suite in saved.suites.items()
+            if name in run.suites
+        },
+    }
+    for what, (then, now) in pairs.items():
+        if then != now:
+            raise InputError(f"cannot resume {path}: the {what} was {then}, and is now {now}")
+    strangers = {case.id for case in saved.cases} - {case.id for case in plan.cases}
+    if strangers:
+        raise InputError(f"cannot resume {path}: it holds {min(strangers)}, which this command would not run")
+    run.started, run.cases = saved.started, saved.cases
+    return run
+
+
+def execute(plan: Plan, adapter: Adapter, run: Run, path: Path | None, progress: Progress | None = None) -> Run:
+    """Add to `run` the plan's cases that it lacks, and keep it saved at `path` if there is one."""
+    progress = progress or Progress()
+    done = {case.id for case in run.cases}
+    left = [case for case in plan.cases if case.id not in done]
+    saver = _Saver(run, path)
+    saver.save()
+    progress.begun(run, path, len(left))
+    textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
+    results = BatchRunner(adapter, textures, plan.settings, progress.preparing).run(left)
+    try:
+        with closing(cast(Generator[Finished], results)):
+            for case, pictures, ends_batch in results:
+                run.cases.append(case)
+                if path and pictures:
+                    case.images = save_pictures(path, case.id, pictures)
+                if ends_batch or saver.is_due():
+                    saver.save()
+                progress.finished(case)
+        run.complete = True
+    except DeviceError as error:
+        raise DeviceError(f"{error}; {len(run.cases)} of {len(plan.cases)} cases were finished") from None
+    finally:
+        order = {case.id: index for index, case in enumerate(plan.cases)}
+        run.cases.sort(key=lambda case: order[case.id])
+        for name, suite in plan.suites.items():
+            suite.relate([case for case in run.cases if case.suite == name])
+        saver.save()
+    return run
+
+
+class _Saver:
+    def __init__(self, run: Run, path: Path | None) -> None:
+        self._run, self._path = run, path
+        self._due = 0.0
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def save(self) -> None:
+        if self._path:
+            started = time.monotonic()
+            files.save(self._run, self._path)
+            self._due = started + (time.monotonic() - started) / SAVING_SHARE

@@ -1,0 +1,1 @@
+"""One module a suite: its axes, its workload and its check."""

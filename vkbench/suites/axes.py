@@ -1,0 +1,103 @@
+"""An axis of a suite, and the parsers that turn what a user types into its values."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from vkbench.errors import InputError, unknown
+from vkbench.results.schema import Value
+from vkbench.texture.formats import match_formats
+
+Parser = Callable[[str, str], Sequence[Value]]
+"""Given the axis's name and one word, the values that the word stands for. Raises InputError."""
+
+RESOLUTIONS = {"720p": "1280x720", "1080p": "1920x1080", "1440p": "2560x1440", "2160p": "3840x2160", "4k": "3840x2160"}
+SIDE_RANGE = (32, 4096)
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    description: str
+    parse: Parser
+    default: Sequence[Value]
+    quick: Sequence[Value] | None = None
+    """The defaults under `--quick`, where they differ."""
+
+    def defaults(self, quick: bool) -> list[Value]:
+        return list(self.quick if quick and self.quick is not None else self.default)
+
+    def values(self, words: Iterable[Value]) -> list[Value]:
+        parsed = [value for word in words for value in self.parse(self.name, str(word).strip())]
+        if not parsed:
+            raise InputError(f"axis {self.name} needs at least one value")
+        return list(dict.fromkeys(parsed))
+
+
+def one_of(*choices: Value) -> Parser:
+    """In any letter case, or by glob. A number may carry an x, as in 16x."""
+
+    def parse(axis: str, word: str) -> list[Value]:
+        pattern = re.sub(r"^(\d+)x$", r"\1", word.lower())
+        matches = [choice for choice in choices if fnmatchcase(str(choice).lower(), pattern)]
+        if not matches:
+            raise unknown(axis, word, map(str, choices))
+        return matches
+
+    return parse
+
+
+def number(least: float, most: float) -> Parser:
+    """A whole number comes out as an int, so that `1` and `1.0` name one case."""
+
+    def parse(axis: str, word: str) -> list[Value]:
+        try:
+            value = float(word)
+        except ValueError:
+            raise InputError(f"{axis} must be a number, not {word!r}") from None
+        if not least <= value <= most:
+            raise InputError(f"{axis} must be from {least:g} to {most:g}, not {word}")
+        return [int(value) if value.is_integer() else value]
+
+    return parse
+
+
+def count(least: int, most: int) -> Parser:
+    """A whole number, also as 2^20, 1e6, 10k or 4M."""
+
+    def parse(axis: str, word: str) -> list[Value]:
+        if power := re.fullmatch(r"2(?:\^|\*\*)(\d{1,2})", word):
+            value = float(2 ** int(power[1]))
+        elif plain := re.fullmatch(r"(\d[\d_]{0,20}(?:\.\d+)?(?:e\d{1,2})?)([km]?)", word.lower()):
+            value = float(plain[1].replace("_", "")) * {"": 1, "k": 10**3, "m": 10**6}[plain[2]]
+        else:
+            raise InputError(f"{axis} must be a count such as 4096, 2^20 or 4M, not {word!r}")
+        if not (least <= value <= most and abs(value - round(value)) < 1e-6):
+            raise InputError(f"{axis} must be a whole number from {least} to {most}, not {word}")
+        return [round(value)]
+
+    return parse
+
+
+def format_names(_axis: str, word: str) -> list[Value]:
+    return [format.name for format in match_formats(word)]
+
+
+def resolution(axis: str, word: str) -> list[Value]:
+    """WIDTHxHEIGHT, or a name such as 1080p or 4k."""
+    size = re.fullmatch(r"(\d{1,6})x(\d{1,6})", RESOLUTIONS.get(word.lower(), word.lower()))
+    if not size:
+        raise InputError(f"{axis} must be WIDTHxHEIGHT or one of {', '.join(RESOLUTIONS)}, not {word!r}")
+    width, height = int(size[1]), int(size[2])
+    if min(width, height) < SIDE_RANGE[0] or max(width, height) > SIDE_RANGE[1]:
+        raise InputError(f"{axis} must have sides from {SIDE_RANGE[0]} to {SIDE_RANGE[1]}, not {word}")
+    return [f"{width}x{height}"]
+
+
+def frame_size(value: Value) -> tuple[int, int]:
+    width, height = str(value).split("x")
+    return int(width), int(height)
+
+
+STAGE = Axis("stage", "The shader stage that samples", one_of("compute", "fragment"), ("compute", "fragment"))

@@ -1,0 +1,117 @@
+"""What a suite is: axes that span its cases, and for each case a workload that can be timed and checked."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.faults import Fault
+from vkbench.gpu.meter import Pass
+from vkbench.gpu.resources import Buffer, Image
+from vkbench.results.schema import AxisInfo, Case, Metric, SuiteInfo, Time, Value
+from vkbench.suites.axes import Axis
+from vkbench.suites.checks import Check
+from vkbench.suites.textures import Textures
+
+Params = dict[str, Any]
+Metrics = dict[str, float | int | str | bool]
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a suite works with."""
+
+    gpu: Gpu
+    textures: Textures
+    quick: bool = False
+    save_images: bool = False
+
+
+@dataclass
+class Outcome:
+    checks: list[Check]
+    metrics: Metrics = field(default_factory=dict)
+    sizes: dict[str, int] = field(default_factory=dict)
+    series: dict[str, list[float]] = field(default_factory=dict)
+    images: dict[str, np.ndarray] = field(default_factory=dict)
+    """Saved under `--save-images`: uint8 as they are, floats as linear light."""
+
+
+class Workload(ABC):
+    """One case, ready on the device. Every repeat of its passes must write the same words into its outputs."""
+
+    passes: Sequence[Pass]
+    outputs: Sequence[Buffer | Image]
+    """Poisoned before each repeat and digested after it. Images need the `transfer_src` and `transfer_dst` uses."""
+    units: float = 1.0
+    """How many of the suite's units of work one repeat does."""
+    period: int = 1
+    """Passes are recorded with repeat numbers below this."""
+    submit_apart: bool = False
+    """Give each pass its own submission, to keep long work clear of a watchdog."""
+
+    def grow(self, factor: int) -> bool:
+        """Do up to `factor` times the work in a repeat, if the work has no fixed size. False if nothing changed."""
+        return False
+
+    @abstractmethod
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        """Judge the timed outputs, given as flat bytes. May run untimed probes."""
+
+    def timed_metrics(self, time: Time) -> Metrics:
+        """Metrics that follow from the time. Not asked for if the clock cannot be believed."""
+        return {}
+
+
+class Trial(NamedTuple):
+    """A fault that `vkbench selftest` plants in one case. Axes that it leaves out take their first quick default."""
+
+    fault: Fault
+    params: Params
+
+
+class Suite(ABC):
+    name: str
+    description: str
+    workload_version: int = 1
+    """Raise it when a change makes times incomparable with earlier ones."""
+    unit_of_work: str
+    axes: Sequence[Axis]
+    metrics: Sequence[Metric]
+    textured: bool = False
+    """Whether it samples the user's texture. It then needs a `format` axis, and its cases get a `texture` param."""
+    trials: Sequence[Trial] = ()
+
+    def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
+        """The cases for these values of each axis; `given` names the axes that the user set. Repeats are dropped."""
+        return (dict(zip(values, combination, strict=True)) for combination in product(*values.values()))
+
+    def host_metrics(self, bench: Bench, params: Params) -> Metrics:
+        """What needs no device, and so is reported for an unsupported case too."""
+        return {}
+
+    @abstractmethod
+    def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
+        """Make the case's objects in `scope`. Raises UnsupportedError, with what the device lacks."""
+
+    def relate(self, cases: Sequence[Case]) -> None:  # noqa: B027 (optional)
+        """Add metrics that set one of the suite's finished cases against another. Called once, at the run's end."""
+
+    def info(self) -> SuiteInfo:
+        axes = [AxisInfo(axis.name, axis.description) for axis in self.axes]
+        if self.textured:
+            axes.append(AxisInfo("texture", "The source picture"))
+        return SuiteInfo(self.workload_version, self.unit_of_work, axes, list(self.metrics), self.description)
+
+
+def with_baselines(cases: Sequence[Case], baseline: Mapping[str, Value]) -> Iterable[tuple[Case, Time, Time]]:
+    """Each `ok` case with its time and that of the `ok` case which differs from it only in having these params."""
+    times = {frozenset(case.params.items()): case.time for case in cases if case.status == "ok"}
+    for case in cases:
+        base = times.get(frozenset({**case.params, **baseline}.items()))
+        if case.status == "ok" and case.time and base:
+            yield case, case.time, base

@@ -1,0 +1,50 @@
+"""The outcome of holding a device's output against the reference."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    failure: str | None = None
+    """What is wrong, with its numbers; None if the check passed."""
+    verdict: Literal["invalid", "ineffective"] = "invalid"
+    """The status that a failure gives the case."""
+    seen: dict[str, Any] = field(default_factory=dict)
+    """Saved with the case, whether it passed or not."""
+    pictures: dict[str, np.ndarray] = field(default_factory=dict)
+    """Saved if it failed: uint8 as they are, floats as linear light."""
+
+
+def within(name: str, device: np.ndarray, low: np.ndarray, high: np.ndarray, judged: np.ndarray | None = None) -> Check:
+    """Whether every value of a (rows, columns, channels) image lies in its bounds. A NaN never does.
+
+    `judged`, of (rows, columns), leaves out pixels whose value the specification leaves undefined.
+    """
+    low, high = np.broadcast_to(low, device.shape), np.broadcast_to(high, device.shape)
+    wrong = ~((device >= low) & (device <= high)).all(axis=-1)
+    if judged is not None:
+        wrong &= judged
+    checked = wrong.size if judged is None else int(np.count_nonzero(judged))
+    seen = {"checked": checked, "wrong": int(np.count_nonzero(wrong))}
+    if not checked:
+        return Check(name, f"{name}: no pixel could be judged", seen=seen)
+    if not seen["wrong"]:
+        return Check(name, seen=seen)
+
+    with np.errstate(invalid="ignore"):
+        excess = np.maximum(
+            low[wrong] - device[wrong].astype(np.float64), device[wrong] - high[wrong].astype(np.float64)
+        )
+    pixel, channel = np.unravel_index(np.argmax(np.nan_to_num(excess, nan=np.inf)), excess.shape)
+    row, column = np.argwhere(wrong)[pixel]
+    worst = (row, column, channel)
+    failure = (
+        f"{name}: {seen['wrong']} of {checked} pixels are out of bounds; the worst, ({column}, {row}), has "
+        f"{'RGBA'[channel]} = {device[worst]:.4g} where {low[worst]:.4g} to {high[worst]:.4g} is allowed"
+    )
+    middle = (low / 2 + high / 2).astype(device.dtype)
+    return Check(name, failure, seen=seen, pictures={"device": device, "reference": middle, "mask": wrong})

@@ -1,0 +1,1 @@
+"""Calibration, warm-up, the stopping rule and statistics, on plain numbers."""

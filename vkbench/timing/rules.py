@@ -1,0 +1,73 @@
+"""How much work a sample holds, when warm-up is over and when to stop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from vkbench.errors import InputError
+from vkbench.timing.statistics import FEWEST_SAMPLES, median_interval
+
+# More would only make recording slow: each repeat has its own timestamps, so it adds no accuracy.
+MOST_REPEATS = 32
+# A reading of almost nothing, from skipped work or a coarse clock, must not grow into a submission of seconds.
+MOST_GROWTH_A_STEP = 16
+# Windows resets a GPU after 2 s; a sample can be twice its target, and noise can double it again.
+LONGEST_SAMPLE_MS = 200.0
+# Keeps the results file, and the cost of the interval, small however long the time cap is.
+MOST_SAMPLES = 1000
+# Caches, shader compilers and clock governors are still settling while each run beats the best by more than this.
+WARMING_GAIN = 0.03
+MOST_WARM_UPS = 12
+
+
+@dataclass(frozen=True)
+class Limits:
+    confidence: float = 0.005
+    """Stop once half the 95% interval is within this share of the median."""
+    max_seconds: float = 0.5
+    """Or once a case's samples have taken this long."""
+    min_samples: int = 10
+    sample_ms: float = 4.0
+    """A sample holds at least this much work, which dwarfs a submission's cost and the clock's step."""
+
+    def __post_init__(self) -> None:
+        ranges = {
+            "confidence": (1e-4, 1.0),
+            "max_seconds": (0.0, 3600.0),
+            "min_samples": (FEWEST_SAMPLES, MOST_SAMPLES),
+            "sample_ms": (0.1, LONGEST_SAMPLE_MS),
+        }
+        for name, (least, most) in ranges.items():
+            if not least <= getattr(self, name) <= most:
+                raise InputError(f"{name} must be from {least:g} to {most:g}, not {getattr(self, name)}")
+
+
+QUICK_LIMITS = Limits(confidence=0.02, max_seconds=0.1, min_samples=8, sample_ms=3.0)
+SHORTEST_LIMITS = Limits(confidence=1.0, max_seconds=0.0, min_samples=FEWEST_SAMPLES, sample_ms=1.0)
+"""For runs that want the checks and not the times."""
+
+
+def growth(elapsed_ns: float, limits: Limits) -> int:
+    """The power of two by which to multiply work that took this long, on the way to a full sample."""
+    factor = 1
+    while factor < MOST_GROWTH_A_STEP and factor * elapsed_ns < limits.sample_ms * 1e6:
+        factor *= 2
+    return factor
+
+
+def is_warm(times_ns: Sequence[float], limits: Limits) -> bool:
+    if len(times_ns) >= MOST_WARM_UPS or sum(times_ns) > limits.max_seconds * 1e9:
+        return True
+    return len(times_ns) >= 2 and times_ns[-1] >= (1 - WARMING_GAIN) * min(times_ns[:-1])
+
+
+def is_confident(samples: Sequence[float], limits: Limits) -> bool:
+    if len(samples) < limits.min_samples:
+        return False
+    low, high = median_interval(samples)
+    return (high - low) / 2 <= limits.confidence * median(samples)
+
+
+def may_stop(samples: Sequence[float], spent_ns: float, limits: Limits) -> bool:
+    out_of_time = spent_ns >= limits.max_seconds * 1e9 and len(samples) >= limits.min_samples
+    return out_of_time or len(samples) >= MOST_SAMPLES or is_confident(samples, limits)
