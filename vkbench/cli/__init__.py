@@ -14,6 +14,7 @@ from vkbench.version import __version__
 # Each is the function of its name in the module of its name.
 COMMANDS = (
     "run",
+    "show",
     "devices",
     "formats",
 )

@@ -30,9 +30,6 @@ def load(path: str | os.PathLike[str]) -> Run:
         raise InputError(f"{path}: {error.strerror}") from None
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: damaged, or not a vkbench results file ({error})") from None
-    undescribed = {case.suite for case in run.cases} - run.suites.keys()
-    if undescribed:
-        raise InputError(f"{path}: damaged: it has cases of suite {min(undescribed)!r} but no description of it")
     return run
 
 

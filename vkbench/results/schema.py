@@ -31,18 +31,18 @@ class Metric(msgspec.Struct, frozen=True):
 
 
 class SuiteInfo(msgspec.Struct, frozen=True):
-    workload_version: int
+    workload_version: int = 1
     """Times compare only within one version."""
-    unit_of_work: str
-    axes: list[AxisInfo]
-    metrics: list[Metric]
+    unit_of_work: str = ""
+    axes: list[AxisInfo] = []
+    metrics: list[Metric] = []
     description: str = ""
 
 
 class TextureInfo(msgspec.Struct, frozen=True):
     sha256: str
-    width: int
-    height: int
+    width: int = 0
+    height: int = 0
     role: str = "colour"
 
 
@@ -51,7 +51,7 @@ class Time(msgspec.Struct, frozen=True):
 
     median_ns: float
     ci95_ns: tuple[float, float]
-    samples_ns: list[float]
+    samples_ns: list[float] = []
     converged: bool = True
     """False if the time cap came before the confidence target."""
     units_per_sample: float = 1.0
@@ -62,7 +62,7 @@ class Time(msgspec.Struct, frozen=True):
 class Case(msgspec.Struct, kw_only=True):
     id: str
     suite: str
-    params: dict[str, Value]
+    params: dict[str, Value] = {}
     encoder: str | None = None
     status: Status
     reason: str | None = None
@@ -72,7 +72,7 @@ class Case(msgspec.Struct, kw_only=True):
     """What was really used: texels, threads, pixels."""
     series: dict[str, list[float]] = {}
     """Measured curves, as lists of equal length, the abscissa first."""
-    validation: dict[str, dict[str, Any]] = {}
+    validation: dict[str, Any] = {}
     """Each check by name, with `passed` and what it saw."""
     images: dict[str, str] = {}
     """Saved pictures by name, as paths relative to the results file."""
@@ -80,13 +80,13 @@ class Case(msgspec.Struct, kw_only=True):
 
 class Run(msgspec.Struct, kw_only=True):
     schema: int = SCHEMA_VERSION
-    complete: bool
-    vkbench: str
-    started: str
+    complete: bool = True
+    vkbench: str = ""
+    started: str = ""
     host: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     device: DeviceInfo
-    suites: dict[str, SuiteInfo]
+    suites: dict[str, SuiteInfo] = {}
     textures: dict[str, TextureInfo] = {}
     cases: list[Case]
 

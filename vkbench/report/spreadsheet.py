@@ -1,0 +1,27 @@
+"""Runs as CSV, a row a case, with every number unrounded."""
+
+import csv
+from collections.abc import Sequence
+from typing import TextIO
+
+from vkbench.report.words import printable
+from vkbench.results.schema import Run
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(runs: Sequence[Run], stream: TextIO) -> None:
+    records = [record for run in runs for record in run.records()]
+    params = (name for run in runs for case in run.cases for name in case.params)
+    names = list(dict.fromkeys(["device", "id", "suite", *params, "status", *(key for row in records for key in row)]))
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(_cell, names))
+    writer.writerows([_cell(record.get(name)) for name in names] for record in records)
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula; an apostrophe makes it show it."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text

@@ -1,0 +1,88 @@
+"""Numbers and names as people read them."""
+
+from collections.abc import Sequence
+from math import floor, isfinite, log10
+
+from vkbench.results.schema import Metric, Time
+
+TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "us"), (1, "ns"))
+SIZE_UNITS = ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B"))
+COUNT_UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
+BYTES = ("B", "byte", "bytes")
+# What a unit in a metric's name would only repeat.
+UNIT_SUFFIXES = ("_db", "_bytes", "_ns", "_ms", "_gb_per_s", "_percent")
+ACRONYMS = {"psnr": "PSNR", "flip": "FLIP", "lod": "LOD", "msaa": "MSAA"}
+
+
+def printable(text: object) -> str:
+    """Text from a file, with no control character to move a cursor or break a row."""
+    text = str(text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """To so many significant digits, without an exponent unless it is extreme."""
+    if not (isfinite(value) and 1e-5 <= abs(value) < 1e15):
+        return f"{value:.{digits}g}"
+    return f"{value:.{max(digits - 1 - floor(log10(abs(value))), 0)}f}"
+
+
+def unit_for(value: float, units: Sequence[tuple[float, str]]) -> tuple[float, str]:
+    return next((unit for unit in units if abs(value) >= unit[0]), units[-1])
+
+
+def scaled(value: float, units: Sequence[tuple[float, str]]) -> str:
+    factor, unit = unit_for(value, units)
+    return f"{figure(value / factor)} {unit}".rstrip()
+
+
+def duration(nanoseconds: float) -> str:
+    return scaled(nanoseconds, TIME_UNITS)
+
+
+def size(count: float) -> str:
+    return scaled(count, SIZE_UNITS) if abs(count) >= 1024 else f"{count:g} B"
+
+
+def interval(time: Time) -> str:
+    """In the unit of the median."""
+    factor = unit_for(time.median_ns, TIME_UNITS)[0]
+    return f"{figure(time.ci95_ns[0] / factor)}-{figure(time.ci95_ns[1] / factor)}"
+
+
+def name_of(metric: Metric) -> str:
+    name = metric.name
+    for suffix in UNIT_SUFFIXES if metric.unit else ():
+        name = name.removesuffix(suffix)
+    return " ".join(ACRONYMS.get(word, word) for word in name.replace("_per_s", "/s").split("_"))
+
+
+def carries_its_unit(metric: Metric) -> bool:
+    return metric.unit in (*BYTES, "ns")
+
+
+def label(metric: Metric) -> str:
+    """A heading for `value`s of this metric."""
+    name = name_of(metric)
+    return name if carries_its_unit(metric) or metric.unit.lower() in name.lower() else f"{name} ({metric.unit})"
+
+
+def value(metric: Metric, measured: float | str | bool | None) -> str:
+    if measured is None or isinstance(measured, str):
+        return measured or ""
+    if isinstance(measured, bool):
+        return "yes" if measured else "no"
+    if carries_its_unit(metric):
+        return duration(measured) if metric.unit == "ns" else size(measured)
+    if abs(measured) >= 1e5:
+        return scaled(measured, COUNT_UNITS)
+    return str(measured) if isinstance(measured, int) else figure(measured)
+
+
+def quantity(metric: Metric, measured: float | str | bool | None) -> str:
+    """The value with its unit."""
+    return value(metric, measured) + ("" if carries_its_unit(metric) or not metric.unit else f" {metric.unit}")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "s")
