@@ -14,14 +14,21 @@ from vkbench.texture.texels import decode_srgb, rgba, to_float
 
 Result = TypeVar("Result")
 
-# Direct3D 11.3, 19.5.2: a BC1-5 channel may be off by a step of 8 bits plus this share of its endpoints' distance.
-# Vulkan gives no bound of its own, and desktop hardware is built to this one.
+# Direct3D 11.3, 19.5.2: a BC1-5 channel may be off by this share of its endpoints' distance, plus a step of 8 bits.
+# Desktop hardware is built to that bound. It asks for a 16-bit step in BC4 and BC5, but the Vulkan CTS does not.
 BC_ENDPOINT_SHARE = 0.03
+# Direct3D 11.3, 19.5.6: a BC1-3 colour may lose one more step on its way into an 8-bit sRGB table.
+BC_SRGB_STEPS = 1
 # Direct3D 11.3, 3.2.3.7: sRGB decoding may be off by half a step, measured on the sRGB side.
 SRGB_STEPS = 0.5
-# Khronos Data Format, ASTC decode_unorm8: the top 8 bits of the 16-bit result lie within a step of it. The reference
-# is the half float, which truncation leaves up to 2^-11 below that result.
-ASTC_UNORM_ERROR = 1 / 255 + 2**-11
+# One step of 8 bits, which is what separates ASTC's decode modes (Khronos Data Format), plus the truncation of the
+# reference's half float. The Vulkan CTS allows two steps.
+ASTC_ERROR = 1 / 255 + 2**-11
+# The format defines 11 bits, and a device may fill the bits below them in any way.
+EAC_ERROR = 1 / 2047
+# The Vulkan CTS's threshold (texture.compressed). Conformant decoders exist that add the unsigned form's offset of
+# 4/1023 to the signed form too, so the format's own precision cannot be asked for.
+SIGNED_EAC_ERROR = 2 / 255
 # Vulkan, "16-Bit Floating-Point Numbers": a denormal half need only give a deterministic result, so it may be zero.
 SMALLEST_NORMAL_HALF = 2**-14
 
@@ -85,13 +92,13 @@ def _stored_error(format: Format, blocks: np.ndarray, values: np.ndarray) -> np.
 
         step = 1 / 127 if format.numeric == "snorm" else 1 / 255
         by_block = step + BC_ENDPOINT_SHARE * endpoint_distances(format, blocks)
+        if format.numeric == "srgb":
+            by_block[..., :3] += BC_SRGB_STEPS / 255
         if format.layout in ("BC1_RGBA", "BC2"):
             by_block[..., 3] = 0  # Their alpha is not interpolated.
         error[:] = by_block.repeat(4, axis=0).repeat(4, axis=1)[: len(values), : values.shape[1]]
     elif format.layout.startswith("EAC"):
-        # The specification lets the 11 bits be extended to any width, or not at all: one step of the 16 used here.
-        error[:] = 1 / 32767 if format.numeric == "snorm" else 1 / 65535
+        error[:] = SIGNED_EAC_ERROR if format.numeric == "snorm" else EAC_ERROR
     elif format.family == "ASTC":
-        # sRGB colour is defined as 8 bits; its alpha may be decoded either way.
-        error[..., 3 if format.numeric == "srgb" else 0 :] = ASTC_UNORM_ERROR
+        error[:] = ASTC_ERROR
     return error

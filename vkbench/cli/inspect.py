@@ -1,0 +1,52 @@
+"""`vkbench inspect`: what a texture file holds."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vkbench.cli.options import Json
+from vkbench.errors import InputError
+
+
+def inspect(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A texture or an image.", readable=False)],
+    level: Annotated[int, typer.Option(metavar="N", help="The mip level that --png writes.")] = 0,
+    png: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the level as a PNG.")] = None,
+    role: Annotated[
+        str | None, typer.Option("--role", metavar="ROLE", help="colour, normal, data or hdr. Default: by the file.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show a texture file's format, size, levels, layers and memory."""
+    from vkbench.texture.describe import check_level, describe, write_png
+    from vkbench.texture.source import load_source
+
+    source = load_source(file, role)
+    check_level(source, level)
+    if png:
+        if png.exists() and png.samefile(file):
+            raise InputError(f"{png}: --png would overwrite the file that is inspected")
+        write_png(source, level, png)
+    facts = {"file": str(file), **describe(source)}
+    print(json.dumps(facts, indent=2) if as_json else _as_text(facts))
+
+
+def _as_text(facts: dict[str, Any]) -> str:
+    size = f"{facts['width']}x{facts['height']}" + (f"x{facts['depth']}" if facts["depth"] > 1 else "")
+    rows = [
+        ("file", "".join(letter if letter.isprintable() else "?" for letter in facts["file"])),
+        ("container", facts["container"]),
+        ("format", facts["format"]),
+        ("role", facts["role"]),
+        ("size", size),
+        ("levels", facts["levels"]),
+        ("layers", f"{facts['layers']}" + (", of 6 cube faces" if facts["faces"] > 1 else "")),
+        ("memory", f"{facts['bytes']:,} bytes, at {facts['bits_per_texel']:.3g} bits a texel"),
+    ]
+    for level in facts["level_sizes"]:
+        extent = f"{level['width']}x{level['height']}"
+        rows.append((f"level {level['level']}", f"{extent:<12}{level['bytes']:>13,} bytes"))
+    rows += [("note", note) for note in facts["notes"]]
+    return "\n".join(f"{label:<11}{value}" for label, value in rows)
