@@ -15,8 +15,11 @@ from vkbench.version import __version__
 COMMANDS = (
     "run",
     "show",
+    "compare",
+    "advise",
     "devices",
     "formats",
+    "inspect",
 )
 INTERRUPTED = 130
 

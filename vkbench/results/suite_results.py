@@ -2,9 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from vkbench.results.schema import Case, Metric, Run, SuiteInfo, Time, Value
+
+NAMING = {
+    "psnr*": ("dB", "higher", "quality"),
+    "*_bytes": ("B", "lower", "memory"),
+    "*_per_s": ("/s", "higher", "time"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,13 @@ class SuiteResults:
         """Each metric that some case has, the declared ones first."""
         present = dict.fromkeys(name for case in self.cases for name in case.metrics)
         declared = {metric.name: metric for metric in self.info.metrics if metric.name in present}
-        return declared | {name: _by_its_name(name) for name in present if name not in declared}
+        return {name: _completed(declared.get(name) or Metric(name)) for name in declared | present}
+
+    @cached_property
+    def quality(self) -> Metric | None:
+        """The score that stands for the suite's quality: PSNR if it has one."""
+        scores = [metric for metric in self.metrics.values() if metric.kind == "quality" and metric.better]
+        return min(scores, key=lambda metric: (metric.name != "psnr_db", metric.unit != "dB"), default=None)
 
 
 def by_suite(run: Run) -> dict[str, SuiteResults]:
@@ -63,6 +78,15 @@ def trusted_time(case: Case) -> Time | None:
     return case.time if case.status == "ok" and case.time and case.time.median_ns > 0 else None
 
 
+def inputs_of(run: Run, case: Case) -> dict[str, str]:
+    """What must be the same, beside the id, for two runs' cases to be the same work."""
+    texture = run.textures.get(str(case.params.get("texture")))
+    return {
+        "texture": f"{texture.sha256} as {texture.role}" if texture else "none",
+        "workload version": str((run.suites.get(case.suite) or SuiteInfo()).workload_version),
+    }
+
+
 def number(case: Case, metric: str) -> float | None:
     value = case.metrics.get(metric)
     return None if value is None or isinstance(value, str | bool) else value
@@ -72,12 +96,9 @@ def describe_params(params: Iterable[tuple[str, Value]]) -> str:
     return ", ".join(f"{name}={value}" for name, value in params)
 
 
-def _by_its_name(name: str) -> Metric:
-    """What the built-in suites' naming says of a metric that the file does not declare."""
-    if name.startswith("psnr"):
-        return Metric(name, "dB", "higher", kind="quality")
-    if name.endswith("_bytes"):
-        return Metric(name, "B", "lower", kind="memory")
-    if name.endswith("_per_s"):
-        return Metric(name, "/s", "higher", kind="time")
-    return Metric(name)
+def _completed(metric: Metric) -> Metric:
+    """With what the built-in suites' naming says of it, where the file does not say."""
+    for pattern, (unit, better, kind) in NAMING.items():
+        if metric.kind == "other" and fnmatchcase(metric.name, pattern):
+            return replace(metric, unit=metric.unit or unit, better=metric.better or better, kind=kind)
+    return metric

@@ -1,0 +1,36 @@
+"""`vkbench advise`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vkbench.cli.options import Json
+
+
+def advise(
+    results: Annotated[
+        list[Path], typer.Argument(metavar="RESULT...", help="A results file, or one a device.", readable=False)
+    ],
+    min_psnr: Annotated[float | None, typer.Option(metavar="DB", help="The least quality.")] = None,
+    max_ms: Annotated[float | None, typer.Option(metavar="MS", help="The most time for a unit of work.")] = None,
+    max_memory: Annotated[str | None, typer.Option(metavar="SIZE", help="The most memory, such as 8MiB.")] = None,
+    suite: Annotated[str | None, typer.Option(metavar="NAME", help="Default: scene, or else formats.")] = None,
+    case: Annotated[list[str] | None, typer.Option(metavar="ID_GLOB", help="Consider only these cases.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Find the best settings for a budget of time, memory and quality."""
+    import msgspec
+
+    from vkbench.report.advice_text import print_advice
+    from vkbench.results.advice import Budget, advise_on, parse_size
+    from vkbench.results.labels import device_labels
+    from vkbench.results.sources import open_runs
+
+    budget = Budget(min_psnr, max_ms, None if max_memory is None else parse_size(max_memory))
+    runs, files = open_runs(results)
+    advice = advise_on(runs, budget, suite, case or ())
+    if as_json:
+        print(msgspec.json.encode(advice).decode())
+    else:
+        print_advice(advice, runs, device_labels(runs, files))

@@ -1,0 +1,63 @@
+"""`vkbench compare`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vkbench.cli.options import Json
+from vkbench.errors import InputError
+
+MOST_FAILURES_LISTED = 20
+
+
+def compare(
+    base: Annotated[Path, typer.Argument(metavar="BASE", help="The results file to compare against.", readable=False)],
+    new: Annotated[list[Path], typer.Argument(metavar="NEW...", help="One or more results files.", readable=False)],
+    fail_on_slower: Annotated[
+        str | None, typer.Option(metavar="PERCENT", help="Exit 1 if a case is surely slower by more than this.")
+    ] = None,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit 1 on a worse status, worse quality or a missing case.")
+    ] = False,
+    in_full: Annotated[bool, typer.Option("--all", help="List every case, however many runs there are.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Compare runs case by case, with verdicts."""
+    import msgspec
+
+    from vkbench.report import words
+    from vkbench.report.comparison_text import describe_change, describe_time, print_comparison
+    from vkbench.results.comparison import compare_runs
+    from vkbench.results.sources import open_runs
+
+    percent = None if fail_on_slower is None else _percent(fail_on_slower)
+    runs, files = open_runs([base, *new])
+    comparison = compare_runs(runs, files)
+    slower = [] if percent is None else comparison.slower_than(percent)
+    regressions = comparison.regressions if fail_on_regression else []
+    if as_json:
+        tripped = {"slower": slower, "regressions": regressions}
+        print(msgspec.json.encode(msgspec.structs.asdict(comparison) | {"tripped": tripped}).decode())
+    else:
+        print_comparison(comparison, runs[0], in_full)
+    sys.stdout.flush()
+
+    failures = [f"regression in {change.run}: {describe_change(change)}" for change in regressions]
+    failures += [f"more than {percent:g}% slower in {case.run}: {describe_time(case)}" for case in slower]
+    # A gate that had nothing to look at must not pass.
+    if percent is not None:
+        failures += [f"{run.run} has no case in common with the base" for run in comparison.runs if not run.matched]
+    for failure in failures[:MOST_FAILURES_LISTED]:
+        print(f"vkbench: {words.printable(failure)}", file=sys.stderr)
+    if len(failures) > MOST_FAILURES_LISTED:
+        print(f"vkbench: and {len(failures) - MOST_FAILURES_LISTED} more", file=sys.stderr)
+    raise typer.Exit(1 if failures else 0)
+
+
+def _percent(text: str) -> float:
+    try:
+        return float(text.removesuffix("%"))
+    except ValueError:
+        raise InputError(f"--fail-on-slower takes a percentage such as 25, not {text!r}") from None

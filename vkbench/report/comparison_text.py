@@ -1,0 +1,153 @@
+"""A comparison as tables and sentences."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TypeVar, get_args
+
+from vkbench.report import words
+from vkbench.report.layout import Table, print_table, print_text
+from vkbench.results.comparison import Change, Comparison, RunSummary, TimeChange, Untimed
+from vkbench.results.schema import Run
+from vkbench.results.suite_results import SuiteResults, by_suite, describe_params
+from vkbench.results.verdicts import Verdict
+
+# With more runs than this, every case of every run would be more than anyone reads.
+MOST_RUNS_IN_FULL = 3
+MOST_LISTED_IN_BRIEF = 5
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+Entry = TypeVar("Entry", TimeChange, Change, Untimed)
+
+
+def print_comparison(comparison: Comparison, base: Run, in_full: bool = False) -> None:
+    in_full |= len(comparison.runs) <= MOST_RUNS_IN_FULL
+    times, changes, untimed = by_run(comparison.cases), by_run(comparison.changes), by_run(comparison.untimed)
+    suites = by_suite(base)
+    for summary in comparison.runs:
+        print_text(f"{summary.run} against {comparison.base}", bold=True)
+        print_text(*(f"{each.what}: {each.base} -> {each.new}" for each in summary.differences))
+        if in_full:
+            for name, mean in summary.geometric_means.items():
+                print()
+                print_table(
+                    _suite_table(suites[name], [case for case in times[summary.run] if case.suite == name], mean)
+                )
+            _print_list("Not timed in either run", map(describe_untimed, untimed[summary.run]))
+            _print_list("Changes", map(describe_change, changes[summary.run]))
+            print()
+        else:
+            _print_brief(times[summary.run], changes[summary.run])
+        print_text(outcome(summary, times[summary.run], changes[summary.run]))
+        print()
+    if len(comparison.runs) > 1:
+        print_table(summary_table(comparison))
+
+
+def by_run(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    runs = defaultdict(list)
+    for entry in entries:
+        runs[entry.run].append(entry)
+    return runs
+
+
+def outcome(summary: RunSummary, times: Sequence[TimeChange], changes: Sequence[Change]) -> str:
+    counts = Counter(case.verdict for case in times)
+    verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+    said = f"{words.counted(len(times), 'time')} compared"
+    if times:
+        said += f", allowing {summary.drift:.0%} for drift between the runs: {verdicts}"
+    return f"{said}. {words.counted(sum(change.regression for change in changes), 'other regression')}."
+
+
+def summary_table(comparison: Comparison) -> Table:
+    suites = list(dict.fromkeys(suite for summary in comparison.runs for suite in summary.geometric_means))
+    verdicts = Counter((case.run, case.verdict) for case in comparison.cases)
+    regressions = Counter(change.run for change in comparison.regressions)
+    headers = ["run", *suites, *VERDICTS, "other regressions"]
+    rows = [
+        [
+            summary.run,
+            *(words.figure(mean) if (mean := summary.geometric_means.get(suite)) else "" for suite in suites),
+            *(verdicts[summary.run, verdict] for verdict in VERDICTS),
+            regressions[summary.run],
+        ]
+        for summary in comparison.runs
+    ]
+    notes = ["Under each suite is the geometric mean of its times over the base's: above 1 is slower."]
+    return Table(headers, rows, f"Against {comparison.base}", right=range(1, len(headers)), notes=notes)
+
+
+def describe_time(case: TimeChange) -> str:
+    return f"{case.id}: {words.figure(case.ratio)} times as long ({ratio_interval(case)})"
+
+
+def describe_untimed(case: Untimed) -> str:
+    return f"{case.id}: {case.status}" + (f" ({case.reason})" if case.reason else "")
+
+
+def describe_change(change: Change) -> str:
+    return f"{change.id}: {what_changed(change)}"
+
+
+def what_changed(change: Change) -> str:
+    if change.metric:
+        before, after = (words.quantity(change.metric, value) for value in (change.base, change.new))
+        if before == after:
+            before, after = f"{change.base:.6g}", f"{change.new:.6g}"
+        said = f"{words.name_of(change.metric)} {before} -> {after}"
+    elif change.kind == "inputs":
+        return f"{change.reason}"
+    elif change.kind == "missing":
+        return "missing: only in the base run"
+    else:
+        said = f"only in the new run, {change.new}" if change.kind == "added" else f"{change.base} -> {change.new}"
+    return said + (", worse" if change.regression else "") + (f" ({change.reason})" if change.reason else "")
+
+
+def ratio_interval(case: TimeChange) -> str:
+    return f"{words.figure(case.ci95[0])}-{words.figure(case.ci95[1])}"
+
+
+def _suite_table(suite: SuiteResults, times: list[TimeChange], mean: float) -> Table:
+    params = {case.id: case.params for case in suite.cases}
+    axes = suite.varying
+    rows = [
+        [
+            *([params[case.id].get(axis, "") for axis in axes] or [case.id]),
+            words.duration(case.base_ns),
+            words.duration(case.new_ns),
+            words.figure(case.ratio),
+            ratio_interval(case),
+            case.verdict,
+        ]
+        for case in times
+    ]
+    keys = len(axes) or 1
+    return Table(
+        [*(axes or ["id"]), "base", "new", "ratio", "interval", "verdict"],
+        rows,
+        title=": ".join(filter(None, (suite.name, describe_params(suite.constants.items())))),
+        right=range(keys, keys + 4),
+        keys=keys,
+        notes=[f"New time over base time has a geometric mean of {words.figure(mean)}."],
+    )
+
+
+def _print_list(title: str, lines: Iterable[str]) -> None:
+    if listed := [f"  {words.printable(line)}" for line in lines]:
+        print()
+        print_text(title, bold=True)
+        print("\n".join(listed))
+
+
+def _print_brief(times: list[TimeChange], changes: list[Change]) -> None:
+    slower = sorted((case for case in times if case.verdict == "slower"), key=lambda case: -case.ratio)
+    regressions = [change for change in changes if change.regression]
+    lines = [
+        *map(describe_change, regressions[:MOST_LISTED_IN_BRIEF]),
+        *map(describe_time, slower[:MOST_LISTED_IN_BRIEF]),
+    ]
+    if unlisted := len(slower) + len(regressions) - len(lines):
+        lines.append(f"and {unlisted} more; --all lists every case")
+    for line in lines:
+        print(f"  {words.printable(line)}")

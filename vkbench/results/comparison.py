@@ -1,0 +1,215 @@
+"""Sets runs against a base run, case by case."""
+
+from collections.abc import Iterator, Sequence
+from math import exp, isfinite
+from statistics import geometric_mean
+from typing import Any, Literal
+
+import msgspec
+
+from vkbench.errors import InputError
+from vkbench.results import verdicts
+from vkbench.results.schema import Case, Metric, Run, Status
+from vkbench.results.suite_results import by_suite, inputs_of, number, trusted_time
+from vkbench.results.verdicts import Speed, Verdict
+
+BADNESS: dict[Status, int] = {"ok": 0, "ineffective": 1, "unsupported": 2, "unreliable": 3, "invalid": 4, "error": 4}
+# Scores repeat exactly on one driver. These let a new driver round differently, far below what an eye can see.
+SAME_DECIBELS = 0.1
+SAME_SHARE = 0.01
+SAME_AMOUNT = 1e-4
+
+
+class TimeChange(msgspec.Struct, frozen=True):
+    """A case that is `ok` in both runs."""
+
+    id: str
+    suite: str
+    run: str
+    base_ns: float
+    new_ns: float
+    ratio: float
+    """New time over base time."""
+    ci95: tuple[float, float]
+    verdict: Verdict
+
+
+class Change(msgspec.Struct, frozen=True):
+    """Anything else that happened to a case."""
+
+    id: str
+    run: str
+    kind: Literal["status", "quality", "memory", "inputs", "missing", "added"]
+    regression: bool
+    base: str | float | None = None
+    new: str | float | None = None
+    metric: Metric | None = None
+    reason: str | None = None
+
+
+class Untimed(msgspec.Struct, frozen=True):
+    """A case that has the same status in both runs, and no time to compare."""
+
+    id: str
+    run: str
+    status: Status
+    reason: str | None
+
+
+class Difference(msgspec.Struct, frozen=True):
+    what: str
+    base: str
+    new: str
+
+
+class RunSummary(msgspec.Struct, frozen=True):
+    run: str
+    device: str
+    complete: bool
+    matched: int
+    """How many of its cases the base has too, with the same inputs."""
+    drift: float
+    """The share by which any time may have moved with nothing changed. Every interval includes it."""
+    geometric_means: dict[str, float]
+    """Of each suite's ratios."""
+    differences: list[Difference]
+
+
+class Comparison(msgspec.Struct):
+    base: str
+    runs: list[RunSummary] = []
+    cases: list[TimeChange] = []
+    changes: list[Change] = []
+    untimed: list[Untimed] = []
+
+    @property
+    def regressions(self) -> list[Change]:
+        """Worse statuses, worse quality, and cases that are missing or were run on other inputs."""
+        return [change for change in self.changes if change.regression]
+
+    def slower_than(self, percent: float) -> list[TimeChange]:
+        """The cases that are surely more than this much slower, allowing for how many there are."""
+        if not (isfinite(percent) and percent >= 0):
+            raise InputError(f"the slowdown to fail on must be a percentage of 0 or more, not {percent:g}")
+        widening = verdicts.gate_widening(len(self.cases))
+        return [case for case in self.cases if case.ratio * (case.ci95[0] / case.ratio) ** widening > 1 + percent / 100]
+
+    def records(self) -> list[dict[str, Any]]:
+        """One flat dict a compared time, as `pandas.DataFrame` takes them."""
+        records = [msgspec.structs.asdict(case) for case in self.cases]
+        for record in records:
+            record["ci95_low"], record["ci95_high"] = record.pop("ci95")
+        return records
+
+
+def compare_runs(runs: Sequence[Run], labels: Sequence[str]) -> Comparison:
+    """Each later run against the first."""
+    base = _Base(runs[0])
+    comparison = Comparison(labels[0])
+    for run, label in zip(runs[1:], labels[1:], strict=True):
+        _add_run(comparison, base, run, label)
+    return comparison
+
+
+class _Base:
+    """What is worked out once, however many runs are set against it."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.cases = {case.id: case for case in run.cases}
+        self.inputs = {case.id: inputs_of(run, case) for case in run.cases}
+        self.speeds = {case.id: verdicts.speed_of(time) for case in run.cases if (time := trusted_time(case))}
+        self.exact_metrics = {
+            name: [metric for metric in suite.metrics.values() if metric.kind in ("quality", "memory")]
+            for name, suite in by_suite(run).items()
+        }
+
+
+def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
+    cases = {case.id: case for case in run.cases}
+    timed: list[tuple[Case, Case]] = []
+    speeds: list[tuple[Speed, Speed]] = []
+    matched = 0
+    for old in base.cases.values():
+        new = cases.get(old.id)
+        if new is None:
+            comparison.changes.append(Change(old.id, label, "missing", True, base=old.status))
+            continue
+        if old.status != new.status:
+            worse = BADNESS[new.status] > BADNESS[old.status]
+            comparison.changes.append(Change(old.id, label, "status", worse, old.status, new.status, reason=new.reason))
+        if other := [what for what, value in inputs_of(run, new).items() if value != base.inputs[old.id][what]]:
+            reason = f"not compared: it was run with a different {' and '.join(other)}"
+            comparison.changes.append(Change(old.id, label, "inputs", True, reason=reason))
+            continue
+        matched += 1
+        comparison.changes.extend(_metric_changes(old, new, base.exact_metrics[old.suite], label))
+        if old.id in base.speeds and (time := trusted_time(new)):
+            timed.append((old, new))
+            speeds.append((base.speeds[old.id], verdicts.speed_of(time)))
+        elif old.status == new.status:
+            comparison.untimed.append(Untimed(old.id, label, new.status, new.reason))
+    comparison.changes += [
+        Change(new.id, label, "added", False, new=new.status, reason=new.reason)
+        for new in cases.values()
+        if new.id not in base.cases
+    ]
+
+    software = base.run.device.is_software or run.device.is_software
+    drift = verdicts.drift_between(speeds, software)
+    ratios: dict[str, list[float]] = {}
+    for (old, new), pair in zip(timed, speeds, strict=True):
+        assert old.time and new.time
+        ratio = verdicts.ratio_of(*pair, drift)
+        verdict = verdicts.verdict_of(ratio, software)
+        times = old.time.median_ns, new.time.median_ns
+        comparison.cases.append(
+            TimeChange(old.id, old.suite, label, *times, ratio.value, (ratio.low, ratio.high), verdict)
+        )
+        ratios.setdefault(old.suite, []).append(ratio.value)
+    means = {suite: geometric_mean(values) for suite, values in ratios.items()}
+    comparison.runs.append(
+        RunSummary(label, run.device.name, run.complete, matched, exp(drift) - 1, means, _differences(base.run, run))
+    )
+
+
+def _metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> Iterator[Change]:
+    # A wrong picture's score says nothing, and its status has already told.
+    if max(BADNESS[old.status], BADNESS[new.status]) > BADNESS["unreliable"]:
+        return
+    for metric in metrics:
+        before, after = number(old, metric.name), number(new, metric.name)
+        if before is None or after is None or before == after:
+            continue
+        slack = SAME_DECIBELS if metric.unit == "dB" else max(SAME_SHARE * abs(before), SAME_AMOUNT)
+        if abs(after - before) > slack:
+            kind: Literal["quality", "memory"] = "quality" if metric.kind == "quality" else "memory"
+            worse = kind == "quality" and metric.better == ("higher" if after < before else "lower")
+            reason = f"the encoder was {old.encoder}, and is {new.encoder}" if old.encoder != new.encoder else None
+            yield Change(old.id, label, kind, worse, before, after, metric, reason)
+
+
+def _differences(base: Run, new: Run) -> list[Difference]:
+    before, after = _circumstances(base), _circumstances(new)
+    return [
+        Difference(what, str(value), str(after[what]))
+        for what, value in before.items()
+        if what in after and value != after[what]
+    ]
+
+
+def _circumstances(run: Run) -> dict[str, object]:
+    device = run.device
+    return {
+        "device": device.name,
+        "device type": device.type,
+        "driver": device.driver,
+        "driver version": device.driver_version,
+        "Vulkan version": device.api_version,
+        "vkbench": run.vkbench,
+        "complete": "yes" if run.complete else "no",
+        **{f"host {name}": value for name, value in run.host.items()},
+        **{f"setting {name}": value for name, value in run.settings.items()},
+        **{f"texture {name}": f"{info.sha256[:12]} as {info.role}" for name, info in run.textures.items()},
+        **{f"{name} workload version": suite.workload_version for name, suite in run.suites.items()},
+    }

@@ -1,0 +1,90 @@
+"""Whether two times differ, when the machine that took them may have been disturbed and may have drifted."""
+
+from collections.abc import Sequence
+from math import exp, log
+from statistics import NormalDist, median
+from typing import Literal, NamedTuple
+
+from vkbench.results.schema import Time
+
+Verdict = Literal["same", "faster", "slower", "inconclusive"]
+
+# Runs differ by more than their samples do: memory lands elsewhere, and clocks settle at another step.
+LEAST_DRIFT = 0.02
+# A software driver also shares its processor with everything else on the host.
+LEAST_SOFTWARE_DRIFT = 0.05
+# Past this, the cases' disagreement is taken for a change in the device or driver, and not for noise.
+MOST_DRIFT = 0.25
+# The spread of fewer ratios says more about what changed than about the machine.
+FEWEST_CASES_FOR_SPREAD = 8
+# For normal noise, three median deviations hold 95% of the values.
+DEVIATIONS_IN_95_PERCENT = 3.0
+# Two times are the same if their ratio is known to lie within this of 1, beyond the least drift.
+SAME_WITHIN = 0.05
+# The share of whole comparisons in which noise alone may trip the gate.
+GATE_RISK = 0.01
+
+
+class Speed(NamedTuple):
+    """Logarithms of a case's median time, and of the least and most that its undisturbed time may be."""
+
+    least: float
+    median: float
+    most: float
+
+
+class Ratio(NamedTuple):
+    """New time over base time."""
+
+    value: float
+    low: float
+    high: float
+
+
+def speed_of(time: Time) -> Speed:
+    """Other work only ever adds time, so the fast samples are believed and the slow ones are not."""
+    ordered = sorted(time.samples_ns)
+    fast = min(time.median_ns, time.ci95_ns[0], *ordered[len(ordered) // 10 :][:1])
+    middle = log(time.median_ns)
+    least = log(max(fast, time.median_ns * 1e-6))
+    return Speed(least, middle, min(log(max(time.ci95_ns[1], time.median_ns)), 2 * middle - least))
+
+
+def least_drift(software: bool) -> float:
+    return log(1 + (LEAST_SOFTWARE_DRIFT if software else LEAST_DRIFT))
+
+
+def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float:
+    """The logarithm of the factor by which any time may have moved with nothing changed."""
+    shifts = [new.median - base.median for base, new in pairs]
+    spread = 0.0
+    if len(shifts) >= FEWEST_CASES_FOR_SPREAD:
+        centre = median(shifts)
+        spread = DEVIATIONS_IN_95_PERCENT * median(abs(shift - centre) for shift in shifts)
+    return max(least_drift(software), min(spread, log(1 + MOST_DRIFT)))
+
+
+def ratio_of(base: Speed, new: Speed, drift: float) -> Ratio:
+    return Ratio(
+        _exp(new.median - base.median), _exp(new.least - base.most - drift), _exp(new.most - base.least + drift)
+    )
+
+
+def verdict_of(ratio: Ratio, software: bool) -> Verdict:
+    if ratio.low > 1:
+        return "slower"
+    if ratio.high < 1:
+        return "faster"
+    margin = (1 + SAME_WITHIN) * exp(least_drift(software))
+    return "same" if 1 / margin <= ratio.low and ratio.high <= margin else "inconclusive"
+
+
+def gate_widening(cases: int) -> float:
+    """How much wider each 95% interval must be for all of them to hold at once (Bonferroni)."""
+    normal = NormalDist()
+    return normal.inv_cdf(1 - GATE_RISK / max(cases, 1)) / normal.inv_cdf(0.975)
+
+
+def _exp(power: float) -> float:
+    """Finite and above zero whatever a file holds, and without the logarithms' rounding: twice as long is 2.0."""
+    return float(f"{exp(max(-300, min(power, 300))):.12g}")
