@@ -14,6 +14,7 @@ import typer
 from vkbench.report.words import printable
 
 GAP = "  "
+STYLE_CODES = re.compile(r"\x1b\[\d+m")
 COLOURS = {
     **dict.fromkeys(("invalid", "error", "unreliable", "slower"), "red"),
     **dict.fromkeys(("ineffective", "inconclusive"), "yellow"),
@@ -114,7 +115,7 @@ def _parts(widths: list[int], keys: int, room: int) -> list[list[int]]:
 def _with_remark(line: str, remark: str, width: int) -> list[str]:
     if not remark:
         return [line]
-    if _width(typer.unstyle(line) + GAP + remark) <= width:
+    if _width(STYLE_CODES.sub("", line) + GAP + remark) <= width:
         return [line + GAP + printable(remark)]
     return [line, *_wrap(remark, width, indent="    ")]
 
