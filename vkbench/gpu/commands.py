@@ -78,8 +78,8 @@ class Commands:
         self._unordered = True
 
     def timestamp(self, pool: Handle, query: int) -> None:
-        """The time at which everything before it has ended."""
-        self._barrier({})
+        """The time at which everything before it has ended. What follows waits for it, or it could be written late."""
+        self._step()
         vk.CmdWriteTimestamp(self.handle, vk.PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, query)
 
     def bind(self, bound: Bound, push: bytes = b"") -> None:

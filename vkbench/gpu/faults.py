@@ -8,7 +8,7 @@ from typing import Any
 
 from vkbench.gpu.api import Interceptor, vk
 from vkbench.gpu.meter import RECORDING_PASS
-from vkbench.texture.formats import FORMATS
+from vkbench.texture.formats import FORMATS, FORMATS_BY_VK
 
 Info = dict[str, Any]
 
@@ -46,8 +46,7 @@ def _sampler(name: str, change: Callable[[Info], Info]) -> Fault:
 
 
 def _read_as_linear(info: Info) -> Info:
-    name = next((format.name for format in FORMATS.values() if format.vk == info["format"]), "")
-    return {"format": FORMATS[name.replace("_SRGB", "_UNORM")].vk} if name else {}
+    return {"format": FORMATS[FORMATS_BY_VK[info["format"]].name.replace("_SRGB", "_UNORM")].vk}
 
 
 def _for_textures(image: Callable[[Info], Info], view: Callable[[Info], Info]) -> dict[str, Interceptor]:
@@ -71,6 +70,10 @@ def _skip_top_level(info: Info) -> Info:
     if whole["levelCount"] == 1:
         return {}
     return {"subresourceRange": whole | {"baseMipLevel": 1, "levelCount": whole["levelCount"] - 1}}
+
+
+def _first_layer_only(info: Info) -> Info:
+    return {"subresourceRange": info["subresourceRange"] | {"layerCount": 1}}
 
 
 def _swap_red_and_blue(_info: Info) -> Info:
@@ -146,6 +149,7 @@ ADDRESS_IGNORED = _sampler(
 ANISOTROPY_OFF = _sampler("anisotropy off", lambda _: {"anisotropyEnable": False})
 ANISOTROPY_FAKED = _sampler("anisotropy faked by a bias", _fake_anisotropy)
 WRONG_MIP = Fault("top mip dropped", lambda: _for_textures(lambda _: {}, _skip_top_level))
+LAYERS_DROPPED = Fault("only the first layer read", lambda: _for_textures(lambda _: {}, _first_layer_only))
 CHANNELS_SWAPPED = Fault("red and blue swapped", lambda: _for_textures(lambda _: {}, _swap_red_and_blue))
 SRGB_AS_LINEAR = Fault("sRGB taken for linear", lambda: _for_textures(_read_as_linear, _read_as_linear))
 HALF_THE_WORK = in_timed_work("half the threads or pixels skipped", _halve_work)

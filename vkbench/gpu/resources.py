@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from vkbench.device_info import DeviceInfo
 from vkbench.errors import DeviceError, UnsupportedError
 from vkbench.gpu.api import WHOLE_SIZE, Handle, vk
 from vkbench.gpu.describe import image_limits, sample_counts
@@ -47,10 +48,14 @@ def layout_for(use: Use) -> int:
     return getattr(vk, f"IMAGE_LAYOUT_{USES[use][1]}")
 
 
+def largest_allocation(device: DeviceInfo) -> int:
+    return min(device.limit("maxMemoryAllocationSize"), int(device.memory_bytes * HEAP_SHARE))
+
+
 def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handle, int]:
     """Memory with the first of these sets of property flags that the device offers, and the flags that it has."""
     gpu = scope.gpu
-    most = min(gpu.info.limit("maxMemoryAllocationSize"), int(gpu.info.memory_bytes * HEAP_SHARE))
+    most = largest_allocation(gpu.info)
     if needs["size"] > most:
         raise UnsupportedError(f"needs {needs['size'] >> 20} MiB in one allocation; the device allows {most >> 20} MiB")
     for wanted in choices:

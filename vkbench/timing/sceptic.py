@@ -41,9 +41,9 @@ def doubt(readings: Sequence[Reading], idle: Sequence[Reading]) -> str | None:
         typical = readings[shares.index(sorted(shares)[len(shares) // 2])]
         return f"the device's clock read {_ms(typical.span)} for a submission that took the host {_ms(typical.host)}"
 
-    # Some drivers write a timestamp before the work is done, which moves its time into the next interval.
+    # A timestamp that is written early or late moves the work's time into a neighbouring interval.
     outside = min(reading.span - reading.work for reading in readings)
-    strayed = outside - SURROUNDINGS_SLOWDOWN * median(reading.span for reading in idle)
+    strayed = outside - SURROUNDINGS_SLOWDOWN * min(reading.span for reading in idle)
     work = median(reading.work for reading in readings)
     if strayed > work:
         return f"the timestamps round the work read {_ms(work)}, but at least {_ms(strayed)} more fell outside them"

@@ -1,0 +1,2 @@
+def formats() -> None:
+    pass

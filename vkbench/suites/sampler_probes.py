@@ -1,0 +1,220 @@
+"""Untimed single lookups in textures of our own, which judge a sampler even when the timed picture is flat."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import cos, radians, sin
+from typing import NamedTuple
+
+import numpy as np
+
+from vkbench.gpu.api import Handle
+from vkbench.gpu.device import Gpu
+from vkbench.gpu.resources import Image
+from vkbench.gpu.transfer import upload_texture
+from vkbench.reference import probe_textures
+from vkbench.reference.bounds import Envelope, bounds
+from vkbench.reference.precision import Band, Precision, explicit_band, gradient_band
+from vkbench.reference.probe_textures import NOISE_SIDE, RULER_SIDE, ProbeTexture
+from vkbench.suites.checks import Check, within
+from vkbench.suites.lookups import RECEIPT_ROUNDING, Mode, Pair, Walk, gradient_mode, look_up, show_to_a_draw
+from vkbench.texture.formats import Format
+from vkbench.texture.sampler_state import SamplerState
+
+PROBE_SIZE = (128, 8)
+MOST_ANISOTROPY = 16
+# Magnified; whole levels; each side of a nearest-mip choice; past the last level.
+EXPLICIT_LODS = (-1.0, 0.0, 0.3125, 0.6875, 1.0, 2.375, 9.0)
+# Texels a pixel along x and y: magnified, minified, and longer on each screen axis.
+IMPLICIT_SCALES = ((0.4, 0.4), (2.3, 2.3), (1.1, 4.3), (8.5, 1.1))
+# Odd, so that a row of lookups this far apart meets every texel of the ruler once. Just under a power of two, so that
+# the whole legal LOD band at any degree, even snapped to a level, stays clear of what half the degree reads.
+LONG_FOOTPRINT = 31.0
+# A kernel's width in texels of the level that it reads. One trilinear tap gives 1 to 1.21; the narrowest anisotropic
+# kernel, the specification's two taps at 2x, gives 1.47. A Gaussian over the footprint has 0.6 of a box's width.
+LEAST_KERNEL_WIDTH = 1.3
+LEAST_SHARE_OF_BOX_WIDTH = 0.35
+# Half-way between two levels, snapping towards a whole level has no direction, so both levels must still count.
+BLEND_AT_HALF = (0.2, 0.8)
+
+
+class Lookups(NamedTuple):
+    mode: Mode
+    probe: ProbeTexture
+    walk: Walk
+
+
+Reader = Callable[[Sequence[Lookups]], np.ndarray]
+"""What a sampler returns for each walk: float32 (walks, rows, columns, 4), of PROBE_SIZE."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What a sampler with these settings may return."""
+
+    state: SamplerState
+    precision: Precision
+    any_degree: bool = False
+    """Allow every degree of anisotropy, to tell a wrong output from one that is only ineffective."""
+
+    def band(self, mode: Mode, walk: Walk, size: tuple[int, int]) -> Band:
+        if mode == Mode.EXPLICIT_LOD:
+            return explicit_band(walk.lod, self.state, self.precision)
+        if not self.any_degree:
+            return gradient_band(walk.gradients, size, self.state, self.precision)
+        sharpest, bluntest = (
+            gradient_band(walk.gradients, size, replace(self.state, anisotropy=degree), self.precision)
+            for degree in (MOST_ANISOTROPY, 1)
+        )
+        return Band(sharpest.low, np.maximum(sharpest.high, bluntest.high))
+
+    def lookups(self, image: Envelope, mode: Mode, walk: Walk, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        state = replace(self.state, anisotropy=MOST_ANISOTROPY) if self.any_degree else self.state
+        gradients = None if mode == Mode.EXPLICIT_LOD else walk.gradients
+        return bounds(image, state, self.precision, uv, self.band(mode, walk, image.size), gradients)
+
+    def check(self, name: str, device: np.ndarray, walks: Sequence[tuple[Mode, Envelope, Walk]]) -> Check:
+        """Of single lookups, (walks, rows, columns, 4)."""
+        pixels = np.arange(device.shape[2]), np.arange(device.shape[1])
+        pairs = [self.lookups(image, mode, walk, walk.coordinates(*pixels)[:, :, 0]) for mode, image, walk in walks]
+        low, high = (np.concatenate(ends) for ends in zip(*pairs, strict=True))
+        rounding = RECEIPT_ROUNDING * np.maximum(np.abs(low), np.abs(high))
+        return within(name, np.concatenate(device), low - rounding, high + rounding)
+
+
+def footprint(length: float, breadth: float, degrees: float, size: tuple[int, int]) -> tuple[Pair, Pair]:
+    """Gradients by x and y, of these lengths in texels, with the first at an angle to the u axis."""
+    along, across = cos(radians(degrees)), sin(radians(degrees))
+    width, height = size
+    return (length * along / width, length * across / height), (-breadth * across / width, breadth * along / height)
+
+
+class SamplerJudge:
+    """Holds one sampler, as `read` gives its answers, against its settings."""
+
+    def __init__(self, read: Reader, format: Format, stage: str, state: SamplerState, precision: Precision) -> None:
+        self._read, self._format, self._stage, self._state = read, format, stage, state
+        self.expectation = Expectation(state, precision)
+
+    def checks(self, measure_degree: bool = False) -> list[Check]:
+        """If the degree of anisotropy turns out wrong, `expectation` allows any from then on."""
+        checks = []
+        if self._state.anisotropy > 1 or measure_degree:
+            checks.append(self._degree())
+            if checks[0].failure:
+                self.allow_any_degree()
+        if self._state.anisotropy > 1 and self._state.blends_levels:
+            checks.append(self._level_blend())
+        return [*checks, self._noise()]
+
+    def allow_any_degree(self) -> None:
+        self.expectation = replace(self.expectation, any_degree=True)
+
+    def _noise(self) -> Check:
+        probe = probe_textures.noise(self._format)
+        columns, rows = PROBE_SIZE
+        lookups = []
+        # A filter that has ignored its degree is unknown, and may spread even a lookup that has no gradients.
+        for index, lod in enumerate(() if self.expectation.any_degree else EXPLICIT_LODS):
+            # From -1 to 2 on both axes, at every sub-texel position.
+            walk = Walk((-1 + index / 97, -1 + index / 23), (3.01 / columns, 0.0029), (0.0017, 2.77 / rows))
+            lookups.append(Lookups(Mode.EXPLICIT_LOD, probe, replace(walk, lod=lod - self._state.bias)))
+        if self._stage == "fragment" or self._state.anisotropy > 1 or self.expectation.any_degree:
+            for x_scale, y_scale in IMPLICIT_SCALES:
+                by_x, by_y = footprint(x_scale, y_scale, 0, (NOISE_SIDE, NOISE_SIDE))
+                # Centred on the image's corner, so that half the lookups are outside it on each axis.
+                origin = (-by_x[0] * (columns / 2 + 0.3), -by_y[1] * (rows / 2 - 0.3))
+                lookups.append(Lookups(gradient_mode(self._stage), probe, Walk(origin, by_x, by_y)))
+        walks = [(each.mode, probe.envelope, each.walk) for each in lookups]
+        return self.expectation.check("probe texture", self._read(lookups), walks)
+
+    def _levels_read(self, lookups: Sequence[Lookups]) -> list[float]:
+        """The LOD that each walk over the ruler used."""
+        means = lookups[0].probe.level_means
+        return np.interp(np.median(self._read(lookups)[..., 0], axis=(1, 2)), means, np.arange(len(means))).tolist()
+
+    def _over_ruler(self, length: float, ratio: float, degrees: float, long_on_y: bool = False) -> Lookups:
+        """The footprint is scaled against the bias, which would otherwise push the LOD off the ruler."""
+        length *= 2.0**-self._state.bias
+        gradients = footprint(length, length / ratio, degrees, (RULER_SIDE, RULER_SIDE))
+        walk = Walk((0.5, 0.5), *(gradients[::-1] if long_on_y else gradients), pixel_mask=1)
+        return Lookups(gradient_mode(self._stage), probe_textures.ruler(self._format), walk)
+
+    def _is_legal(self, lookups: Lookups, level: float) -> bool:
+        low, high = gradient_band(lookups.walk.gradients, (RULER_SIDE,) * 2, self._state, self.expectation.precision)
+        if not self._state.blends_levels:
+            low, high = np.ceil(low - 0.5), np.floor(high + 0.5)
+        # Reading the ruler is itself a lookup, with a lookup's error.
+        texels = lookups.probe.envelope.texels[1:, :, 0]
+        reading_error = (texels[:, 1] - texels[:, 0]).max() / 2 * (len(lookups.probe.level_means) - 1)
+        return bool(low - reading_error <= level <= max(high, 0) + reading_error)
+
+    def applied_degree(self, ratio: float, degrees: float) -> tuple[float, bool]:
+        """The anisotropy that the LOD shows for a footprint of this shape, and whether that LOD is legal."""
+        length = max(LONG_FOOTPRINT, 2.0 * ratio)
+        lookups = self._over_ruler(length, ratio, degrees)
+        (level,) = self._levels_read([lookups])
+        return length / 2**level, self._is_legal(lookups, level)
+
+    def _degree(self) -> Check:
+        """On the texture's axes, where the specification is tight, with a footprint that needs the whole degree."""
+        asked = self._state.anisotropy
+        ratio = 2 * MOST_ANISOTROPY
+        lookups = [
+            self._over_ruler(LONG_FOOTPRINT, ratio, degrees, on_y) for on_y in (False, True) for degrees in (0, 90)
+        ]
+        levels = self._levels_read(lookups)
+        degrees = [LONG_FOOTPRINT / 2**level for level in levels]
+        for each, level, degree in zip(lookups, levels, degrees, strict=True):
+            if not self._is_legal(each, level):
+                failure = f"{asked}x anisotropy gave {degree:.2g}x: a footprint {LONG_FOOTPRINT:g} texels long read level {level:.2f}"
+                return Check("anisotropy", failure, "ineffective", {"degree": degree})
+        seen = {"degree": min(degrees)}
+        if asked == 1 or self._state.bias or not self._state.blends_levels:
+            return Check("anisotropy", seen=seen)
+
+        # A sharp level alone is only a LOD bias. Real anisotropy also averages along the footprint.
+        for width, level, degree in zip(self._kernel_widths(), levels, degrees, strict=False):
+            taps = width / 2**level
+            if not taps >= max(LEAST_KERNEL_WIDTH, LEAST_SHARE_OF_BOX_WIDTH * degree):
+                failure = (
+                    f"{asked}x anisotropy gave {taps:.2g}x: it read level {level:.2f}, "
+                    f"but averaged over only {width:.1f} of the footprint's {LONG_FOOTPRINT:g} texels"
+                )
+                return Check("anisotropy", failure, "ineffective", {"degree": taps})
+        return Check("anisotropy", seen=seen)
+
+    def _kernel_widths(self) -> list[float]:
+        """Along u and v, in texels of the top level: the area under the response to a line, over its peak."""
+        lookups = []
+        for axis in (0, 1):
+            gradients = footprint(LONG_FOOTPRINT, LONG_FOOTPRINT / (2 * MOST_ANISOTROPY), 90 * axis, (RULER_SIDE,) * 2)
+            walk = Walk((0.0, 0.0), *gradients)
+            lookups.append(Lookups(gradient_mode(self._stage), probe_textures.line(self._format, axis), walk))
+        responses = self._read(lookups)[..., 0].mean(axis=1)
+        responses = responses - responses.min(axis=1, keepdims=True)
+        return (responses.sum(axis=1) / np.maximum(responses.max(axis=1), 1e-9)).tolist()
+
+    def _level_blend(self) -> Check:
+        walk = Walk((0.5, 0.5), (0, 0), (0, 0), lod=1.5 - self._state.bias)
+        (level,) = self._levels_read([Lookups(Mode.EXPLICIT_LOD, probe_textures.ruler(self._format), walk)])
+        blends = BLEND_AT_HALF[0] <= level - 1 <= BLEND_AT_HALF[1]
+        failure = None if blends else f"mip levels are not blended under anisotropy: LOD 1.5 read level {level:.2f}"
+        return Check("mip blending", failure, "ineffective", {"level": level})
+
+
+def judge_sampler(gpu: Gpu, format: Format, stage: str, state: SamplerState, sampler: Handle) -> SamplerJudge:
+    """A judge of this very sampler object. Anisotropy can be judged only with mips and repeat addressing."""
+
+    def upload(probe: ProbeTexture) -> Image:
+        image = upload_texture(gpu.scope, probe.texture)
+        show_to_a_draw(image, sampler)
+        return image
+
+    def image_of(probe: ProbeTexture) -> Image:
+        return gpu.shared((format, probe.name), lambda: upload(probe))
+
+    def read(lookups: Sequence[Lookups]) -> np.ndarray:
+        walks = [(mode, image_of(probe), walk) for mode, probe, walk in lookups]
+        return look_up(gpu, stage, sampler, walks, PROBE_SIZE)
+
+    return SamplerJudge(read, format, stage, state, Precision.of(gpu.info))

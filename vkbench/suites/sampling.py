@@ -1,0 +1,211 @@
+"""The workload that `formats`, `filtering` and `anisotropy` share: many lookups a thread, in one image."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from math import gcd
+
+import numpy as np
+
+from vkbench.device_info import DeviceInfo
+from vkbench.gpu.commands import Commands
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Pass
+from vkbench.gpu.resources import Image, sampler
+from vkbench.reference.bounds import Envelope, envelope
+from vkbench.results.schema import Metric, Time
+from vkbench.suites.base import Metrics, Outcome, Workload
+from vkbench.suites.checks import Check, within
+from vkbench.suites.lookups import (
+    RECEIPT_ROUNDING,
+    Kernel,
+    Mode,
+    Pair,
+    Walk,
+    look_up,
+    receipts_of,
+    show_to_a_draw,
+    sums_of,
+)
+from vkbench.suites.sampler_probes import PROBE_SIZE, judge_sampler
+from vkbench.texture.formats import Format
+from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import SamplerState
+
+LOOKUPS_PER_UNIT = 10**6
+UNIT_OF_WORK = "a million lookups"
+LOOKUP_RATE = Metric("lookups_per_s", "1/s", "higher", "Texture lookups a second", "time")
+
+SMALLEST_GRID_SIDE = 32
+# Threads that differ by a multiple of this read the same texels, so that a case's work is the same at any grid size.
+PATCH_MASK = SMALLEST_GRID_SIDE - 1
+CHECKED_COLUMNS, CHECKED_ROWS = 8, 8
+FLOAT32_ROUNDING = 2.0**-23
+# Larger pictures start at a lower mip: the reference holds 32 bytes a texel, and no footprint here is that wide.
+LARGEST_SIDE = 2048
+
+# Neighbouring cases share a texture.
+shared_envelope = lru_cache(maxsize=2)(envelope)
+
+
+def lookups_per_thread(device: DeviceInfo) -> int:
+    """Enough to hide the thread's start and its one store. It is never calibrated, so that runs compare."""
+    return 32 if device.is_software else 256
+
+
+def largest_grid_side(device: DeviceInfo) -> int:
+    """A million threads are several waves of the largest GPU."""
+    return 256 if device.is_software else 1024
+
+
+def within_reach(texture: Texture) -> Texture:
+    """Its levels from the first that is at most LARGEST_SIDE, or the middle of the last if none is."""
+    sizes = [texture.level_size(level) for level in range(len(texture.levels))]
+    first = next((level for level, size in enumerate(sizes) if max(size) <= LARGEST_SIDE), None)
+    if first is None:
+        return middle_blocks(texture, len(sizes) - 1, LARGEST_SIDE)
+    if first == 0:
+        return texture
+    return replace(texture, width=sizes[first][0], height=sizes[first][1], levels=texture.levels[first:])
+
+
+def middle_blocks(texture: Texture, level: int, side: int) -> Texture:
+    """Whole blocks from the middle of a level, enough for a square of this side if it has that many."""
+    format, blocks = texture.format, texture.blocks(level)
+    columns, rows = map(min, format.blocks(side, side), blocks.shape[1::-1])
+    top, left = (len(blocks) - rows) // 2, (blocks.shape[1] - columns) // 2
+    data = blocks[top : top + rows, left : left + columns].ravel()
+    return replace(texture, width=columns * format.block_width, height=rows * format.block_height, levels=(data,))
+
+
+def patch_walk(device: DeviceInfo, gradients: tuple[Pair, Pair], lod: float = 0.0) -> Walk:
+    """A patch of pixels that crosses the image diagonally, from outside one corner to outside the other."""
+    count = lookups_per_thread(device)
+    centre = np.sum(gradients, axis=0) * PATCH_MASK / 2
+    origin = (-0.25 - centre[0], -0.23 - centre[1])
+    return Walk(origin, *gradients, lod, (1.5003 / count, 1.4609 / count), count, PATCH_MASK)
+
+
+class Sampling(Workload):
+    def __init__(
+        self,
+        scope: Scope,
+        image: Image,
+        layer_envelopes: Callable[[], Sequence[Envelope]],
+        state: SamplerState,
+        stage: str,
+        mode: Mode,
+        walk: Walk,
+        least_threads: int = 0,
+    ) -> None:
+        """The image's layers take the envelopes in turn. They are made only when the check needs them."""
+        assert isinstance(image.format, Format)
+        self._gpu, self.image, self._layer_envelopes = scope.gpu, image, layer_envelopes
+        self._stage, self._mode, self._walk = stage, mode, walk
+        self._sampler = sampler(scope, state)
+        self.judge = judge_sampler(scope.gpu, image.format, stage, state, self._sampler)
+        if stage == "compute":
+            show_to_a_draw(image, self._sampler)
+        self._grid_scope = Scope(scope.gpu)
+        scope.defer(self._grid_scope.close)
+        self._set_threads(max(least_threads, SMALLEST_GRID_SIDE**2))
+        self.passes = [Pass("lookups", self._record)]
+
+        # One repeat may touch only part of a large image, so the next starts at other layers. Layers two apart
+        # hold the same picture, which keeps the output the same.
+        self.period = max(image.layers // 2, 1)
+        self._layer_stride = next(2 * pairs for pairs in range(walk.count // 2, 2**16) if gcd(pairs, self.period) == 1)
+
+    def _set_threads(self, threads: int) -> None:
+        exponent = (threads - 1).bit_length()
+        self._grid_scope.close()
+        self._kernel = Kernel(self._grid_scope, self._stage, 2 ** (exponent - exponent // 2), 2 ** (exponent // 2))
+        self._bound = self._kernel.bind(self._mode, self.image, self._sampler)
+        self._threads = 2**exponent
+        self.outputs = [self._kernel.output]
+        self.units = self._threads * self._walk.count / LOOKUPS_PER_UNIT
+
+    def grow(self, factor: int) -> bool:
+        threads = min(self._threads * factor, largest_grid_side(self._gpu.info) ** 2)
+        if threads <= self._threads:
+            return False
+        self._set_threads(threads)
+        return True
+
+    def _record(self, commands: Commands, repeat: int) -> None:
+        walk = replace(self._walk, first_layer=repeat * self._layer_stride % self.image.layers)
+        self._kernel.record(commands, [(self._bound, walk)])
+
+    def timed_metrics(self, time: Time) -> Metrics:
+        return {LOOKUP_RATE.name: LOOKUPS_PER_UNIT / time.median_ns * 1e9}
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        return self.outcome(outputs, self.judge.checks())
+
+    def outcome(self, outputs: list[np.ndarray], probes: list[Check]) -> Outcome:
+        """The probes come first, since they settle whether the output is held to the anisotropy that was asked."""
+        (words,) = self._kernel.words(outputs[0])
+        envelopes = self._layer_envelopes()
+        checks = [self._every_thread(words), self._single_lookups(envelopes), self._sums(words, envelopes), *probes]
+        image = self.image
+        sizes = {
+            "width": image.width,
+            "height": image.height,
+            "levels": image.levels,
+            "layers": image.layers,
+            "texels": image.width * image.height * image.layers,
+            "threads": self._threads,
+            "lookups_per_thread": self._walk.count,
+        }
+        return Outcome(checks, sizes=sizes)
+
+    def _every_thread(self, words: np.ndarray) -> Check:
+        missing = receipts_of(words) != self._walk.receipts(self._kernel.width, self._kernel.height)
+        seen = {"checked": missing.size, "wrong": int(np.count_nonzero(missing))}
+        if not seen["wrong"]:
+            return Check("every thread", seen=seen)
+        row, column = np.argwhere(missing)[0]
+        failure = (
+            f"{seen['wrong']} of {missing.size} threads did not report all their {self._walk.count} lookups; "
+            f"the first is ({column}, {row})"
+        )
+        return Check("every thread", failure, seen=seen)
+
+    def _single_lookups(self, envelopes: Sequence[Envelope]) -> Check:
+        """With the timed image, sampler and pipeline: what a sum would blur."""
+        places = (1, self._walk.count // 2 + 1, self._walk.count - 2)
+        origins = self._walk.coordinates(np.zeros(1, int), np.zeros(1, int))[0, 0]
+        walks = [
+            replace(self._walk, origin=tuple(origins[place]), count=1, first_layer=-place % self.image.layers)
+            for place in places
+        ]
+        size = (SMALLEST_GRID_SIDE, PROBE_SIZE[1])
+        device = look_up(
+            self._gpu, self._stage, self._sampler, [(self._mode, self.image, walk) for walk in walks], size
+        )
+        expected = [(self._mode, envelopes[walk.first_layer % len(envelopes)], walk) for walk in walks]
+        return self.judge.expectation.check("single lookups", device, expected)
+
+    def _sums(self, words: np.ndarray, envelopes: Sequence[Envelope]) -> Check:
+        """Every lookup of a seeded lattice of the timed threads."""
+        random = np.random.default_rng(0)
+        columns = random.choice(self._kernel.width, CHECKED_COLUMNS, replace=False)
+        rows = random.choice(self._kernel.height, CHECKED_ROWS, replace=False)
+        uv = self._walk.coordinates(columns, rows)
+        ends = [
+            self.judge.expectation.lookups(image, self._mode, self._walk, uv[:, :, turn :: len(envelopes)])
+            for turn, image in enumerate(envelopes)
+        ]
+        lows, highs = (np.concatenate(each, axis=2, dtype=np.float64) for each in zip(*ends, strict=True))
+        count = self._walk.count
+        rounding = (RECEIPT_ROUNDING + count * FLOAT32_ROUNDING) * np.maximum(np.abs(lows), np.abs(highs)).mean(axis=2)
+        low, high = lows.mean(axis=2) - rounding, highs.mean(axis=2) + rounding
+
+        lattice = np.ix_(rows, columns)
+        check = within("timed output", sums_of(words[lattice]) / count, low, high)
+        if not check.failure:
+            return check
+        # Again at full size, so that the reason and the pictures give the threads' own places.
+        judged, whole = np.zeros(words.shape[:2], bool), np.zeros((2, *words.shape), np.float32)
+        judged[lattice], whole[0][lattice], whole[1][lattice] = True, low, high
+        return within("timed output", sums_of(words) / count, whole[0], whole[1], judged)
