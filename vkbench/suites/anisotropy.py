@@ -10,7 +10,6 @@ from vkbench.gpu.transfer import require_sampling, upload_texture
 from vkbench.results.schema import Case, Metric, Value
 from vkbench.suites import axes, sampling
 from vkbench.suites.base import Bench, Outcome, Params, Suite, Trial, with_baselines
-from vkbench.suites.checks import Check
 from vkbench.suites.lookups import gradient_mode
 from vkbench.suites.sampler_probes import footprint
 from vkbench.texture.image import Texture
@@ -26,34 +25,26 @@ JUST_UNDER = 1 - 2**-6
 class AnisotropyWorkload(sampling.Sampling):
     def __init__(self, scope: Scope, texture: Texture, params: Params) -> None:
         require_sampling(scope.gpu, texture.format)
-        self._asked, self._ratio, self._angle = params["anisotropy"], params["ratio"], params["angle"]
+        self._ratio, self._angle = params["ratio"], params["angle"]
         length = FOOTPRINT_BREADTH * max(self._ratio * JUST_UNDER, 1)
         gradients = footprint(length, FOOTPRINT_BREADTH, self._angle, (texture.width, texture.height))
         super().__init__(
             scope,
             upload_texture(scope, texture),
             lambda: [sampling.shared_envelope(texture)],
-            SamplerState(anisotropy=self._asked),
+            SamplerState(anisotropy=params["anisotropy"]),
             params["stage"],
             gradient_mode(params["stage"]),
             sampling.patch_walk(scope.gpu.info, gradients),
         )
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
+        here = self.judge.degree_at(self._ratio, self._angle)
         on_axis, *probes = self.judge.checks(measure_degree=True)
-        degree, legal = self.judge.applied_degree(self._ratio, self._angle)
-        failure = None
-        if not legal:
-            self.judge.allow_any_degree()
-            failure = (
-                f"{self._asked}x anisotropy gave {degree:.2g}x for a {self._ratio}:1 footprint at {self._angle} deg"
-            )
-        at_angle = Check("anisotropy of this footprint", failure, "ineffective", {"degree": degree})
-        outcome = self.outcome(outputs, [on_axis, at_angle, *probes])
+        outcome = self.outcome(outputs, [on_axis, here, *probes])
         # The LOD alone would credit a device that only sharpens.
-        outcome.metrics["effective_anisotropy"] = round(
-            min(degree, on_axis.seen["degree"]) if on_axis.failure else degree, 2
-        )
+        degree = here.seen["degree"] if on_axis.seen.get("averages", True) else on_axis.seen["degree"]
+        outcome.metrics["effective_anisotropy"] = round(min(degree, here.seen["degree"]), 2)
         return outcome
 
 

@@ -96,18 +96,19 @@ class SamplerJudge:
         self.expectation = Expectation(state, precision)
 
     def checks(self, measure_degree: bool = False) -> list[Check]:
-        """If the degree of anisotropy turns out wrong, `expectation` allows any from then on."""
+        """If the anisotropic filter turns out not to be the one asked for, `expectation` allows any from then on."""
         checks = []
         if self._state.anisotropy > 1 or measure_degree:
-            checks.append(self._degree())
-            if checks[0].failure:
-                self.allow_any_degree()
+            checks.append(self._noting(self._degree()))
         if self._state.anisotropy > 1 and self._state.blends_levels:
-            checks.append(self._level_blend())
+            checks.append(self._noting(self._level_blend()))
         return [*checks, self._noise()]
 
-    def allow_any_degree(self) -> None:
-        self.expectation = replace(self.expectation, any_degree=True)
+    def _noting(self, check: Check) -> Check:
+        # With anisotropy off nothing is left to the implementation, so a wrong level stays an error.
+        if check.failure and self._state.anisotropy > 1:
+            self.expectation = replace(self.expectation, any_degree=True)
+        return check
 
     def _noise(self) -> Check:
         probe = probe_textures.noise(self._format)
@@ -118,7 +119,7 @@ class SamplerJudge:
             # From -1 to 2 on both axes, at every sub-texel position.
             walk = Walk((-1 + index / 97, -1 + index / 23), (3.01 / columns, 0.0029), (0.0017, 2.77 / rows))
             lookups.append(Lookups(Mode.EXPLICIT_LOD, probe, replace(walk, lod=lod - self._state.bias)))
-        if self._stage == "fragment" or self._state.anisotropy > 1 or self.expectation.any_degree:
+        if self._stage == "fragment" or self._state.anisotropy > 1:
             for x_scale, y_scale in IMPLICIT_SCALES:
                 by_x, by_y = footprint(x_scale, y_scale, 0, (NOISE_SIDE, NOISE_SIDE))
                 # Centred on the image's corner, so that half the lookups are outside it on each axis.
@@ -139,49 +140,51 @@ class SamplerJudge:
         walk = Walk((0.5, 0.5), *(gradients[::-1] if long_on_y else gradients), pixel_mask=1)
         return Lookups(gradient_mode(self._stage), probe_textures.ruler(self._format), walk)
 
-    def _is_legal(self, lookups: Lookups, level: float) -> bool:
-        low, high = gradient_band(lookups.walk.gradients, (RULER_SIDE,) * 2, self._state, self.expectation.precision)
+    def _degree_check(self, name: str, lookups: Lookups, level: float) -> Check:
+        """Whether a walk over the ruler read a level that the sampler's own degree allows."""
+        gradients = lookups.walk.gradients
+        low, high = gradient_band(gradients, (RULER_SIDE, RULER_SIDE), self._state, self.expectation.precision)
         if not self._state.blends_levels:
             low, high = np.ceil(low - 0.5), np.floor(high + 0.5)
         # Reading the ruler is itself a lookup, with a lookup's error.
         texels = lookups.probe.envelope.texels[1:, :, 0]
         reading_error = (texels[:, 1] - texels[:, 0]).max() / 2 * (len(lookups.probe.level_means) - 1)
-        return bool(low - reading_error <= level <= max(high, 0) + reading_error)
+        low, high = max(float(low - reading_error), 0), float(max(high, 0) + reading_error)
 
-    def applied_degree(self, ratio: float, degrees: float) -> tuple[float, bool]:
-        """The anisotropy that the LOD shows for a footprint of this shape, and whether that LOD is legal."""
-        length = max(LONG_FOOTPRINT, 2.0 * ratio)
-        lookups = self._over_ruler(length, ratio, degrees)
-        (level,) = self._levels_read([lookups])
-        return length / 2**level, self._is_legal(lookups, level)
+        breadth, length = np.sort(np.hypot(*gradients.T)) * RULER_SIDE
+        degree = length / 2 ** (level - self._state.bias)
+        failure = (
+            f"{self._state.anisotropy}x anisotropy gave the LOD of {degree:.2g}x: a footprint of {length:.3g} by "
+            f"{breadth:.2g} texels read level {level:.2f}, where {low:.2f} to {high:.2f} is allowed"
+        )
+        return Check(name, None if low <= level <= high else failure, "ineffective", {"degree": degree})
+
+    def degree_at(self, ratio: float, degrees: float) -> Check:
+        """For a footprint of this shape. `seen["degree"]` is the anisotropy that its LOD shows."""
+        lookups = self._over_ruler(max(LONG_FOOTPRINT, 2.0 * ratio), ratio, degrees)
+        return self._noting(self._degree_check("anisotropy of this footprint", lookups, *self._levels_read([lookups])))
 
     def _degree(self) -> Check:
         """On the texture's axes, where the specification is tight, with a footprint that needs the whole degree."""
         asked = self._state.anisotropy
-        ratio = 2 * MOST_ANISOTROPY
-        lookups = [
-            self._over_ruler(LONG_FOOTPRINT, ratio, degrees, on_y) for on_y in (False, True) for degrees in (0, 90)
-        ]
+        shapes = [(degrees, long_on_y) for long_on_y in (False, True) for degrees in (0, 90)]
+        lookups = [self._over_ruler(LONG_FOOTPRINT, 2 * MOST_ANISOTROPY, *shape) for shape in shapes]
         levels = self._levels_read(lookups)
-        degrees = [LONG_FOOTPRINT / 2**level for level in levels]
-        for each, level, degree in zip(lookups, levels, degrees, strict=True):
-            if not self._is_legal(each, level):
-                failure = f"{asked}x anisotropy gave {degree:.2g}x: a footprint {LONG_FOOTPRINT:g} texels long read level {level:.2f}"
-                return Check("anisotropy", failure, "ineffective", {"degree": degree})
-        seen = {"degree": min(degrees)}
-        if asked == 1 or self._state.bias or not self._state.blends_levels:
-            return Check("anisotropy", seen=seen)
+        checks = [self._degree_check("anisotropy", each, level) for each, level in zip(lookups, levels, strict=True)]
+        worst = min(checks, key=lambda check: (not check.failure, check.seen["degree"]))
+        if worst.failure or asked == 1 or self._state.bias or not self._state.blends_levels:
+            return worst
 
         # A sharp level alone is only a LOD bias. Real anisotropy also averages along the footprint.
-        for width, level, degree in zip(self._kernel_widths(), levels, degrees, strict=False):
+        for width, level, check in zip(self._kernel_widths(), levels, checks, strict=False):
             taps = width / 2**level
-            if not taps >= max(LEAST_KERNEL_WIDTH, LEAST_SHARE_OF_BOX_WIDTH * degree):
+            if not taps >= max(LEAST_KERNEL_WIDTH, LEAST_SHARE_OF_BOX_WIDTH * check.seen["degree"]):
                 failure = (
                     f"{asked}x anisotropy gave {taps:.2g}x: it read level {level:.2f}, "
                     f"but averaged over only {width:.1f} of the footprint's {LONG_FOOTPRINT:g} texels"
                 )
-                return Check("anisotropy", failure, "ineffective", {"degree": taps})
-        return Check("anisotropy", seen=seen)
+                return Check("anisotropy", failure, "ineffective", {"degree": taps, "averages": False})
+        return worst
 
     def _kernel_widths(self) -> list[float]:
         """Along u and v, in texels of the top level: the area under the response to a line, over its peak."""
