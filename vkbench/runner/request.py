@@ -1,21 +1,26 @@
-"""Turns what a user asks for, on the command line or in Python, into a plan."""
+"""Turns what a user asks for, on the command line, in a suite file or in Python, into a plan."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from vkbench.errors import InputError, choose
 from vkbench.results.schema import Value
-from vkbench.runner.plan import Plan, Selection, Settings, TextureFile, make_plan
+from vkbench.runner.plan import Plan, Selection, Settings, TextureFile, make_plan, resolve_suites
+from vkbench.runner.suite_file import TIMING_TYPES, SuiteFile, read_suite_file, share
 from vkbench.suites.base import Suite
-from vkbench.texture.encode import EFFORTS
+from vkbench.texture.formats import EFFORTS
+from vkbench.texture.source import BUILTINS
 from vkbench.timing.rules import QUICK_LIMITS, Limits
 
 PathLike = str | os.PathLike[str]
 
 
 def plan_request(
-    suites: Sequence[str | Suite] = (),
+    suites: Sequence[PathLike | Suite] = (),
     *,
     axes: Mapping[str, Sequence[Value]] | None = None,
     cases: Sequence[str] = (),
@@ -27,13 +32,55 @@ def plan_request(
     save_images: bool = False,
     limits: Limits | None = None,
 ) -> Plan:
+    """`suites` are names, suite files or suites. The other arguments override what the files say."""
     if (source or role) and not textures:
         raise InputError(f"{'--source' if source else '--role'} describes a --texture, and none was given")
-    files = [TextureFile(Path(path), role, Path(source) if source else None) for path in textures]
-    settings = Settings(
-        quick,
-        choose("effort", effort or "medium", EFFORTS),
-        limits or (QUICK_LIMITS if quick else Limits()),
-        save_images,
-    )
-    return make_plan([Selection(suites, axes or {}, files)], settings, cases)
+    named: list[str | Suite] = []
+    files: list[SuiteFile] = []
+    for suite in suites:
+        if isinstance(suite, Suite) or (isinstance(suite, str) and not suite.lower().endswith(".toml")):
+            named.append(suite)
+        else:
+            files.append(read_suite_file(Path(suite)))
+    selections = [Selection(named)] if named or not files else []
+    selections += [selection for file in files for selection in file.selections]
+    pictures = [TextureFile(Path(path), role, Path(source) if source else None) for path in textures]
+    selections = share(selections, Selection((), axes or {}, pictures), replacing=True)
+    selections += [exact for glob in cases for exact in _spelled_by(glob, selections)]
+
+    asked = {"effort": effort and choose("effort", effort, EFFORTS), "quick": quick, "save_images": save_images}
+    chosen = _settings_of(files, {name: value for name, value in asked.items() if value})
+    timing = {name: chosen.pop(name) for name in TIMING_TYPES if name in chosen}
+    limits = limits or replace(QUICK_LIMITS if chosen.get("quick") else Limits(), **timing)
+    return make_plan(selections, Settings(limits=limits, **chosen), cases)
+
+
+def _settings_of(files: Sequence[SuiteFile], overrides: dict[str, Any]) -> dict[str, Any]:
+    """A run has one set of settings, so its files must agree."""
+    setters: dict[str, SuiteFile] = {}
+    for file in files:
+        for name in file.settings.keys() - overrides.keys():
+            first = setters.setdefault(name, file)
+            if first.settings[name] != file.settings[name]:
+                raise InputError(f"{first.path} and {file.path} disagree on {name}; run them apart")
+    return {name: file.settings[name] for name, file in setters.items()} | overrides
+
+
+def _spelled_by(case: str, selections: Sequence[Selection]) -> Iterator[Selection]:
+    """A whole case id names its own axis values, so that any case of a results file can be run again by itself."""
+    name, _, pairs = case.partition("/")
+    if set(case) & set("*?["):
+        return
+    words = dict(pair.partition("=")[::2] for pair in pairs.split(","))
+    for selection in selections:
+        for suite in resolve_suites(selection.suites):
+            if suite.name.lower() != name.lower():
+                continue
+            axes: dict[str, Sequence[Value]] = {}
+            for axis in suite.axes:
+                # A suite may give a case a value that cannot be asked for, as resolve=none.
+                with suppress(InputError, KeyError):
+                    axes[axis.name] = axis.values([words[axis.name]])
+            if suite.textured and not selection.textures and words.get("texture") in BUILTINS:
+                axes["texture"] = [words["texture"]]
+            yield Selection([suite], axes, selection.textures if suite.textured else ())

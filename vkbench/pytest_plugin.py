@@ -1,0 +1,80 @@
+"""The `gpu_benchmark` fixture, which gives pytest-benchmark a device's times.
+
+pytest loads this in every project that has vkbench installed, so it imports the rest only inside the fixture.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from vkbench.results.schema import Case, Run
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("vkbench")
+    group.addoption("--vkbench-device", metavar="D", help="An index or part of a name. Default: the fastest kind.")
+    group.addoption("--vkbench-quick", action="store_true", help="Smaller frames and shorter timing.")
+
+
+@pytest.fixture
+def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..., "Case"]:
+    """gpu_benchmark(suite, **axes) runs and checks one case, and records each device time as a round."""
+    from vkbench.errors import InputError
+    from vkbench.runner.devices import run_on_devices
+    from vkbench.runner.request import plan_request
+    from vkbench.timing.rules import SHORTEST_LIMITS
+
+    def run(suite: Any, /, *, textures: Any = (), device: Any = None, limits: Any = None, **axes: Any) -> "Case":
+        __tracebackhide__ = True
+        benchmark.skipped = True  # Or a case that records no time is also reported as never having used the fixture.
+        plan = plan_request(
+            [suite],
+            axes={name: [value] for name, value in axes.items()},
+            textures=textures if isinstance(textures, list | tuple) else [textures],
+            quick=request.config.getoption("vkbench_quick"),
+            limits=SHORTEST_LIMITS if benchmark.disabled else limits,
+        )
+        if len(plan.cases) != 1:
+            params = [planned.params for planned in plan.cases]
+            unset = {name for each in params for name, value in each.items() if value != params[0].get(name)}
+            raise InputError(f"a benchmark is one case, and these are {len(params)}: set {', '.join(sorted(unset))}")
+        device = request.config.getoption("vkbench_device") if device is None else device
+        if str(device).lower() == "all":
+            raise InputError("a benchmark runs on one device: parametrize the test by device=")
+        (result,) = run_on_devices(plan, device, None)
+        _settle(result.cases[0])
+        _record(benchmark, result)
+        return result.cases[0]
+
+    return run
+
+
+def _settle(case: "Case") -> None:
+    """End the test unless the case is `ok`, since no other case's time may be compared."""
+    __tracebackhide__ = True
+    message = f"{case.id} is {case.status}: {case.reason}"
+    if case.status == "unsupported":
+        pytest.skip(message)
+    if case.status == "ineffective":
+        pytest.xfail(message)
+    if case.status != "ok":
+        pytest.fail(message, pytrace=False)
+
+
+def _record(benchmark: Any, run: "Run") -> None:
+    (case,) = run.cases
+    assert case.time
+    benchmark.skipped = False
+    benchmark.extra_info.update(
+        case=case.id,
+        device=run.device.name,
+        driver=run.device.driver,
+        unit_of_work=run.suites[case.suite].unit_of_work,
+        **case.metrics,
+    )
+    # pytest-benchmark takes no times from outside, so it times as many empty rounds and they are replaced.
+    benchmark.pedantic(lambda: None, rounds=len(case.time.samples_ns))
+    if benchmark.enabled:
+        benchmark.stats.stats.data[:] = [nanoseconds / 1e9 for nanoseconds in case.time.samples_ns]

@@ -1,0 +1,152 @@
+"""Suite files: a choice of suites, axes, textures and limits, kept as TOML."""
+
+import tomllib
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from vkbench.errors import InputError, choose, unknown
+from vkbench.results.schema import Value
+from vkbench.runner.plan import Selection, TextureFile, axis_names, resolve_suites
+from vkbench.texture.formats import EFFORTS
+from vkbench.timing.rules import Limits
+
+# Far more than anyone types, and it keeps a wrong file from being parsed at length.
+LARGEST_FILE_BYTES = 2**20
+TIMING_TYPES = {field.name: field.type for field in fields(Limits)}
+
+Keys = TypeVar("Keys", bound=msgspec.Struct)
+
+
+class _Texture(msgspec.Struct):
+    path: str
+    role: str | None = None
+    source: str | None = None
+
+
+class _Group(msgspec.Struct):
+    suites: list[str] | str = []
+    axes: dict[str, Any] = {}
+    textures: list[str | dict[str, Any]] | str = []
+
+
+class _File(_Group):
+    group: list[dict[str, Any]] = []
+    timing: dict[str, Any] = {}
+    effort: str | None = None
+    quick: bool | None = None
+    save_images: bool | None = None
+
+
+@dataclass(frozen=True)
+class SuiteFile:
+    path: Path
+    selections: list[Selection]
+    settings: dict[str, Any]
+    """Those that it sets, of effort, quick, save_images and the timing limits."""
+
+
+def read_suite_file(path: Path) -> SuiteFile:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(LARGEST_FILE_BYTES + 1)
+        if len(data) > LARGEST_FILE_BYTES:
+            raise InputError(f"a suite file may hold at most {LARGEST_FILE_BYTES >> 20} MiB")
+        # Notepad and PowerShell put a byte order mark first, and may write UTF-16.
+        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        file = _convert(tomllib.loads(data.decode(encoding)), _File, "key")
+        return SuiteFile(path, _selections(file, path.parent), _settings(file))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _convert(table: dict[str, Any], keys: type[Keys], kind: str) -> Keys:
+    for key in table:
+        if key not in keys.__struct_fields__:
+            raise unknown(kind, key, keys.__struct_fields__)
+    try:
+        return msgspec.convert(table, keys)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error).replace("`$.", "`").replace("`object`", "`table`").replace(" | null", "")) from None
+
+
+def _settings(file: _File) -> dict[str, Any]:
+    timing = {}
+    for key, value in file.timing.items():
+        if key not in TIMING_TYPES:
+            raise unknown("timing key", key, TIMING_TYPES)
+        try:
+            timing[key] = msgspec.convert(value, TIMING_TYPES[key])
+        except msgspec.ValidationError as error:
+            raise InputError(f"timing.{key}: {error}") from None
+    Limits(**timing)  # Refuses what is out of range.
+    effort = None if file.effort is None else choose("effort", file.effort, EFFORTS)
+    settings = {"effort": effort, "quick": file.quick, "save_images": file.save_images, **timing}
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _selections(file: _File, folder: Path) -> list[Selection]:
+    """With groups, the top level's axes and textures are what each group starts from."""
+    top = _selection(file, folder)
+    groups = [_selection(_convert(group, _Group, "group key"), folder) for group in file.group]
+    if top.suites or not groups:
+        groups.insert(0, replace(top, axes={}, textures=()))
+    groups = [replace(group, suites=group.suites or top.suites) for group in groups]
+    selections = share(groups, top, replacing=False)
+    # Parsed now, so that a slip is reported with the file's name.
+    for selection in selections:
+        suites = resolve_suites(selection.suites)
+        for name, words in selection.axes.items():
+            choose("axis", name, axis_names(suites))
+            for axis in (axis for suite in suites for axis in suite.axes if axis.name == name):
+                axis.values(words)
+    return selections
+
+
+def share(selections: list[Selection], common: Selection, replacing: bool) -> list[Selection]:
+    """Give each selection the common axes and textures that it can use, over its own or under them."""
+    usable = [axis_names(resolve_suites(selection.suites)) for selection in selections]
+    known = dict.fromkeys(name for names in usable for name in names)
+    axes = {choose("axis", name, known): words for name, words in common.axes.items()}
+    shared = []
+    for selection, names in zip(selections, usable, strict=True):
+        own = {name: words for name, words in axes.items() if name in names}
+        # If none can use a texture, they are passed on for the plan to refuse.
+        textures = common.textures if "texture" in names or "texture" not in known else ()
+        if replacing:
+            shared.append(Selection(selection.suites, {**selection.axes, **own}, textures or selection.textures))
+        else:
+            shared.append(Selection(selection.suites, {**own, **selection.axes}, selection.textures or textures))
+    return shared
+
+
+def _selection(group: _Group, folder: Path) -> Selection:
+    textures = [
+        _Texture(entry) if isinstance(entry, str) else _convert(entry, _Texture, "texture key")
+        for entry in _listed(group.textures)
+    ]
+    return Selection(
+        _listed(group.suites),
+        {name.lower(): _axis_words(name, value) for name, value in group.axes.items()},
+        [
+            TextureFile(folder / each.path, each.role, folder / each.source if each.source else None)
+            for each in textures
+        ],
+    )
+
+
+def _axis_words(name: str, value: Any) -> list[Value]:
+    words = _listed(value)
+    if not all(isinstance(word, Value) for word in words):
+        raise InputError(f"axes.{name} must be a word, a number or a list of them")
+    return words
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
