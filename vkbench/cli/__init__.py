@@ -20,6 +20,7 @@ COMMANDS = (
     "devices",
     "formats",
     "inspect",
+    "selftest",
 )
 INTERRUPTED = 130
 

@@ -1,2 +1,59 @@
-def devices() -> None:
-    pass
+"""`vkbench devices`."""
+
+from typing import TYPE_CHECKING
+
+from vkbench.cli.options import Json
+
+if TYPE_CHECKING:
+    from vkbench.device_info import DeviceInfo
+
+FAMILIES = {
+    "textureCompressionBC": "BC",
+    "textureCompressionETC2": "ETC2",
+    "textureCompressionASTC_LDR": "ASTC",
+    "textureCompressionASTC_HDR": "ASTC HDR",
+}
+
+
+def devices(as_json: Json = False) -> None:
+    """List the Vulkan devices, their drivers and the limits that matter here."""
+    import msgspec
+
+    from vkbench.gpu.queries import list_devices
+    from vkbench.report.layout import Table, print_table
+
+    found = list_devices()
+    if as_json:
+        described = [{"index": index, **msgspec.structs.asdict(info)} for index, info in enumerate(found)]
+        for each in described:
+            del each["formats"]
+        print(msgspec.json.format(msgspec.json.encode(described)).decode())
+        return
+    columns = [_summary(info) for info in found]
+    rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
+    print_table(Table(["index", *map(str, range(len(found)))], rows))
+
+
+def _summary(info: "DeviceInfo") -> dict[str, object]:
+    from vkbench.gpu.describe import sample_counts
+    from vkbench.report import words
+
+    limit = info.limit
+    counts = sample_counts(limit("framebufferColorSampleCounts") & limit("framebufferDepthSampleCounts"))
+    positions = "standard" if limit("standardSampleLocations") else "non-standard"
+    clock = f"{limit('timestampValidBits')} bits at {info.limits['timestampPeriod']:g} ns"
+    return {
+        "name": info.name,
+        "type": info.type,
+        "driver": info.driver,
+        "Vulkan": info.api_version,
+        "memory": words.size(info.memory_bytes),
+        "compression": ", ".join(name for feature, name in FAMILIES.items() if feature in info.features) or "none",
+        "anisotropy": f"{limit('maxSamplerAnisotropy')}x" if "samplerAnisotropy" in info.features else "none",
+        "MSAA": f"{', '.join(map(str, counts))} ({positions} positions)",
+        "largest image": f"{limit('maxImageDimension2D')}, {limit('maxImageArrayLayers')} layers",
+        "sub-texel bits": limit("subTexelPrecisionBits"),
+        "mip weight bits": limit("mipmapPrecisionBits"),
+        "sub-pixel bits": limit("subPixelPrecisionBits"),
+        "clock": clock if limit("timestampValidBits") else "none",
+    }

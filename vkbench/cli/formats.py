@@ -1,2 +1,46 @@
-def formats() -> None:
-    pass
+"""`vkbench formats`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vkbench.cli.options import Device, Json
+
+
+def formats(
+    glob: Annotated[str | None, typer.Argument(help="A format's name, short name or glob.", show_default=False)] = None,
+    device: Device = None,
+    feature: Annotated[
+        list[str] | None,
+        typer.Option(metavar="F", help="Only formats with this feature, as sampled_image or linear:blit_src."),
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="D_OR_RESULT", help="Show how another device, or a saved run's, differs.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List a device's formats, with their block sizes, features and sample counts."""
+    import msgspec
+
+    from vkbench.format_support import differences, format_rows
+    from vkbench.gpu.queries import device_info, parse_features
+    from vkbench.report.format_tables import differences_table, formats_table
+    from vkbench.report.layout import print_table
+    from vkbench.results.files import load
+
+    here = device_info(device)
+    features = parse_features(feature or ())
+    if against is None:
+        rows = format_rows(here, glob, features)
+        data, table = msgspec.json.encode(rows), formats_table(here, rows)
+    else:
+        is_file = Path(against).suffix.lower() == ".json" or Path(against).is_file()
+        there = load(against).device if is_file else device_info(against)
+        found = differences(here, there, glob, features)
+        data = msgspec.json.encode({"here": here.name, "there": there.name, "differences": found})
+        table = differences_table(here, there, found)
+    if as_json:
+        print(msgspec.json.format(data).decode())
+    else:
+        print_table(table)

@@ -1,0 +1,50 @@
+"""`vkbench selftest`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from vkbench.cli.options import Device
+
+
+def selftest(
+    suites: Annotated[list[str] | None, typer.Argument(help="Default: all.", show_default=False)] = None,
+    device: Device = None,
+) -> None:
+    """Prove that the checks catch planted faults on this device."""
+    from collections import Counter
+
+    from vkbench.gpu.instance import Instance
+    from vkbench.report.layout import Table, print_table, print_text
+    from vkbench.results.schema import FAILING
+    from vkbench.runner import selftest as trials
+
+    verdicts: list[trials.Verdict] = []
+    with Instance() as instance:
+        adapter = instance.select(device)
+        for verdict in trials.selftest(adapter, suites or ()):
+            if not verdicts or verdicts[-1].case.suite != verdict.case.suite:
+                print(f"Planting faults in {verdict.case.suite}", file=sys.stderr)
+            verdicts.append(verdict)
+
+    rows = [
+        [each.case.suite, each.fault, each.result, each.case.status, _found_by(each.case.validation)]
+        for each in verdicts
+    ]
+    remarks = {
+        index: f"{each.case.id}: {each.case.reason or 'passed'}"
+        for index, each in enumerate(verdicts)
+        if each.result != "caught"
+    }
+    headers = ["suite", "fault", "verdict", "status", "first failed check"]
+    notes = ["A fault is untested where the device does not pass its case even without it."]
+    print_table(Table(headers, rows, adapter.info.name, keys=2, remarks=remarks, notes=notes))
+    counts = Counter(each.result for each in verdicts)
+    print_text(f"{counts['caught']} caught, {counts['missed']} missed, {counts['untested']} untested.")
+    broken = any(each.result == "untested" and each.case.status in FAILING for each in verdicts)
+    raise typer.Exit(1 if counts["missed"] or broken else 0)
+
+
+def _found_by(validation: dict[str, dict[str, object]]) -> str:
+    return next((name for name, seen in validation.items() if not seen["passed"]), "")

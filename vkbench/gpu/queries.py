@@ -1,0 +1,29 @@
+"""What can be asked of the devices without opening one."""
+
+from collections.abc import Sequence
+
+from vkbench.device_info import DeviceInfo
+from vkbench.format_support import FormatRow, format_rows, parse_feature
+from vkbench.gpu.describe import feature_names
+from vkbench.gpu.instance import Instance
+
+
+def list_devices() -> list[DeviceInfo]:
+    """In the order of their indices."""
+    with Instance() as instance:
+        return [adapter.info for adapter in instance.adapters]
+
+
+def device_info(device: str | int | None = None) -> DeviceInfo:
+    with Instance() as instance:
+        return instance.select(device).info
+
+
+def parse_features(features: Sequence[str]) -> list[set[str]]:
+    return [parse_feature(feature, feature_names().values()) for feature in features]
+
+
+def list_formats(
+    pattern: str | None = None, device: str | int | None = None, features: Sequence[str] = ()
+) -> list[FormatRow]:
+    return format_rows(device_info(device), pattern, parse_features(features))

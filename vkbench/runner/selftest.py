@@ -1,0 +1,50 @@
+"""Plants each suite's faults in what is sent to the device, and sees whether the checks find them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from vkbench.gpu.instance import Adapter
+from vkbench.results.schema import Case
+from vkbench.runner.batches import BatchRunner
+from vkbench.runner.plan import Plan, Selection, Settings, make_plan, resolve_suites
+from vkbench.suites.base import Params, Suite
+from vkbench.suites.textures import Textures
+from vkbench.timing.rules import SHORTEST_LIMITS
+
+SETTINGS = Settings(quick=True, effort="fast", limits=SHORTEST_LIMITS)
+
+
+class Verdict(NamedTuple):
+    fault: str
+    result: Literal["caught", "missed", "untested"]
+    """A fault is untested if the device does not pass its case even without it."""
+    case: Case
+    """With the fault, or without it if it is untested."""
+
+
+def _one_case(suite: Suite, params: Params) -> Plan:
+    axes = {axis.name: [params.get(axis.name, axis.defaults(quick=True)[0])] for axis in suite.axes}
+    plan = make_plan([Selection([suite], axes)], SETTINGS)
+    return Plan(plan.cases[:1], plan.sources, SETTINGS)
+
+
+def _run(adapter: Adapter, plans: Sequence[Plan]) -> dict[str, Case]:
+    """On a newly opened device, which holds no pipeline or probe texture from before the fault."""
+    cases = {case.id: case for plan in plans for case in plan.cases}
+    textures = Textures({name: source for plan in plans for name, source in plan.sources.items()}, SETTINGS.effort)
+    return {each.case.id: each.case for each in BatchRunner(adapter, textures, SETTINGS).run(list(cases.values()))}
+
+
+def selftest(adapter: Adapter, suites: Sequence[str | Suite] = ()) -> Iterator[Verdict]:
+    for suite in resolve_suites(suites):
+        plans = [_one_case(suite, trial.params) for trial in suite.trials]
+        controls = _run(adapter, plans)
+        for trial, plan in zip(suite.trials, plans, strict=True):
+            control = controls[plan.cases[0].id]
+            if control.status != "ok":
+                yield Verdict(trial.fault.name, "untested", control)
+                continue
+            with trial.fault.planted():
+                (case,) = _run(adapter, [plan]).values()
+            found = case.status in ("invalid", "ineffective", "unreliable")
+            yield Verdict(trial.fault.name, "caught" if found else "missed", case)
