@@ -136,9 +136,12 @@ class Commands:
     def draw_indexed_indirect(self, draws: Buffer, offset: int = 0) -> None:
         vk.CmdDrawIndexedIndirect(self.handle, draws.handle, offset, 1, INDEXED_DRAW_BYTES)
 
-    def resolve(self, source: Image, destination: Image) -> None:
+    def resolve(self, source: Image, destination: Image, area: Rectangle | None = None) -> None:
         self._step((source, "transfer_src"), (destination, "transfer_dst"))
         region = {"srcSubresource": _layer(source), "dstSubresource": _layer(destination), "extent": _extent(source)}
+        if area:
+            corner, extent = _rectangle(area).values()
+            region |= {"srcOffset": corner, "dstOffset": corner, "extent": extent | {"depth": 1}}
         vk.CmdResolveImage(self.handle, *self._at(source), *self._at(destination), 1, [region])
 
     def clear(self, image: Image, color: Sequence[float]) -> None:
