@@ -43,6 +43,11 @@ class Format:
         return self.numeric in ("ufloat", "sfloat")
 
     @property
+    def signed(self) -> bool:
+        """Whether it holds negative values. ASTC's floats are signed in name only."""
+        return self.numeric in ("snorm", "sfloat") and self.family != "ASTC_HDR"
+
+    @property
     def cut_out(self) -> bool:
         """Whether alpha is one bit, and a transparent texel is black."""
         return self.layout in ("BC1_RGBA", "ETC2_R8G8B8A1")
@@ -199,7 +204,9 @@ def equivalents(format: Format) -> list[Format]:
     """
 
     def can_stand_in(other: Format) -> bool:
-        if other == format or other.channels < format.channels or (other.cut_out and not format.cut_out):
+        # HDR pictures seldom have alpha, and BC6H is all that a desktop has for them.
+        channels = 3 if format.family == "ASTC_HDR" else format.channels
+        if other == format or other.channels < channels or (other.cut_out and not format.cut_out):
             return False
         if format.is_float:
             return other.is_float
@@ -209,10 +216,11 @@ def equivalents(format: Format) -> list[Format]:
         size_ratio = log2(other.bits_per_texel / format.bits_per_texel)
         # Fewer bits lose quality, which is worse than spending as many more.
         size_gap = size_ratio if size_ratio >= 0 else -2 * size_ratio
-        unlike = 0.5 * (other.channels - format.channels) + 0.25 * (other.cut_out != format.cut_out)
+        unlike = 0.5 * abs(other.channels - format.channels) + 0.25 * (other.cut_out != format.cut_out)
+        unlike += 0.25 * (other.layout == "BC2")  # Its alpha has only 4 bits.
         # BC7 and ASTC share their bits freely among channels, which the older formats cannot.
         unlike += 0.25 * (_is_flexible(other) != _is_flexible(format))
-        unlike += 0.25 * (other.numeric != format.numeric)
+        unlike += 0.25 * (other.signed != format.signed)
         return other.compressed != format.compressed, size_gap + unlike, abs(other.bits - format.bits)
 
     return sorted(filter(can_stand_in, FORMATS.values()), key=distance)

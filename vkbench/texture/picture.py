@@ -45,7 +45,7 @@ def _converted(pixels: np.ndarray, convert: Callable[[np.ndarray], np.ndarray], 
 def _decoded_signal(texture: Texture, role: Role) -> np.ndarray:
     format = texture.format
     channels = max(format.channels, 3) if role == "normal" else format.channels
-    signal = np.empty((texture.height, texture.width, channels), _signal_type(texture, role))
+    signal: np.ndarray = np.empty((texture.height, texture.width, channels), _signal_type(texture, role))
 
     def fill(rows: slice, stored: np.ndarray) -> None:
         if format.is_float:

@@ -56,7 +56,7 @@ def _mean_errors(source: Source, texture: Texture) -> np.ndarray:
             # The format holds no colour for a texel that is meant to be a hole.
             holes = wanted[..., 3] < (OPAQUE_FROM - 0.5) / 255
             got[holes, :3] = wanted[holes, :3]
-            count -= 3 * np.count_nonzero(holes)
+            count -= 3 * int(holes.sum())
         log_squares = radians = 0.0
         if source.role == "normal":
             chord = unit_normals(got, format.channels) - unit_normals(wanted, 3)

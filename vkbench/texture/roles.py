@@ -18,8 +18,7 @@ ROLES: tuple[Role, ...] = ("colour", "normal", "data", "hdr")
 
 def _signed_channels(role: Role, format: Format) -> int:
     """How many colour channels hold the signal's 0..1 as -1..1."""
-    signed_floats = format.numeric == "sfloat" and format.family != "ASTC_HDR"  # ASTC's are signed in name only.
-    return min(format.channels, 3) if format.numeric == "snorm" or (signed_floats and role == "normal") else 0
+    return min(format.channels, 3) if format.signed and (role == "normal" or not format.is_float) else 0
 
 
 def stored_from_signal(signal: np.ndarray, role: Role, format: Format) -> np.ndarray:

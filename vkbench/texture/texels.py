@@ -7,14 +7,13 @@ Vulkan: uint8 255 and int16 32767 both mean 1.
 from functools import cache
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from vkbench.texture.srgb import linear_to_srgb, srgb_to_linear
 
 
-def one(dtype: DTypeLike) -> int:
+def one(dtype: np.dtype) -> int:
     """How a type spells 1."""
-    return 1 if np.dtype(dtype).kind == "f" else int(np.iinfo(np.dtype(dtype).type).max)
+    return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
 
 
 def rgba(texels: np.ndarray) -> np.ndarray:
@@ -39,14 +38,14 @@ def to_float(texels: np.ndarray) -> np.ndarray:
     return values
 
 
-def quantise(texels: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+def quantise(texels: np.ndarray, wanted: np.dtype | type) -> np.ndarray:
     """The nearest values in another type, clamped to its range."""
-    dtype = np.dtype(dtype)
+    dtype: np.dtype = np.dtype(wanted)
     if texels.dtype == dtype:
         return texels
     values = to_float(texels)
     if dtype.kind == "f":
-        largest = float(np.finfo(dtype.type).max)
+        largest = float(np.finfo(dtype).max)
         return np.clip(values, -largest, largest, out=values).astype(dtype, copy=False)
     np.clip(values, -1 if dtype.kind == "i" else 0, 1, out=values)
     values *= one(dtype)

@@ -26,9 +26,9 @@ ERROR_COLOUR = (1, 0, 1, 1)
 
 def decode(format: Format, blocks: np.ndarray) -> np.ndarray:
     texels = decode_with_errors(format, blocks)
-    if format.numeric != "srgb" and (illegal := np.isnan(texels[..., 0])).any():
+    if format.numeric != "srgb" and (illegal := np.isnan(texels)).any():
         texels = texels.copy()
-        texels[illegal] = ERROR_COLOUR
+        texels[illegal.any(axis=-1)] = ERROR_COLOUR
     return texels
 
 

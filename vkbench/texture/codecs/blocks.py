@@ -18,9 +18,8 @@ def column_of_tiles(tiled: np.ndarray) -> np.ndarray:
 
 
 def words(blocks: np.ndarray) -> np.ndarray:
-    """Blocks as little-endian uint64 (rows, columns, words). Always read-only, so that numba compiles one variant."""
-    view = np.require(blocks, requirements="CA").view("<u8")
-    view = np.require(view, requirements="A")
+    """Blocks as little-endian int64 (rows, columns, words). Always read-only, so that numba compiles one variant."""
+    view = np.ascontiguousarray(blocks).view("<i8")
     view.flags.writeable = False
     return view
 

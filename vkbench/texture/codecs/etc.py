@@ -22,9 +22,7 @@ def decode(format: Format, blocks: np.ndarray) -> np.ndarray:
         etc_decode.decode_eleven_bits(block_words, signed, channels)
         return channels.view(np.int16) if signed else channels
     texels = np.empty((height, width, 4), np.uint8)
-    etc_decode.decode_colours(block_words, format.cut_out, texels.view(np.uint32).reshape(height, width))
-    if format.block_bytes == 16:
-        etc_decode.decode_alpha(block_words, texels)
+    etc_decode.decode_colours(block_words, format.cut_out, texels.view(np.uint16))
     return texels
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from vkbench.texture.codecs.blocks import OPAQUE_FROM
-from vkbench.texture.codecs.etc_decode import EAC_STEPS, ETC_STEPS, eleven_bit_value
+from vkbench.texture.codecs.etc_decode import EAC_STEPS, ETC_STEPS
 
 NO_FIT = 1 << 60
 
@@ -91,8 +91,9 @@ def encode_eleven_bits(tiled: np.ndarray, signed: bool, reach: int, words: np.nd
     """
     palette = np.empty(8, np.int32)
     lowest_base, highest_base, centre = (-127, 127, 0) if signed else (0, 255, 4)
+    lowest, highest = (-1023, 1023) if signed else (0, 2047)
     for block in range(len(tiled)):
-        low, high, best_error = 2047, -1023, NO_FIT
+        low, high, best_error = highest, lowest, NO_FIT
         for texel in range(16):
             low, high = min(low, tiled[block, texel]), max(high, tiled[block, texel])
         for table in range(16):
@@ -103,7 +104,8 @@ def encode_eleven_bits(tiled: np.ndarray, signed: bool, reach: int, words: np.nd
                 guess = min(max(guess, lowest_base), highest_base)
                 for base in range(max(guess - reach, lowest_base), min(guess + reach, highest_base) + 1):
                     for index in range(8):
-                        palette[index] = eleven_bit_value(base, multiplier, EAC_STEPS[table, index], signed)
+                        value = 8 * base + centre + max(8 * multiplier, 1) * EAC_STEPS[table, index]
+                        palette[index] = min(max(value, lowest), highest)
                     error, word = 0, base << 56 | multiplier << 52 | table << 48
                     for texel in range(16):
                         nearest = NO_FIT  # The distance, with the index in its low bits.

@@ -109,7 +109,7 @@ def _decode_colours(blocks: np.ndarray, has_three_colour_mode: bool, fourth: np.
     palette = np.empty(4, np.uint64)
     for row in range(blocks.shape[0]):
         for column in range(blocks.shape[1]):
-            word = np.int64(blocks[row, column, blocks.shape[2] - 1])
+            word = blocks[row, column, blocks.shape[2] - 1]
             first, second = word & 0xFFFF, word >> 16 & 0xFFFF
             three_colours = has_three_colour_mode and first <= second
             for entry in range(4):
@@ -137,7 +137,7 @@ def _decode_ramps(blocks: np.ndarray, word_index: int, signed: bool, texels: np.
     scale = 32767 / 127 if signed else 257.0
     for row in range(blocks.shape[0]):
         for column in range(blocks.shape[1]):
-            word = np.int64(blocks[row, column, word_index])
+            word = blocks[row, column, word_index]
             start, end = word & 255, word >> 8 & 255
             if signed:
                 start, end = (start ^ 128) - 128, (end ^ 128) - 128

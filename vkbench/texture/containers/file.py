@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -50,6 +50,11 @@ def take(data: memoryview, offset: int, size: int, what: str) -> memoryview:
     if offset + size > len(data):
         raise BadFileError(f"it is truncated: {what} ends at byte {offset + size:,} of {len(data):,}")
     return data[offset : offset + size]
+
+
+def as_bytes(data: memoryview) -> bytes:
+    """For imagecodecs, which takes any buffer but declares only bytes."""
+    return cast(bytes, data)
 
 
 def unpack(layout: str, data: memoryview, offset: int, what: str = "the header") -> tuple[Any, ...]:

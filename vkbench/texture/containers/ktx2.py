@@ -3,7 +3,7 @@
 import imagecodecs
 
 from vkbench.texture.containers import basis
-from vkbench.texture.containers.file import BadFileError, TextureFile, check_faces, check_size, take, unpack
+from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_faces, check_size, take, unpack
 from vkbench.texture.containers.layouts import Layout, channel_layout, fields_layout, table_layout, texture_file
 from vkbench.texture.formats import FORMATS_BY_VK
 from vkbench.texture.image import level_size
@@ -108,7 +108,7 @@ def _check_unpacked_size(level: int, content: memoryview, scheme: int, size: int
 def _unpacked(level: int, content: memoryview, scheme: int, size: int) -> memoryview:
     name, decoder, _ = SCHEMES[scheme]
     try:
-        unpacked = decoder(content, out=size)  # Stops at `size`, whatever the stream holds.
+        unpacked = decoder(as_bytes(content), out=size)  # Stops at `size`, whatever the stream holds.
     except RuntimeError as error:
         raise BadFileError(f"level {level} is not {size:,} bytes of valid {name} ({error})") from None
     if len(unpacked) != size:

@@ -4,17 +4,21 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from vkbench.texture.containers.file import BadFileError, TextureFile, check_size, take
+from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take
 
 # The most texels that one byte can stand for: deflate's ratio at 1 bit a texel, and 1 bit for a block of 8x8.
 DENSEST = {"PNG": 1032 * 8, "JPEG": 8 * 64}
 PNG_BIT_DEPTH_AT = 24
+JPEG2000_START, JPEG2000_BIT_DEPTH_AT = b"\xff\x4f\xff\x51", 42
+AVIF_HIGH_BIT_DEPTH = 0x40
+SGI_CHANNEL_BYTES_AT = 3
 
 
 def read(path: Path, data: memoryview) -> TextureFile:
@@ -27,7 +31,10 @@ def read(path: Path, data: memoryview) -> TextureFile:
         pixels = _deep_pixels(image, data)
         if pixels is None:
             pixels = _pillow_pixels(image)
-    return picture_file(container, mode, pixels, frames)
+    file = picture_file(container, mode, pixels, frames)
+    if _is_cut_to_8_bits(container, data):
+        return replace(file, notes=(f"{container} is read at 8 bits; save it as PNG or TIFF to keep the rest",))
+    return file
 
 
 def picture_file(container: str, mode: str, pixels: np.ndarray, frames: int = 1) -> TextureFile:
@@ -68,21 +75,35 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 def _deep_pixels(image: Image.Image, data: memoryview) -> np.ndarray | None:
     """The pixels of a colour image with more than 8 bits, or None for any other."""
     if image.format == "PNG" and data[PNG_BIT_DEPTH_AT] == 16:
-        return imagecodecs.png_decode(data)
+        return imagecodecs.png_decode(as_bytes(data))
     if image.mode not in ("RGB", "RGBA", "LA"):
         return None
     if image.format == "TIFF":
         tags = image.getexif()
         if np.max(tags.get(ExifTags.Base.BitsPerSample, 8)) == 16:
-            pixels = imagecodecs.tiff_decode(data)
+            pixels = imagecodecs.tiff_decode(as_bytes(data))
             return np.moveaxis(pixels, 0, 2) if tags.get(ExifTags.Base.PlanarConfiguration) == 2 else pixels
+    if image.format == "JPEG2000" and (start := re.search(JPEG2000_START, data)):
+        bits = data[start.start() + JPEG2000_BIT_DEPTH_AT] + 1
+        if 8 < bits <= 16:
+            return _to_16_bits(imagecodecs.jpeg2k_decode(as_bytes(data)), 2**bits - 1)
     if image.format == "PPM" and (header := re.match(rb"P6(?:(?:\s|#.*\n)+(\d+)){3}\s", data[:1024])):
         largest = int(header[1])
         if largest > 255:
             samples = np.frombuffer(take(data, header.end(), 6 * image.width * image.height, "the image"), ">u2")
-            scaled = np.rint(np.minimum(samples, largest) * np.float32(65535 / largest))
-            return scaled.astype(np.uint16).reshape(image.height, image.width, 3)
+            return _to_16_bits(samples.reshape(image.height, image.width, 3), largest)
     return None
+
+
+def _to_16_bits(samples: np.ndarray, largest: int) -> np.ndarray:
+    table = np.rint(np.minimum(np.arange(65536) / largest, 1) * 65535).astype(np.uint16)
+    return table[samples]
+
+
+def _is_cut_to_8_bits(container: str, data: memoryview) -> bool:
+    if container == "AVIF" and (config := re.search(rb"av1C..(.)", data, re.DOTALL)):
+        return bool(config[1][0] & AVIF_HIGH_BIT_DEPTH)
+    return container == "SGI" and data[SGI_CHANNEL_BYTES_AT] == 2
 
 
 def _pillow_pixels(image: Image.Image) -> np.ndarray:

@@ -5,7 +5,7 @@ import re
 import imagecodecs
 import numpy as np
 
-from vkbench.texture.containers.file import BadFileError, TextureFile, check_size
+from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size
 from vkbench.texture.containers.pictures import picture_file
 
 SIGNATURES = (b"#?RADIANCE", b"#?RGBE")
@@ -24,16 +24,14 @@ def read(data: memoryview) -> TextureFile:
     lines, line_length = int(size[3]), int(size[5])
     check_size(line_length, lines)
     body = data[size.end() :]
-    if lines * line_length > MOST_TEXELS_A_BYTE * len(body):
-        raise BadFileError(f"it is truncated: {len(body):,} bytes cannot hold {line_length}x{lines} texels")
-    pixels = np.empty((lines, line_length, 3), np.float32)
     run_lengths = 8 <= line_length < 32768 and body[:2] == b"\2\2"
-    if not run_lengths and len(body) < 4 * lines * line_length:
+    if lines * line_length > len(body) * (MOST_TEXELS_A_BYTE if run_lengths else 1 / 4):
         raise BadFileError(f"it is truncated: {len(body):,} bytes cannot hold {line_length}x{lines} texels")
+    if not run_lengths:
+        body = body[: 4 * lines * line_length]
+    pixels = np.empty((lines, line_length, 3), np.float32)
     try:
-        imagecodecs.rgbe_decode(
-            body if run_lengths else body[: 4 * lines * line_length], header=False, rle=run_lengths, out=pixels
-        )
+        imagecodecs.rgbe_decode(as_bytes(body), header=False, rle=run_lengths, out=pixels)
     except (imagecodecs.RgbeError, ValueError) as error:
         raise BadFileError(f"the image is damaged or truncated ({error})") from None
     # The usual order is -Y +X: rows downwards, each from the left.
