@@ -64,7 +64,7 @@ def matching_names(known: Iterable[str], pattern: str | None) -> list[str]:
         return found
     with suppress(InputError):
         return [format.name for format in match_formats(pattern)]
-    raise unknown("format", pattern, names)
+    raise unknown("format", pattern, [*names, *(format.layout for format in FORMATS.values())])
 
 
 def _abilities(support: FormatSupport) -> list[str]:

@@ -15,6 +15,9 @@ from vkbench.texture.sampler_state import ADDRESSES, BORDER_COLOR, SamplerState
 
 # A float32 coordinate is rounded when it is made, and again when it is scaled to texels.
 COORDINATE_ROUNDING = 2.0**-22
+# Vulkan asks 1 part in 10^5 of each fixed-function operation, and a sampler does three on a coordinate of up to 1:
+# it wraps it, shifts it by half a texel and scales it.
+SAMPLER_ARITHMETIC = 3e-5
 # A bilinear tap reads texels whose centres are up to one texel away on each axis.
 TAP_REACH = np.sqrt(2)
 START, WIDTH, HEIGHT, TILE_WIDTH, TILE_HEIGHT, TILE_FIRST_ROW = range(6)
@@ -203,7 +206,7 @@ def bounds(
     first, last = (np.clip(lod, 0, min(state.max_lod, len(image.levels) - 1)) for lod in band)
     if not state.blends_levels:
         first, last = np.ceil(first - 0.5), np.floor(last + 0.5)
-    error = uv_error + COORDINATE_ROUNDING * np.maximum(np.abs(uv), 1)
+    error = uv_error + SAMPLER_ARITHMETIC + COORDINATE_ROUNDING * np.abs(uv)
     points, depths = flat(uv[..., 0], uv[..., 1]), flat(first, last)
     address = ADDRESSES.index(state.address)
     step = 2.0**-precision.texel_bits
