@@ -8,12 +8,15 @@ import shutil
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import typer
 
 from vkbench.report.words import printable
 
 GAP = "  "
+# A log or a pager scrolls sideways, so there a case keeps to one line.
+PIPE_WIDTH = 240
 STYLE_CODES = re.compile(r"\x1b\[\d+m")
 COLOURS = {
     **dict.fromkeys(("invalid", "error", "unreliable", "slower"), "red"),
@@ -37,6 +40,13 @@ class Table:
     """Sentences under the title."""
 
 
+class _Column(NamedTuple):
+    header: str
+    cells: list[str]
+    right: bool
+    width: int
+
+
 def print_table(table: Table) -> None:
     typer.echo("\n".join(text_lines(table, terminal_width())))
 
@@ -47,36 +57,37 @@ def print_text(*sentences: str, bold: bool = False) -> None:
 
 
 def terminal_width() -> int:
-    return shutil.get_terminal_size(fallback=(120, 24)).columns
+    return shutil.get_terminal_size(fallback=(PIPE_WIDTH, 24)).columns
 
 
 def text_lines(table: Table, width: int) -> Iterator[str]:
     yield from (typer.style(line, bold=True) for line in _wrap(table.title, width))
     for note in table.notes:
         yield from _wrap(note, width)
-    rows = [[printable(cell) for cell in row] for row in table.rows]
-    headers = [printable(header) for header in table.headers]
-    widths = [
-        max(1, *map(_width, header.split()), *(_width(row[column]) for row in rows), 1)
-        for column, header in enumerate(headers)
+    columns = [
+        _column(header, [row[index] for row in table.rows], index in table.right)
+        for index, header in enumerate(table.headers)
     ]
-    if sum(max(_width(header), least) + len(GAP) for header, least in zip(headers, widths, strict=True)) <= width:
-        widths = [max(_width(header), least) for header, least in zip(headers, widths, strict=True)]
+    keys, values = columns[: table.keys], columns[table.keys :]
+    # Long keys would leave room for one column a part, so later parts give the row's number instead.
+    numbers = []
+    if _span(columns) > width and _span(keys) > width / 2:
+        numbers = [_column("#", range(1, len(table.rows) + 1), True)]
+    first = _fitting(numbers + keys, values, width)
+    yield from _part(numbers + keys + first, range(len(table.rows)), table.remarks, width)
 
-    def line(cells: Sequence[str], columns: Iterable[int]) -> str:
-        return GAP.join(_pad(cells[column], widths[column], column in table.right) for column in columns).rstrip()
-
-    stacks = [textwrap.wrap(header, room, break_on_hyphens=False) for header, room in zip(headers, widths, strict=True)]
-    for part, columns in enumerate(_parts(widths, table.keys, width)):
-        if part:
+    by_keys: dict[tuple[int, ...], list[_Column]] = {}
+    for column in values[len(first) :]:
+        deciding = _deciding_keys(keys, column)
+        numbered = numbers and _span([keys[index] for index in deciding]) > width / 2
+        by_keys.setdefault(() if numbered else deciding, []).append(column)
+    for deciding, rest in by_keys.items():
+        names = [keys[index] for index in deciding] or numbers
+        while rest:
+            shown = _fitting(names, rest, width)
+            rest = rest[len(shown) :]
             yield ""
-        for depth in range(max((len(stacks[column]) for column in columns), default=0), 0, -1):
-            yield line([stack[-depth] if len(stack) >= depth else "" for stack in stacks], columns)
-        yield GAP.join("-" * widths[column] for column in columns)
-        for index, row in enumerate(rows):
-            remark = "" if part else table.remarks.get(index, "")
-            if not part or any(row[column] for column in columns[table.keys :]):
-                yield from _with_remark(line(row, columns), remark, width)
+            yield from _part(*_without_repeats(names, shown), {}, width)
 
 
 def markdown_lines(table: Table) -> Iterator[str]:
@@ -101,23 +112,72 @@ def _markdown_row(cells: Iterable[object]) -> str:
     return f"| {' | '.join(map(markdown_text, cells))} |"
 
 
-def _parts(widths: list[int], keys: int, room: int) -> list[list[int]]:
-    """Runs of columns that fit beside the key columns."""
-    parts = [list(range(min(keys, len(widths))))]
-    for column in range(keys, len(widths)):
-        needed = sum(widths[each] + len(GAP) for each in parts[-1]) + widths[column]
-        if needed > room and len(parts[-1]) > keys:
-            parts.append(list(range(keys)))
-        parts[-1].append(column)
-    return parts
+def _column(header: str, cells: Iterable[object], right: bool) -> _Column:
+    header, texts = printable(header), [printable(cell) for cell in cells]
+    return _Column(header, texts, right, max(map(_width, {"-", *header.split(), *texts})))
 
 
-def _with_remark(line: str, remark: str, width: int) -> list[str]:
-    if not remark:
-        return [line]
-    if _width(STYLE_CODES.sub("", line) + GAP + remark) <= width:
-        return [line + GAP + printable(remark)]
-    return [line, *_wrap(remark, width, indent="    ")]
+def _span(columns: Sequence[_Column]) -> int:
+    return sum(column.width + len(GAP) for column in columns) - len(GAP)
+
+
+def _fitting(keys: list[_Column], values: list[_Column], width: int) -> list[_Column]:
+    """As many of the values as fit beside the keys, and at least one."""
+    count = len(values)
+    while count > 1 and _span(keys + values[:count]) > width:
+        count -= 1
+    return values[:count]
+
+
+def _deciding_keys(keys: list[_Column], column: _Column) -> tuple[int, ...]:
+    """The keys that the column depends on, as PSNR depends on the format and not on the stage."""
+    filled = [row for row, cell in enumerate(column.cells) if cell]
+
+    def count(columns: list[_Column]) -> int:
+        return len({tuple(each.cells[row] for each in columns) for row in filled})
+
+    kept = list(range(len(keys)))
+    for index in reversed(range(len(keys))):
+        fewer = [keys[each] for each in kept if each != index]
+        if fewer and count([*fewer, column]) == count(fewer) < count([keys[each] for each in kept]):
+            kept.remove(index)
+    return tuple(kept)
+
+
+def _without_repeats(keys: list[_Column], values: list[_Column]) -> tuple[list[_Column], range]:
+    rows: dict[tuple[str, ...], list[str]] = {}
+    for row in zip(*(column.cells for column in keys + values), strict=True):
+        if any(row[len(keys) :]):
+            known = rows.get(row[: len(keys)], row)
+            rows[row[: len(keys)]] = [old or new for old, new in zip(known, row, strict=True)]
+    columns = [
+        column._replace(cells=[row[index] for row in rows.values()]) for index, column in enumerate(keys + values)
+    ]
+    return columns, range(len(rows))
+
+
+def _part(columns: list[_Column], rows: range, remarks: dict[int, str], width: int) -> Iterator[str]:
+    roomy = [column._replace(width=max(column.width, _width(column.header))) for column in columns]
+    columns = roomy if _span(roomy) <= width else columns
+
+    def line(cells: Iterable[str]) -> str:
+        return GAP.join(_pad(cell, column) for cell, column in zip(cells, columns, strict=True)).rstrip()
+
+    stacks = [textwrap.wrap(column.header, column.width, break_on_hyphens=False) for column in columns]
+    for depth in range(max(map(len, stacks), default=0), 0, -1):
+        yield line(stack[-depth] if len(stack) >= depth else "" for stack in stacks)
+    yield line("-" * column.width for column in columns)
+    sharing = 0
+    for row in rows:
+        text, remark = line(column.cells[row] for column in columns), remarks.get(row)
+        if remark and not sharing and _width(STYLE_CODES.sub("", text) + GAP + remark) <= width:
+            yield text + GAP + printable(remark)
+            continue
+        yield text
+        sharing += bool(remark)
+        if remark and remarks.get(row + 1) != remark:
+            yield from _wrap(f"these {sharing}: {remark}" if sharing > 1 else remark, width, indent="    ")
+            sharing = 0
 
 
 def _wrap(text: str, width: int, indent: str = "") -> list[str]:
@@ -139,7 +199,7 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def _pad(text: str, width: int, right: bool) -> str:
-    space = " " * (width - _width(text))
+def _pad(text: str, column: _Column) -> str:
+    space = " " * (column.width - _width(text))
     shown = typer.style(text, fg=COLOURS[text]) if text in COLOURS else text
-    return space + shown if right else shown + space
+    return space + shown if column.right else shown + space

@@ -68,7 +68,7 @@ def suite_table(run: Run, suite: SuiteResults, every_metric: bool = False) -> Ta
         notes.append(f"{UNCONVERGED_MARK} marks a time that did not meet the confidence target.")
 
     metrics = [metric for metric in suite.metrics.values() if metric.headline or every_metric]
-    scores = [index for index, metric in enumerate(metrics) if metric.kind == "quality"]
+    scores = [index for index, metric in enumerate(metrics) if metric.kind == "quality" and metric.unit != "x"]
     measured = [_Column(words.label(metric), partial(_metric, metric), True) for metric in metrics]
     encoders = {case.encoder for case in suite.cases}
     if scores and len(encoders) > 1:

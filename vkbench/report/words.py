@@ -10,7 +10,7 @@ SIZE_UNITS = ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B"))
 COUNT_UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
 BYTES = ("B", "byte", "bytes")
 # What a unit in a metric's name would only repeat.
-UNIT_SUFFIXES = ("_db", "_bytes", "_ns", "_ms", "_gb_per_s", "_percent")
+UNIT_SUFFIXES = ("_db", "_bytes", "_ns", "_ms", "_gb_per_s", "_percent", "_deg")
 ACRONYMS = {"psnr": "PSNR", "flip": "FLIP", "lod": "LOD", "msaa": "MSAA"}
 
 
@@ -52,6 +52,8 @@ def interval(time: Time) -> str:
 
 def name_of(metric: Metric) -> str:
     name = metric.name
+    if name.endswith("_bytes") and "memory" not in name:
+        name = name.replace("_bytes", "_memory")
     for suffix in UNIT_SUFFIXES if metric.unit else ():
         name = name.removesuffix(suffix)
     return " ".join(ACRONYMS.get(word, word) for word in name.replace("_per_s", "/s").split("_"))
@@ -64,7 +66,8 @@ def carries_its_unit(metric: Metric) -> bool:
 def label(metric: Metric) -> str:
     """A heading for `value`s of this metric."""
     name = name_of(metric)
-    return name if carries_its_unit(metric) or metric.unit.lower() in name.lower() else f"{name} ({metric.unit})"
+    said = carries_its_unit(metric) or metric.unit.removeprefix("1").lower() in name.lower()
+    return name if said else f"{name} ({metric.unit})"
 
 
 def value(metric: Metric, measured: float | str | bool | None) -> str:
