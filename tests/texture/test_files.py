@@ -168,15 +168,21 @@ def test_palette_transparency(tmp_path):
     [
         imagecodecs.png_encode,
         imagecodecs.tiff_encode,
+        lambda pixels: imagecodecs.tiff_encode(pixels.copy(), byteorder=">", compression="lzw"),
         lambda pixels: imagecodecs.jpeg2k_encode(pixels, reversible=True, codecformat="jp2"),
         lambda pixels: b"P%d 5 3 65535\n" % (pixels.ndim + 3) + pixels.byteswap().tobytes(),
     ],
-    ids=["png", "tiff", "jpeg2000", "netpbm"],
+    ids=["png", "tiff", "big-endian tiff", "jpeg2000", "netpbm"],
 )
 @pytest.mark.parametrize("pixels", [DEEP, DEEP[..., 0].copy()], ids=["rgb", "grey"])
 def test_16_bits_are_kept(write, pixels, tmp_path):
     source = load_source(saved(tmp_path, write(pixels)))
     assert (source.signal() == pixels.reshape(3, 5, -1)).all()
+
+
+def test_16_bit_tiff_in_planes(tmp_path):
+    data = imagecodecs.tiff_encode(np.moveaxis(DEEP, 2, 0).copy(), photometric="rgb", planarconfig="separate")
+    assert np.array_equal(load_source(saved(tmp_path, data)).signal(), DEEP)
 
 
 def test_depth_that_is_lost_is_noted(tmp_path):
@@ -286,6 +292,8 @@ BAD = {
     "hdr large": (GOOD["hdr"].replace(b"-Y 4 +X 10", b"-Y 16384 +X 16384"), "truncated"),
     "png huge": (png_claiming(1 << 30, 1 << 30), "limit"),
     "png large": (png_claiming(16384, 16384), "cannot hold"),
+    "png cut": (GOOD["png"][:-30], "a PNG chunk ends"),
+    "jpeg cut": (as_file(Image.fromarray(RGB), "JPEG")[:-5], "no end"),
     "ppm large": (b"P6 16384 16384 255\n123", "truncated"),
 }
 del ZEROS
@@ -316,8 +324,8 @@ def test_missing_file_and_folder(tmp_path):
 def test_every_truncation_is_refused(kind, tmp_path):
     data = GOOD[kind]
     assert load_source(saved(tmp_path, data)).width > 1
-    # A PNG's picture is whole before its checksums and end marker.
-    for length in range(len(data) - 24 * kind.startswith("png")):
+    # A PNG's picture is whole without the checksum of its end marker.
+    for length in range(len(data) - 4 * kind.startswith("png")):
         with pytest.raises(InputError):
             load_source(saved(tmp_path, data[:length], f"{length}.bin"))
 

@@ -10,12 +10,14 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
-from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take
+from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take, unpack
 
 # The most texels that one byte can stand for: deflate's ratio at 1 bit a texel, and 1 bit for a block of 8x8.
 DENSEST = {"PNG": 1032 * 8, "JPEG": 8 * 64}
-PNG_BIT_DEPTH_AT = 24
+PNG_SIGNATURE_BYTES, PNG_CHUNK_FRAME_BYTES, PNG_BIT_DEPTH_AT = 8, 12, 24
+JPEG_END = re.compile(b"\xff\xd9")
 JPEG2000_START, JPEG2000_BIT_DEPTH_AT = b"\xff\x4f\xff\x51", 42
 AVIF_HIGH_BIT_DEPTH = 0x40
 SGI_CHANNEL_BYTES_AT = 3
@@ -27,6 +29,7 @@ def read(path: Path, data: memoryview) -> TextureFile:
         check_size(*image.size)
         if container in DENSEST and image.width * image.height > DENSEST[container] * len(data):
             raise BadFileError(f"its header claims {image.width}x{image.height}, which {len(data):,} bytes cannot hold")
+        _check_complete(image, data)
         frames = getattr(image, "n_frames", 1)
         pixels = _deep_pixels(image, data)
         if pixels is None:
@@ -70,6 +73,17 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise BadFileError(f"the image is damaged or truncated ({error})") from None
     finally:
         Image.MAX_IMAGE_PIXELS = pillow_limit
+
+
+def _check_complete(image: Image.Image, data: memoryview) -> None:
+    """Finds the end of a PNG or JPEG. Their decoders would miss it only after decoding all that comes before."""
+    if image.format == "PNG":
+        offset, kind = PNG_SIGNATURE_BYTES, b""
+        while kind != b"IEND":
+            size, kind = unpack(">I4s", data, offset, "a PNG chunk")
+            offset += PNG_CHUNK_FRAME_BYTES + size
+    elif isinstance(image, JpegImageFile) and image.fp and not JPEG_END.search(data, image.fp.tell()):
+        raise BadFileError("it is truncated: the JPEG data has no end")
 
 
 def _deep_pixels(image: Image.Image, data: memoryview) -> np.ndarray | None:
