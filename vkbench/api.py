@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vkbench.device_info import DeviceInfo
-from vkbench.errors import InputError, unknown
+from vkbench.errors import InputError
 from vkbench.errors import NoDeviceError as NoDeviceError
 from vkbench.errors import VkbenchError as VkbenchError
+from vkbench.format_support import FormatRow, format_rows
 from vkbench.results.advice import Advice, Budget, advise_on, parse_size
 from vkbench.results.comparison import Comparison, compare_runs
 from vkbench.results.files import load as load
@@ -25,17 +24,6 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
-@dataclass(frozen=True)
-class FormatFeatures:
-    """Feature flags are named as in Vulkan, without `VK_FORMAT_FEATURE_` and `_BIT`, in lower case."""
-
-    name: str
-    optimal: list[str]
-    linear: list[str]
-    buffer: list[str]
-    sample_counts: list[int]
-
-
 def devices() -> list[DeviceInfo]:
     """Every device, in the order of its index."""
     from vkbench.gpu.instance import Instance
@@ -44,17 +32,12 @@ def devices() -> list[DeviceInfo]:
         return [adapter.info for adapter in instance.adapters]
 
 
-def formats(glob: str = "*", *, device: str | int | None = None) -> list[FormatFeatures]:
+def formats(glob: str | None = None, *, device: str | int | None = None) -> list[FormatRow]:
     """What a device can do with each format whose name matches."""
     from vkbench.gpu.instance import Instance
 
     with Instance() as instance:
-        known = instance.select(device).info.formats
-    pattern = glob.upper().removeprefix("VK_FORMAT_").removesuffix("_BLOCK")
-    matches = {name: support for name, support in known.items() if fnmatchcase(name.upper(), pattern)}
-    if not matches:
-        raise unknown("format", glob, known)
-    return [FormatFeatures(name, s.optimal, s.linear, s.buffer, s.sample_counts) for name, s in matches.items()]
+        return format_rows(instance.select(device).info, glob)
 
 
 def run(

@@ -16,6 +16,7 @@ COMMANDS = (
     "run",
     "show",
     "compare",
+    "plot",
     "advise",
     "devices",
     "formats",

@@ -16,7 +16,9 @@ def print_advice(advice: Advice, runs: Sequence[Run], labels: Sequence[str]) -> 
     if len(runs) > 1:
         print_text("Only settings that every device supports count, each with its numbers on the worst device.")
     if advice.left_out:
-        cause = "not ok, on the same texture, in every run" if len(runs) > 1 else "not ok, or without a time"
+        cause = (
+            "not ok, on the same texture and frame size, in every run" if len(runs) > 1 else "not ok, or without a time"
+        )
         print_text(f"Left out: {words.counted(advice.left_out, 'case')} ({cause}).")
     if not advice.settings:
         print_text("Nothing can be advised: no setting is left.")

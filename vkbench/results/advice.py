@@ -10,12 +10,13 @@ import msgspec
 
 from vkbench.errors import InputError, choose
 from vkbench.results.schema import Case, Metric, Run, Value
-from vkbench.results.suite_results import SuiteResults, inputs_of, merged, number, trusted_time
+from vkbench.results.suite_results import SuiteResults, differing, inputs_of, merged, number, trusted_time
 
 PREFERRED_SUITES = ("scene", "formats")
 # Axes that say what a setting was tried on. Nobody chooses a smaller picture to save time, so each gets its own advice.
 CONDITIONS = (
     "texture", "resolution", "working_set", "stage", "ratio", "angle", "view", "edges", "instances", "distance",
+    "atlas", "sprite", "orientation", "camera", "projection",
 )  # fmt: skip
 
 
@@ -171,7 +172,8 @@ def _shared_settings(runs: Sequence[Run], suite: SuiteResults) -> list[Setting]:
         times = [time for case in cases if (time := trusted_time(case))]
         if len(times) < len(runs):
             continue
-        if any(inputs_of(run, case) != inputs_of(runs[0], cases[0]) for run, case in zip(runs, cases, strict=True)):
+        inputs = [inputs_of(run, case) for run, case in zip(runs, cases, strict=True)]
+        if any(differing(inputs[0], others) for others in inputs[1:]):
             continue
         slowest = max(times, key=lambda time: time.median_ns)
         memory = max((size for case in cases if (size := _memory(case)) is not None), default=None)

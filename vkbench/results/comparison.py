@@ -10,7 +10,7 @@ import msgspec
 from vkbench.errors import InputError
 from vkbench.results import verdicts
 from vkbench.results.schema import Case, Metric, Run, Status
-from vkbench.results.suite_results import by_suite, inputs_of, number, trusted_time
+from vkbench.results.suite_results import by_suite, differing, inputs_of, number, trusted_time
 from vkbench.results.verdicts import Speed, Verdict
 
 BADNESS: dict[Status, int] = {"ok": 0, "ineffective": 1, "unsupported": 2, "unreliable": 3, "invalid": 4, "error": 4}
@@ -138,7 +138,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
         if old.status != new.status:
             worse = BADNESS[new.status] > BADNESS[old.status]
             comparison.changes.append(Change(old.id, label, "status", worse, old.status, new.status, reason=new.reason))
-        if other := [what for what, value in inputs_of(run, new).items() if value != base.inputs[old.id][what]]:
+        if other := differing(base.inputs[old.id], inputs_of(run, new)):
             reason = f"not compared: it was run with a different {' and '.join(other)}"
             comparison.changes.append(Change(old.id, label, "inputs", True, reason=reason))
             continue

@@ -80,11 +80,24 @@ def trusted_time(case: Case) -> Time | None:
 
 def inputs_of(run: Run, case: Case) -> dict[str, str]:
     """What must be the same, beside the id, for two runs' cases to be the same work."""
-    texture = run.textures.get(str(case.params.get("texture")))
-    return {
-        "texture": f"{texture.sha256} as {texture.role}" if texture else "none",
-        "workload version": str((run.suites.get(case.suite) or SuiteInfo()).workload_version),
-    }
+    inputs = {"workload version": str((run.suites.get(case.suite) or SuiteInfo()).workload_version)}
+    if texture := run.textures.get(str(case.params.get("texture"))):
+        inputs["texture"] = f"{texture.sha256} as {texture.role}"
+    return inputs | chosen_sizes(case)
+
+
+def chosen_sizes(case: Case) -> dict[str, str]:
+    """What each param of `auto` came to, which depends on the device and on `--quick`."""
+    chosen = {}
+    for axis in (axis for axis, value in case.params.items() if value == "auto"):
+        names = ("width", "height") if axis == "resolution" else (axis,)
+        if all(name in case.sizes for name in names):
+            chosen[axis] = "x".join(str(case.sizes[name]) for name in names)
+    return chosen
+
+
+def differing(inputs: dict[str, str], others: dict[str, str]) -> list[str]:
+    return [what for what, value in inputs.items() if others.get(what, value) != value]
 
 
 def number(case: Case, metric: str) -> float | None:

@@ -1,0 +1,79 @@
+"""The curves that cases measured: a panel a case, and polar where the abscissa is an angle."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from math import radians
+
+from matplotlib.figure import Figure
+
+from vkbench.report.plots import style
+from vkbench.report.plots.data import Names, Point, grouped, is_number
+from vkbench.report.plots.lines import polar_range
+from vkbench.report.plots.style import Chart, Subject
+
+MOST_PANELS = 6
+PANEL_INCHES = 4.2
+
+
+def curves(subject: Subject) -> Iterator[Chart]:
+    names = Names(subject.points, subject.axes, always=subject.axes[:1])
+    cases = grouped(subject.points, lambda point: point.setting(names.axes)).values()
+    measured = [members for members in cases if any(map(_series, members))]
+    for kind, facets in grouped(measured, _kind).items():
+        title = f"{subject.suite}: {kind.replace('-', ' ')}"
+        for page_name, page_title, page in style.paged(f"{subject.suite}-{kind}", title, facets, MOST_PANELS):
+            draw = partial(_draw, subject, page_title, names, page, kind == "anisotropy-by-angle")
+            yield Chart(page_name, page_title, draw, subject.suite)
+
+
+def _series(point: Point) -> dict[str, list[float]]:
+    """The abscissa and every curve that can be drawn against it, or nothing."""
+    series = point.case.series
+    length = len(next(iter(series.values()), []))
+    usable = {name: values for name, values in series.items() if len(values) == length and all(map(is_number, values))}
+    return usable if length and len(usable) > 1 and next(iter(series)) in usable else {}
+
+
+def _kind(members: list[Point]) -> str:
+    abscissa, *others = next(filter(None, map(_series, members)))
+    about = " ".join([members[0].case.id, *others])
+    return "anisotropy-by-angle" if "angle" in abscissa and "aniso" in about else "measured-curves"
+
+
+def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Point]], polar: bool) -> Figure:
+    columns = min(len(facets), 2 if len(facets) == 4 else 3)
+    points = [point for members in facets for point in members]
+    height = -(-len(facets) // columns) * PANEL_INCHES + (0.8 if polar else 0)
+    figure = style.page(columns * PANEL_INCHES, height, title, [names.note()], subject.legend(points))
+    panels = style.panels(figure, len(facets), columns, projection="polar" if polar else None)
+    for panel, members in zip(panels, facets, strict=True):
+        dashes: dict[str, int] = {}
+        for point in members:
+            if not (series := _series(point)):
+                continue
+            (abscissa, places), *others = series.items()
+            look = style.device_style(point.device)
+            scattered = places != sorted(places)
+            for name, values in others:
+                variant = dashes.setdefault(name, len(dashes)) % len(style.DASHES)
+                drawn = [radians(place) for place in places] if polar else places
+                if scattered:
+                    panel.plot(drawn, values, linestyle="none", markerfacecolor="none", markersize=8, **look)
+                else:
+                    panel.plot(drawn, values, color=look["color"], linestyle=style.DASHES[variant])
+        keys = [
+            style.key(name.replace("_", " "), linestyle=style.DASHES[index % len(style.DASHES)])
+            for name, index in list(dashes.items())[: 2 * len(style.DASHES)]
+        ]
+        if len(keys) > 1:
+            panel.legend(handles=keys, fontsize=7.5, loc="upper left", bbox_to_anchor=(1, 1) if polar else None)
+        elif not polar:
+            panel.set_ylabel(str(keys[0].get_label()))
+        if polar:
+            polar_range(panel, max(places))
+            panel.yaxis.set_major_formatter("{x:g}x")
+        else:
+            panel.set_xlabel(style.text(abscissa.replace("_", " ")))
+        statuses = [f"{subject.devices[p.device]}: {p.case.status}" for p in members if p.case.status != "ok"]
+        panel.set_title(style.text("; ".join([names.label(members[0].setting(names.axes), True), *statuses]), 50))
+    return figure

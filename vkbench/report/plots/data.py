@@ -1,0 +1,135 @@
+"""Cases as points to draw: whose they are, what is measured of them, and what to call them."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from vkbench.report import words
+from vkbench.results.schema import FAILING, Case, Metric, Run, Value
+from vkbench.results.suite_results import chosen_sizes, number, trusted_time
+from vkbench.texture.psnr import PSNR_CEILING_DB
+
+TIME = Metric("time", "ns", "lower", kind="time")
+# An axis is named only where it departs from its usual value, if that covers this share of the cases.
+USUAL_SHARE = 0.6
+# Past this a number is no measurement, and would overflow an axis's arithmetic.
+LARGEST_DRAWN = 1e30
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+Setting = tuple[tuple[str, Value], ...]
+
+
+class Reading(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Point:
+    device: int
+    case: Case
+    params: dict[str, Value]
+    """The case's, changed so that different work never has the same ones."""
+
+    def setting(self, axes: Iterable[str]) -> Setting:
+        return tuple((axis, self.params[axis]) for axis in axes if axis in self.params)
+
+    def read(self, metric: Metric) -> Reading | None:
+        """A time or a rate only if the case is `ok`; anything else unless it failed."""
+        time = trusted_time(self.case)
+        value = time.median_ns if time and metric is TIME else number(self.case, metric.name)
+        if value is None or self.case.status in FAILING or (metric.kind == "time" and not time):
+            return None
+        ends = [value]
+        if time and metric is TIME:
+            ends += time.ci95_ns
+        elif time and metric.kind == "time" and metric.unit.endswith("/s"):
+            ends += [value * time.median_ns / end for end in time.ci95_ns if end > 0]
+        return Reading(value, min(ends), max(ends)) if max(map(abs, ends)) < LARGEST_DRAWN else None
+
+
+def points_by_suite(runs: Sequence[Run]) -> dict[str, list[Point]]:
+    first_textures = {name: info for run in reversed(runs) for name, info in run.textures.items()}
+    first_suites = {name: info for run in reversed(runs) for name, info in run.suites.items()}
+    points = []
+    for device, run in enumerate(runs):
+        # A case that did not run has no sizes, and takes those of its suite.
+        sizes = {(case.suite, axis): size for case in run.cases for axis, size in chosen_sizes(case).items()}
+        for case in run.cases:
+            params = {
+                axis: sizes.get((case.suite, axis), value) if value == "auto" else value
+                for axis, value in case.params.items()
+            } or {"case": case.id}
+            name = str(params.get("texture"))
+            if name in run.textures and run.textures[name].sha256 != first_textures[name].sha256:
+                params["texture"] = f"{name}-{run.textures[name].sha256[:8]}"
+            info = run.suites.get(case.suite)
+            if info and info.workload_version != first_suites[case.suite].workload_version:
+                params["workload_version"] = info.workload_version
+            points.append(Point(device, case, params))
+    return grouped(points, lambda point: point.case.suite)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and abs(value) < LARGEST_DRAWN
+
+
+def is_lossless(metric: Metric, value: float) -> bool:
+    return metric.unit == "dB" and value >= PSNR_CEILING_DB
+
+
+class Names:
+    """Short labels for settings. What all or most of the points share goes in a note instead."""
+
+    def __init__(self, points: Sequence[Point], order: Iterable[str], always: Collection[str] = ()) -> None:
+        counts: dict[str, Counter[Value]] = {axis: Counter() for axis in order}
+        for point in points:
+            for axis, value in point.params.items():
+                counts.setdefault(axis, Counter())[value] += 1
+        self._usual: dict[str, Value] = {}
+        self.constants: dict[str, Value] = {}
+        self.axes: list[str] = []
+        """Those that vary."""
+        for axis, count in counts.items():
+            for value, times in count.most_common(1):
+                if times == len(points) and axis not in always:
+                    self.constants[axis] = value
+                    continue
+                self.axes.append(axis)
+                if times > USUAL_SHARE * len(points) and axis not in always:
+                    self._usual[axis] = value
+
+    def without(self, *axes: str) -> list[str]:
+        return [axis for axis in self.axes if axis not in axes]
+
+    def label(self, setting: Setting, in_full: bool = False) -> str:
+        shown = [(axis, value) for axis, value in setting if in_full or self._usual.get(axis) != value]
+        return ", ".join(_word(axis, value) for axis, value in shown)
+
+    def note(self, axes: Iterable[str] = ()) -> str:
+        """`axes` are those that were labelled in short."""
+        shared = ", ".join(f"{axis}={value}" for axis, value in self.constants.items())
+        usual = ", ".join(f"{axis}={self._usual[axis]}" for axis in axes if axis in self._usual)
+        return " ".join(filter(None, (shared and f"{shared}.", usual and f"Unless stated, {usual}.")))
+
+
+def _word(axis: str, value: Value) -> str:
+    if isinstance(value, str):
+        plain = axis in ("format", "filter", "technique", "stage", "resolution", "target", "resolve", "probe", "case")
+        return value if plain else f"{axis}={value}"
+    return {"samples": f"{value}x MSAA", "anisotropy": f"{value}x aniso"}.get(axis, f"{axis}={value}")
+
+
+def axis_label(metric: Metric, unit_of_work: str) -> str:
+    name = f"time for {unit_of_work or 'a unit of work'}" if metric is TIME else words.label(metric)
+    return f"{name}, {metric.better} is better" if metric.better else name

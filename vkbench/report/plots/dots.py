@@ -1,0 +1,132 @@
+"""A row a setting, a dot a device, and a panel for each metric or for each value of some axes."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from vkbench.report.plots import style
+from vkbench.report.plots.data import Names, Point, Setting, axis_label, grouped
+from vkbench.report.plots.style import Chart, Scale, Subject
+from vkbench.results.schema import Metric
+
+MOST_ROWS = 90
+MOST_PANELS = 5
+PANEL_INCHES = 2.7
+DOT_INCHES = 0.115
+# More dots than this down one figure make it taller than anyone scrolls.
+MOST_DOTS_DOWN = 200
+
+
+class _Panel(NamedTuple):
+    metric: Metric
+    setting: Setting
+
+
+def dots(
+    subject: Subject,
+    name: str,
+    title: str,
+    metrics: Sequence[Metric],
+    first: Sequence[str] = (),
+    across: Sequence[str] = (),
+) -> Iterator[Chart]:
+    """`first` are the axes that lead each row's label. `across` get panels, as many of them as there is room for."""
+    points = subject.points
+    metrics = [metric for metric in metrics if any(point.read(metric) for point in points)] or metrics[:1]
+    metrics = metrics[:MOST_PANELS]
+    names = Names(points, [*first, *subject.axes], always=first)
+    across = [axis for axis in across if axis in names.axes]
+    while across and len({point.setting(across) for point in points}) * len(metrics) > MOST_PANELS:
+        across.pop()
+    columns = [
+        _Panel(metric, setting) for metric in metrics for setting in grouped(points, lambda p: p.setting(across))
+    ]
+    down = names.without(*across)
+    rows = _in_order(grouped(points, lambda point: point.setting(down)), first)
+    devices = len({point.device for point in points})
+    for page_name, page_title, page in style.paged(name, title, rows, min(MOST_ROWS, MOST_DOTS_DOWN // devices)):
+        yield Chart(
+            page_name, page_title, partial(_draw, subject, page_title, names, down, page, columns), subject.suite
+        )
+
+
+def _in_order(rows: dict[Setting, list[Point]], first: Sequence[str]) -> list[tuple[Setting, list[Point]]]:
+    """Rows that differ only in the leading axes stay together, since those are the ones to compare."""
+    blocks = grouped(rows.items(), lambda row: tuple(p for p in row[0] if p[0] not in (*first, "texture")))
+    return [row for block in blocks.values() for row in block]
+
+
+def _draw(
+    subject: Subject,
+    title: str,
+    names: Names,
+    down: list[str],
+    rows: Sequence[tuple[Setting, list[Point]]],
+    columns: list[_Panel],
+) -> Figure:
+    points = [point for _, row in rows for point in row]
+    devices = sorted({point.device for point in points})
+    labels = [style.text(names.label(setting) or ("as stated above" if setting else "")) for setting, _ in rows]
+    keys = subject.legend(points)
+    if any(point.case.status != "ok" and point.read(column.metric) for point in points for column in columns):
+        keys.append(style.key("hollow: not ok", marker="o", markerfacecolor="white", linestyle="none"))
+    timed = any(column.metric.kind == "time" for column in columns)
+    figure = style.page(
+        style.inches(labels) + PANEL_INCHES * max(len(columns), 1.7),
+        1.2 + len(rows) * (0.08 + DOT_INCHES * len(devices)),
+        title,
+        [names.note(down), *(["Bars are 95% intervals.", subject.caution] if timed else [])],
+        keys,
+    )
+    for index, (panel, column) in enumerate(
+        zip(style.panels(figure, len(columns), len(columns)), columns, strict=True)
+    ):
+        scale = Scale(column.metric, (point.read(column.metric) for point in points))
+        placed = [
+            (row + (devices.index(point.device) + 0.5) / len(devices) * 0.84 - 0.42, point)
+            for row, (_, members) in enumerate(rows)
+            for point in members
+            if set(column.setting) <= point.params.items()
+        ]
+        _fill(panel, column.metric, scale, placed)
+        for row in range(0, len(rows), 2):
+            panel.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
+        scale.apply(panel, "x", ticks=4 if len(columns) > 1 else 6)
+        panel.set_yticks([] if index else range(len(rows)), [] if index else labels)
+        panel.set_ylim(len(rows) - 0.5, -0.5)
+        panel.grid(False, axis="y")
+        panel.tick_params(axis="y", length=0)
+        panel.tick_params(axis="x", labelsize=8, labeltop=len(rows) * len(devices) > 40)
+        panel.set_xlabel(style.text(axis_label(column.metric, subject.unit_of_work), 32))
+        panel.set_title(style.text(names.label(column.setting, in_full=True), 32))
+    return figure
+
+
+def _fill(panel: Axes, metric: Metric, scale: Scale, placed: list[tuple[float, Point]]) -> None:
+    for (device, ok), members in grouped(placed, lambda each: (each[1].device, each[1].case.status == "ok")).items():
+        look = style.device_style(device)
+        drawn = [(height, scale.place(reading)) for height, point in members if (reading := point.read(metric))]
+        if drawn:
+            heights, readings = zip(*drawn, strict=True)
+            face = look["color"] if ok else "white"
+            values = [reading.value for reading in readings]
+            panel.errorbar(
+                values, heights, xerr=style.whiskers(readings), linestyle="none", markerfacecolor=face, **look
+            )
+        for height, point in members:
+            if not ok and not point.read(metric):
+                panel.text(
+                    0.5,
+                    height,
+                    point.case.status,
+                    transform=panel.get_yaxis_transform(),
+                    ha="center",
+                    va="center",
+                    color=look["color"],
+                    fontsize=7,
+                    fontstyle="italic",
+                    in_layout=False,
+                )

@@ -1,0 +1,227 @@
+"""What all the figures share: colours, marks, headings, legends and scales."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from math import log10
+from typing import Any, Literal
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from vkbench.report import words
+from vkbench.report.plots.data import Point, Reading, is_lossless
+from vkbench.results.schema import Metric
+
+# Okabe and Ito's palette for colour-blind readers, with grey for its yellow, which is faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#808080")
+MARKERS = "osD^Pph*"
+DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (1, 4)))
+STATUS_MARKS = {"unsupported": "x", "ineffective": "1", "invalid": "+", "unreliable": "3", "error": "4", "ok": "_"}
+INK, FAINT = "#333333", "#e4e4e4"
+# Over a wider range than this, a linear scale hides the small values.
+LOG_RANGE = 15
+LONGEST_LABEL = 90
+CHARACTERS_AN_INCH = 14
+LINE_INCHES = 0.18
+SETTINGS: Any = {
+    # Names from a file are text, whatever dollar signs they hold.
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "grid.color": FAINT,
+    "lines.markersize": 5,
+    "lines.linewidth": 1.3,
+    "savefig.dpi": 130,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "vkbench",
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    title: str
+    draw: Callable[[], Figure]
+    suite: str = ""
+
+    def render(self, *formats: str) -> list[bytes]:
+        with matplotlib.rc_context(), warnings.catch_warnings():
+            matplotlib.rcdefaults()
+            matplotlib.rcParams.update(SETTINGS)
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure = self.draw()
+            streams = [io.BytesIO() for _ in formats]
+            for stream, format in zip(streams, formats, strict=True):
+                figure.savefig(stream, format=format)
+        return [stream.getvalue() for stream in streams]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One suite's points, and what every figure of them says."""
+
+    suite: str
+    unit_of_work: str
+    axes: Sequence[str]
+    devices: Sequence[str]
+    points: Sequence[Point]
+    caution: str = ""
+
+    def legend(self, points: Iterable[Point]) -> list[Line2D]:
+        return [
+            key(self.devices[device], **device_style(device), linestyle="none")
+            for device in sorted({point.device for point in points})
+        ]
+
+
+def device_style(device: int) -> dict[str, Any]:
+    return {"color": COLOURS[device], "marker": MARKERS[device]}
+
+
+def key(label: str, **style: Any) -> Line2D:
+    return Line2D([], [], label=text(label), **{"color": INK, **style})
+
+
+def status_keys(points: Iterable[Point]) -> list[Line2D]:
+    statuses = dict.fromkeys(point.case.status for point in points)
+    return [
+        key(f"{'no value' if status == 'ok' else status}: not drawn", marker=STATUS_MARKS[status], linestyle="none")
+        for status in statuses
+    ]
+
+
+def text(label: object, wrap: int = 0) -> str:
+    """Safe to draw, and of a length that leaves room for the figure."""
+    plain = words.printable(label)
+    if wrap:
+        return "\n".join(textwrap.wrap(plain, wrap, max_lines=4, placeholder=" ..."))
+    return plain if len(plain) <= LONGEST_LABEL else f"{plain[: LONGEST_LABEL - 23]}...{plain[-20:]}"
+
+
+def inches(labels: Iterable[str]) -> float:
+    """Room for the longest, which may be all capitals."""
+    return max(map(len, labels), default=0) / CHARACTERS_AN_INCH * 1.1
+
+
+def page(width: float, height: float, title: str, notes: Iterable[str], keys: Sequence[Line2D] = ()) -> Figure:
+    """A figure with `height` inches free below its title, notes and legend."""
+    key_inches = inches(str(handle.get_label()) for handle in keys) + 0.6
+    width = max(width, key_inches + 0.3, 7)
+    heading = text(title, int(width * 9))
+    note = text(" ".join(filter(None, notes)), int(width * CHARACTERS_AN_INCH))
+    columns = max(1, min(len(keys), int(width / key_inches)))
+    heading_end = 0.15 + 0.22 * len(heading.splitlines())
+    note_end = heading_end + 0.15 * len(note.splitlines())
+    top = note_end + 0.1 + LINE_INCHES * -(-len(keys) // columns)
+    total = height + top
+    figure = Figure((width, total), layout="constrained")
+    figure.set_layout_engine("constrained", rect=(0, 0, 1, height / total), w_pad=0.08, h_pad=0.06)
+    left = 0.1 / width
+    figure.text(left, 1 - 0.1 / total, heading, va="top", fontsize=12, fontweight="bold")
+    figure.text(left, 1 - heading_end / total, note, va="top", fontsize=8.5, color="#555555")
+    if keys:
+        anchor = (0, 1 - note_end / total)
+        figure.legend(handles=keys, loc="upper left", bbox_to_anchor=anchor, ncols=columns, frameon=False)
+    return figure
+
+
+def panels(figure: Figure, count: int, columns: int, **options: Any) -> list[Axes]:
+    rows = -(-count // columns)
+    return [figure.add_subplot(rows, columns, index + 1, **options) for index in range(count)]
+
+
+class Scale:
+    """An axis for some readings of one metric. Lossless scores get a place of their own, just past the others."""
+
+    def __init__(self, metric: Metric, readings: Iterable[Reading | None], log: bool | None = None) -> None:
+        self._metric = metric
+        drawn = [reading for reading in readings if reading]
+        finite = [reading for reading in drawn if not is_lossless(metric, reading.value)]
+        values = [reading.value for reading in finite] or [0.0]
+        least, most = min(values), max(values)
+        self._log = least > 1e-30 and metric.unit != "dB" and (most > LOG_RANGE * least if log is None else log)
+        ends = [end for reading in finite for end in reading if end > 1e-30 or not self._log] or [0.0]
+        self._low, self._high = min(ends), max(ends)
+        self._lossless = None
+        if len(finite) < len(drawn):
+            self._lossless = self._high + max(0.25 * (self._high - self._low), 2)
+        self._has_numbers = bool(finite)
+
+    def place(self, reading: Reading) -> Reading:
+        if self._lossless and is_lossless(self._metric, reading.value):
+            return Reading(self._lossless, self._lossless, self._lossless)
+        return reading
+
+    def apply(self, panel: Axes, side: Literal["x", "y"], ticks: int = 5) -> None:
+        axis = panel.xaxis if side == "x" else panel.yaxis
+        low, high = self._low, self._lossless or self._high
+        if self._log:
+            margin = max((high / low) ** 0.06, 1.15)
+            limits = (low / margin, high * margin)
+            panel.set(**{f"{side}scale": "log"})
+            places = self._log_ticks(*limits, ticks)
+        else:
+            # Only decibels have no natural zero.
+            low, high = (low, high) if self._metric.unit == "dB" else (min(low, 0), max(high, 0))
+            margin = 0.06 * (high - low) if high - low > 1e-9 * max(abs(high), 1e-9) else 1
+            limits = (low - margin * (1 if low else 0.4), high + margin)
+            unit = words.unit_for(high, words.SIZE_UNITS)[0] if self._metric.unit in words.BYTES else 1
+            steps = MaxNLocator(ticks, steps=[1, 2, 5, 10]).tick_values(limits[0] / unit, limits[1] / unit)
+            places = [step * unit for step in steps if self._has_numbers]
+        if self._lossless:
+            places = [place for place in places if place <= self._high] + [self._lossless]
+        axis.set_major_locator(FixedLocator(places))
+        axis.set_minor_locator(NullLocator())
+        axis.set_major_formatter(FuncFormatter(self._tick))
+        panel.set(**{f"{side}lim": limits})
+
+    def _log_ticks(self, low: float, high: float, most: int) -> list[float]:
+        if self._metric.unit in words.BYTES or self._metric.unit == "bit":
+            places = [2.0**power for power in range(-4, 100) if low <= 2.0**power <= high]
+        elif log10(high / low) < 0.6:
+            places = list(MaxNLocator(most - 1, steps=[1, 2, 5, 10]).tick_values(low, high))
+        else:
+            decades = log10(high / low)
+            subs = (1, 2, 5) if 3 * decades <= most else (1, 3) if 2 * decades <= most + 1 else (1,)
+            places = [place for place in LogLocator(subs=subs, numticks=99).tick_values(low, high) if low <= place]
+        places = [place for place in places if low <= place <= high]
+        return places[:: -(-len(places) // (most + 1)) or 1]
+
+    def _tick(self, value: float, _position: int) -> str:
+        if value == self._lossless:
+            return "lossless"
+        if self._metric.unit == "ns":
+            return tick(value, words.TIME_UNITS)
+        return tick(value, words.SIZE_UNITS if self._metric.unit in words.BYTES else words.COUNT_UNITS)
+
+
+def tick(value: float, units: Sequence[tuple[float, str]]) -> str:
+    factor, unit = words.unit_for(value, units)
+    return f"{value / factor:.4g} {unit}".rstrip() if value else "0"
+
+
+def whiskers(readings: Sequence[Reading]) -> list[list[float]]:
+    return [[each.value - each.low for each in readings], [each.high - each.value for each in readings]]
+
+
+def paged(name: str, title: str, items: Sequence[Any], size: int) -> list[tuple[str, str, Sequence[Any]]]:
+    """The items in even pages of at most `size`, each with a name and a title."""
+    count = -(-len(items) // size)
+    if count <= 1:
+        return [(name, title, items)] * count
+    size = -(-len(items) // count)
+    return [
+        (f"{name}-{number}", f"{title} ({number} of {count})", items[(number - 1) * size : number * size])
+        for number in range(1, count + 1)
+    ]
