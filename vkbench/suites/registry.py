@@ -9,6 +9,8 @@ SUITE_NAMES = (
     "formats",
     "filtering",
     "anisotropy",
+    "msaa",
+    "behaviour",
 )
 
 

@@ -1,0 +1,93 @@
+"""Multisample resolves, as the least and the most that a conforming device may store for each pixel.
+
+Bounds are in a target's *stored* scale: sRGB codes over 255 for an sRGB format, and plain values for the others.
+"""
+
+from math import log2
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from vkbench.reference.raster import DEPTH_ERROR
+from vkbench.texture.codecs import plain
+from vkbench.texture.formats import Format
+from vkbench.texture.texels import decode_srgb, encode_srgb, rgba, to_float
+
+Mean = Literal["linear", "encoded", "tonemap", "any"]
+"""Of linear light; of the stored sRGB codes; of x / (1 + x), mapped back; or with any weights at all."""
+
+# Bits of each channel, or of its mantissa, where they are not all `Format.bits`. A missing alpha reads as exactly 1.
+CHANNEL_BITS = {"A2B10G10R10": (10, 10, 10, 2), "B10G11R11": (6, 6, 5, 23)}
+SMALLEST_NORMAL_HALF = 2.0**-14
+
+
+class Samples(NamedTuple):
+    """The colours that a shader may have written to each sample, in linear light."""
+
+    entries: np.ndarray
+    """(pixels, samples): rows of `low` and `high`."""
+    low: np.ndarray
+    high: np.ndarray
+
+    def only(self, samples: slice) -> "Samples":
+        return self._replace(entries=self.entries[:, samples])
+
+
+def stored_values(format: Format, data: np.ndarray) -> np.ndarray:
+    """float32 (rows, columns, 4) from uint8 (rows, columns, bytes a pixel)."""
+    return to_float(rgba(plain.decode(format, data)))
+
+
+def step(format: Format, stored: np.ndarray) -> np.ndarray:
+    """The gap between a format's values near these (..., 4). Vulkan lets a conversion round to either neighbour."""
+    bits = np.array(CHANNEL_BITS.get(format.layout, (format.bits,) * 4), np.float32)
+    if format.is_float:
+        return np.abs(stored) * 2**-bits + np.float32(SMALLEST_NORMAL_HALF)
+    return np.broadcast_to(1 / (2**bits - 1), stored.shape)
+
+
+def to_stored(format: Format, linear: np.ndarray) -> np.ndarray:
+    if format.numeric == "srgb":
+        return encode_srgb(linear)
+    stored = linear.astype(np.float32) if format.is_float else np.clip(linear, 0, 1, dtype=np.float32)
+    stored[..., format.channels :] = 1
+    return stored
+
+
+def resolved_bounds(samples: Samples, format: Format, mean: Mean) -> tuple[np.ndarray, np.ndarray]:
+    """Low and high, float32 (pixels, 4). Every mean rises with each sample, so it is taken of each bound."""
+    count = samples.entries.shape[1]
+    # The result is rounded once, or to the nearest at each stage of a resolve that averages in pairs.
+    roundings = max(1.0, log2(count) / 2) if count > 1 else 0.0
+    decodes = format.numeric == "srgb" and mean in ("linear", "tonemap")
+
+    def resolved(linear: np.ndarray, sign: int) -> np.ndarray:
+        values = to_stored(format, linear)
+        values = np.maximum(values + sign * step(format, values), 0)
+        if decodes:
+            values = decode_srgb(values)
+        if mean == "tonemap":
+            values[:, :3] /= 1 + values[:, :3]
+        combine = np.add if mean != "any" else np.maximum if sign > 0 else np.minimum
+        result = values.take(samples.entries[:, 0], axis=0)
+        for column in samples.entries.T[1:]:
+            combine(result, values.take(column, axis=0), out=result)
+        if mean != "any":
+            result /= count
+        if mean == "tonemap":
+            result[:, :3] /= 1 - result[:, :3]
+        if decodes:
+            result = encode_srgb(result)
+        # A hair more, so that float32 rounding here cannot shut out a value that lies just on the bound.
+        return result + np.float32(sign * (roundings + 2**-6)) * step(format, result)
+
+    return resolved(samples.low, -1), resolved(samples.high, +1)
+
+
+def resolved_depth(depth: np.ndarray, mode: str) -> np.ndarray:
+    """(pixels, 2) bounds from (pixels, samples, 2), for a VkResolveModeFlagBits in lower case."""
+    if mode == "sample-zero":
+        return depth[:, 0]
+    if mode == "average":
+        return depth.mean(axis=1) + np.array([-DEPTH_ERROR, DEPTH_ERROR], np.float32)  # It is rounded again.
+    return depth.min(axis=1) if mode == "min" else depth.max(axis=1)

@@ -1,0 +1,137 @@
+"""Holds a resolved frame against the reference, and says what the device did if it is not what was asked."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from vkbench.device_info import DeviceInfo
+from vkbench.reference.raster import CENTRE, SHADES, STANDARD_POSITIONS, snapping_reach
+from vkbench.reference.resolve import Mean, Samples, resolved_bounds, step, stored_values
+from vkbench.suites.checks import Check, within
+from vkbench.texture.formats import Format
+
+# Two pixels with one coverage differ only by rounding, which is a step either way.
+SAME_LEVEL_STEPS = 2
+MEANS = {"linear": "the mean in linear light", "encoded": "the mean of sRGB codes", "tonemap": "the tone-mapped mean"}
+
+
+class Sampling(NamedTuple):
+    """Where a device's samples are, to within `reach` pixels along each axis."""
+
+    positions: np.ndarray
+    reach: float
+
+    @classmethod
+    def of(cls, device: DeviceInfo, samples: int, size: tuple[int, int]) -> Self:
+        reach = snapping_reach(device.limit("subPixelPrecisionBits"), size)
+        if device.limit("standardSampleLocations"):
+            return cls(STANDARD_POSITIONS[samples], reach)
+        return cls(CENTRE.repeat(samples, axis=0), reach + 0.5)
+
+    @property
+    def known(self) -> bool:
+        return self.reach < 0.5
+
+
+@dataclass(frozen=True)
+class Picked:
+    """Pixels of a frame, each with its site: the row of the reference that it is held against."""
+
+    format: Format
+    frame: np.ndarray
+    """uint8 (rows, columns, bytes a pixel)."""
+    values: np.ndarray
+    """(count, channels), in the stored scale. A channel that is left out is not judged."""
+    sites: np.ndarray
+    site_map: Callable[[], np.ndarray]
+    """The site of every pixel that these stand for, and -1 elsewhere. Needed only to show a failure."""
+
+    def fits(self, samples: Samples, mean: Mean) -> bool:
+        low, high = (bound.take(self.sites, axis=0) for bound in self._bounds(samples, mean))
+        return bool(((self.values >= low) & (self.values <= high)).all())
+
+    def failure(self, name: str, samples: Samples, mean: Mean) -> Check:
+        sites = self.site_map()
+        low, high = (bound[sites] for bound in self._bounds(samples, mean))
+        device = stored_values(self.format, self.frame)[..., : self.values.shape[1]]
+        check = within(name, device, low, high, sites >= 0)
+        check.pictures["reference"][sites < 0] = 0
+        if self.format.numeric == "srgb":
+            for picture in ("device", "reference"):
+                check.pictures[picture] = np.rint(check.pictures[picture].clip(0, 1) * 255).astype(np.uint8)
+        return check
+
+    def _bounds(self, samples: Samples, mean: Mean) -> list[np.ndarray]:
+        return [bound[:, : self.values.shape[1]] for bound in resolved_bounds(samples, self.format, mean)]
+
+
+def allowed_means(format: Format, resolve: str) -> tuple[Mean, ...]:
+    """Vulkan lets a fixed-function resolve average sRGB in either space. A shader reads linear light."""
+    if resolve == "tonemap":
+        return ("tonemap",)
+    return ("linear", "encoded") if format.numeric == "srgb" and resolve not in ("shader", "none") else ("linear",)
+
+
+def judge_resolve(
+    name: str,
+    picked: Picked,
+    samples_at: Callable[[Sampling], Samples],
+    sampling: Sampling,
+    resolve: str,
+    lapses: Callable[[], dict[str, Samples]] = dict,
+) -> Check:
+    """Passes only the mean that was asked for. `lapses` are further ways to be ineffective, by what they say."""
+    samples = samples_at(sampling)
+    means = allowed_means(picked.format, resolve)
+    for mean in means:
+        if picked.fits(samples, mean):
+            if not sampling.known:
+                return _enough_levels(name, picked, samples)
+            return Check(name, seen={"checked": len(picked.sites), "wrong": 0, "mean": mean})
+
+    check = picked.failure(name, samples, means[0])
+    for what, other, tried in _explanations(samples, samples_at, sampling, means, lapses()):
+        if any(picked.fits(other, mean) for mean in tried):
+            return replace(check, failure=f"{what}; {check.failure}", verdict="ineffective")
+    return check
+
+
+def _explanations(
+    samples: Samples,
+    samples_at: Callable[[Sampling], Samples],
+    sampling: Sampling,
+    means: tuple[Mean, ...],
+    lapses: dict[str, Samples],
+) -> Iterator[tuple[str, Samples, tuple[Mean, ...]]]:
+    """The most specific first. They only choose the words and the status of a case that has failed."""
+    count = len(sampling.positions)
+    if count == 1 or not sampling.known:
+        return
+    for what, other in lapses.items():
+        yield what, other, means
+    for index in range(count):
+        yield f"the resolve took sample {index} alone, of {count}", samples.only(slice(index, index + 1)), means
+    for fewer in (fewer for fewer in STANDARD_POSITIONS if fewer < count):
+        pattern = samples_at(sampling._replace(positions=STANDARD_POSITIONS[fewer]))
+        yield f"the device drew with {fewer}x, not {count}x", pattern, means
+        yield f"the resolve took the first {fewer} samples, of {count}", samples.only(slice(fewer)), means
+    others: tuple[Mean, ...] = ("linear", "encoded")
+    for mean in others:
+        yield f"the resolve took {MEANS[mean]}, not {MEANS[means[0]]}", samples, (mean,)
+    yield f"the resolve mixed the {count} samples unevenly", samples, ("any",)
+
+
+def _enough_levels(name: str, picked: Picked, samples: Samples) -> Check:
+    """Wherever its samples are, an edge between two colours shows more levels than half as many samples could give."""
+    count = samples.entries.shape[1]
+    shades = samples.entries[picked.sites, 0]
+    levels = 0
+    for pair in np.unique(shades[(shades < 1 << SHADES) & (np.bitwise_count(shades) == 2)]):
+        values = np.sort(picked.values[shades == pair], axis=0)
+        gaps = np.diff(values, axis=0) > SAME_LEVEL_STEPS * step(picked.format, values)[1:]
+        levels = max(levels, 1 + int(gaps.sum(axis=0).max()))
+    seen = {"checked": len(picked.sites), "edge_levels": levels, "sample_positions": "not standard, so not checked"}
+    failure = f"edges show {levels} levels of coverage, where {count} samples give {count + 1}"
+    return Check(name, failure if count > 1 and levels <= count // 2 + 1 else None, "ineffective", seen)

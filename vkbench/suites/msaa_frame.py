@@ -1,0 +1,148 @@
+"""A frame's attachments and the ways to resolve them, for any geometry."""
+
+import struct
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from vkbench.device_info import DeviceInfo
+from vkbench.gpu.commands import Commands, Rectangle
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import POISON_COLOR, Pass
+from vkbench.gpu.pipelines import Bound, Target, compute_pipeline, graphics_pipeline
+from vkbench.gpu.resources import D16_UNORM, D32_SFLOAT, Image, TargetFormat, Use, sampler
+from vkbench.reference.raster import Polygons
+from vkbench.texture.formats import FORMATS, Format
+from vkbench.texture.sampler_state import SamplerState
+
+RESOLVES = ("subpass", "subpass-store", "command", "shader", "tonemap")
+IN_SUBPASS = ("subpass", "subpass-store")
+# How each path that has a pass of its own reads the samples.
+SAMPLE_USES: dict[str, Use] = {"command": "transfer_src", "shader": "sampled", "tonemap": "sampled"}
+VERTEX_ATTRIBUTES = (3, 4)
+RESOLVE_GROUP_SIDE = 8
+
+Draw = Callable[[Commands, Target, Rectangle], None]
+"""Records one render pass, over this area of the target."""
+
+
+def depth_format(device: DeviceInfo) -> TargetFormat:
+    """D16 is the only one that every device has."""
+    return D32_SFLOAT if "depth_stencil_attachment" in device.formats[D32_SFLOAT.name].optimal else D16_UNORM
+
+
+def vertices(polygons: Polygons, palette: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """float32 (polygons, vertices, 7), as shapes.vert takes them."""
+    triangles = polygons.triangles()
+    data = np.empty((*triangles.shape[:2], sum(VERTEX_ATTRIBUTES)), np.float32)
+    data[..., :3] = triangles * (2 / size[0], 2 / size[1], 1) - (1, 1, 0)
+    data[..., 3:] = palette[polygons.shades, None]
+    return data
+
+
+def bands(size: tuple[int, int], most_pixels: int | None) -> list[Rectangle]:
+    """The frame in strips, which start on rows that a tile or a quad could."""
+    width, height = size
+    rows = max(most_pixels // width // 16, 1) * 16 if most_pixels and width * height > most_pixels else height
+    return [(0, top, width, min(rows, height - top)) for top in range(0, height, rows)]
+
+
+class Frame:
+    """Raises UnsupportedError if the device lacks the format, the sample count or the path."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        format: Format,
+        size: tuple[int, int],
+        samples: int,
+        resolve: str,
+        depth_resolve: str = "none",
+        uses: Sequence[Use] = (),
+    ) -> None:
+        """`uses` are what the caller wants of `resolved` beyond transfers."""
+        self.format, self.size, self.samples, self.resolve = format, size, samples, resolve
+        transfers: tuple[Use, ...] = ("transfer_src", "transfer_dst")
+        keeps_samples = resolve != "subpass"
+        multisampled = None
+        if samples > 1:
+            sample_uses: tuple[Use, ...] = ("color", SAMPLE_USES.get(resolve, "color"))
+            multisampled = Image(scope, format, *size, sample_uses, samples=samples, transient=not keeps_samples)
+
+        by_compute = resolve == "shader"
+        stored_as = FORMATS[format.name.replace("_SRGB", "_UNORM")] if by_compute else format
+        self.resolved = Image(scope, stored_as, *size, ("storage" if by_compute else "color", *transfers, *uses))
+        """The finished frame. After a compute resolve, an sRGB frame's codes are in a UNORM image."""
+
+        depths = depth_format(scope.gpu.info)
+        self.depth = Image(scope, depths, *size, ["depth"], samples=samples, transient=True)
+        self.resolved_depth = None if depth_resolve == "none" else Image(scope, depths, *size, ("depth", *transfers))
+        self.target = Target(
+            scope,
+            multisampled or self.resolved,
+            self.depth,
+            resolve=self.resolved if resolve in IN_SUBPASS else None,
+            depth_resolve=self.resolved_depth,
+            depth_resolve_mode=(depth_resolve if self.resolved_depth else "sample-zero").upper().replace("-", "_"),
+            store_color=keeps_samples,
+        )
+        self.images = [image for image in (multisampled, self.resolved, self.depth, self.resolved_depth) if image]
+        if SAMPLE_USES.get(resolve) == "sampled":
+            self._prepare_shader(scope)
+        if resolve in SAMPLE_USES:
+            self._samples_alone = Target(scope, self.target.color)
+
+    def _prepare_shader(self, scope: Scope) -> None:
+        gpu = scope.gpu
+        samples = (self.target.color.view(), sampler(scope, SamplerState(filter="nearest")))
+        if self.resolve == "shader":
+            gpu.require("shaderStorageImageWriteWithoutFormat")
+            constants = (self.samples, self.format.numeric == "srgb")
+            pipeline = compute_pipeline(gpu, "resolve.comp", ("texture", "image"), constants)
+            self._resolver = Bound(scope, pipeline, [samples, self.resolved.view()])
+        else:
+            self._resolve_target = Target(scope, self.resolved, load="DONT_CARE")
+            shaders = ("fullscreen.vert", "resolve_tonemap.frag")
+            pipeline = graphics_pipeline(gpu, self._resolve_target, *shaders, ("texture",), (self.samples,))
+            self._resolver = Bound(scope, pipeline, [samples])
+
+    @property
+    def allocated_bytes(self) -> int:
+        return sum(image.allocated_bytes for image in self.images)
+
+    def committed_bytes(self) -> int:
+        """What backs the attachments now, which after a frame is less than was allocated only if that was lazy."""
+        return sum(image.committed_bytes() for image in self.images)
+
+    def passes(self, draw: Draw, areas: Sequence[Rectangle]) -> list[Pass]:
+        """One frame. Nothing in it depends on the repeat's number."""
+        name = "draw and resolve" if self.resolve in IN_SUBPASS else "draw"
+        passes = [Pass(name, partial(_draw, draw, self.target, area)) for area in areas]
+        if self.resolve in SAMPLE_USES:
+            passes += [Pass("resolve", partial(self._resolve, area)) for area in areas]
+        return passes
+
+    def timed_passes(self, draw: Draw, areas: Sequence[Rectangle]) -> list[Pass]:
+        """Samples left from the last repeat would let a resolve hide a skipped draw, so they are poisoned first."""
+        poison = [Pass("poison", self._poison, counted=False)] if self.resolve in SAMPLE_USES else []
+        return poison + self.passes(draw, areas)
+
+    def _poison(self, commands: Commands, _repeat: int) -> None:
+        with commands.render(self._samples_alone, clear=POISON_COLOR):
+            pass
+
+    def _resolve(self, area: Rectangle, commands: Commands, _repeat: int) -> None:
+        if self.resolve == "command":
+            commands.resolve(self.target.color, self.resolved, area)
+        elif self.resolve == "shader":
+            across, down = (-(-side // RESOLVE_GROUP_SIDE) for side in area[2:])
+            commands.dispatch(self._resolver, across, down, struct.pack("=4i", *area))
+        else:
+            with commands.render(self._resolve_target, [self._resolver], area=area):
+                commands.bind(self._resolver)
+                commands.draw(3)
+
+
+def _draw(draw: Draw, target: Target, area: Rectangle, commands: Commands, _repeat: int) -> None:
+    draw(commands, target, area)
