@@ -10,7 +10,10 @@ SUITE_NAMES = (
     "filtering",
     "anisotropy",
     "msaa",
+    "scene",
     "behaviour",
+    "gradients",
+    "atlas",
 )
 
 
