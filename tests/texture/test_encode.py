@@ -7,6 +7,7 @@ from tests.texture.builders import random_texture, saved
 from vkbench.errors import InputError
 from vkbench.texture import strips
 from vkbench.texture.codecs import bptc, plain
+from vkbench.texture.codecs.registry import codec_for
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import EFFORTS, encode, encode_levels
 from vkbench.texture.formats import FORMATS
@@ -57,6 +58,19 @@ def test_more_effort_scores_higher_and_is_named(name, tmp_path):
     fast, medium, thorough = (score(source, texture)["psnr_db"] for texture in textures)
     assert fast < medium <= thorough + 0.02
     assert [texture.encoder.split()[-1] for texture in textures] == list(EFFORTS)
+
+
+@pytest.mark.parametrize("name", ["BC1_RGBA_SRGB", "BC5_SNORM", "BC6H_SFLOAT", "BC7_SRGB", "ETC2_R8G8B8A1_SRGB"])
+@pytest.mark.parametrize("effort", EFFORTS)
+def test_encoding_is_repeatable_whatever_ran_before(name, effort):
+    """An encoder that reads uninitialised memory gives blocks that depend on the one that ran before it."""
+    format = FORMATS[name]
+    texels = np.vstack([builtin_source(each).linear()[96:112, 128:192] for each in ("coffee", "leaves", "sunset")])
+    outputs = set()
+    for before in ("BC6H_UFLOAT", "BC7_UNORM", "ASTC_4x4_UNORM"):
+        codec_for(FORMATS[before]).encode(FORMATS[before], texels[:8], "fast")
+        outputs.add(codec_for(format).encode(format, texels, effort).tobytes())
+    assert len(outputs) == 1
 
 
 def test_unknown_effort():

@@ -1,15 +1,15 @@
 """ETC2 and EAC: joins etcpak's colour encoder with the kernels written here."""
 
 import etcpak
-import ispc_texcomp
 import numpy as np
 
-from vkbench.texture.codecs import etc_decode, etc_encode, ispc
+from vkbench.texture.codecs import etc_decode, etc_encode
 from vkbench.texture.codecs.blocks import OPAQUE_FROM, better_of, tiles, words
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.texels import quantise, to_float
 
-EAC_REACH = {"fast": 0, "medium": 1, "thorough": 4}
+# How far from their first guess the kernels search.
+REACH = {"fast": 0, "medium": 1, "thorough": 4}
 COLOUR_FORMAT = FORMATS["ETC2_R8G8B8_UNORM"]
 
 
@@ -34,21 +34,25 @@ def encode(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
     compress = etcpak.compress_etc2_rgba if format.block_bytes == 16 else etcpak.compress_etc2_rgb
     blocks = np.frombuffer(compress(texels.tobytes(), width, height), np.uint8).reshape(-1, format.block_bytes).copy()
     if effort != "fast":
-        blocks[:, -8:] = _improve_colours(blocks[:, -8:], texels)
+        blocks[:, -8:] = _improve_colours(blocks[:, -8:], texels, effort)
     if format.cut_out:
         tiled = tiles(texels)
         # The bit that marks a block as opaque is the one that is clear in the individual mode.
         redone = (tiled[..., 3] < OPAQUE_FROM).any(axis=1) | (blocks[:, 3] & 2 == 0)
-        block_words = np.empty(np.count_nonzero(redone), np.int64)
-        etc_encode.encode_punch_through(tiled[redone], block_words)
-        blocks[redone] = _big_endian(block_words)
+        blocks[redone] = _encode_differential(tiled[redone], effort)
     return blocks
 
 
-def _improve_colours(blocks: np.ndarray, texels: np.ndarray) -> np.ndarray:
-    """etcpak has one speed. ISPC searches the two ETC1 modes much harder, and wins in many blocks."""
-    settings = ispc_texcomp.ETCEncSettings.from_profile("slow")
-    searched = ispc.compress(ispc_texcomp.compress_blocks_etc1, texels, 8, settings)
+def _encode_differential(tiled: np.ndarray, effort: str) -> np.ndarray:
+    block_words = np.empty(len(tiled), np.int64)
+    etc_encode.encode_differential(tiled, REACH[effort], block_words)
+    return _big_endian(block_words)
+
+
+def _improve_colours(blocks: np.ndarray, texels: np.ndarray, effort: str) -> np.ndarray:
+    """etcpak has one speed. A full search of the differential mode beats it in many blocks."""
+    # Not ISPC's ETC1 encoder: it reads uninitialised memory, so its output varies and it can abort the process.
+    searched = _encode_differential(tiles(texels | np.array([0, 0, 0, 255], np.uint8)), effort)
     wanted = texels[..., :3].astype(np.int16)
     grid = (len(texels) // 4, -1, 8)
     errors = [decode(COLOUR_FORMAT, each.reshape(grid))[..., :3] - wanted for each in (blocks, searched)]
@@ -60,7 +64,7 @@ def _encode_eleven_bits(format: Format, texels: np.ndarray, effort: str) -> np.n
     values = np.clip(to_float(texels[..., : format.channels]), -1 if signed else 0, 1) * (1023 if signed else 2047)
     tiled = np.ascontiguousarray(tiles(np.rint(values)).swapaxes(1, 2), np.int32).reshape(-1, 16)
     block_words = np.empty(len(tiled), np.int64)
-    etc_encode.encode_eleven_bits(tiled, signed, EAC_REACH[effort], block_words)
+    etc_encode.encode_eleven_bits(tiled, signed, REACH[effort], block_words)
     return _big_endian(block_words)
 
 

@@ -1,4 +1,4 @@
-"""The ETC2 and EAC encoding kernels that no library has: one-bit alpha, and input of more than 8 bits.
+"""The ETC2 and EAC encoding kernels that no library has: one-bit alpha, a slower search, and 11-bit input.
 
 Both take tiles, (blocks, 16, ...) with the texels row by row, and write one 64-bit word a block.
 """
@@ -51,9 +51,12 @@ def _fit_half(tile: np.ndarray, flip: int, half: int, base: np.ndarray, has_hole
 
 
 @njit(cache=True, nogil=True)
-def encode_punch_through(tiled: np.ndarray, words: np.ndarray) -> None:
-    """Differential-mode blocks from RGBA8 tiles, each half based on the mean of its visible texels."""
-    bases = np.empty((2, 3), np.int64)
+def encode_differential(tiled: np.ndarray, reach: int, words: np.ndarray) -> None:
+    """Differential-mode blocks from RGBA8 tiles. Transparent texels become punch-through holes.
+
+    Each half is based on the mean of its visible texels, made up to `reach` steps lighter or darker.
+    """
+    bases, trial = np.empty((2, 3), np.int64), np.empty(3, np.int64)
     for block in range(len(tiled)):
         tile, best_error = tiled[block], NO_FIT
         for flip in range(2):
@@ -74,11 +77,24 @@ def encode_punch_through(tiled: np.ndarray, words: np.ndarray) -> None:
                 difference = min(max(second - first, -4), 3)
                 first += (second - first - difference) // 2
                 bases[0, channel], bases[1, channel] = first, first + difference
-                word |= (first << 3 | difference & 7) << (56 - 8 * channel)
             error = 0
             for half in range(2):
-                half_error, bits = _fit_half(tile, flip, half, bases[half], has_holes)
-                error, word = error + half_error, word | bits
+                least, least_bits, least_offset = NO_FIT, 0, 0
+                for offset in range(-reach, reach + 1):
+                    allowed = True
+                    for channel in range(3):
+                        trial[channel] = bases[half, channel] + offset
+                        difference = bases[1, channel] - bases[0, channel] + (offset if half else -offset)
+                        allowed &= 0 <= trial[channel] <= 31 and -4 <= difference <= 3
+                    if allowed:
+                        half_error, bits = _fit_half(tile, flip, half, trial, has_holes)
+                        if half_error < least:
+                            least, least_bits, least_offset = half_error, bits, offset
+                for channel in range(3):
+                    bases[half, channel] += least_offset
+                error, word = error + least, word | least_bits
+            for channel in range(3):
+                word |= (bases[0, channel] << 3 | bases[1, channel] - bases[0, channel] & 7) << (56 - 8 * channel)
             if error < best_error:
                 best_error, words[block] = error, word | (0 if has_holes else 1 << 33)
 

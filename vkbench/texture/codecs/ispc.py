@@ -11,6 +11,7 @@ def compress(function: Callable[..., bytes], texels: np.ndarray, block_bytes: in
     height, width = texels.shape[:2]
     data = texels.tobytes()
     # The binding wants room for four bytes a texel even where it reads fewer, and returns 16 bytes a block.
-    surface = ispc_texcomp.RGBASurface(data.ljust(4 * width * height), width, height, len(data) // height)
+    padded = data.ljust(4 * width * height)
+    surface = ispc_texcomp.RGBASurface(padded, width, height, len(data) // height)
     count = width * height // 16
     return np.frombuffer(function(surface, *settings), np.uint8, count * block_bytes).reshape(count, -1).copy()

@@ -39,10 +39,9 @@ def encoder_name(format: Format, effort: str) -> str:
         libraries = [own]
     elif format.family == "ETC2":
         libraries = [_library("etcpak")]
-        libraries += [_library("ispc-texcomp")] if effort != "fast" else []
     else:
         libraries = [_library("ispc-texcomp" if format.family == "BC" else "astc-encoder-py")]
-    libraries += [own] if format.cut_out else []
+    libraries += [own] if format.cut_out or (format.layout.startswith("ETC2") and effort != "fast") else []
     return f"{' + '.join(libraries)} {effort}"
 
 
