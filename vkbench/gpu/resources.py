@@ -172,11 +172,14 @@ class Image:
         counts = sample_counts(limits["sampleCounts"])
         if self.samples not in counts:
             raise UnsupportedError(f"{name} has no {self.samples}x MSAA here, only {', '.join(map(str, counts))}")
-        extent, layers = limits["maxExtent"], limits["maxArrayLayers"]
-        if self.width > extent["width"] or self.height > extent["height"] or self.layers > layers:
+        width, height, layers = limits["maxExtent"]["width"], limits["maxExtent"]["height"], limits["maxArrayLayers"]
+        if "color" in uses or "depth" in uses:
+            width = min(width, gpu.info.limit("maxFramebufferWidth"))
+            height = min(height, gpu.info.limit("maxFramebufferHeight"))
+        if self.width > width or self.height > height or self.layers > layers:
             raise UnsupportedError(
                 f"{self.width}x{self.height} in {self.layers} layers is past the device's limit for {name}, "
-                f"{extent['width']}x{extent['height']} in {layers}"
+                f"{width}x{height} in {layers}"
             )
 
     @property

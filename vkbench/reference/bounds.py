@@ -20,6 +20,9 @@ COORDINATE_ROUNDING = 2.0**-22
 SAMPLER_ARITHMETIC = 3e-5
 # A bilinear tap reads texels whose centres are up to one texel away on each axis.
 TAP_REACH = np.sqrt(2)
+# Filtering an infinity or a NaN is undefined, and sums of values near float32's limit overflow. Such a texel gets
+# bounds so wide that any weight of it lifts a result past LARGEST_DEFINED, yet finite, so that they interpolate.
+LARGEST_DEFINED, UNDEFINED_REACH = 1e16, 1e36
 START, WIDTH, HEIGHT, TILE_WIDTH, TILE_HEIGHT, TILE_FIRST_ROW = range(6)
 
 compiled = njit(cache=True, error_model="numpy", nogil=True)
@@ -58,10 +61,14 @@ def envelope(texture: Texture) -> Envelope:
         pairs = texels[start : start + values.size // 4].reshape(*values.shape[:2], 2, 4)
         np.subtract(values, error, out=pairs[:, :, 0])
         np.add(values, error, out=pairs[:, :, 1])
+        if texture.format.is_float:
+            undefined = ~(np.abs(values) < LARGEST_DEFINED / 2)
+            pairs[:, :, 0][undefined], pairs[:, :, 1][undefined] = -UNDEFINED_REACH, UNDEFINED_REACH
 
     fill(0, border, 0.0)
-    for level in levels:
-        fill(starts[level], decode(texture, level), decode_tolerance(texture, level))
+    with np.errstate(invalid="ignore", over="ignore"):
+        for level in levels:
+            fill(starts[level], decode(texture, level), decode_tolerance(texture, level))
     table = [(start, *size, *size, 0) for start, size in zip(starts, sizes, strict=False)]
     return Envelope(texels, np.array(table, np.int64))
 
@@ -219,4 +226,7 @@ def bounds(
     else:
         errors = flat(error[..., 0], error[..., 1])
         _isotropic(*image, address, state.linear, step, points, errors, depths, out.reshape(-1, 4))
-    return out[..., 0, :], out[..., 1, :]
+    low, high = out[..., 0, :], out[..., 1, :]
+    undefined = high > LARGEST_DEFINED
+    low[undefined], high[undefined] = -np.inf, np.inf
+    return low, high

@@ -30,6 +30,10 @@ class ProbeTexture:
         """Of red, as decoded."""
         return np.array([decode(self.texture, level)[..., 0].mean() for level in range(len(self.texture.levels))])
 
+    def level_of(self, red: np.ndarray) -> np.ndarray:
+        """The LOD at which a ruler gives this value."""
+        return np.interp(red, self.level_means, np.arange(len(self.level_means)))
+
 
 def _sides(side: int) -> list[int]:
     return [side >> level for level in range(full_level_count(side, side))]

@@ -130,10 +130,10 @@ def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprint
     _sample(
         *image,
         state.linear,
-        np.require(uv, np.float32, "CW").reshape(-1, 2),
-        np.require(np.broadcast_to(depth, shape), np.float32, "CW").reshape(-1),
-        np.require(np.broadcast_to(where.taps, shape), np.int32, "CW").reshape(-1),
-        np.require(np.broadcast_to(where.axis, uv.shape), np.float32, "CW").reshape(-1, 2),
+        np.require(uv, np.float32, ["C", "W"]).reshape(-1, 2),
+        np.require(np.broadcast_to(depth, shape), np.float32, ["C", "W"]).reshape(-1),
+        np.require(np.broadcast_to(where.taps, shape), np.int32, ["C", "W"]).reshape(-1),
+        np.require(np.broadcast_to(where.axis, uv.shape), np.float32, ["C", "W"]).reshape(-1, 2),
         out.reshape(-1, 4),
     )
     return out

@@ -44,6 +44,8 @@ class TextureInfo(msgspec.Struct, frozen=True):
     width: int = 0
     height: int = 0
     role: str = "colour"
+    original_sha256: str | None = None
+    """Of the picture that the texture was scored against, if that was another file."""
 
 
 class Time(msgspec.Struct, frozen=True):

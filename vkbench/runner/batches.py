@@ -4,7 +4,7 @@ import math
 import random
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -54,7 +54,7 @@ class BatchRunner:
         self._order = random.Random(0)
         self._losses = 0
 
-    def run(self, cases: Sequence[PlannedCase]) -> Iterator[Finished]:
+    def run(self, cases: Sequence[PlannedCase]) -> Generator[Finished]:
         """Each case as it finishes. Raises DeviceError if the device cannot be kept open."""
         self._waiting = deque(cases)
         while self._waiting:

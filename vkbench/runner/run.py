@@ -3,18 +3,16 @@
 import os
 import platform
 import time
-from collections.abc import Generator
 from contextlib import closing
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import cast
 
 from vkbench.errors import DeviceError, InputError
 from vkbench.gpu.instance import Adapter
 from vkbench.results import files
 from vkbench.results.schema import Case, Run, TextureInfo
-from vkbench.runner.batches import BatchRunner, Finished
+from vkbench.runner.batches import BatchRunner
 from vkbench.runner.pictures import save_pictures
 from vkbench.runner.plan import Plan
 from vkbench.suites.textures import Textures
@@ -49,11 +47,22 @@ def new_run(plan: Plan, adapter: Adapter) -> Run:
         device=adapter.info,
         suites={name: suite.info() for name, suite in plan.suites.items()},
         textures={
-            name: TextureInfo(source.sha256, source.width, source.height, source.role)
+            name: TextureInfo(
+                source.sha256,
+                source.width,
+                source.height,
+                source.role,
+                source.picture_file.sha256 if source.has_original else None,
+            )
             for name, source in plan.sources.items()
         },
         cases=[],
     )
+
+
+def _identity(texture: TextureInfo) -> str:
+    original = f" made from {texture.original_sha256[:12]}" if texture.original_sha256 else ""
+    return f"{texture.sha256[:12]} as {texture.role}{original}"
 
 
 def resumed(run: Run, plan: Plan, path: Path) -> Run:
@@ -64,7 +73,7 @@ def resumed(run: Run, plan: Plan, path: Path) -> Run:
         **{f"device's {name}": (getattr(saved.device, name), getattr(run.device, name)) for name in identity},
         **{f"setting {name}": (saved.settings.get(name), value) for name, value in run.settings.items()},
         **{
-            f"texture {name}": (f"{old.sha256[:12]} as {old.role}", f"{new.sha256[:12]} as {new.role}")
+            f"texture {name}": (_identity(old), _identity(new))
             for name, old in saved.textures.items()
             if (new := run.textures.get(name))
         },
@@ -96,7 +105,7 @@ def execute(plan: Plan, adapter: Adapter, run: Run, path: Path | None, progress:
     textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
     results = BatchRunner(adapter, textures, plan.settings, progress.preparing).run(left)
     try:
-        with closing(cast(Generator[Finished], results)):
+        with closing(results):
             for case, pictures, ends_batch in results:
                 run.cases.append(case)
                 if path and pictures:

@@ -20,12 +20,15 @@ class Check:
 
 
 def within(name: str, device: np.ndarray, low: np.ndarray, high: np.ndarray, judged: np.ndarray | None = None) -> Check:
-    """Whether every value of a (rows, columns, channels) image lies in its bounds. A NaN never does.
+    """Whether every value of a (rows, columns, channels) image lies in its bounds. A NaN does only if it has none.
 
     `judged`, of (rows, columns), leaves out pixels whose value the specification leaves undefined.
     """
     low, high = np.broadcast_to(low, device.shape), np.broadcast_to(high, device.shape)
-    wrong = ~((device >= low) & (device <= high)).all(axis=-1)
+    inside = (device >= low) & (device <= high)
+    if not inside.all():
+        inside |= (low == -np.inf) & (high == np.inf)
+    wrong = ~inside.all(axis=-1)
     if judged is not None:
         wrong &= judged
     checked = wrong.size if judged is None else int(np.count_nonzero(judged))
@@ -36,15 +39,17 @@ def within(name: str, device: np.ndarray, low: np.ndarray, high: np.ndarray, jud
         return Check(name, seen=seen)
 
     with np.errstate(invalid="ignore"):
+        middle = (low / 2 + high / 2).astype(device.dtype)
         excess = np.maximum(
             low[wrong] - device[wrong].astype(np.float64), device[wrong] - high[wrong].astype(np.float64)
         )
-    pixel, channel = np.unravel_index(np.argmax(np.nan_to_num(excess, nan=np.inf)), excess.shape)
+    pixel, channel = np.unravel_index(
+        np.argmax(np.where(inside[wrong], -1, np.nan_to_num(excess, nan=np.inf))), excess.shape
+    )
     row, column = np.argwhere(wrong)[pixel]
     worst = (row, column, channel)
     failure = (
         f"{name}: {seen['wrong']} of {checked} pixels are out of bounds; the worst, ({column}, {row}), has "
         f"{'RGBA'[channel]} = {device[worst]:.4g} where {low[worst]:.4g} to {high[worst]:.4g} is allowed"
     )
-    middle = (low / 2 + high / 2).astype(device.dtype)
     return Check(name, failure, seen=seen, pictures={"device": device, "reference": middle, "mask": wrong})

@@ -56,21 +56,22 @@ class Expectation:
     any_degree: bool = False
     """Allow every degree of anisotropy, to tell a wrong output from one that is only ineffective."""
 
-    def band(self, mode: Mode, walk: Walk, size: tuple[int, int]) -> Band:
-        if mode == Mode.EXPLICIT_LOD:
-            return explicit_band(walk.lod, self.state, self.precision)
+    def band(self, lod: np.ndarray | float, gradients: np.ndarray | None, size: tuple[int, int]) -> Band:
+        """From the gradients if there are any, and else from the explicit LOD."""
+        if gradients is None:
+            return explicit_band(lod, self.state, self.precision)
         if not self.any_degree:
-            return gradient_band(walk.gradients, size, self.state, self.precision)
+            return gradient_band(gradients, size, self.state, self.precision)
         sharpest, bluntest = (
-            gradient_band(walk.gradients, size, replace(self.state, anisotropy=degree), self.precision)
+            gradient_band(gradients, size, replace(self.state, anisotropy=degree), self.precision)
             for degree in (MOST_ANISOTROPY, 1)
         )
-        return Band(sharpest.low, np.maximum(sharpest.high, bluntest.high))
+        # Such a filter may also read only the finer of its two levels.
+        return Band(np.floor(sharpest.low), np.maximum(sharpest.high, bluntest.high))
 
     def lookups(self, image: Envelope, mode: Mode, walk: Walk, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        state = replace(self.state, anisotropy=MOST_ANISOTROPY) if self.any_degree else self.state
         gradients = None if mode == Mode.EXPLICIT_LOD else walk.gradients
-        return bounds(image, state, self.precision, uv, self.band(mode, walk, image.size), gradients)
+        return bounds(image, self.state, self.precision, uv, self.band(walk.lod, gradients, image.size), gradients)
 
     def check(self, name: str, device: np.ndarray, walks: Sequence[tuple[Mode, Envelope, Walk]]) -> Check:
         """Of single lookups, (walks, rows, columns, 4)."""
@@ -130,8 +131,7 @@ class SamplerJudge:
 
     def _levels_read(self, lookups: Sequence[Lookups]) -> list[float]:
         """The LOD that each walk over the ruler used."""
-        means = lookups[0].probe.level_means
-        return np.interp(np.median(self._read(lookups)[..., 0], axis=(1, 2)), means, np.arange(len(means))).tolist()
+        return lookups[0].probe.level_of(np.median(self._read(lookups)[..., 0], axis=(1, 2))).tolist()
 
     def _over_ruler(self, length: float, ratio: float, degrees: float, long_on_y: bool = False) -> Lookups:
         """The footprint is scaled against the bias, which would otherwise push the LOD off the ruler."""
@@ -143,7 +143,7 @@ class SamplerJudge:
     def _degree_check(self, name: str, lookups: Lookups, level: float) -> Check:
         """Whether a walk over the ruler read a level that the sampler's own degree allows."""
         gradients = lookups.walk.gradients
-        low, high = gradient_band(gradients, (RULER_SIDE, RULER_SIDE), self._state, self.expectation.precision)
+        low, high = map(float, gradient_band(gradients, (RULER_SIDE,) * 2, self._state, self.expectation.precision))
         if not self._state.blends_levels:
             low, high = np.ceil(low - 0.5), np.floor(high + 0.5)
         # Reading the ruler is itself a lookup, with a lookup's error.

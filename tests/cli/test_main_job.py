@@ -1,0 +1,124 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import ROOT
+from vkbench.runner.selftest import selftest
+from vkbench.suites.registry import SUITE_NAMES
+
+
+def test_a_quick_run_of_every_suite(cli, tmp_path, driver):
+    result = cli("run", "--quick", "--device", driver)
+    assert result.returncode == 0, result.stdout + result.stderr
+    (path,) = (tmp_path / "results").glob("*.json")
+    run = json.loads(path.read_text(), parse_constant=pytest.fail)
+    assert run["complete"] and list(run["suites"]) == list(SUITE_NAMES)
+    assert "software driver" in result.stderr and "BC7_SRGB" in result.stdout
+    for case in run["cases"]:
+        declared = {metric["name"] for metric in run["suites"][case["suite"]]["metrics"]}
+        assert case["metrics"].keys() <= declared
+        assert bool(case["reason"]) == (case["status"] != "ok")
+        if case["status"] == "ok":
+            low, high = case["time"]["ci95_ns"]
+            assert 0 < low <= case["time"]["median_ns"] <= high
+            assert case["validation"]["every repeat"]["repeats"] >= len(case["time"]["samples_ns"]) >= 6
+    assert {case["suite"] for case in run["cases"] if case["status"] == "ok"} == set(SUITE_NAMES)
+
+
+@pytest.mark.parametrize("suite", SUITE_NAMES)
+def test_no_planted_fault_is_missed(adapter, suite):
+    verdicts = list(selftest(adapter, [suite]))
+    assert any(verdict.result == "caught" for verdict in verdicts)
+    for fault, result, case in verdicts:
+        assert result == "caught" or (result == "untested" and case.status in ("ineffective", "unsupported")), fault
+
+
+def test_selftest_fails_when_a_fault_gets_through(tmp_path):
+    script = """
+from vkbench.cli import main
+from vkbench.gpu.faults import Fault
+from vkbench.suites.base import Trial
+from vkbench.suites.filtering import SUITE
+SUITE.trials = (Trial(Fault("harmless", dict), {}), SUITE.trials[0])
+main(["selftest", "filtering"])
+"""
+    result = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 1 and "1 caught, 1 missed" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["run", "anisotrophy"], "did you mean anisotropy"),
+        (["run", "formats", "-a", "stag=compute"], "did you mean stage"),
+        (["run", "formats", "-a", "format=BC8_SRGB"], "BC7_SRGB"),
+        (["run", "formats", "-a", "working_set=2^40"], "whole number from 64"),
+        (["run", "anisotropy", "-a", "anisotropy=3"], "unknown anisotropy '3'"),
+        (["run", "filtering", "-a", "bias=nan"], "bias must be from"),
+        (["run", "formats", "-a", "format"], "AXIS=V1,V2"),
+        (["run", "formats", "--device", "swiftshadr"], "SwiftShader"),
+        (["run", "formats", "--case", "nothing*"], "no case matches"),
+        (["run", "formats", "--texture", "absent.png"], "absent.png"),
+        (["run", "formats", "--resume"], "nothing to resume"),
+        (["run", "--quik"], "--quick"),
+        (["formats", "--feature", "storge_image"], "did you mean storage_image"),
+        (["formats", "--against", "absent.json"], "absent.json"),
+    ],
+    ids=str,
+)
+def test_a_mistake_gets_one_line(cli, tmp_path, arguments, words):
+    result = cli(*arguments)
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1), result.stderr
+    assert words in result.stderr and not list(tmp_path.iterdir())
+
+
+def test_names_match_in_any_case_and_by_glob(cli):
+    axes = ["-a", "Format=VK_FORMAT_bc7_srgb_BLOCK,astc_1[02]x10_srgb", "-a", "stage=COMPUTE", "-a", "working_set=4k"]
+    assert cli("run", "FORMATS", *axes, "--list").stdout.split() == [
+        f"formats/format={name},stage=compute,texture=coffee,working_set=4000"
+        for name in ("BC7_SRGB", "ASTC_10x10_SRGB", "ASTC_12x10_SRGB")
+    ]
+
+
+def test_no_device_and_no_loader_end_in_status_3(cli, tmp_path):
+    no_driver = cli("devices", env={"VK_ICD_FILENAMES": "absent.json", "VK_DRIVER_FILES": "absent.json"})
+    assert no_driver.returncode == 3 and "no Vulkan 1.1 device" in no_driver.stderr
+
+    (tmp_path / "libvulkan.so.1").write_text("not a library")
+    no_loader = {"LD_LIBRARY_PATH": str(tmp_path)}
+    result = cli("run", "formats", env=no_loader)
+    assert result.returncode == 3 and "no Vulkan loader" in result.stderr and "Traceback" not in result.stderr
+    assert cli("--help", env=no_loader).returncode == cli("run", "--list", env=no_loader).returncode == 0
+
+
+def test_devices(cli):
+    devices = json.loads(cli("devices", "--json").stdout)
+    assert [device["index"] for device in devices] == [0, 1]
+    assert all(device["type"] == "cpu" and device["limits"]["subTexelPrecisionBits"] == 8 for device in devices)
+    assert "llvmpipe Mesa" in cli("devices").stdout
+
+
+def test_formats(cli):
+    def rows(*arguments):
+        return {row["name"]: row for row in json.loads(cli("formats", "--json", *arguments).stdout)}
+
+    every = rows("--device", "swiftshader")
+    expected = {"ASTC_6x6_SRGB": 128 / 36, "BC1_RGB_UNORM": 4, "D24_UNORM_S8_UINT": 32, "G8_B8R8_2PLANE_420_UNORM": 12}
+    assert {name: every[name]["bits_per_texel"] for name in expected} == pytest.approx(expected)
+    assert len(every) > 184 and every["R8G8B8A8_UNORM"]["sample_counts"] == [1, 4]
+    assert len(rows("bc*", "--feature", "VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT")) == 16
+    assert rows("astc_*", "--device", "llvmpipe", "--feature", "sampled_image") == {}
+
+
+def test_formats_against_a_device_or_a_saved_run(cli):
+    cli("run", "behaviour", "-a", "probe=mip-weights", "--quick", "-d", "llvmpipe", "-o", "run.json")
+    live, saved = (
+        cli("formats", "-d", "swiftshader", "--against", other, "--json") for other in ("llvmpipe", "run.json")
+    )
+    assert live.stdout == saved.stdout
+    nearest = {each["name"]: (each["missing_from"], each["nearest"]) for each in json.loads(live.stdout)["differences"]}
+    assert nearest["ETC2_R8G8B8_SRGB"] == ("there", "BC1_RGB_SRGB")
+    assert nearest["EAC_R11G11_SNORM"] == ("there", "BC5_SNORM")
+    assert "there: BC7_SRGB" in cli("formats", "astc_4x4_srgb", "-d", "swiftshader", "--against", "run.json").stdout

@@ -1,0 +1,123 @@
+import gc
+
+import numpy as np
+import pytest
+
+from tests.conftest import messages
+from vkbench.errors import DeviceError, InputError, UnsupportedError
+from vkbench.gpu.api import PORTABILITY_FEATURES, vk
+from vkbench.gpu.clock import intervals_ns
+from vkbench.gpu.commands import run_once
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import POISON_WORD, Meter, Pass
+from vkbench.gpu.resources import Buffer, Image
+from vkbench.gpu.transfer import download, upload_buffer
+from vkbench.texture.formats import FORMATS
+
+
+def test_nested_data_lives_until_the_driver_returns():
+    """Each name is converted, then memory is churned, before the next; all must still be there at the call."""
+
+    class Churning(list):
+        def __iter__(self):
+            for item in super().__iter__():
+                yield item
+                gc.collect()
+                [vk.ffi.new("char[]", b"x" * size) for size in range(64)]
+
+    create = {"ppEnabledExtensionNames": Churning(["VK_KHR_surface", "VK_EXT_debug_utils"]), "enabledExtensionCount": 2}
+    instance = vk.CreateInstance.get(create, None)
+    assert vk.GetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT")
+    vk.DestroyInstance(instance, None)
+
+
+def test_constants_and_errors_that_the_package_has_wrong():
+    assert vk.FORMAT_ASTC_4x4_SFLOAT_BLOCK_EXT == FORMATS["ASTC_4x4_SFLOAT"].vk
+    with (
+        vk.intercepted({"DeviceWaitIdle": lambda *_: vk.ERROR_OUT_OF_POOL_MEMORY}),
+        pytest.raises(DeviceError, match="vkDeviceWaitIdle failed with VK_ERROR_OUT_OF_POOL_MEMORY"),
+    ):
+        vk.DeviceWaitIdle(None)
+
+
+def test_the_provisional_portability_struct_can_be_chained(adapter):
+    seen = []
+
+    def driver(_call, _device, output):
+        seen.append(vk.ffi.cast("VkBaseOutStructure *", output[0].pNext).sType)
+        vk.ffi.cast("uint32_t *", output[0].pNext)[4 + 8] = 1
+
+    with vk.intercepted({"GetPhysicalDeviceFeatures2": driver}):
+        features = vk.GetPhysicalDeviceFeatures2.get(adapter.handle, chain=(PORTABILITY_FEATURES,))
+    assert seen == [1000163000]
+    assert [name for name, value in features.items() if value == 1] == ["samplerMipLodBias"]
+
+
+def test_every_texture_format_has_vulkans_number():
+    names = vk.enum("VkFormat")
+    assert all(
+        names[format.vk].removeprefix("VK_FORMAT_").removesuffix("_BLOCK") == name for name, format in FORMATS.items()
+    )
+
+
+def test_the_validation_layer_reports_a_missing_barrier(gpu):
+    with Scope(gpu) as scope, run_once(gpu) as commands:
+        buffer = Buffer(scope, 64)
+        with vk.intercepted({"CmdPipelineBarrier": lambda *_: None}):
+            commands.fill(buffer, 1)
+            commands.copy(buffer, Buffer(scope, 64))
+    assert any("SYNC-HAZARD" in message for message in messages)
+    messages.clear()
+
+
+def test_data_survives_the_trip_through_device_memory(gpu):
+    data = np.random.default_rng(0).integers(0, 256, 4004, np.uint8)
+    with Scope(gpu) as scope:
+        assert np.array_equal(download(gpu, upload_buffer(scope, data)), data)
+
+
+@pytest.mark.parametrize(
+    ("size", "options", "reason"),
+    [
+        (64, {"samples": 16}, "no 16x MSAA"),
+        (40000, {}, "past the device's limit"),
+        (16000, {}, "MiB in one allocation"),
+    ],
+)
+def test_an_image_that_the_device_cannot_make_is_unsupported(gpu, size, options, reason):
+    with Scope(gpu) as scope, pytest.raises(UnsupportedError, match=reason):
+        Image(scope, FORMATS["R16G16B16A16_SFLOAT"], size, size, ("sampled",), **options)
+
+
+def test_choosing_a_device(instance):
+    assert instance.select("SWIFTSHADER").info.name.startswith("SwiftShader")
+    assert instance.select("1") is instance.select(1) is instance.adapters[1]
+    with pytest.raises(InputError, match="ambiguous"):
+        instance.select("llvm")
+    with pytest.raises(InputError, match="unknown device '15'"):
+        instance.select("15")
+
+
+def test_timestamps_wrap_at_their_valid_bits_and_take_a_fractional_period():
+    garbage = 0xABC << 36
+    ticks = np.array([2**36 - 10, garbage | 90], np.uint64)
+    assert intervals_ns(ticks, 36, 52.08) == pytest.approx([5208])
+    assert intervals_ns(np.array([2**64 - 1, 4], np.uint64), 64, 1.0) == [5]
+
+
+def test_the_meter_finds_the_one_repeat_that_did_nothing(gpu):
+    with Scope(gpu) as scope:
+        output = Buffer(scope, 100)
+
+        def record(commands, repeat):
+            if repeat != 1:
+                commands.fill(output, 7)
+
+        meter = Meter(scope, [Pass("fill", record)], [output], repeats=4, period=8)
+        meter.sample()
+        meter.sample()
+        (data,), agreeing, repeats = meter.read_back()
+        assert (data.view(np.uint32) == 7).all()
+        assert (agreeing, repeats) == (7, 8)
+        meter.idle_samples(1)
+        assert (meter.read_back()[0][0].view(np.uint32) == POISON_WORD).all()

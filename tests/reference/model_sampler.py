@@ -1,0 +1,127 @@
+"""Samplers modelled in plain numpy, apart from the reference: the ways in which real ones differ, legally or not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vkbench.suites.lookups import Mode
+from vkbench.suites.sampler_probes import PROBE_SIZE
+from vkbench.texture.decode import decode
+from vkbench.texture.srgb import srgb_to_linear
+
+LENGTHS = {
+    "euclidean": lambda vector: np.hypot(*vector),
+    "least": lambda vector: np.abs(vector).max(),
+    "most": lambda vector: np.sqrt(2) * np.abs(vector).sum(),
+}
+
+
+def amd_palette(first, second, four_colours):
+    a, b = (np.stack([r << 3 | r >> 2, g << 2 | g >> 4, b << 3 | b >> 2], -1) for r, g, b in (first, second))
+    third = np.where(four_colours, (43 * a + 21 * b + 32) >> 6, (a + b + 1) >> 1)
+    return np.stack([a, b, third, np.where(four_colours, (21 * a + 43 * b + 32) >> 6, 0)], -2)
+
+
+def nvidia_palette(first, second, four_colours):
+    def five_bits(a, b):
+        third = np.where(four_colours[..., 0], (2 * a + b) * 22 // 8, (a + b) * 33 // 8)
+        return np.stack([a * 66 // 8, b * 66 // 8, third, four_colours[..., 0] * ((a + 2 * b) * 22 // 8)], -1)
+
+    a, b = (green << 2 | green >> 4 for green in (first[1], second[1]))
+    gap, quarter = b - a, np.trunc((b - a) / 4).astype(int)
+    third = (256 * a + quarter + 128 + gap * np.where(four_colours[..., 0], 80, 128)) // 256
+    fourth = four_colours[..., 0] * ((256 * b - quarter + 128 - gap * 80) // 256)
+    green = np.stack([a, b, third, fourth], -1)
+    return np.stack([five_bits(first[0], second[0]), green, five_bits(first[2], second[2])], -1)
+
+
+def decode_bc1(texture, level, palette_of):
+    """BC1_RGB, with a vendor's interpolation."""
+    words = np.ascontiguousarray(texture.blocks(level)).view("<u4").astype(np.int64)
+    ends = words[..., 0] & 0xFFFF, words[..., 0] >> 16
+    palette = palette_of(*((end >> 11, end >> 5 & 63, end & 31) for end in ends), (ends[0] > ends[1])[..., None])
+    indices = words[..., 1, None] >> 2 * np.arange(16) & 3
+    rows, columns = words.shape[:2]
+    texels = np.take_along_axis(palette, indices[..., None], axis=2).reshape(rows, columns, 4, 4, 3)
+    width, height = texture.level_size(level)
+    colour = texels.swapaxes(1, 2).reshape(4 * rows, 4 * columns, 3)[:height, :width] / 255
+    return np.dstack([srgb_to_linear(colour) if texture.format.numeric == "srgb" else colour, np.ones((height, width))])
+
+
+@dataclass(frozen=True)
+class Model:
+    bits: int = 16
+    rounding: object = np.rint
+    length: str = "euclidean"
+    lod_error: float = 0.0
+    rate: str = "eta"
+    snap: float = 0.0
+    """How far, from 0 to 1, an anisotropic sampler moves a LOD from gradients to the nearest level."""
+    kernel: str = "specification"
+    most_taps: int = 16
+    bc1: object = None
+
+    def reader(self, state):
+        pixels = np.arange(PROBE_SIZE[0]), np.arange(PROBE_SIZE[1])
+        return lambda lookups: np.stack(
+            [
+                self.sample(probe.texture, state, mode, walk, walk.coordinates(*pixels)[:, :, 0])
+                for mode, probe, walk in lookups
+            ]
+        )
+
+    def sample(self, texture, state, mode, walk, uv):
+        lod, offsets, weights = walk.lod, np.zeros((1, 2)), np.ones(1)
+        if mode != Mode.EXPLICIT_LOD:
+            lod, offsets, weights = self._footprint(walk.gradients, (texture.width, texture.height), state)
+        lod = np.clip(lod + state.bias, 0, min(state.max_lod, len(texture.levels) - 1))
+        if state.anisotropy > 1 and mode != Mode.EXPLICIT_LOD:
+            lod += self.snap * (np.rint(lod) - lod)
+        lod = self._snapped(lod) if state.blends_levels else np.ceil(lod + 0.5) - 1
+        total = 0
+        for level, share in ((int(lod), 1 - lod % 1), (int(lod) + 1, lod % 1)):
+            if share:
+                texels = decode_bc1(texture, level, self.bc1) if self.bc1 else decode(texture, level)
+                taps = [self._tap(texels, state, uv + offset) for offset in offsets]
+                total = total + share * np.average(taps, axis=0, weights=weights)
+        return total.astype(np.float32)
+
+    def _snapped(self, value):
+        return self.rounding(value * 2**self.bits) / 2**self.bits
+
+    def _footprint(self, gradients, size, state):
+        lengths = [max(LENGTHS[self.length](gradient * size), 1e-9) for gradient in gradients]
+        eta = min(max(lengths) / min(lengths), state.anisotropy)
+        rate = {"eta": eta, "whole": np.ceil(eta), "power of two": 2 ** np.ceil(np.log2(eta))}[self.rate]
+        count = min(int(np.ceil(rate)), self.most_taps)
+        places, weights = np.arange(1, count + 1) / (count + 1) - 0.5, np.ones(count)
+        if self.kernel == "box":
+            places = (np.arange(count) + 0.5) / count - 0.5
+        elif self.kernel == "gaussian" and count > 1:
+            places = np.linspace(-0.5, 0.5, 2 * count + 1)
+            weights = np.exp(-8 * places**2)
+        elif self.kernel == "wide gaussian" and count > 1:
+            places = np.linspace(-1, 1, 4 * count + 1)
+            weights = np.exp(-2 * places**2)
+        return np.log2(max(lengths) / rate) + self.lod_error, places[:, None] * gradients[np.argmax(lengths)], weights
+
+    def _tap(self, texels, state, uv):
+        height, width = texels.shape[:2]
+        position = uv * (width, height)
+        if not state.linear:
+            return self._fetch(texels, state.address, *np.moveaxis(np.floor(position).astype(int), -1, 0))
+        position = self._snapped(position - 0.5)
+        (x, y), (s, t) = np.moveaxis(np.floor(position).astype(int), -1, 0), np.moveaxis(position % 1, -1, 0)
+        corners = [(0, 0, (1 - s) * (1 - t)), (1, 0, s * (1 - t)), (0, 1, (1 - s) * t), (1, 1, s * t)]
+        return sum(weight[..., None] * self._fetch(texels, state.address, x + i, y + j) for i, j, weight in corners)
+
+    @staticmethod
+    def _fetch(texels, address, x, y):
+        def wrap(index, size):
+            if address == "mirror":
+                return np.where(index // size % 2, size - 1 - index % size, index % size)
+            return index % size if address == "repeat" else index.clip(0, size - 1)
+
+        height, width = texels.shape[:2]
+        outside = (x < 0) | (x >= width) | (y < 0) | (y >= height)
+        return np.where((outside & (address == "border"))[..., None], 1.0, texels[wrap(y, height), wrap(x, width)])

@@ -1,0 +1,118 @@
+"""No honest sampler fails the checks, and dishonest ones that no software driver can imitate do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.reference.model_sampler import Model, amd_palette, decode_bc1, nvidia_palette
+from vkbench.reference.bounds import envelope
+from vkbench.reference.precision import Precision
+from vkbench.suites.lookups import Mode, Walk
+from vkbench.suites.sampler_probes import SamplerJudge, footprint
+from vkbench.texture.decode import decode, decode_tolerance
+from vkbench.texture.encode import encode
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.texture.source import builtin_source
+
+HONEST = {
+    "ideal": Model(),
+    "4-bit weights, rounded down": Model(bits=4, rounding=np.floor),
+    "4-bit weights, rounded up": Model(bits=4, rounding=np.ceil),
+    "lowest LOD": Model(length="least", lod_error=-0.15),
+    "highest LOD": Model(length="most", lod_error=0.15),
+    "whole rates": Model(rate="whole"),
+    "rates that are powers of two": Model(rate="power of two"),
+    "LOD snapped": Model(snap=1.0),
+    "LOD half snapped": Model(snap=0.5, bits=8),
+    "highest LOD, snapped": Model(length="most", snap=1.0),
+    "box kernel": Model(kernel="box"),
+    "gaussian kernel": Model(kernel="gaussian"),
+    "wide gaussian kernel": Model(kernel="wide gaussian"),
+    "NVIDIA's BC1": Model(bits=8, bc1=nvidia_palette),
+    "AMD's BC1": Model(bits=8, bc1=amd_palette),
+}
+STATES = [
+    SamplerState("nearest", "mirror"),
+    SamplerState("bilinear", "border"),
+    SamplerState("nearest-mip", "clamp", bias=0.5),
+    SamplerState(bias=-1.0),
+    SamplerState(anisotropy=2),
+    SamplerState(anisotropy=16),
+]
+BC1 = FORMATS["BC1_RGB_SRGB"]
+
+
+def judge(model, state, format=BC1, really=None):
+    precision = Precision(min(model.bits, 8), min(model.bits, 8))
+    return SamplerJudge(model.reader(really or state), format, "fragment", state, precision)
+
+
+def failures(checks):
+    return [check.failure for check in checks if check.failure]
+
+
+@pytest.mark.parametrize("state", STATES, ids=str)
+@pytest.mark.parametrize("model", HONEST.values(), ids=HONEST)
+def test_an_honest_sampler_passes_the_probes_and_the_photograph(model, state):
+    honest = judge(model, state)
+    checks = honest.checks()
+    photograph = encode(builtin_source("coffee"), BC1)
+    image = envelope(photograph)
+    for ratio, angle in ((16, 0), (3, 20), (9, 45)):
+        if state.filter == "trilinear":
+            checks.append(honest.degree_at(ratio, angle))
+        walk = Walk((-0.1, -0.02), *footprint(2.5 * ratio, 2.5, angle, image.size))
+        device = model.sample(
+            photograph, state, Mode.IMPLICIT, walk, walk.coordinates(np.arange(16), np.arange(8))[:, :, 0]
+        )
+        checks.append(honest.expectation.check("photograph", device[None], [(Mode.IMPLICIT, image, walk)]))
+    assert failures(checks) == []
+
+
+@pytest.mark.parametrize("palette", [nvidia_palette, amd_palette])
+@pytest.mark.parametrize("format", ["BC1_RGB_UNORM", "BC1_RGB_SRGB"])
+def test_vendors_bc1_interpolation_is_within_the_bound_on_random_blocks(palette, format):
+    blocks = np.random.default_rng(1).integers(0, 256, 128 * 128 * 8, np.uint8)
+    texture = Texture(FORMATS[format], 512, 512, (blocks,), "random")
+    error = np.abs(decode_bc1(texture, 0, palette) - decode(texture))
+    assert error.max() > 1 / 255
+    assert (error <= decode_tolerance(texture) + 1e-6).all()
+
+
+@pytest.mark.parametrize(("degree", "taps"), [(2, 1), (4, 1), (16, 1), (16, 4)])
+@pytest.mark.parametrize("format", ["R8_UNORM", "BC1_RGB_SRGB", "ASTC_12x12_SRGB"])
+def test_a_sharp_level_without_the_taps_is_ineffective(format, degree, taps):
+    first = judge(Model(most_taps=taps), SamplerState(anisotropy=degree), FORMATS[format]).checks()[0]
+    assert first.verdict == "ineffective"
+    assert "averaged over only" in first.failure
+
+
+@pytest.mark.parametrize("degree", [2, 4, 8, 16])
+def test_half_the_degree_is_ineffective_even_at_the_coarsest_precision(degree):
+    asked = SamplerState(anisotropy=degree)
+    first = judge(Model(bits=4), asked, really=replace(asked, anisotropy=degree // 2)).checks()[0]
+    assert first.failure.startswith(f"{degree}x anisotropy gave")
+    assert first.seen["degree"] == pytest.approx(degree / 2, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "format",
+    ["R8_SNORM", "R5G6B5_UNORM_PACK16", "BC1_RGBA_SRGB", "BC4_UNORM", "BC6H_SFLOAT", "EAC_R11G11_SNORM", "ASTC_12x12_SRGB", "ASTC_12x12_SFLOAT"],
+)  # fmt: skip
+@pytest.mark.parametrize(
+    "really",
+    [
+        SamplerState("nearest-mip"),
+        SamplerState(address="mirror"),
+        SamplerState(address="clamp"),
+        SamplerState(bias=0.25),
+    ],
+    ids=str,
+)
+def test_the_probe_keeps_its_teeth_in_the_poorest_formats(format, really):
+    assert not failures(judge(Model(), SamplerState(), FORMATS[format]).checks())
+    assert failures(judge(Model(), SamplerState(), FORMATS[format], really).checks())
+    assert failures(judge(Model(), SamplerState("bilinear"), FORMATS[format], SamplerState("nearest")).checks())

@@ -1,0 +1,172 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from vkbench.device_info import DeviceInfo
+from vkbench.gpu import faults
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Meter
+from vkbench.gpu.resources import sampler
+from vkbench.gpu.transfer import upload_texture
+from vkbench.reference.bounds import envelope
+from vkbench.runner.plan import TextureFile
+from vkbench.suites import formats, sampling
+from vkbench.suites.lookups import Mode, Walk, look_up
+from vkbench.suites.sampler_probes import footprint
+from vkbench.texture.encode import encode, encode_levels
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.texture.source import builtin_source
+
+SAMPLES = sorted(path for path in (Path(__file__).parents[3] / "shared" / "samples").glob("*") if path.suffix != ".tsv")
+RGBA8 = FORMATS["R8G8B8A8_SRGB"]
+A_GPU = DeviceInfo("gpu", "", "discrete", memory_bytes=16 << 30, limits={"maxMemoryAllocationSize": 4 << 30})
+
+
+def not_ok(cases, *also_fine):
+    return {case.id: case.reason for case in cases if case.status not in ("ok", *also_fine)}
+
+
+def picture(folder, pixels):
+    Image.fromarray(pixels).save(folder / "picture.png")
+    return [TextureFile(folder / "picture.png")]
+
+
+def test_every_format_that_the_device_has_runs_and_validates(run_cases, adapter):
+    cases = run_cases(adapter, "formats", format=["*"], working_set=["cache"], stage=["compute"])
+    assert len(cases) == len(FORMATS)
+    for case in cases:
+        has_it = "sampled_image_filter_linear" in adapter.info.formats[case.params["format"]].optimal
+        assert (case.status, case.reason and "cannot" in case.reason) == (
+            ("ok", None) if has_it else ("unsupported", True)
+        )
+        assert case.metrics["psnr_db"] > 20 and case.metrics["texture_bytes"] > 0 and case.encoder
+
+
+def test_working_sets_hold_the_texels_asked_for(run_cases, adapter):
+    cases = run_cases(adapter, "formats", format=["bc1_rgb_srgb"], working_set=[1000, "2^16", 300_000, "memory"])
+    assert not not_ok(cases)
+    assert [case.sizes["texels"] for case in cases[::2]] == pytest.approx([1000, 2**16, 300_000, 2**21], rel=0.01)
+    assert cases[-1].metrics["texture_bytes"] >= 2**20
+    # SwiftShader unpacks at upload, and lavapipe at each lookup.
+    assert cases[0].metrics["emulated"] == (cases[-1].metrics["texture_bytes"] > 4 * 2**21)
+
+
+def test_a_gpu_streams_from_a_gibibyte_in_layers_that_its_grid_covers():
+    texels = formats.texel_count("memory", A_GPU, quick=False)
+    assert formats.layout(texels, A_GPU) == (1024, 1024, 256)
+
+
+def test_the_work_that_a_gpu_is_given_validates(run_cases, adapter, monkeypatch):
+    monkeypatch.setattr(sampling, "lookups_per_thread", lambda _device: 256)
+    monkeypatch.setattr(sampling, "largest_grid_side", lambda _device: 1024)
+    cases = run_cases(adapter, "formats", format=["rgba8_srgb"], working_set=["cache", "2^22"])
+    cases += run_cases(adapter, "filtering", filter=["trilinear"], scale=[2.5], address=["mirror"], bias=[0])
+    assert not not_ok(cases)
+    assert {case.sizes["lookups_per_thread"] for case in cases} == {256}
+
+
+def test_filtering_validates(run_cases, adapter):
+    cases = run_cases(adapter, "filtering", address=["*"], bias=[0.5], scale=[2.5])
+    cases += run_cases(adapter, "filtering", address=["repeat"], bias=[-2], scale=[0.25, 40])
+    assert not not_ok(cases)
+    assert all(case.metrics["cost_over_bilinear"] == 1 for case in cases if case.params["filter"] == "bilinear")
+
+
+def test_anisotropy_is_real_on_swiftshader(run_cases, instance):
+    axes = {"format": ["rgba8_srgb"], "anisotropy": ["*"], "ratio": [16, 3], "angle": [0, 30], "stage": ["fragment"]}
+    cases = run_cases(instance.select("swiftshader"), "anisotropy", **axes)
+    assert not not_ok(cases)
+    for case in cases:
+        expected = min(case.params["anisotropy"], case.params["ratio"])
+        assert case.metrics["effective_anisotropy"] == pytest.approx(expected, rel=0.05)
+        assert ("step_cost" in case.metrics) == (case.params["anisotropy"] > 1)
+
+
+def test_lavapipe_ignores_the_degree_and_is_told_so(run_cases, instance):
+    cases = run_cases(instance.select("llvmpipe"), "anisotropy", format=["rgba8_srgb"], anisotropy=[1, 2])
+    assert [case.status for case in cases] == ["ok", "ineffective"] * 2
+    assert cases[1].reason.startswith("2x anisotropy gave")
+
+
+@pytest.mark.parametrize("stage", ["compute", "fragment"])
+def test_time_scales_with_the_lookup_count(gpu, stage):
+    texture = encode(builtin_source("coffee"), RGBA8)
+    with Scope(gpu) as scope:
+        image, meters = upload_texture(scope, texture), []
+        for count in (16, 256):
+            walk = Walk((0, 0), *footprint(1, 1, 0, (600, 400)), step=formats.STEP, count=count)
+            work = sampling.Sampling(scope, image, list, SamplerState("bilinear"), stage, Mode.EXPLICIT_LOD, walk, 4096)
+            meters.append(Meter(scope, work.passes, work.outputs))
+        few, many = np.min([[meter.sample().passes_ns["lookups"] for meter in meters] for _ in range(12)], axis=0)
+    assert many > 5 * few
+
+
+@pytest.mark.parametrize("stage", ["compute", "fragment"])
+def test_each_thread_reads_its_own_texel(gpu, stage):
+    texels = np.random.default_rng(0).random((16, 32, 4), np.float32)
+    with Scope(gpu) as scope:
+        image = upload_texture(scope, encode_levels(FORMATS["R32G32B32A32_SFLOAT"], [texels]))
+        walk = Walk((1 / 64, 1 / 32), (1 / 32, 0), (0, 1 / 16))
+        (read,) = look_up(
+            gpu, stage, sampler(scope, SamplerState("nearest")), [(Mode.EXPLICIT_LOD, image, walk)], (32, 16)
+        )
+    assert read == pytest.approx(texels, rel=2**-15)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        faults.WRONG_MIP,
+        faults.lod_bias(0.5),
+        faults.FILTER_IGNORED,
+        faults.MIP_MODE_IGNORED,
+        faults.ADDRESS_IGNORED,
+        faults.CHANNELS_SWAPPED,
+        faults.SRGB_AS_LINEAR,
+        faults.HALF_THE_WORK,
+    ],
+    ids=lambda fault: fault.name,
+)
+def test_a_flat_texture_hides_no_fault(run_cases, instance, tmp_path, fault):
+    adapter, black = instance.select("swiftshader"), picture(tmp_path, np.zeros((64, 64, 4), np.uint8))
+    with fault.planted():
+        cases = run_cases(
+            adapter, "anisotropy", textures=black, format=["bc7_srgb"], anisotropy=[1, 4], stage=["compute"]
+        )
+    assert {case.status for case in cases} <= {"invalid", "ineffective"}
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 5), (1, 300), (2500, 1031)], ids=str)
+def test_noise_of_any_size_validates(run_cases, adapter, tmp_path, shape):
+    noise = picture(tmp_path, np.random.default_rng(0).integers(0, 2, (*shape, 4), np.uint8) * 255)
+    common = {"textures": noise, "format": ["rgba8_unorm", "bc3_srgb"], "stage": ["fragment"]}
+    cases = run_cases(adapter, "formats", **common)
+    cases += run_cases(adapter, "filtering", filter=["nearest", "trilinear"], address=["mirror"], bias=[0], **common)
+    assert not not_ok(cases)
+
+
+def test_infinities_and_nans_in_a_texture_are_not_judged(gpu):
+    texels = np.random.default_rng(0).random((64, 64, 4)).astype(np.float16)
+    texels[5, 7], texels[40, 9, 1] = np.inf, np.nan
+    texture = Texture(FORMATS["R16G16B16A16_SFLOAT"], 64, 64, (texels.view(np.uint8).ravel(),), "given")
+    with Scope(gpu) as scope:
+        work = formats.FormatsWorkload(scope, texture, formats.Layout(64, 64, 1), "compute")
+        meter = Meter(scope, work.passes, work.outputs)
+        meter.sample()
+        with np.errstate(invalid="ignore"):
+            assert not [check.failure for check in work.check(meter.read_back()[0]).checks if check.failure]
+    assert np.isfinite(envelope(texture).texels).all()
+
+
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)
+def test_a_file_from_another_project_runs_as_it_is(run_cases, instance, path):
+    if "basis" in path.name or "uastc" in path.name:
+        pytest.importorskip("basisu")
+    axes = {"format": ["rgba16f"], "working_set": ["cache"], "stage": ["compute"]}
+    cases = run_cases(instance.select("swiftshader"), "formats", textures=[TextureFile(path)], **axes)
+    assert not not_ok(case for case in cases if not case.params["format"].endswith("4x4_SFLOAT"))
+    assert len(cases) == 1 + ("rgba16" not in path.name and "zstd" not in path.name and "rgb-mip" not in path.name)

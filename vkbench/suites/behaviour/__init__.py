@@ -1,0 +1,68 @@
+"""What a device really does, which its limits do not say."""
+
+from collections.abc import Callable
+
+from vkbench.gpu import faults
+from vkbench.gpu.device import Scope
+from vkbench.results.schema import Metric
+from vkbench.suites import axes, msaa_faults
+from vkbench.suites.base import Bench, Params, Suite, Trial, Workload
+from vkbench.suites.behaviour import decoding, filters, multisampling
+
+PROBES: dict[str, Callable[[Scope], Workload]] = {
+    "texel-weights": filters.TexelWeights,
+    "mip-weights": filters.MipWeights,
+    "trilinear-curve": filters.TrilinearCurve,
+    "lod-by-angle": filters.LodByAngle,
+    "anisotropy-by-angle": filters.AnisotropyByAngle,
+    "bc1-interpolation": decoding.Bc1Interpolation,
+    "astc-precision": decoding.AstcPrecision,
+    "fresh-compressed-image": decoding.FreshCompressedImage,
+    "sample-positions": multisampling.SamplePositions,
+    "resolve-space": multisampling.ResolveSpace,
+}
+
+
+def _figure(name: str, unit: str, description: str) -> Metric:
+    return Metric(name, unit, None, description, headline=False)
+
+
+class BehaviourSuite(Suite):
+    name = "behaviour"
+    description = "What the device really does: precision, LOD, anisotropy, decoding and sample positions"
+    unit_of_work = "one run of the probe"
+    axes = (axes.Axis("probe", "What is measured", axes.one_of(*PROBES), tuple(PROBES)),)
+    metrics = (
+        Metric("finding", "", None, "The measurement, in words"),
+        _figure("texel_weight_bits", "bit", "Steps seen between two texels"),
+        _figure("mip_weight_bits", "bit", "Steps seen between two levels"),
+        _figure("blended_share", "", "Share of the way between two levels over which both are read"),
+        _figure("least_lod_error", "level", "LOD read minus the Euclidean one, at the angle where it is least"),
+        _figure("most_lod_error", "level", "The same, where it is most"),
+        _figure("least_anisotropy", "x", "Degree applied to a 16:1 footprint at the worst angle"),
+        _figure("most_anisotropy", "x", "The same at the best angle"),
+        _figure("red_blue_error", "1/255", "Largest distance of BC1's red or blue from the exact interpolation"),
+        _figure("green_error", "1/255", "The same for green"),
+        _figure("astc_decode", "", "What UNORM ASTC is decoded to: float16, unorm8 or other"),
+        _figure("astc_error", "1/255", "Largest distance from the float16 decoding"),
+        _figure("needs_a_draw", "", "A new compressed image reads wrongly from compute until a draw has bound it"),
+        _figure("position_error", "pixel", "Largest distance of a sample from its standard position, along an axis"),
+        *(_figure(f"{path}_space", "", f"Where the {path} resolve averages sRGB") for path in multisampling.PATHS),
+    )
+    trials = (
+        Trial(faults.FILTER_IGNORED, {"probe": "texel-weights"}),
+        Trial(faults.MIP_MODE_IGNORED, {"probe": "mip-weights"}),
+        Trial(faults.MIP_MODE_IGNORED, {"probe": "trilinear-curve"}),
+        Trial(faults.lod_bias(0.25), {"probe": "lod-by-angle"}),
+        Trial(faults.anisotropy_capped(8), {"probe": "anisotropy-by-angle"}),
+        Trial(faults.CHANNELS_SWAPPED, {"probe": "bc1-interpolation"}),
+        Trial(faults.HALF_THE_WORK, {"probe": "astc-precision"}),
+        Trial(msaa_faults.SAMPLES_MASKED, {"probe": "sample-positions"}),
+        Trial(msaa_faults.RESOLVE_TAKES_ONE, {"probe": "resolve-space"}),
+    )
+
+    def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
+        return PROBES[params["probe"]](scope)
+
+
+SUITE = BehaviourSuite()

@@ -1,0 +1,110 @@
+"""Probes of how compressed texels are decoded."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vkbench.errors import UnsupportedError
+from vkbench.format_support import can_sample
+from vkbench.gpu.commands import Commands
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Pass
+from vkbench.gpu.resources import sampler
+from vkbench.gpu.transfer import upload_texture
+from vkbench.reference import probe_textures
+from vkbench.reference.probe_textures import NOISE_SIDE
+from vkbench.suites.base import Outcome, Workload
+from vkbench.suites.behaviour.quads import QuadProbe
+from vkbench.suites.checks import Check
+from vkbench.suites.lookups import Kernel, Mode, Walk, look_up, show_to_a_draw, sums_of
+from vkbench.suites.sampler_probes import judge_sampler
+from vkbench.texture.decode import decode
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import SamplerState
+
+NEAREST = SamplerState("nearest")
+ALL_FOUR_INDICES = 0xE4E4E4E4
+# Half a step of a half float just under 1, which is how an 8-bit value may look on its way out of the sampler.
+HALF_FLOAT_ROUNDING = 2.0**-12
+ONE_OF_EACH_FAMILY = ("BC1_RGB_UNORM", "ETC2_R8G8B8_UNORM", "ASTC_4x4_UNORM")
+
+
+class _EveryTexel(QuadProbe):
+    def __init__(self, scope: Scope, texture: Texture) -> None:
+        size = np.array([texture.width, texture.height])
+        corners = np.indices(size[::-1] // 2)[::-1].transpose(1, 2, 0) * 2 + 0.5
+        self.exact = decode(texture)
+        super().__init__(scope, texture, NEAREST, corners / size, np.diag(1 / size), 0.0)
+
+
+class Bc1Interpolation(_EveryTexel):
+    def __init__(self, scope: Scope) -> None:
+        """Every pair of green endpoints, and so of red and blue ones, with every index."""
+        greens = np.indices((64, 64), np.uint32)
+        first, second = (greens % 32) << 11 | greens << 5 | greens // 2
+        blocks = np.stack([first | second << 16, np.full_like(first, ALL_FOUR_INDICES)], axis=-1).astype("<u4")
+        super().__init__(scope, Texture(FORMATS["BC1_RGB_UNORM"], 256, 256, (blocks.view(np.uint8).ravel(),), "probe"))
+
+    def measure(self, pixels: np.ndarray) -> Outcome:
+        red, green, blue, _ = 255 * np.abs(pixels - self.exact).max(axis=(0, 1))
+        finding = f"off by up to {max(red, blue):.1f}/255 in red and blue, {green:.1f}/255 in green"
+        return Outcome([], {"finding": finding, "red_blue_error": max(red, blue), "green_error": green})
+
+
+class AstcPrecision(_EveryTexel):
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope, probe_textures.noise(FORMATS["ASTC_4x4_UNORM"]).texture)
+
+    def measure(self, pixels: np.ndarray) -> Outcome:
+        error = np.abs(pixels - self.exact).max()
+        kind = "float16" if error <= 2 * HALF_FLOAT_ROUNDING else "other"
+        if np.abs(pixels - np.rint(pixels * 255) / 255).max() <= HALF_FLOAT_ROUNDING:
+            kind = "unorm8"
+        finding = f"decodes to {kind}: up to {255 * error:.2f}/255 from the float16 result"
+        return Outcome([], {"finding": finding, "astc_decode": kind, "astc_error": 255 * error})
+
+
+class FreshCompressedImage(Workload):
+    """Every other case shows a compressed image to a draw before compute reads it. This one looks first."""
+
+    def __init__(self, scope: Scope) -> None:
+        gpu = scope.gpu
+        formats = [FORMATS[name] for name in ONE_OF_EACH_FAMILY if can_sample(gpu.info, name)]
+        if not formats:
+            raise UnsupportedError("the device has no compressed format")
+        handle = sampler(scope, NEAREST)
+        self._judges = [judge_sampler(gpu, format, "compute", NEAREST, handle) for format in formats]
+        self._probes = [probe_textures.noise(format) for format in formats]
+        images = [upload_texture(scope, probe.texture) for probe in self._probes]
+        texel, size = 1 / NOISE_SIDE, (NOISE_SIDE, NOISE_SIDE)
+        self._walk = Walk((texel / 2, texel / 2), (texel, 0), (0, texel))
+        self._fresh = look_up(gpu, "compute", handle, [(Mode.EXPLICIT_LOD, each, self._walk) for each in images], size)
+
+        for image in images:
+            show_to_a_draw(image, handle)
+        self._kernel = Kernel(scope, "compute", *size, len(images))
+        self._walks = [(self._kernel.bind(Mode.EXPLICIT_LOD, image, handle), self._walk) for image in images]
+        self.outputs, self.passes = [self._kernel.output], [Pass("lookups", self._record)]
+
+    def _record(self, commands: Commands, _repeat: int) -> None:
+        self._kernel.record(commands, self._walks)
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        expectation = self._judges[0].expectation
+        walks = [(Mode.EXPLICIT_LOD, probe.envelope, self._walk) for probe in self._probes]
+        fresh = [
+            expectation.check("before a draw", self._fresh[index : index + 1], [walk])
+            for index, walk in enumerate(walks)
+        ]
+        wrong = {
+            probe.texture.format.name: check for probe, check in zip(self._probes, fresh, strict=True) if check.failure
+        }
+        before: Check = next(iter(wrong.values()), fresh[0])
+        if wrong:
+            # The other suites work round it, so it is shown without failing the run.
+            reason = f"a driver bug: new images of {', '.join(wrong)} read wrongly from compute {before.failure}"
+            before = replace(before, failure=reason, verdict="ineffective")
+        checks = [expectation.check("timed output", sums_of(self._kernel.words(outputs[0])), walks), before]
+        finding = "wrong from compute until a draw has bound it" if wrong else "right from compute at once"
+        return Outcome([*checks, *self._judges[0].checks()], {"finding": finding, "needs_a_draw": bool(wrong)})

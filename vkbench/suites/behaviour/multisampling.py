@@ -1,0 +1,146 @@
+"""Probes of where samples lie and how they are averaged.
+
+Both draw two white slivers on black. One's edge crosses a column of pixels as it runs down the frame, and the other's
+a row, so the place at which a sample turns white gives its position.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from vkbench.errors import UnsupportedError
+from vkbench.gpu.commands import Commands, Rectangle
+from vkbench.gpu.describe import sample_counts
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Pass
+from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
+from vkbench.gpu.resources import R32_UINT, Image, sampler
+from vkbench.gpu.transfer import upload_buffer
+from vkbench.reference.raster import STANDARD_POSITIONS, Polygons, snapping_reach
+from vkbench.suites.base import Metrics, Outcome, Workload
+from vkbench.suites.checks import Check
+from vkbench.suites.msaa_checks import allowed_means
+from vkbench.suites.msaa_frame import VERTEX_ATTRIBUTES, Frame, vertices
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.texture.srgb import linear_to_srgb
+
+LENGTH, MARGIN = 128, 4
+SIZE = (LENGTH, LENGTH + MARGIN)
+WHOLE: Rectangle = (0, 0, *SIZE)
+SLIVERS = np.array(
+    [
+        [(1, MARGIN, 0.5), (2, SIZE[1], 0.5), (0, SIZE[1], 0.5)],
+        [(0, 1, 0.5), (LENGTH, 2, 0.5), (0, 3, 0.5)],
+    ]
+)
+CROSSED_COLUMN, CROSSED_ROW = np.s_[MARGIN:, 1], np.s_[1, :]
+PATHS = ("subpass", "command", "shader")
+SRGB = FORMATS["R8G8B8A8_SRGB"]
+# Every device has it.
+RESOLVED_SAMPLES = 4
+# One for storing the mean, and one for a resolve that works in 8 bits.
+ROUNDING_CODES = 2
+SPACES = {"linear": "linear light", "encoded": "sRGB codes"}
+
+
+class _Slivers(Workload):
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._vertices = upload_buffer(scope, vertices(Polygons(SLIVERS, np.zeros(2, int)), np.ones((1, 4)), SIZE))
+
+    def draw(self, commands: Commands, target: Target, area: Rectangle) -> None:
+        raster = Raster(VERTEX_ATTRIBUTES)
+        pipeline = graphics_pipeline(self._scope.gpu, target, "shapes.vert", "shapes.frag", (), (False,), raster)
+        with commands.render(target, area=area):
+            commands.bind(Bound(self._scope, pipeline))
+            commands.geometry(self._vertices)
+            commands.draw(3 * len(SLIVERS))
+
+
+class SamplePositions(_Slivers):
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        self._device = scope.gpu.info
+        offered = self._device.limit("framebufferColorSampleCounts") & self._device.limit(
+            "sampledImageColorSampleCounts"
+        )
+        self._counts = [count for count in sample_counts(offered) if count > 1 and count in STANDARD_POSITIONS]
+        if not self._counts:
+            raise UnsupportedError("the device has no multisampling")
+        nearest = sampler(scope, SamplerState("nearest"))
+        masks, passes = [], []
+        for count in self._counts:
+            samples = Target(scope, Image(scope, FORMATS["R8G8B8A8_UNORM"], *SIZE, ("color", "sampled"), samples=count))
+            masks.append(Image(scope, R32_UINT, *SIZE, ("color", "transfer_src", "transfer_dst")))
+            target = Target(scope, masks[-1], load="DONT_CARE")
+            pipeline = graphics_pipeline(
+                scope.gpu, target, "fullscreen.vert", "sample_mask.frag", ("texture",), (count,)
+            )
+            reader = Bound(scope, pipeline, [(samples.color.view(), nearest)])
+            passes.append(Pass("probe", partial(self._record, samples, target, reader)))
+        self.outputs, self.passes = masks, passes
+
+    def _record(self, samples: Target, masks: Target, reader: Bound, commands: Commands, _repeat: int) -> None:
+        self.draw(commands, samples, WHOLE)
+        with commands.render(masks, [reader]):
+            commands.bind(reader)
+            commands.draw(3)
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        found = []
+        for count, data in zip(self._counts, outputs, strict=True):
+            white = data.view(np.uint32).reshape(*SIZE[::-1], 1) >> np.arange(count, dtype=np.uint32) & 1
+            found.append(np.stack([1 - white[CROSSED_COLUMN].mean(axis=0), white[CROSSED_ROW].mean(axis=0)], axis=-1))
+        positions = np.concatenate(found)
+        error = np.abs(positions - np.concatenate([STANDARD_POSITIONS[count] for count in self._counts])).max()
+        allowed = snapping_reach(self._device.limit("subPixelPrecisionBits"), SIZE) + 1 / LENGTH
+
+        failure = None
+        if error > allowed and self._device.limit("standardSampleLocations"):
+            failure = f"a sample lies {error:.3f} of a pixel from its standard position; {allowed:.3f} is allowed"
+        elif any(len(np.unique(each, axis=0)) < len(each) for each in found):
+            failure = "two samples of a pixel lie in one place"
+        counts = ", ".join(f"{count}x" for count in self._counts)
+        finding = f"{'standard' if error <= allowed else 'not standard'} at {counts}"
+        series = {
+            "samples": np.repeat(self._counts, self._counts).tolist(),
+            "x": positions[:, 0].tolist(),
+            "y": positions[:, 1].tolist(),
+        }
+        return Outcome([Check("positions", failure)], {"finding": finding, "position_error": error}, series=series)
+
+
+class ResolveSpace(_Slivers):
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        by_shader = "shaderStorageImageWriteWithoutFormat" in scope.gpu.info.features
+        self._paths = [path for path in PATHS if path != "shader" or by_shader]
+        frames = [Frame(scope, SRGB, SIZE, RESOLVED_SAMPLES, path) for path in self._paths]
+        self.outputs = [frame.resolved for frame in frames]
+        self.passes = [each for frame in frames for each in frame.timed_passes(self.draw, [WHOLE])]
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        shares = np.arange(RESOLVED_SAMPLES + 1) / RESOLVED_SAMPLES
+        levels = {"linear": 255 * linear_to_srgb(shares), "encoded": 255 * shares}
+        checks = []
+        metrics: Metrics = {}
+        for path, data in zip(self._paths, outputs, strict=True):
+            # Green, which is where the poison differs from white.
+            frame = data.reshape(*SIZE[::-1], 4)[..., 1]
+            codes = np.unique(np.concatenate([frame[CROSSED_COLUMN], frame[CROSSED_ROW]]))
+            fitting = [
+                mean
+                for mean in allowed_means(SRGB, path)
+                if np.abs(codes[:, None] - levels[mean]).min(axis=1).max() <= ROUNDING_CODES
+            ]
+            seen = f"edges of white on black gave the codes {', '.join(map(str, codes))}"
+            if not fitting or (codes[0], codes[-1]) != (0, 255):
+                checks.append(Check(path, f"the {path} resolve is no mean of its samples: {seen}"))
+            elif len(codes) == 2:
+                checks.append(Check(path, f"the {path} resolve took one sample: {seen}", "ineffective"))
+            else:
+                checks.append(Check(path, seen={"codes": codes.tolist()}))
+                metrics[f"{path}_space"] = SPACES[fitting[0]]
+        finding = "; ".join(f"{name.removesuffix('_space')}: {space}" for name, space in metrics.items())
+        return Outcome(checks, {"finding": finding, **metrics})

@@ -1,0 +1,80 @@
+"""A probe that makes one lookup a pixel, from a table of quads."""
+
+from abc import abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from vkbench.gpu.commands import Commands
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Pass
+from vkbench.gpu.pipelines import Bound, Target, graphics_pipeline
+from vkbench.gpu.resources import Image, sampler
+from vkbench.gpu.transfer import require_sampling, upload_texture
+from vkbench.reference.bounds import bounds, envelope
+from vkbench.suites.base import Outcome, Workload
+from vkbench.suites.checks import Check, within
+from vkbench.suites.sampler_probes import judge_sampler
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import SamplerState
+
+FLOATS = FORMATS["R32G32B32A32_SFLOAT"]
+
+
+class QuadProbe(Workload):
+    def __init__(
+        self,
+        scope: Scope,
+        texture: Texture,
+        state: SamplerState,
+        origins: np.ndarray,
+        gradients: np.ndarray,
+        lods: np.ndarray | float | None = None,
+    ) -> None:
+        """(rows, columns, 2) origins and (rows, columns, 2, 2) gradients, which broadcast. No `lods` is implicit."""
+        require_sampling(scope.gpu, texture.format, state.linear)
+        rows, columns = np.broadcast_shapes(origins.shape[:-1], gradients.shape[:-2], np.asarray(lods).shape)
+        self._quads = quads = np.zeros((rows, columns, 4, 2), np.float32)
+        quads[:, :, 0], quads[:, :, 1, 0], quads[:, :, 2:] = origins, 0 if lods is None else lods, gradients
+        table = Texture(FLOATS, 2 * columns, rows, (quads.view(np.uint8).ravel(),), "probe")
+        self._texture, self._implicit = texture, lods is None
+
+        frame = Image(scope, FLOATS, 2 * columns, 2 * rows, ("color", "transfer_src", "transfer_dst"))
+        self._target = Target(scope, frame, load="DONT_CARE")
+        shaders = ("fullscreen.vert", "quad_lookups.frag")
+        pipeline = graphics_pipeline(scope.gpu, self._target, *shaders, ("texture",) * 2, (self._implicit,))
+        handle = sampler(scope, state)
+        nearest = sampler(scope, SamplerState("nearest"))
+        resources = [(upload_texture(scope, texture).view(), handle), (upload_texture(scope, table).view(), nearest)]
+        self._bound = Bound(scope, pipeline, resources)
+        self._judge = judge_sampler(scope.gpu, texture.format, "fragment", state, handle)
+        self.outputs, self.passes = [frame], [Pass("lookups", self._record)]
+
+    def _record(self, commands: Commands, _repeat: int) -> None:
+        with commands.render(self._target, [self._bound]):
+            commands.bind(self._bound)
+            commands.draw(3)
+
+    @abstractmethod
+    def measure(self, pixels: np.ndarray) -> Outcome:
+        """What float32 (2 rows, 2 columns, 4) lookups show."""
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        quads = self._quads.astype(np.float64).repeat(2, axis=0).repeat(2, axis=1)
+        pixels = outputs[0].view(np.float32).reshape(*quads.shape[:2], 4)
+        rows, columns = np.indices(quads.shape[:2])[..., None] & 1
+        uv = quads[:, :, 0] + columns * quads[:, :, 2] + rows * quads[:, :, 3]
+        image, expectation = envelope(self._texture), self._judge.expectation
+
+        def held(name: str, any_degree: bool) -> Check:
+            gradients = quads[:, :, 2:] if self._implicit else None
+            band = replace(expectation, any_degree=any_degree).band(quads[:, :, 1, 0], gradients, image.size)
+            return within(name, pixels, *bounds(image, expectation.state, expectation.precision, uv, band))
+
+        anisotropic = expectation.state.anisotropy > 1
+        outcome = self.measure(np.nan_to_num(pixels))
+        outcome.checks += [held("timed output", any_degree=anisotropic), *self._judge.checks()]
+        if anisotropic:
+            outcome.checks.append(replace(held("anisotropy at every angle", any_degree=False), verdict="ineffective"))
+        return outcome
