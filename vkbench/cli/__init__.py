@@ -17,6 +17,7 @@ COMMANDS = (
     "show",
     "compare",
     "plot",
+    "report",
     "advise",
     "devices",
     "formats",

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vkbench.errors import InputError, choose
+from vkbench.errors import choose
 
 FILE_FORMATS = ("png", "svg", "pdf")
 
@@ -22,6 +22,7 @@ def plot(
 ) -> None:
     """Draw each suite's figures, for one device or several."""
     from vkbench.results.comparison import compare_runs
+    from vkbench.results.files import replace_file
     from vkbench.results.labels import device_labels
     from vkbench.results.sources import open_runs
 
@@ -40,9 +41,5 @@ def plot(
     for chart in charts(runs, labels, compare_runs(runs, labels)):
         for kind, data in zip(kinds, chart.render(*kinds), strict=True):
             path = output / f"{chart.name}.{kind}"
-            try:
-                output.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(data)
-            except OSError as error:
-                raise InputError(f"cannot write {path}: {error.strerror}") from None
+            replace_file(path, data)
             print(path)

@@ -37,18 +37,18 @@ def sentences(advice: Advice, choice: Choice) -> list[str]:
     if choice.nearest:
         nearest = advice.settings[choice.nearest]
         misses = " and ".join(_miss(limit, nearest, advice.budget) for limit in shortfalls(nearest, advice.budget))
-        return [f"Nothing meets the budget. The nearest is {_described(advice, choice, choice.nearest)}; it {misses}."]
+        return [f"Nothing meets the budget. The nearest is {described(advice, choice, choice.nearest)}; it {misses}."]
     assert choice.best and choice.finest
-    said = [f"Best: {_described(advice, choice, choice.best)}."]
+    said = [f"Best: {described(advice, choice, choice.best)}."]
     if choice.tied:
         others = words.counted(len(choice.tied), "other setting")
         said.append(f"Its time ties with that of {others}, so quality and then memory decided.")
     if advice.settings[choice.finest].quality != advice.settings[choice.best].quality:
-        said.append(f"For the best quality: {_described(advice, choice, choice.finest)}.")
+        said.append(f"For the best quality: {described(advice, choice, choice.finest)}.")
     return said
 
 
-def _described(advice: Advice, choice: Choice, identity: str) -> str:
+def described(advice: Advice, choice: Choice, identity: str) -> str:
     setting = advice.settings[identity]
     numbers = [words.duration(setting.median_ns)]
     if setting.memory_bytes is not None:

@@ -6,9 +6,10 @@ from typing import TypeVar, get_args
 
 from vkbench.report import words
 from vkbench.report.layout import Table, print_table, print_text
+from vkbench.report.tables import suite_title
 from vkbench.results.comparison import Change, Comparison, RunSummary, TimeChange, Untimed
 from vkbench.results.schema import Run
-from vkbench.results.suite_results import SuiteResults, by_suite, describe_params
+from vkbench.results.suite_results import SuiteResults, by_suite
 from vkbench.results.verdicts import Verdict
 
 # With more runs than this, every case of every run would be more than anyone reads.
@@ -126,7 +127,7 @@ def _suite_table(suite: SuiteResults, times: list[TimeChange], mean: float) -> T
     return Table(
         [*(axes or ["id"]), "base", "new", "ratio", "interval", "verdict"],
         rows,
-        title=": ".join(filter(None, (suite.name, describe_params(suite.constants.items())))),
+        title=suite_title(suite),
         right=range(keys, keys + 4),
         keys=keys,
         notes=[f"New time over base time has a geometric mean of {words.figure(mean)}."],

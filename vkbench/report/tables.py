@@ -1,24 +1,26 @@
 """A run as tables, one a suite, made from the axes and metrics in the file."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from vkbench.report import words
 from vkbench.report.layout import Table, markdown_lines, markdown_text, print_table, print_text
 from vkbench.results.schema import Case, Metric, Run
-from vkbench.results.suite_results import SuiteResults, by_suite, describe_params
+from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, number, trusted_time
 
 SOFTWARE = "A software driver: its times are a CPU's, and say nothing about a GPU."
 INCOMPLETE = "This run is incomplete: it stopped before its last case."
 UNCONVERGED_MARK = "~"
 
 
-class _Column(NamedTuple):
+class Column(NamedTuple):
     header: str
     cell: Callable[[Case], str]
-    right: bool = False
+    amount: Callable[[Case], float | None] | None = None
+    """For a column of numbers: what it sorts by."""
+    description: str = ""
 
 
 def print_run(run: Run) -> None:
@@ -56,39 +58,70 @@ def tally(run: Run) -> str:
 
 
 def suite_table(run: Run, suite: SuiteResults, every_metric: bool = False) -> Table:
-    keys = [_Column(axis, partial(_param, axis)) for axis in suite.varying]
-    if not keys and len(suite.cases) > 1:
-        keys = [_Column("id", lambda case: case.id)]
-    columns = [*keys, _Column("status", lambda case: case.status)]
-    notes = []
-    if any(case.time for case in suite.cases):
-        columns += [_Column("time", _time, True), _Column("95% interval", _interval, True)]
-        notes.append(f"Time is for {suite.info.unit_of_work or 'one unit of work'}.")
-    if any(case.time and not case.time.converged for case in suite.cases):
-        notes.append(f"{UNCONVERGED_MARK} marks a time that did not meet the confidence target.")
-
-    metrics = [metric for metric in suite.metrics.values() if metric.headline or every_metric]
-    scores = [index for index, metric in enumerate(metrics) if metric.kind == "quality" and metric.unit != "x"]
-    measured = [_Column(words.label(metric), partial(_metric, metric), True) for metric in metrics]
-    encoders = {case.encoder for case in suite.cases}
-    if scores and len(encoders) > 1:
-        measured.insert(scores[-1] + 1, _Column("encoder", lambda case: case.encoder or ""))
-    elif scores and any(encoders):
-        notes.append(f"Encoder: {min(filter(None, encoders))}.")
-    if scores and any(encoders) and (effort := run.settings.get("effort")):
-        notes.append(f"Encoding effort: {effort}.")
-    columns += measured
-
-    constants = describe_params(suite.constants.items())
+    keys = key_columns(suite)
+    columns = keys + value_columns(suite, every_metric)
+    notes = suite_notes([run], suite)
     return Table(
         headers=[column.header for column in columns],
         rows=[[column.cell(case) for column in columns] for case in suite.cases],
-        title=f"{suite.name}: {constants}" if constants else suite.name,
-        right={index for index, column in enumerate(columns) if column.right},
+        title=suite_title(suite),
+        right={index for index, column in enumerate(columns) if column.amount},
         keys=len(keys),
         remarks={index: case.reason for index, case in enumerate(suite.cases) if case.reason},
-        notes=[" ".join(notes)] if notes else [],
+        notes=[notes] if notes else [],
     )
+
+
+def suite_title(suite: SuiteResults) -> str:
+    return f"{suite.name}: {describe_params(suite.constants.items())}" if suite.constants else suite.name
+
+
+def key_columns(suite: SuiteResults) -> list[Column]:
+    if not suite.varying and len({case.id for case in suite.cases}) > 1:
+        return [Column("id", lambda case: case.id)]
+    described = {axis.name: axis.description for axis in suite.info.axes}
+    return [Column(axis, partial(_param, axis), description=described.get(axis, "")) for axis in suite.varying]
+
+
+def value_columns(suite: SuiteResults, every_metric: bool) -> list[Column]:
+    columns = [Column("status", lambda case: case.status)]
+    if any(case.time for case in suite.cases):
+        columns += [Column("time", _time, _ranked_time), Column("95% interval", _interval, _ranked_time)]
+    metrics = [metric for metric in suite.metrics.values() if metric.headline or every_metric]
+    last_score = next(filter(_judges_the_encoder, reversed(metrics)), None)
+    for metric in metrics:
+        amount = partial(number, metric=metric.name)
+        columns.append(Column(words.label(metric), partial(_metric, metric), amount, metric.description))
+        if metric is last_score and len(_encoders(suite)) > 1:
+            columns.append(Column("encoder", lambda case: case.encoder or ""))
+    return columns
+
+
+def suite_notes(runs: Sequence[Run], suite: SuiteResults) -> str:
+    notes = []
+    if any(case.time for case in suite.cases):
+        notes.append(f"Time is for {suite.info.unit_of_work or 'one unit of work'}.")
+    if any(case.time and not case.time.converged for case in suite.cases):
+        notes.append(f"{UNCONVERGED_MARK} marks a time that did not meet the confidence target.")
+    if any(map(_judges_the_encoder, suite.metrics.values())) and (encoders := _encoders(suite)):
+        if len(encoders) == 1:
+            notes.append(f"Encoder: {min(encoders)}.")
+        if efforts := dict.fromkeys(str(run.settings["effort"]) for run in runs if "effort" in run.settings):
+            notes.append(f"Encoding effort: {', '.join(efforts)}.")
+    return " ".join(notes)
+
+
+def _judges_the_encoder(metric: Metric) -> bool:
+    """A degree of anisotropy is a quality too, but the device's alone."""
+    return metric.kind == "quality" and metric.unit != "x"
+
+
+def _encoders(suite: SuiteResults) -> set[str]:
+    return {case.encoder for case in suite.cases if case.encoder}
+
+
+def _ranked_time(case: Case) -> float | None:
+    return time.median_ns if (time := trusted_time(case)) else None
 
 
 def _param(axis: str, case: Case) -> str:

@@ -34,6 +34,10 @@ def load(path: str | os.PathLike[str]) -> Run:
 
 
 def save(run: Run, path: Path) -> None:
+    replace_file(path, msgspec.json.encode(run) + b"\n")
+
+
+def replace_file(path: Path, data: bytes) -> None:
     """Replace the file in one step. If this fails, the file is as it was."""
     target = path.resolve()
     if target.exists() and not target.is_file():
@@ -42,7 +46,7 @@ def save(run: Run, path: Path) -> None:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as stream:
-            stream.write(msgspec.json.encode(run) + b"\n")
+            stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(target)

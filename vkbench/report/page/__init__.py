@@ -1,0 +1,1 @@
+"""The HTML report: findings, figures, tables and frames in one file."""
