@@ -14,6 +14,7 @@ SUITE_NAMES = (
     "behaviour",
     "gradients",
     "atlas",
+    "lod",
 )
 
 

@@ -1,0 +1,73 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+// Chooses each instance's level by its size on screen, culls it with that level's box, and counts what is left.
+#include "lod_lists.glsl"
+
+layout(binding = 3) readonly buffer Instances { vec4 instances[]; };
+layout(push_constant) uniform Push {
+    vec4 planes[6];
+    vec3 eye;
+    float scale;
+    uint instance_count, level_count, flags;
+};
+// Not specialization constants: with those, SwiftShader miscompiles this shader and crashes.
+const uint ORTHOGRAPHIC = 1, CULLS = 2, SELECTS = 4, FADES = 8;
+
+bool has(uint flag) {
+    return (flags & flag) != 0;
+}
+
+shared uint count, level_counts[MOST_LEVELS];
+
+bool in_view(vec4 instance, uint level) {
+    vec3 centre = instance.xyz + instance.w * levels[level].box_centre;
+    vec3 extents = instance.w * levels[level].box_extents;
+    float least = 1.0;
+    for (int side = 0; side < 6; side++) {
+        least = min(least, dot(planes[side].xyz, centre) + planes[side].w + dot(extents, abs(planes[side].xyz)));
+    }
+    return least > 0.0;
+}
+
+void list(uint in_chunk, vec4 instance, uint level, int fade) {
+    if (!has(CULLS) || in_view(instance, level)) {
+        atomicAdd(level_counts[level], 1);
+        uint slot = 2 * CHUNK * gl_WorkGroupID.x + atomicAdd(count, 1);
+        chosen[slot] = in_chunk | (uint(fade) & 0xFF) << 16 | level << 24;
+    }
+}
+
+// The level comes first, and then the cull with that level's own box.
+void choose(uint in_chunk, vec4 instance) {
+    float away = scale * (has(ORTHOGRAPHIC) ? 1.0 : distance(eye, instance.xyz)) / instance.w;
+    if (away <= levels[level_count - 1].reach) {
+        uint level = 0;
+        for (uint each = 0; each + 1 < level_count; each++) level += uint(away > levels[each].reach);
+        float remaining = (levels[level].reach - away) / levels[level].fade_range;
+        int fade = 0;
+        if (has(FADES) && remaining < 1.0) {
+            fade = clamp(int((1.0 + sin(radians(90.0) * remaining)) * 127.0 + 0.5), 128, 254) - 127;
+        }
+        list(in_chunk, instance, level, fade);
+        // The byte is negated, not the share: packing a share and its negative rounds both ties upwards.
+        if (fade != 0 && level + 1 < level_count) list(in_chunk, instance, level + 1, -fade);
+    }
+}
+
+void main() {
+    uint lane = gl_LocalInvocationIndex, chunk = gl_WorkGroupID.x;
+    if (lane == 0) count = 0;
+    if (lane < MOST_LEVELS) level_counts[lane] = 0;
+    barrier();
+    uint size = min(CHUNK, instance_count - CHUNK * chunk);
+    for (uint in_chunk = lane; in_chunk < size; in_chunk += gl_WorkGroupSize.x) {
+        vec4 instance = instances[CHUNK * chunk + in_chunk];
+        if (has(SELECTS)) choose(in_chunk, instance);
+        else list(in_chunk, instance, 0, 0);
+    }
+    barrier();
+    if (lane == 0) chunks[chunk].count = count;
+    if (lane < MOST_LEVELS && level_counts[lane] != 0) {
+        chunks[chunk].first[lane] = atomicAdd(totals[lane], level_counts[lane]);
+    }
+}

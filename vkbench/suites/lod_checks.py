@@ -1,0 +1,96 @@
+"""Holds the `lod` suite's draws, entries, frame and dither against the reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vkbench.reference import lod_selection
+from vkbench.reference.lod_coverage import BACKGROUND, DITHER, coverage
+from vkbench.reference.lod_scene import INSTANCE_BITS, MOST_LEVELS, Mesh, View
+from vkbench.reference.lod_selection import FULL_FADE, INSTANCE_MASK, Groups, Technique
+from vkbench.suites.checks import Check
+
+# The background, the levels from red to violet, and magenta for anything else.
+LEVEL_COLORS = np.array(
+    [(16, 16, 20), (240, 70, 60), (250, 150, 40), (245, 225, 70), (110, 210, 80), (60, 205, 200), (70, 140, 250),
+     (150, 110, 250), (235, 235, 235), (255, 0, 255)]
+)  # fmt: skip
+
+
+def level_picture(frame: np.ndarray) -> np.ndarray:
+    """A colour for each level, with a brightness for each instance."""
+    brightness = 1 - (frame & INSTANCE_MASK) % 7 / 16
+    return (LEVEL_COLORS[np.minimum(frame >> INSTANCE_BITS, MOST_LEVELS + 1)] * brightness[..., None]).astype(np.uint8)
+
+
+def _shown(word: int) -> str:
+    if word == BACKGROUND:
+        return "the background"
+    return f"instance {word & INSTANCE_MASK} at level {(word >> INSTANCE_BITS) - 1}"
+
+
+@dataclass(frozen=True)
+class Judge:
+    instances: np.ndarray
+    mesh: Mesh
+    view: View
+    technique: Technique
+
+    def draws(self, draws: np.ndarray, room: int) -> Check:
+        """Of uint32 (levels, 5) indirect commands, for a buffer with room for so many entries."""
+        counts = draws[:, 1].astype(np.int64)
+        if counts.sum() > room:
+            return Check("draws", f"the draws ask for {counts.sum()} entries, and there is room for {room}")
+        first_indices, firsts = 3 * self.mesh.starts[:-1], counts.cumsum() - counts
+        wanted = np.column_stack([3 * self.mesh.triangle_counts, counts, first_indices, 0 * counts, firsts])
+        for level in np.flatnonzero((draws != wanted).any(axis=1)):
+            return Check("draws", f"level {level}'s draw is {draws[level].tolist()}, not {wanted[level].tolist()}")
+        return Check("draws")
+
+    def entries(self, groups: Groups, exact: np.ndarray) -> Check:
+        """`exact` is what the reference chose."""
+        total, last = len(self.instances), int((groups.entries & INSTANCE_MASK).max(initial=0))
+        if last >= total:
+            return Check("entries", f"an entry names instance {last}, and there are only {total}")
+        choices = lod_selection.ungrouped(groups, total)
+        if repeated := len(groups.entries) - np.count_nonzero(choices):
+            return Check("entries", f"{repeated} of {len(groups.entries)} entries list an instance once too often")
+
+        differing = np.flatnonzero(choices.view(np.uint32) != exact.view(np.uint32))
+        scene = self.instances[differing], self.mesh, self.view, self.technique
+        wrong = differing[~lod_selection.within_rounding(choices[differing], *scene)]
+        seen = {"checked": total, "wrong": len(wrong), "within_rounding": len(differing) - len(wrong)}
+        if not len(wrong):
+            return Check("entries", seen=seen)
+        got, wanted = (lod_selection.describe(table[wrong[0]]) for table in (choices, exact))
+        failure = (
+            f"{len(wrong)} of {total} instances are listed wrongly; the first, {wrong[0]}, has {got}, not {wanted}"
+        )
+        return Check("entries", failure, seen=seen)
+
+    def frame(self, frame: np.ndarray, groups: Groups, sub_pixel_bits: int) -> Check:
+        """Whether the frame shows these entries, which have passed their own check."""
+        legal, nearest = coverage(frame, groups, self.instances, self.mesh, self.view, sub_pixel_bits)
+        seen = {"checked": legal.size, "wrong": legal.size - np.count_nonzero(legal)}
+        if legal.all():
+            return Check("frame", seen=seen)
+        row, column = np.argwhere(~legal)[0]
+        failure = (
+            f"frame: {seen['wrong']} of {legal.size} pixels show what cannot be there; the first, ({column}, {row}), "
+            f"has {_shown(int(frame[row, column]))}, not {_shown(int(nearest[row, column]))}"
+        )
+        pictures = {"device": level_picture(frame), "reference": level_picture(nearest), "mask": ~legal}
+        return Check("frame", failure, seen=seen, pictures=pictures)
+
+
+def dither(tiles: np.ndarray) -> Check:
+    """Two fading levels must cover each pixel exactly once, and in the reference's pattern."""
+    outgoing = np.arange(1, FULL_FADE + 1)[:, None, None] > DITHER
+    wrong = ((tiles[..., 0] > 0) != outgoing) | ((tiles[..., 1] > 0) == outgoing)
+    seen = {"checked": wrong.size, "wrong": np.count_nonzero(wrong)}
+    if not wrong.any():
+        return Check("dither", seen=seen)
+    tile, row, column = np.argwhere(wrong)[0]
+    times = np.count_nonzero(tiles[tile, row, column])
+    how = "with the wrong level" if times == 1 else f"{times} times"
+    return Check("dither", f"fade bytes {tile + 1} and {-tile - 1} cover pixel ({column}, {row}) {how}", seen=seen)
