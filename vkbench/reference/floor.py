@@ -18,6 +18,8 @@ TEXELS_A_METRE = 128
 SMALLEST_TILE_METRES = 1.0
 # A pixel on the floor's far edge, or its quad's helper, can have its centre above the horizon. It sees this far.
 LEAST_DIP = EYE_HEIGHT / (2 * FAR)
+# Pixels by which the floor passes the frame's border, so that the border is no edge.
+OVERHANG = 2
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,9 @@ class Projection:
     def floor_corners(self) -> np.ndarray:
         """(4, 3): the part of the frame that the floor fills, as x and y in pixels, and metres deep."""
         (width, height), (_, by_row, at_top) = self.size, self._rays[2]
-        top = np.clip((EYE_HEIGHT / FAR - at_top) / by_row, 0, height)
-        corners = np.array([(0, top), (width, top), (width, height), (0, height)])
+        left, right, bottom = -OVERHANG, width + OVERHANG, height + OVERHANG
+        top = np.clip((EYE_HEIGHT / FAR - at_top) / by_row, -OVERHANG, bottom)
+        corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
         return np.column_stack([corners, EYE_HEIGHT / np.maximum(by_row * corners[:, 1] + at_top, LEAST_DIP)])
 
     def texture_map(self, texture_size: tuple[int, int]) -> np.ndarray:

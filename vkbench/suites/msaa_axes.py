@@ -15,7 +15,7 @@ SAMPLE_COUNTS = (1, 2, 4, 8, 16)
 AUTO_SIZES = {
     (False, False): (1920, 1080),
     (False, True): (1280, 720),
-    (True, False): (640, 360),
+    (True, False): (480, 270),
     (True, True): (256, 144),
 }
 

@@ -14,6 +14,8 @@ from vkbench.texture.formats import Format
 
 # Two pixels with one coverage differ only by rounding, which is a step either way.
 SAME_LEVEL_STEPS = 2
+# It only chooses between two failing statuses.
+WRONG_SHARE_OF_EDGES = 0.1
 MEANS = {"linear": "the mean in linear light", "encoded": "the mean of sRGB codes", "tonemap": "the tone-mapped mean"}
 
 
@@ -48,9 +50,12 @@ class Picked:
     site_map: Callable[[], np.ndarray]
     """The site of every pixel that these stand for, and -1 elsewhere. Needed only to show a failure."""
 
-    def fits(self, samples: Samples, mean: Mean) -> bool:
+    def inside(self, samples: Samples, mean: Mean) -> np.ndarray:
         low, high = (bound.take(self.sites, axis=0) for bound in self._bounds(samples, mean))
-        return bool(((self.values >= low) & (self.values <= high)).all())
+        return np.asarray(((self.values >= low) & (self.values <= high)).all(axis=1))
+
+    def fits(self, samples: Samples, mean: Mean) -> bool:
+        return bool(self.inside(samples, mean).all())
 
     def failure(self, name: str, samples: Samples, mean: Mean) -> Check:
         sites = self.site_map()
@@ -95,7 +100,16 @@ def judge_resolve(
     for what, other, tried in _explanations(samples, samples_at, sampling, means, lapses()):
         if any(picked.fits(other, mean) for mean in tried):
             return replace(check, failure=f"{what}; {check.failure}", verdict="ineffective")
+    if _mixed_unevenly(picked, samples, means[0]):
+        return replace(check, failure=f"the resolve mixed the samples unevenly; {check.failure}", verdict="ineffective")
     return check
+
+
+def _mixed_unevenly(picked: Picked, samples: Samples, mean: Mean) -> bool:
+    """Each pixel lies between its samples, and edges are wrong all over, not just where something thin is missing."""
+    on_edge = (samples.entries != samples.entries[:, :1]).any(axis=1)[picked.sites]
+    wrong = np.count_nonzero(~picked.inside(samples, mean))
+    return bool(wrong > WRONG_SHARE_OF_EDGES * np.count_nonzero(on_edge)) and picked.fits(samples, "any")
 
 
 def _explanations(
@@ -120,7 +134,6 @@ def _explanations(
     others: tuple[Mean, ...] = ("linear", "encoded")
     for mean in others:
         yield f"the resolve took {MEANS[mean]}, not {MEANS[means[0]]}", samples, (mean,)
-    yield f"the resolve mixed the {count} samples unevenly", samples, ("any",)
 
 
 def _enough_levels(name: str, picked: Picked, samples: Samples) -> Check:

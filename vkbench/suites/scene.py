@@ -1,0 +1,147 @@
+"""The `scene` suite: what each setting costs, and what it buys in image quality and steadiness."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from vkbench.errors import UnsupportedError
+from vkbench.gpu import faults
+from vkbench.gpu.device import Scope
+from vkbench.reference.floor import Projection
+from vkbench.results.schema import Metric, Value
+from vkbench.suites.axes import Axis, format_names, number, one_of
+from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload
+from vkbench.suites.msaa_axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_of, swept
+from vkbench.suites.msaa_checks import Sampling
+from vkbench.suites.msaa_faults import RESOLVE_TRIALS
+from vkbench.suites.sampler_probes import judge_sampler
+from vkbench.suites.sampling import shared_envelope
+from vkbench.suites.scene_checks import judge_edges_and_floor, judge_interiors
+from vkbench.suites.scene_quality import CAMERAS, error_map, mean_taps, sampler_maps, score_frames, truths
+from vkbench.suites.scene_renderer import SceneRenderer, Settings
+from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import FILTERS
+
+QUICK_FORMATS = ("R8G8B8A8_SRGB", "BC1_RGB_SRGB", "BC7_SRGB", "ETC2_R8G8B8_SRGB", "ASTC_6x6_SRGB")
+FORMATS = (*QUICK_FORMATS[:4], "ASTC_4x4_SRGB", "ASTC_6x6_SRGB", "ASTC_8x8_SRGB")
+# The reference holds 32 bytes a texel, so a larger texture loses its top levels, as under an engine's quality setting.
+MOST_TEXELS = 4096 * 4096
+
+SWEEPS = (
+    Sweep(("format",)),
+    Sweep(("filter",)),
+    Sweep(("anisotropy",)),
+    Sweep(("bias",)),
+    Sweep(("samples", "resolve")),
+    Sweep((), {"anisotropy": (16,), "samples": (4,)}),
+)
+
+
+def within_limit(texture: Texture) -> tuple[Texture, int]:
+    """The texture from its first level that is within MOST_TEXELS, and that level's number."""
+    for level in range(len(texture.levels)):
+        width, height = texture.level_size(level)
+        if width * height <= MOST_TEXELS:
+            return (
+                replace(texture, width=width, height=height, levels=texture.levels[level:]) if level else texture
+            ), level
+    raise UnsupportedError(f"the scene takes at most {MOST_TEXELS} texels, and the file has no mip level so small")
+
+
+class SceneWorkload(Workload):
+    def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
+        self._bench, self._source = bench, bench.textures.source(params)
+        texture, self._top_level = within_limit(bench.textures.encoded(params))
+        self._view = Projection(CAMERAS[0], size_of(bench, params))
+        renderer = SceneRenderer(scope, texture, self._source.role, Settings.of(params), self._view.size)
+        self._renderer = renderer
+        self.passes = renderer.frame.timed_passes(renderer.draw(scope, CAMERAS[0]), renderer.areas)
+        self.outputs = [renderer.frame.resolved]
+        self.submit_apart = len(renderer.areas) > 1
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        renderer, view, gpu = self._renderer, self._view, self._bench.gpu
+        texture, settings, (width, height) = renderer.texture, renderer.settings, view.size
+        frame = outputs[0].reshape(height, width, 4)
+
+        # The probes come first, since they settle whether the frame is held to the anisotropy that was asked.
+        judge = judge_sampler(gpu, texture.format, "fragment", settings.state, renderer.sampler)
+        probes = judge.checks()
+        sampling = Sampling.of(gpu.info, settings.samples, view.size)
+        reference = (shared_envelope(texture), judge.expectation, renderer.shading, sampling, settings.resolve)
+        checks = [judge_interiors(view, frame), judge_edges_and_floor(view, frame, *reference), *probes]
+
+        frames = [frame, *map(renderer.render, CAMERAS[1:])]
+        texture_bytes, attachment_bytes = renderer.image.allocated_bytes, renderer.frame.committed_bytes()
+        metrics: Metrics = {
+            **score_frames(frames, self._source, self._top_level),
+            "texture_bytes": texture_bytes,
+            "attachment_bytes": attachment_bytes,
+            "memory_bytes": texture_bytes + attachment_bytes,
+            "mean_taps": mean_taps(view, texture, settings.state),
+        }
+        sizes = {"width": width, "height": height, "texture_width": texture.width, "texture_height": texture.height}
+        outcome = Outcome(checks, metrics, sizes)
+        if self._bench.save_images:
+            error = error_map(frame, truths(self._source, self._top_level, view.size)[0])
+            outcome.images = {"frame": frame, "error": error, **sampler_maps(view, texture, settings.state)}
+        return outcome
+
+
+class Scene(Suite):
+    name = "scene"
+    description = "A textured floor with thin posts and wires, scored against a ground truth"
+    unit_of_work = "one frame"
+    textured = True
+    axes = (
+        Axis("format", "The floor texture's format", format_names, FORMATS, QUICK_FORMATS),
+        Axis("filter", "The floor's filter", one_of(*FILTERS), FILTERS[::-1], ("trilinear", "bilinear")),
+        Axis("anisotropy", "maxAnisotropy; 1 turns it off", one_of(1, 2, 4, 8, 16), (1, 2, 4, 8, 16), (1, 16)),
+        Axis("bias", "The sampler's LOD bias", number(-16, 16), (0, -1, -2, 1), (0,)),
+        SAMPLES,
+        RESOLVE,
+        RESOLUTION,
+    )
+    metrics = (
+        Metric("psnr_db", "dB", "higher", "The frame against the ground truth", "quality"),
+        Metric("psnr_interior_db", "dB", "higher", "The same for pixels that no edge crosses", "quality"),
+        Metric("psnr_edge_db", "dB", "higher", "The same for pixels that an edge crosses", "quality"),
+        Metric("flip", "", "lower", "The mean FLIP error, from 0 to 1; needs the flip extra", "quality"),
+        Metric("shimmer", "levels", "lower", "How much the error changes as the camera moves, of 255", "quality"),
+        Metric("shimmer_interior", "levels", "lower", "The same without the edges", "quality", headline=False),
+        Metric("memory_bytes", "bytes", "lower", "The texture and the attachments", "memory"),
+        Metric("texture_bytes", "bytes", "lower", "Allocated for the texture and its mips", "memory", headline=False),
+        Metric("attachment_bytes", "bytes", "lower", "Committed for colour, depth and the frame", "memory", False),
+        Metric("mean_taps", "", "lower", "Taps a pixel of the floor, by the specification's formula", "other"),
+    )
+    trials = (
+        *RESOLVE_TRIALS,
+        *(
+            Trial(fault, {})
+            for fault in (
+                faults.lod_bias(1),
+                faults.WRONG_MIP,
+                faults.MIPS_IGNORED,
+                faults.FILTER_IGNORED,
+                faults.MIP_MODE_IGNORED,
+                faults.ADDRESS_IGNORED,
+                faults.CHANNELS_SWAPPED,
+                faults.SRGB_AS_LINEAR,
+            )
+        ),
+        Trial(faults.BIAS_IGNORED, {"bias": -0.5}),
+        *(
+            Trial(fault, {"anisotropy": 16})
+            for fault in (faults.ANISOTROPY_OFF, faults.anisotropy_capped(8), faults.ANISOTROPY_FAKED)
+        ),
+    )
+
+    def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
+        return swept(SWEEPS, values, given)
+
+    def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
+        return SceneWorkload(bench, scope, params)
+
+
+SUITE = Scene()

@@ -1,0 +1,103 @@
+"""The checks of a frame of the `scene` suite.
+
+Every pixel is held to the geometry, which the frame's alpha shows even on the floor. A seeded set of the floor's
+pixels is also held to what the sampler may return there.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vkbench.reference.bounds import Envelope, bounds
+from vkbench.reference.floor import Projection, coordinates, quad_gradients
+from vkbench.reference.precision import Band, gradient_band
+from vkbench.reference.raster import POSITION_ROUNDING, pixel_grid, rasterise, shade_ranges
+from vkbench.reference.resolve import Samples, resolved_bounds
+from vkbench.reference.scenery import FLOOR, PALETTE, is_edge, pixel_shades, scenery
+from vkbench.suites.checks import Check, within
+from vkbench.suites.msaa_checks import Picked, Sampling, judge_resolve
+from vkbench.suites.sampler_probes import Expectation
+from vkbench.suites.scene_renderer import TARGET, Shading
+from vkbench.texture.texels import to_float
+
+CHECKED_FLOOR_PIXELS = 2048
+# Vulkan allows a division 2.5 units in the last place, and the products before it are rounded too.
+DIVISION_ROUNDING = 2.0**-21
+FLOOR_BIT = 1 << FLOOR
+UNLIMITED_DEGREE = 1 << 10
+
+
+def _ranges() -> tuple[np.ndarray, np.ndarray]:
+    """Of each set of shades, with a floor of any colour."""
+    brightest = PALETTE.copy()
+    brightest[FLOOR, :3] = 1
+    return shade_ranges(PALETTE)[0], shade_ranges(brightest)[1]
+
+
+def floor_bounds(
+    view: Projection, image: Envelope, expectation: Expectation, pixels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """What the sampler may return at (count, 2) pixels. Derivatives may come from either row and column of a quad."""
+    texture_map = view.texture_map(image.size)
+    uv = coordinates(texture_map, pixels + 0.5)
+    gradients = np.stack([quad_gradients(texture_map, pixels, lane) for lane in pixel_grid(2, 2)])
+    low, high = expectation.band(0.0, gradients, image.size)
+    if expectation.any_degree:
+        # A filter that ignores its degree need not stop at 16x, and the far floor's footprints are much longer.
+        unlimited = replace(expectation.state, anisotropy=UNLIMITED_DEGREE)
+        low = np.floor(gradient_band(gradients, image.size, unlimited, expectation.precision).low)
+    band = Band(low.min(axis=0), high.max(axis=0))
+
+    widest = gradients[np.square(gradients * image.size).sum(axis=(2, 3)).argmax(axis=0), np.arange(len(pixels))]
+    # Rounding in the shader's dot products acts as a small shift of the pixel.
+    uv_error = np.abs(widest).sum(axis=1) * POSITION_ROUNDING * max(view.size) + np.abs(uv) * DIVISION_ROUNDING
+    return bounds(image, expectation.state, expectation.precision, uv, band, widest, uv_error)
+
+
+def judge_interiors(view: Projection, frame: np.ndarray) -> Check:
+    """Of every pixel that lies within one thing. `frame` is uint8 (rows, columns, 4)."""
+    shades = pixel_shades(view.camera, view.size)
+    low, high = _ranges()
+    low, high = resolved_bounds(Samples(np.arange(len(low))[:, None].repeat(2, axis=1), low, high), TARGET, "any")
+    codes = np.ceil(255 * low), np.floor(255 * high)
+    least, most = (each.clip(0, 255).astype(np.uint8).take(shades, axis=0) for each in codes)
+    return within("interiors", frame, least, most, ~is_edge(shades))
+
+
+def judge_edges_and_floor(
+    view: Projection,
+    frame: np.ndarray,
+    image: Envelope,
+    expectation: Expectation,
+    shading: Shading,
+    sampling: Sampling,
+    resolve: str,
+) -> Check:
+    shades = pixel_shades(view.camera, view.size).reshape(-1)
+    on_floor = np.flatnonzero(shades & FLOOR_BIT)
+    textured = np.sort(np.random.default_rng(0).choice(on_floor, min(len(on_floor), CHECKED_FLOOR_PIXELS), False))
+    chosen = np.union1d(np.flatnonzero(is_edge(shades)), textured)
+    pixels = np.stack(np.divmod(chosen, view.size[0])[::-1], axis=-1)
+    textured_sites = np.searchsorted(chosen, textured)
+    floor_low, floor_high = map(shading.apply, floor_bounds(view, image, expectation, pixels[textured_sites]))
+    floor_low[:, 3] = floor_high[:, 3] = PALETTE[FLOOR, 3]
+    polygons, (low, high) = scenery(view), _ranges()
+
+    def samples_at(sampling: Sampling) -> Samples:
+        entries = rasterise(polygons, pixels, sampling.positions, sampling.reach).shades.astype(np.intp)
+        # A sample that may show the floor, where the floor's colour is known, gets an entry of its own.
+        place, sample = np.nonzero(entries[textured_sites] & FLOOR_BIT)
+        others = entries[textured_sites[place], sample] & ~FLOOR_BIT
+        entries[textured_sites[place], sample] = len(low) + np.arange(len(place))
+        alone = (others == 0)[:, None]
+        own_low = np.minimum(floor_low[place], np.where(alone, np.inf, low[others]))
+        own_high = np.maximum(floor_high[place], np.where(alone, -np.inf, high[others]))
+        return Samples(entries, np.concatenate([low, own_low]), np.concatenate([high, own_high]))
+
+    def site_map() -> np.ndarray:
+        sites = np.full(shades.shape, -1, np.int32)
+        sites[chosen] = np.arange(len(chosen))
+        return sites.reshape(frame.shape[:2])
+
+    picked = Picked(TARGET, frame, to_float(frame.reshape(-1, 4)[chosen]), np.arange(len(chosen)), site_map)
+    return judge_resolve("edges and floor", picked, samples_at, sampling, resolve)

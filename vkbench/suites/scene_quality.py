@@ -1,0 +1,103 @@
+"""Scores the scene's frames against a cached ground truth, and draws the maps that `--save-images` keeps."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from vkbench import reference
+from vkbench.cache import cached_array, digest
+from vkbench.reference import frame_metrics
+from vkbench.reference.floor import Camera, Projection
+from vkbench.reference.floor_maps import false_color, floor_lookups
+from vkbench.reference.raster import pixel_grid
+from vkbench.reference.sampler import Pyramid, pyramid
+from vkbench.reference.scenery import FLOOR, is_edge, pixel_shades
+from vkbench.reference.truth import ground_truth
+from vkbench.texture.image import Texture
+from vkbench.texture.revision import revision
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.texture.source import Source
+from vkbench.texture.srgb import linear_to_srgb
+from vkbench.texture.strips import map_strips
+
+# The first is the frame that is timed. Each next one is moved by an eighth of a pixel: enough to make a far
+# pixel read other texels, and too little to change a blurred picture's error by much.
+CAMERAS = tuple(replace(Camera(position=0.6), pan=pan) for pan in ((0.0, 0.0), (0.11, 0.06), (0.17, 0.17)))
+ERROR_MAP_GAIN = 4
+# Taps change smoothly over the floor, so their mean is taken on a lattice with about this many rows.
+TAP_LATTICE_ROWS = 90
+TRUTH_MODULES = ("floor", "raster", "sampler", "scenery", "truth", "vector")
+
+
+@cache
+def _truth_revision() -> str:
+    folder = Path(reference.__file__).parent
+    return digest([revision(), *((folder / f"{name}.py").read_bytes() for name in TRUTH_MODULES)])
+
+
+def _truth_key(source: Source, top_level: int, camera: Camera, size: tuple[int, int]) -> list[object]:
+    return ["truth", _truth_revision(), source.picture_key, top_level, camera, size]
+
+
+@lru_cache(maxsize=1)
+def truths(source: Source, top_level: int, size: tuple[int, int]) -> list[np.ndarray]:
+    """For each of CAMERAS, float16 (rows, columns, 3): sRGB codes from 0 to 255, with their fractions."""
+
+    @cache
+    def picture() -> Pyramid:
+        return pyramid([source.linear(top_level)])
+
+    def truth(camera: Camera) -> np.ndarray:
+        def make() -> np.ndarray:
+            light = ground_truth(picture(), Projection(camera, size))
+            codes = np.empty(light.shape, np.float16)
+            map_strips(lambda rows: np.copyto(codes[rows], 255 * linear_to_srgb(light[rows].clip(0, 1))), *size[::-1])
+            return codes
+
+        return cached_array(_truth_key(source, top_level, camera, size), make)
+
+    return [truth(camera) for camera in CAMERAS]
+
+
+def score_frames(frames: Sequence[np.ndarray], source: Source, top_level: int) -> dict[str, float]:
+    """One frame for each of CAMERAS."""
+    size = frames[0].shape[1], frames[0].shape[0]
+    wanted = truths(source, top_level, size)
+    scores = frame_metrics.scores(frames, wanted, is_edge(pixel_shades(CAMERAS[0], size)))
+    if frame_metrics.has_flip():
+        # It is slow, and most resolve paths, like most second runs, give a frame that has been seen.
+        key = ["flip", *_truth_key(source, top_level, CAMERAS[0], size), frames[0]]
+        scores["flip"] = float(cached_array(key, lambda: np.array([frame_metrics.flip(frames[0], wanted[0])]))[0])
+    return scores
+
+
+def mean_taps(view: Projection, texture: Texture, state: SamplerState) -> float:
+    """Over the pixels that show the floor."""
+    stride = max(view.size[1] // TAP_LATTICE_ROWS, 1)
+    places = np.argwhere(pixel_shades(view.camera, view.size)[stride // 2 :: stride, :: 2 * stride] & 1 << FLOOR)
+    pixels = places[:, ::-1] * (2 * stride, stride) + (0, stride // 2)
+    return float(floor_lookups(view, texture, state, pixels).taps.mean())
+
+
+def error_map(frame: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return (ERROR_MAP_GAIN * np.abs(frame_metrics.error(frame, truth))).clip(0, 255).astype(np.uint8)
+
+
+def sampler_maps(view: Projection, texture: Texture, state: SamplerState) -> dict[str, np.ndarray]:
+    """uint8 (rows, columns, 3) false colour of the reference's `level` and `taps`, black off the floor."""
+    width, height = view.size
+    on_floor = pixel_shades(view.camera, view.size) == 1 << FLOOR
+    maps = {name: np.zeros((height, width, 3), np.uint8) for name in ("level", "taps")}
+
+    def fill(rows: slice) -> None:
+        shown = on_floor[rows]
+        pixels = pixel_grid(width, len(shown))[shown.reshape(-1)] + (0, rows.start)
+        lookups = floor_lookups(view, texture, state, pixels)
+        maps["level"][rows][shown] = false_color(lookups.level)
+        maps["taps"][rows][shown] = false_color(np.log2(lookups.taps))
+
+    map_strips(fill, height, width)
+    return maps
