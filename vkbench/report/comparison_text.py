@@ -16,6 +16,12 @@ from vkbench.results.verdicts import Verdict
 MOST_RUNS_IN_FULL = 3
 MOST_LISTED_IN_BRIEF = 5
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+WORSE = {
+    "status": "worse in status",
+    "quality": "worse in quality",
+    "missing": "missing",
+    "inputs": "run on other inputs",
+}
 
 Entry = TypeVar("Entry", TimeChange, Change, Untimed)
 
@@ -57,7 +63,11 @@ def outcome(summary: RunSummary, times: Sequence[TimeChange], changes: Sequence[
     said = f"{words.counted(len(times), 'time')} compared"
     if times:
         said += f", allowing {summary.drift:.0%} for drift between the runs: {verdicts}"
-    return f"{said}. {words.counted(sum(change.regression for change in changes), 'other regression')}."
+    worse = Counter(WORSE[change.kind] for change in changes if change.regression)
+    others = ", ".join(f"{count} {what}" for what, count in worse.items())
+    return f"{said}. " + (
+        f"Other regressions: {others}." if worse else "No case is missing, or worse in status or quality."
+    )
 
 
 def summary_table(comparison: Comparison) -> Table:

@@ -78,9 +78,7 @@ def text_lines(table: Table, width: int) -> Iterator[str]:
 
     by_keys: dict[tuple[int, ...], list[_Column]] = {}
     for column in values[len(first) :]:
-        deciding = _deciding_keys(keys, column)
-        numbered = numbers and _span([keys[index] for index in deciding]) > width / 2
-        by_keys.setdefault(() if numbered else deciding, []).append(column)
+        by_keys.setdefault(() if numbers else _deciding_keys(keys, column), []).append(column)
     for deciding, rest in by_keys.items():
         names = [keys[index] for index in deciding] or numbers
         while rest:

@@ -90,7 +90,8 @@ def value_columns(suite: SuiteResults, every_metric: bool) -> list[Column]:
     metrics = [metric for metric in suite.metrics.values() if metric.headline or every_metric]
     last_score = next(filter(_judges_the_encoder, reversed(metrics)), None)
     for metric in metrics:
-        amount = partial(number, metric=metric.name)
+        is_text = all(isinstance(case.metrics.get(metric.name, ""), str | bool) for case in suite.cases)
+        amount = None if is_text else partial(number, metric=metric.name)
         columns.append(Column(words.label(metric), partial(_metric, metric), amount, metric.description))
         if metric is last_score and len(_encoders(suite)) > 1:
             columns.append(Column("encoder", lambda case: case.encoder or ""))

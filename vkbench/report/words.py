@@ -10,7 +10,7 @@ SIZE_UNITS = ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B"))
 COUNT_UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
 BYTES = ("B", "byte", "bytes")
 # What a unit in a metric's name would only repeat.
-UNIT_SUFFIXES = ("_db", "_bytes", "_ns", "_ms", "_gb_per_s", "_percent", "_deg")
+UNIT_SUFFIXES = ("_db", "_bytes", "_ns", "_ms", "_gb_per_s", "_percent", "_deg", "_texels")
 ACRONYMS = {"psnr": "PSNR", "flip": "FLIP", "lod": "LOD", "msaa": "MSAA"}
 
 
@@ -84,7 +84,8 @@ def value(metric: Metric, measured: float | str | bool | None) -> str:
 
 def quantity(metric: Metric, measured: float | str | bool | None) -> str:
     """The value with its unit."""
-    return value(metric, measured) + ("" if carries_its_unit(metric) or not metric.unit else f" {metric.unit}")
+    space = "" if metric.unit in ("", "x", "%") else " "
+    return value(metric, measured) + ("" if carries_its_unit(metric) else space + metric.unit)
 
 
 def counted(count: int, noun: str) -> str:

@@ -181,7 +181,8 @@ def _shared_settings(runs: Sequence[Run], suite: SuiteResults) -> list[Setting]:
         if suite.quality:
             scores = [score for case in cases if (score := number(case, suite.quality.name)) is not None]
             quality = (min if suite.quality.better == "higher" else max)(scores, default=None)
-        settings.append(Setting(identity, cases[0].params, slowest.median_ns, slowest.ci95_ns, memory, quality))
+        params = {axis: cases[0].params[axis] for axis in suite.axes if axis in cases[0].params}
+        settings.append(Setting(identity, params, slowest.median_ns, slowest.ci95_ns, memory, quality))
     return settings
 
 

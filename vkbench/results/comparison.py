@@ -88,11 +88,15 @@ class Comparison(msgspec.Struct):
         return [change for change in self.changes if change.regression]
 
     def slower_than(self, percent: float) -> list[TimeChange]:
-        """The cases that are surely more than this much slower, allowing for how many there are."""
+        """The cases whose whole interval is more than this much slower, and that chance among so many cannot explain."""
         if not (isfinite(percent) and percent >= 0):
             raise InputError(f"the slowdown to fail on must be a percentage of 0 or more, not {percent:g}")
         widening = verdicts.gate_widening(len(self.cases))
-        return [case for case in self.cases if case.ratio * (case.ci95[0] / case.ratio) ** widening > 1 + percent / 100]
+        return [
+            case
+            for case in self.cases
+            if case.ci95[0] > 1 + percent / 100 and case.ratio * (case.ci95[0] / case.ratio) ** widening > 1
+        ]
 
     def records(self) -> list[dict[str, Any]]:
         """One flat dict a compared time, as `pandas.DataFrame` takes them."""
@@ -118,17 +122,26 @@ class _Base:
         self.run = run
         self.cases = {case.id: case for case in run.cases}
         self.inputs = {case.id: inputs_of(run, case) for case in run.cases}
-        self.speeds = {case.id: verdicts.speed_of(time) for case in run.cases if (time := trusted_time(case))}
+        self.speeds = _speeds(run)
         self.exact_metrics = {
             name: [metric for metric in suite.metrics.values() if metric.kind in ("quality", "memory")]
             for name, suite in by_suite(run).items()
         }
 
 
+def _speeds(run: Run) -> dict[str, Speed]:
+    speeds: dict[str, Speed] = {}
+    for suite in by_suite(run).values():
+        times = {case.id: time for case in suite.cases if (time := trusted_time(case))}
+        speeds.update(zip(times, verdicts.speeds_of(list(times.values())), strict=True))
+    return speeds
+
+
 def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
     cases = {case.id: case for case in run.cases}
     timed: list[tuple[Case, Case]] = []
     speeds: list[tuple[Speed, Speed]] = []
+    new_speeds = _speeds(run)
     matched = 0
     for old in base.cases.values():
         new = cases.get(old.id)
@@ -144,9 +157,9 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
             continue
         matched += 1
         comparison.changes.extend(_metric_changes(old, new, base.exact_metrics[old.suite], label))
-        if old.id in base.speeds and (time := trusted_time(new)):
+        if old.id in base.speeds and new.id in new_speeds and new.time:
             timed.append((old, new))
-            speeds.append((base.speeds[old.id], verdicts.speed_of(time)))
+            speeds.append((base.speeds[old.id], new_speeds[new.id]))
         elif old.status == new.status:
             comparison.untimed.append(Untimed(old.id, label, new.status, new.reason))
     comparison.changes += [

@@ -9,12 +9,16 @@ from vkbench.results.schema import Time
 
 Verdict = Literal["same", "faster", "slower", "inconclusive"]
 
-# Runs differ by more than their samples do: memory lands elsewhere, and clocks settle at another step.
-LEAST_DRIFT = 0.02
+# Runs differ by more than their samples do: memory lands elsewhere, and clocks settle at another step. These are the
+# least that is allowed for, and the most, past which the cases' disagreement is taken for a change in the driver.
+HARDWARE_DRIFT = (0.02, 0.10)
 # A software driver also shares its processor with everything else on the host.
-LEAST_SOFTWARE_DRIFT = 0.05
-# Past this, the cases' disagreement is taken for a change in the device or driver, and not for noise.
-MOST_DRIFT = 0.25
+SOFTWARE_DRIFT = (0.05, 0.25)
+# Where a suite's typical case scatters by more than this factor, other work was running, and may have slowed every
+# sample of some cases.
+CALM_SCATTER = 1.25
+# Such work hides up to this many times the scatter that it shows beyond that.
+HIDDEN_DISTURBANCE = 2.0
 # The spread of fewer ratios says more about what changed than about the machine.
 FEWEST_CASES_FOR_SPREAD = 8
 # For normal noise, three median deviations hold 95% of the values.
@@ -41,17 +45,24 @@ class Ratio(NamedTuple):
     high: float
 
 
-def speed_of(time: Time) -> Speed:
-    """Other work only ever adds time, so the fast samples are believed and the slow ones are not."""
-    ordered = sorted(time.samples_ns)
-    fast = min(time.median_ns, time.ci95_ns[0], *ordered[len(ordered) // 10 :][:1])
+def speeds_of(times: Sequence[Time]) -> list[Speed]:
+    """Of one suite in one run. Other work only ever adds time, so fast samples are believed and slow ones are not."""
+    seen = [_seen(time) for time in times]
+    scatter = median(speed.most - speed.least for speed in seen) if seen else 0.0
+    hidden = HIDDEN_DISTURBANCE * max(scatter - log(CALM_SCATTER), 0)
+    return [Speed(least - hidden, middle, min(most, 2 * middle - least)) for least, middle, most in seen]
+
+
+def _seen(time: Time) -> Speed:
+    """From the interval's low end or the fastest tenth of the samples, to the interval's high end."""
+    ordered = sorted(time.samples_ns) or [time.median_ns]
+    fast = min(time.median_ns, time.ci95_ns[0], ordered[len(ordered) // 10])
     middle = log(time.median_ns)
-    least = log(max(fast, time.median_ns * 1e-6))
-    return Speed(least, middle, min(log(max(time.ci95_ns[1], time.median_ns)), 2 * middle - least))
+    return Speed(log(fast) if fast > 0 else middle - log(1e6), middle, log(max(time.ci95_ns[1], time.median_ns)))
 
 
-def least_drift(software: bool) -> float:
-    return log(1 + (LEAST_SOFTWARE_DRIFT if software else LEAST_DRIFT))
+def _drift_range(software: bool) -> list[float]:
+    return [log(1 + share) for share in (SOFTWARE_DRIFT if software else HARDWARE_DRIFT)]
 
 
 def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float:
@@ -61,7 +72,8 @@ def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float
     if len(shifts) >= FEWEST_CASES_FOR_SPREAD:
         centre = median(shifts)
         spread = DEVIATIONS_IN_95_PERCENT * median(abs(shift - centre) for shift in shifts)
-    return max(least_drift(software), min(spread, log(1 + MOST_DRIFT)))
+    least, most = _drift_range(software)
+    return max(least, min(spread, most))
 
 
 def ratio_of(base: Speed, new: Speed, drift: float) -> Ratio:
@@ -75,7 +87,7 @@ def verdict_of(ratio: Ratio, software: bool) -> Verdict:
         return "slower"
     if ratio.high < 1:
         return "faster"
-    margin = (1 + SAME_WITHIN) * exp(least_drift(software))
+    margin = (1 + SAME_WITHIN) * exp(_drift_range(software)[0])
     return "same" if 1 / margin <= ratio.low and ratio.high <= margin else "inconclusive"
 
 

@@ -148,19 +148,23 @@ def _anisotropy(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
 
 def _msaa(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
     rest = Names(subject.points, subject.axes).without("samples", "resolve")
+    frames = grouped(subject.points, lambda point: point.setting(rest))
+    fullest = max(len({point.setting(["samples", "resolve"]) for point in members}) for members in frames.values())
     paths = {
         setting: [path for path in dict.fromkeys(point.params.get("resolve") for point in members) if path != "none"]
-        for setting, members in grouped(subject.points, lambda point: point.setting(rest)).items()
+        for setting, members in frames.items()
+        if len({point.setting(["samples", "resolve"]) for point in members}) == fullest
     }
 
     def on_every_path(point: Point) -> list[dict[str, Value]]:
         """One sample needs no resolve, and is where each path's line starts."""
-        if point.params.get("resolve") != "none":
-            return [point.params]
-        return [point.params | {"resolve": path} for path in paths[point.setting(rest)] if path]
+        tried = paths.get(point.setting(rest), [])
+        return [
+            point.params | {"resolve": path} for path in tried if path and point.params.get("resolve") in (path, "none")
+        ]
 
     title = "MSAA: time by sample count and resolve path"
-    yield from lines(_with(subject, on_every_path), "msaa-samples", title, TIME, "samples", "resolve")
+    yield from lines(_with(subject, on_every_path), "msaa-samples", title, TIME, "samples")
     metrics = [TIME, *_named(suite, "resolve_ms", "attachment_bytes")]
     yield from dots(subject, "msaa-cases", "MSAA: time and memory of each case", metrics, ["samples", "resolve"])
 
@@ -185,8 +189,9 @@ def _techniques(title: str, *names: str) -> Callable[[Subject, SuiteResults], It
 
 
 def _lod(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
+    shown = ("select_ns", "host_select_ns", "triangles_per_pixel", "popping")
     return chain(
-        _techniques("Mesh LOD: what each technique costs and buys")(subject, suite),
+        _techniques("Mesh LOD: what each technique costs and buys", *shown)(subject, suite),
         lines(subject, "lod-instances", "Mesh LOD: time against instances", TIME, "instances", "technique"),
     )
 

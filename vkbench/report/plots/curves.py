@@ -13,6 +13,7 @@ from vkbench.report.plots.style import Chart, Subject
 
 MOST_PANELS = 6
 PANEL_INCHES = 4.2
+QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 
 
 def curves(subject: Subject) -> Iterator[Chart]:
@@ -23,6 +24,8 @@ def curves(subject: Subject) -> Iterator[Chart]:
         title = f"{subject.suite}: {kind.replace('-', ' ')}"
         for page_name, page_title, page in style.paged(f"{subject.suite}-{kind}", title, facets, MOST_PANELS):
             draw = partial(_draw, subject, page_title, names, page, kind == "anisotropy-by-angle")
+            if kind == "sample-positions":
+                draw = partial(_draw_positions, subject, page_title, [point for members in page for point in members])
             yield Chart(page_name, page_title, draw, subject.suite)
 
 
@@ -37,6 +40,8 @@ def _series(point: Point) -> dict[str, list[float]]:
 def _kind(members: list[Point]) -> str:
     abscissa, *others = next(filter(None, map(_series, members)))
     about = " ".join([members[0].case.id, *others])
+    if others == ["x", "y"]:
+        return "sample-positions"
     return "anisotropy-by-angle" if "angle" in abscissa and "aniso" in about else "measured-curves"
 
 
@@ -62,7 +67,10 @@ def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Poin
                 else:
                     panel.plot(drawn, values, color=look["color"], linestyle=style.DASHES[variant])
         keys = [
-            style.key(name.replace("_", " "), linestyle=style.DASHES[index % len(style.DASHES)])
+            style.key(
+                name.removeprefix("effective_anisotropy_").replace("_", " "),
+                linestyle=style.DASHES[index % len(style.DASHES)],
+            )
             for name, index in list(dashes.items())[: 2 * len(style.DASHES)]
         ]
         if len(keys) > 1:
@@ -71,9 +79,32 @@ def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Poin
             panel.set_ylabel(str(keys[0].get_label()))
         if polar:
             polar_range(panel, max(places))
+            panel.set_yticks([degree for degree in (1, 2, 4, 8, 16, 32) if degree <= panel.get_ylim()[1]])
             panel.yaxis.set_major_formatter("{x:g}x")
         else:
             panel.set_xlabel(style.text(abscissa.replace("_", " ")))
         statuses = [f"{subject.devices[p.device]}: {p.case.status}" for p in members if p.case.status != "ok"]
         panel.set_title(style.text("; ".join([names.label(members[0].setting(names.axes), True), *statuses]), 50))
+    return figure
+
+
+def _draw_positions(subject: Subject, title: str, points: list[Point]) -> Figure:
+    """A pixel for each sample count. Each device's marks are larger than the last's, since they mostly coincide."""
+    samples = [
+        (count, point.device, x, y)
+        for point in points
+        if len(series := _series(point)) == 3
+        for count, x, y in zip(*series.values(), strict=True)
+    ]
+    by_count = sorted(grouped(samples, lambda sample: sample[0]).items())[:MOST_PANELS]
+    figure = style.page(3 * len(by_count), 3.4, title, ["From the pixel's top left."], subject.legend(points))
+    for panel, (count, members) in zip(style.panels(figure, len(by_count), len(by_count)), by_count, strict=True):
+        for device, own in grouped(members, lambda sample: sample[1]).items():
+            _, _, xs, ys = zip(*own, strict=True)
+            look = style.device_style(device)
+            panel.plot(
+                xs, ys, linestyle="none", markerfacecolor="none", markersize=5 + 4 * device, clip_on=False, **look
+            )
+        panel.set(title=f"{count:g}x", xlim=(0, 1), ylim=(1, 0), xlabel="x (pixels)", ylabel="y (pixels)", aspect=1)
+        panel.set(xticks=QUARTERS, yticks=QUARTERS)
     return figure

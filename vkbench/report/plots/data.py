@@ -15,6 +15,14 @@ TIME = Metric("time", "ns", "lower", kind="time")
 USUAL_SHARE = 0.6
 # Past this a number is no measurement, and would overflow an axis's arithmetic.
 LARGEST_DRAWN = 1e30
+# Axes whose values need no name before them.
+SELF_EVIDENT = ("format", "filter", "technique", "stage", "resolution", "target", "resolve", "probe", "case")
+SPECIAL_WORDS: dict[tuple[str, Value], str] = {
+    ("samples", 1): "no MSAA",
+    ("resolve", "none"): "",
+    ("derivatives", "none"): "",
+    ("derivatives", "implicit"): "",
+}
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -114,7 +122,7 @@ class Names:
 
     def label(self, setting: Setting, in_full: bool = False) -> str:
         shown = [(axis, value) for axis, value in setting if in_full or self._usual.get(axis) != value]
-        return ", ".join(_word(axis, value) for axis, value in shown)
+        return ", ".join(filter(None, (_word(axis, value) for axis, value in shown)))
 
     def note(self, axes: Iterable[str] = ()) -> str:
         """`axes` are those that were labelled in short."""
@@ -124,12 +132,13 @@ class Names:
 
 
 def _word(axis: str, value: Value) -> str:
+    if (axis, value) in SPECIAL_WORDS:
+        return SPECIAL_WORDS[axis, value]
     if isinstance(value, str):
-        plain = axis in ("format", "filter", "technique", "stage", "resolution", "target", "resolve", "probe", "case")
-        return value if plain else f"{axis}={value}"
+        return value if axis in SELF_EVIDENT else f"{axis}={value}"
     return {"samples": f"{value}x MSAA", "anisotropy": f"{value}x aniso"}.get(axis, f"{axis}={value}")
 
 
-def axis_label(metric: Metric, unit_of_work: str) -> str:
+def axis_label(metric: Metric, unit_of_work: str, log: bool = False) -> str:
     name = f"time for {unit_of_work or 'a unit of work'}" if metric is TIME else words.label(metric)
-    return f"{name}, {metric.better} is better" if metric.better else name
+    return ", ".join(filter(None, (name, "log scale" * log, metric.better and f"{metric.better} is better")))

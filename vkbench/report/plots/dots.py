@@ -45,12 +45,27 @@ def dots(
         _Panel(metric, setting) for metric in metrics for setting in grouped(points, lambda p: p.setting(across))
     ]
     down = names.without(*across)
-    rows = _in_order(grouped(points, lambda point: point.setting(down)), first)
+    rows = _in_order(_merged(grouped(points, lambda point: point.setting(down))), first)
     devices = len({point.device for point in points})
     for page_name, page_title, page in style.paged(name, title, rows, min(MOST_ROWS, MOST_DOTS_DOWN // devices)):
         yield Chart(
             page_name, page_title, partial(_draw, subject, page_title, names, down, page, columns), subject.suite
         )
+
+
+def _merged(rows: dict[Setting, list[Point]]) -> dict[Setting, list[Point]]:
+    """Rows that no device supports, for one reason, become one row with what they share."""
+
+    def cause(setting: Setting) -> object:
+        lacking = all(point.case.status == "unsupported" and point.case.reason for point in rows[setting])
+        return frozenset((point.device, point.case.reason) for point in rows[setting]) if lacking else setting
+
+    merged: dict[Setting, list[Point]] = {}
+    for alike in grouped(rows, cause).values():
+        shared = tuple(param for param in alike[0] if all(param in setting for setting in alike))
+        covered = [setting for setting in rows if set(shared) <= set(setting)] if len(alike) > 1 else alike
+        merged |= {shared: rows[alike[0]]} if covered == alike else {setting: rows[setting] for setting in alike}
+    return merged
 
 
 def _in_order(rows: dict[Setting, list[Point]], first: Sequence[str]) -> list[tuple[Setting, list[Point]]]:
@@ -100,7 +115,7 @@ def _draw(
         panel.grid(False, axis="y")
         panel.tick_params(axis="y", length=0)
         panel.tick_params(axis="x", labelsize=8, labeltop=len(rows) * len(devices) > 40)
-        panel.set_xlabel(style.text(axis_label(column.metric, subject.unit_of_work), 32))
+        panel.set_xlabel(style.text(axis_label(column.metric, subject.unit_of_work, scale.log), 32))
         panel.set_title(style.text(names.label(column.setting, in_full=True), 32))
     return figure
 

@@ -60,9 +60,9 @@ def _draw(
     columns = -(-len(facets) // -(-len(facets) // COLUMNS))
     height = -(-len(facets) // columns) * PANEL_INCHES[1] + (1.0 if len(facets) < 3 else 0.3)
     notes = [names.note(), *(["Bars are 95% intervals.", subject.caution] if metric.kind == "time" else [])]
-    label = axis_label(metric, subject.unit_of_work)
-    figure = style.page(columns * PANEL_INCHES[0] + 0.6, height, title, [*notes, f"Radius: {label}." * polar], keys)
     scale = Scale(metric, (point.read(metric) for point in points), log=False if polar else None)
+    label = axis_label(metric, subject.unit_of_work, scale.log)
+    figure = style.page(columns * PANEL_INCHES[0] + 0.6, height, title, [*notes, f"Radius: {label}." * polar], keys)
     places = sorted({float(point.params[along]) for point in points})
     panels = style.panels(figure, len(facets), columns, projection="polar" if polar else None)
     for index, (panel, members) in enumerate(zip(panels, facets, strict=True)):
@@ -87,6 +87,8 @@ def polar_range(panel: Axes, degrees: float) -> None:
     """As many quarters as the angles reach."""
     panel.set_xlim(0, radians(next((end for end in (90, 180) if degrees <= end), 360)))
     panel.set_ylim(bottom=0)
+    # The layout does not count a polar panel's radial labels.
+    panel.set_xlabel(" ", labelpad=12)
 
 
 def _place(point: Point, along: str, polar: bool) -> float:
@@ -96,8 +98,9 @@ def _place(point: Point, along: str, polar: bool) -> float:
 def _line(
     panel: Axes, scale: Scale, metric: Metric, members: list[tuple[float, Point]], device: int, variant: int
 ) -> None:
-    """It breaks where a case has no value."""
+    """It breaks where a case ran and gave no value."""
     look = style.device_style(device)
+    members = [each for each in members if each[1].case.status != "unsupported" or each[1].read(metric)]
     members.sort(key=lambda each: each[0])
     readings = [reading and scale.place(reading) for _, point in members for reading in [point.read(metric)]]
     values = [reading.value if reading else float("nan") for reading in readings]

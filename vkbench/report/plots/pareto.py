@@ -95,15 +95,16 @@ def _draw(
             values = [reading.value for reading in costs]
             panel.errorbar(values, heights, xerr=style.whiskers(costs), linestyle="none", alpha=alpha, **look)
         panel.step(values, heights, where="post", color=look["color"])
-        Scale(cost, (dot.cost for dot in dots), log=None if cost.kind == "time" else True).apply(panel, "x")
+        along = Scale(cost, (dot.cost for dot in dots), log=True if cost.unit == "bit" else None)
+        along.apply(panel, "x", ticks=4)
         up.apply(panel, "y")
         _name(panel, up, labels, front)
         heading = [subject.devices[device]] * by_device + [names.label(members[0].setting(conditions), in_full=True)]
         left_out = len(members) - len(dots)
         heading.append(f"{words.counted(left_out, 'case')} not ok, not drawn" if left_out and by_device else "")
         panel.set_title(style.text("; ".join(filter(None, heading)), 60), loc="left")
-        panel.set_xlabel(style.text(axis_label(cost, subject.unit_of_work), 50))
-        panel.set_ylabel(style.text(axis_label(quality, subject.unit_of_work), 40))
+        panel.set_xlabel(style.text(axis_label(cost, subject.unit_of_work, along.log), 50))
+        panel.set_ylabel(style.text(axis_label(quality, subject.unit_of_work, up.log), 40))
     return figure
 
 
@@ -125,5 +126,12 @@ def _name(panel: Axes, up: Scale, labels: list[tuple[_Dot, str]], front: list[_D
             va="center",
             fontsize=7.5,
             color="black" if dot in front else "#707070",
-            arrowprops={"arrowstyle": "-", "color": "#bbbbbb", "linewidth": 0.5, "relpos": (0, 0.5), "shrinkB": 4},
+            arrowprops={
+                "arrowstyle": "-",
+                "color": "#999999",
+                "linewidth": 0.6,
+                "linestyle": ":",
+                "relpos": (0, 0.5),
+                "shrinkB": 4,
+            },
         )

@@ -150,8 +150,8 @@ class Scale:
         finite = [reading for reading in drawn if not is_lossless(metric, reading.value)]
         values = [reading.value for reading in finite] or [0.0]
         least, most = min(values), max(values)
-        self._log = least > 1e-30 and metric.unit != "dB" and (most > LOG_RANGE * least if log is None else log)
-        ends = [end for reading in finite for end in reading if end > 1e-30 or not self._log] or [0.0]
+        self.log = least > 1e-30 and metric.unit != "dB" and (most > LOG_RANGE * least if log is None else log)
+        ends = [end for reading in finite for end in reading if end > 1e-30 or not self.log] or [0.0]
         self._low, self._high = min(ends), max(ends)
         self._lossless = None
         if len(finite) < len(drawn):
@@ -166,7 +166,7 @@ class Scale:
     def apply(self, panel: Axes, side: Literal["x", "y"], ticks: int = 5) -> None:
         axis = panel.xaxis if side == "x" else panel.yaxis
         low, high = self._low, self._lossless or self._high
-        if self._log:
+        if self.log:
             margin = max((high / low) ** 0.06, 1.15)
             limits = (low / margin, high * margin)
             panel.set(**{f"{side}scale": "log"})
@@ -177,7 +177,7 @@ class Scale:
             margin = 0.06 * (high - low) if high - low > 1e-9 * max(abs(high), 1e-9) else 1
             limits = (low - margin * (1 if low else 0.4), high + margin)
             unit = words.unit_for(high, words.SIZE_UNITS)[0] if self._metric.unit in words.BYTES else 1
-            steps = MaxNLocator(ticks, steps=[1, 2, 5, 10]).tick_values(limits[0] / unit, limits[1] / unit)
+            steps = MaxNLocator(ticks + 1, steps=[1, 2, 5, 10]).tick_values(limits[0] / unit, limits[1] / unit)
             places = [step * unit for step in steps if self._has_numbers]
         if self._lossless:
             places = [place for place in places if place <= self._high] + [self._lossless]
