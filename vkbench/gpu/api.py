@@ -120,7 +120,7 @@ def _to_python(value: Any) -> Any:
 
 
 class Function:
-    """One Vulkan command. A negative result raises; any other is returned."""
+    """One Vulkan command. A negative result raises, unless it is `tolerated`; any other is returned."""
 
     def __init__(self, name: str, pointer: Any, interceptors: dict[str, Interceptor]) -> None:
         self._name = name
@@ -128,10 +128,10 @@ class Function:
         self._types = _package().ffi.typeof(pointer).args
         self._interceptors = interceptors
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any, tolerated: int | None = None) -> Any:
         interceptor = self._interceptors.get(self._name)
         result = interceptor(self._call, *arguments) if interceptor else self._call(*arguments)
-        if isinstance(result, int) and result < 0:
+        if isinstance(result, int) and result < 0 and result != tolerated:
             cause = vk.enum("VkResult").get(result, f"error {result}")
             kind = DeviceLostError if result == vk.ERROR_DEVICE_LOST else DeviceError
             raise kind(f"vk{self._name} failed with {cause}")

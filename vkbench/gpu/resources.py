@@ -14,10 +14,11 @@ from vkbench.gpu.device import Scope
 from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
 
-Use = Literal["color", "depth", "sampled", "storage", "transfer_src", "transfer_dst"]
+Use = Literal["present", "color", "depth", "sampled", "storage", "transfer_src", "transfer_dst"]
 
 # For each use of an image, its usage bit and its layout. An image rests in the layout of the first use that it has.
 USES: dict[Use, tuple[str, str]] = {
+    "present": ("", "PRESENT_SRC_KHR"),  # Only for a swapchain's images, which need no bit for it.
     "color": ("COLOR_ATTACHMENT", "COLOR_ATTACHMENT_OPTIMAL"),
     "depth": ("DEPTH_STENCIL_ATTACHMENT", "DEPTH_STENCIL_ATTACHMENT_OPTIMAL"),
     "storage": ("STORAGE", "GENERAL"),
