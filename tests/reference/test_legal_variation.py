@@ -100,8 +100,17 @@ def test_half_the_degree_is_ineffective_even_at_the_coarsest_precision(degree):
 
 @pytest.mark.parametrize(
     "format",
-    ["R8_SNORM", "R5G6B5_UNORM_PACK16", "BC1_RGBA_SRGB", "BC4_UNORM", "BC6H_SFLOAT", "EAC_R11G11_SNORM", "ASTC_12x12_SRGB", "ASTC_12x12_SFLOAT"],
-)  # fmt: skip
+    [
+        "R8_SNORM",
+        "R5G6B5_UNORM_PACK16",
+        "BC1_RGBA_SRGB",
+        "BC4_UNORM",
+        "BC6H_SFLOAT",
+        "EAC_R11G11_SNORM",
+        "ASTC_12x12_SRGB",
+        "ASTC_12x12_SFLOAT",
+    ],
+)
 @pytest.mark.parametrize(
     "really",
     [

@@ -41,7 +41,7 @@ def failing(command, result, when):
     return vk.intercepted({command: lambda call, *arguments: result if when(next(calls)) else call(*arguments)})
 
 
-@pytest.mark.parametrize("submission", [0, 12, 60, 95])
+@pytest.mark.parametrize("submission", [0, 12, 40, 60])
 def test_a_lost_device_costs_one_case(run_cases, adapter, submission):
     with failing("QueueSubmit", vk.ERROR_DEVICE_LOST, lambda call: call == submission):
         cases = run_cases(adapter, "formats", **FOUR)

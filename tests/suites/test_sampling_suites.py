@@ -23,7 +23,13 @@ from vkbench.texture.source import builtin_source
 
 SAMPLES = sorted(path for path in (Path(__file__).parents[3] / "shared" / "samples").glob("*") if path.suffix != ".tsv")
 RGBA8 = FORMATS["R8G8B8A8_SRGB"]
-A_GPU = DeviceInfo("gpu", "", "discrete", memory_bytes=16 << 30, limits={"maxMemoryAllocationSize": 4 << 30})
+A_GPU = DeviceInfo(
+    "gpu",
+    "",
+    "discrete",
+    memory_bytes=16 << 30,
+    limits={"maxMemoryAllocationSize": 4 << 30, "maxImageArrayLayers": 2048},
+)
 
 
 def not_ok(cases, *also_fine):

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 
 from vkbench.reference.vector import lerp, load, splat, store
 from vkbench.texture.sampler_state import ADDRESSES, BORDER_COLOR, SamplerState
+from vkbench.texture.strips import map_strips
 
 REPEAT, MIRROR, CLAMP, BORDER = (ADDRESSES.index(name) for name in ("repeat", "mirror", "clamp", "border"))
 # Each level has a rim of what the address mode gives past its edge, so that a tap needs no address arithmetic.
@@ -84,59 +85,78 @@ def footprints(gradients: np.ndarray, size: tuple[int, int], state: SamplerState
 
 
 @inlined
-def _taps(texels: Any, levels: Any, level: Any, address: int, u: Any, v: Any, du: Any, dv: Any, count: Any) -> Any:
-    """The mean of `count` bilinear taps, (du, dv) apart, from (u, v) on."""
+def _taps(
+    texels: Any, levels: Any, level: Any, address: int, linear: bool, u: Any, v: Any, du: Any, dv: Any, count: Any
+) -> Any:
+    """The mean of `count` taps, (du, dv) apart, from (u, v) on."""
     start, width, height = levels[level, 0], levels[level, 1], levels[level, 2]
     total = splat(0)
     for _ in range(count):
-        total += tap(texels, start, width, height, address, u, v, True)
+        total += tap(texels, start, width, height, address, u, v, linear)
         u, v = u + du, v + dv
     return total * (f32(1) / f32(count))
 
 
-@njit(cache=True, parallel=True, fastmath=True, error_model="numpy")
+@inlined
+def _run(texels: Any, levels: Any, address: int, linear: bool, uv: Any, depth: Any, out: Any) -> None:
+    """Lookups that share a LOD, with one tap each."""
+    level = np.uint32(depth)
+    blend = depth - f32(level)
+    start, width, height = levels[level, 0], levels[level, 1], levels[level, 2]
+    for index in range(len(uv)):
+        store(out, index, tap(texels, start, width, height, address, uv[index, 0], uv[index, 1], linear))
+    if blend > 0:
+        start, width, height = levels[level + 1, 0], levels[level + 1, 1], levels[level + 1, 2]
+        for index in range(len(uv)):
+            coarser = tap(texels, start, width, height, address, uv[index, 0], uv[index, 1], linear)
+            store(out, index, lerp(load(out, index), coarser, blend))
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _sample(
-    texels: Any, levels: Any, address: int, linear: bool, uv: Any, depth: Any, taps: Any, axis: Any, out: Any
+    texels: Any, levels: Any, address: int, linear: bool, uv: Any, depths: Any, taps: Any, axes: Any, out: Any
 ) -> None:
-    for index in prange(len(uv)):
-        u, v = uv[index, 0], uv[index, 1]
-        level = np.uint32(depth[index])
-        blend = depth[index] - f32(level)
-        coarser = level + np.uint32(1)
-        count = taps[index]
-        if count == 1:
-            color = tap(texels, levels[level, 0], levels[level, 1], levels[level, 2], address, u, v, linear)
-            if blend > 0:
-                other = tap(texels, levels[coarser, 0], levels[coarser, 1], levels[coarser, 2], address, u, v, linear)
-                color = lerp(color, other, blend)
-        else:
-            # Tap i of N lies at i / (N + 1) - 1/2 along the axis.
-            spacing = f32(1) / f32(count + 1)
-            du, dv = axis[index, 0] * spacing, axis[index, 1] * spacing
-            u, v = u + du - f32(0.5) * axis[index, 0], v + dv - f32(0.5) * axis[index, 1]
-            color = _taps(texels, levels, level, address, u, v, du, dv, count)
-            if blend > 0:
-                color = lerp(color, _taps(texels, levels, coarser, address, u, v, du, dv, count), blend)
+    """The footprints' arrays have an entry for each lookup, or one for all."""
+    shared = len(depths) == 1
+    if shared and taps[0] == 1:
+        _run(texels, levels, address, linear, uv, depths[0], out)
+        return
+    for index in range(len(uv)):
+        footprint = 0 if shared else index
+        level, count = np.uint32(depths[footprint]), taps[footprint]
+        blend = depths[footprint] - f32(level)
+        # Tap i of N lies at i / (N + 1) - 1/2 along the axis.
+        du, dv = axes[footprint, 0] / f32(count + 1), axes[footprint, 1] / f32(count + 1)
+        back = f32(0.5) * f32(count - 1)
+        u, v = uv[index, 0] - back * du, uv[index, 1] - back * dv
+        color = _taps(texels, levels, level, address, linear, u, v, du, dv, count)
+        if blend > 0:
+            color = lerp(color, _taps(texels, levels, level + 1, address, linear, u, v, du, dv, count), blend)
         store(out, index, color)
 
 
 def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprints) -> np.ndarray:
     """float32 (..., 4) for finite (..., 2) coordinates. The footprints' arrays broadcast against them."""
-    shape = uv.shape[:-1]
     depth = np.clip(where.lod, 0, min(state.max_lod, len(image.levels) - 1))
     if not state.blends_levels:
         depth = np.ceil(depth + 0.5) - 1
-    out = np.empty((*shape, 4), np.float32)
-    _sample(
-        *image,
-        state.linear,
-        np.require(uv, np.float32, ["C", "W"]).reshape(-1, 2),
-        np.require(np.broadcast_to(depth, shape), np.float32, ["C", "W"]).reshape(-1),
-        np.require(np.broadcast_to(where.taps, shape), np.int32, ["C", "W"]).reshape(-1),
-        np.require(np.broadcast_to(where.axis, uv.shape), np.float32, ["C", "W"]).reshape(-1, 2),
-        out.reshape(-1, 4),
-    )
-    return out
+    shared = depth.size == 1 and where.axis.size == 2
+    shape = (1,) if shared else uv.shape[:-1]
+
+    def flat(values: np.ndarray, dtype: type, *inner: int) -> np.ndarray:
+        return np.array(np.broadcast_to(values.squeeze() if shared else values, (*shape, *inner)), dtype).reshape(
+            -1, *inner
+        )
+
+    footprint = flat(depth, np.float32), flat(where.taps, np.int32), flat(where.axis, np.float32, 2)
+    points = np.require(uv, np.float32, ["C", "W"]).reshape(-1, 2)
+    out = np.empty((len(points), 4), np.float32)
+
+    def fill(part: slice) -> None:
+        _sample(*image, state.linear, points[part], *(each if shared else each[part] for each in footprint), out[part])
+
+    map_strips(fill, len(points), 1)
+    return out.reshape(*uv.shape[:-1], 4)
 
 
 def at_lod(lod: np.ndarray | float, state: SamplerState) -> Footprints:

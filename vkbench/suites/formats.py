@@ -29,8 +29,8 @@ SOFTWARE_MEMORY_TEXELS, QUICK_SOFTWARE_MEMORY_TEXELS = 2**24, 2**21
 # `memory` is the same count for every format, so it is one at which RGBA16F still fits.
 WIDEST_DEFAULT_TEXEL_BYTES = 8
 SWEEP = tuple(2**exponent for exponent in range(10, 29, 2))
-MOST_LAYERS = 256
-"""What every device allows."""
+# Many small layers keep a slow device's least work small.
+MOST_LAYERS = 1024
 LARGEST_TILE_SIDE = 1024
 # The plastic number's sequence, which spreads any number of steps evenly over a square.
 STEP = (0.2451223, 0.4301597)
@@ -72,7 +72,10 @@ def layout(texels: int, device: DeviceInfo) -> Layout:
     def side_for(area: int) -> int:
         return 1 << isqrt(area - 1).bit_length()
 
-    side = max(sampling.largest_grid_side(device), side_for(-(-texels // MOST_LAYERS)))
+    side = max(
+        sampling.largest_grid_side(device),
+        side_for(-(-texels // min(MOST_LAYERS, device.limit("maxImageArrayLayers")))),
+    )
     if texels <= side * side:
         return Layout(side_for(texels), round(texels / side_for(texels)), 1)
     layers = 2 * -(-texels // (2 * side * side))

@@ -1,0 +1,85 @@
+"""The reference sampler beside the software drivers, on the same lookups and cores."""
+
+import numpy as np
+import pytest
+
+from vkbench.gpu.commands import Commands
+from vkbench.gpu.device import Scope
+from vkbench.gpu.resources import sampler
+from vkbench.gpu.transfer import download, upload_texture
+from vkbench.reference.bounds import envelope
+from vkbench.reference.precision import Precision
+from vkbench.reference.sampler import footprints, pyramid, sample
+from vkbench.suites.formats import STEP
+from vkbench.suites.lookups import Kernel, Mode, Walk, sums_of
+from vkbench.suites.sampler_probes import Expectation, footprint
+from vkbench.texture.decode import decode
+from vkbench.texture.encode import encode_levels
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.texture.source import builtin_source
+
+# A power of two, which both drivers sample fastest.
+SIZE = (256, 256)
+FILTERS = {
+    "bilinear": (SamplerState("bilinear"), (1, 1), 256),
+    "trilinear": (SamplerState(), (1.5, 1.5), 256),
+    "16x": (SamplerState(anisotropy=16), (39.5, 2.5), 64),
+}
+every_lookup = pytest.mark.parametrize(
+    "lookups",
+    [(name, kind) for name in ("R8G8B8A8_UNORM", "R8G8B8A8_SRGB", "BC1_RGB_SRGB", "BC7_SRGB") for kind in FILTERS],
+    ids="-".join,
+    indirect=True,
+)
+
+
+class Lookups:
+    def __init__(self, format, kind):
+        self.kind, source = kind, builtin_source("coffee")
+        levels = [source.linear(level)[: 256 >> level, : 256 >> level] for level in range(9)]
+        self.texture = encode_levels(FORMATS[format], levels)
+        self.state, lengths, self.side = FILTERS[kind]
+        self.walk = Walk((0.003, 0.004), *footprint(*lengths, 0, SIZE), step=STEP, count=32)
+        pixels = np.arange(self.side)
+        self.uv = self.walk.coordinates(pixels, pixels).transpose(2, 0, 1, 3).astype(np.float32, order="C")
+
+    def reference(self):
+        image = pyramid([decode(self.texture, level) for level in range(9)])
+        return lambda: sample(image, self.state, self.uv, footprints(self.walk.gradients, SIZE, self.state))
+
+
+@pytest.fixture
+def lookups(request, benchmark):
+    made = Lookups(*request.param)
+    benchmark.group = f"sampler {' '.join(request.param)}"
+    benchmark.extra_info["lookups"] = made.uv.size // 2
+    return made
+
+
+@every_lookup
+def test_reference(benchmark, lookups):
+    assert 0.1 < benchmark(lookups.reference())[..., 0].mean() < 0.9
+
+
+@every_lookup
+def test_driver(benchmark, lookups, gpu):
+    if lookups.kind == "16x" and "llvmpipe" in gpu.info.name:
+        pytest.skip("it does not apply the degree that is asked")
+    with Scope(gpu) as scope:
+        kernel, commands = Kernel(scope, "fragment", lookups.side, lookups.side), Commands(scope)
+        bound = kernel.bind(Mode.IMPLICIT, upload_texture(scope, lookups.texture), sampler(scope, lookups.state))
+        kernel.record(commands, [(bound, lookups.walk)])
+        commands.submit()
+        benchmark(commands.submit)
+        (sums,) = sums_of(kernel.words(download(gpu, kernel.output)))
+    assert np.abs(sums / lookups.walk.count - lookups.reference()().mean(axis=0)).max() < 0.02
+
+
+@every_lookup
+def test_bounds(benchmark, lookups):
+    """What the checks use: the extremes over all that a device may do, which no driver has to work out."""
+    image, uv = envelope(lookups.texture), lookups.uv[0, :64, :64].astype(np.float64)
+    benchmark.extra_info["lookups"] = uv.size // 2
+    low, high = benchmark(Expectation(lookups.state, Precision(8, 4)).lookups, image, Mode.IMPLICIT, lookups.walk, uv)
+    assert (low < high).all()
