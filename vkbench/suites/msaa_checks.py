@@ -86,14 +86,18 @@ def judge_resolve(
     sampling: Sampling,
     resolve: str,
     lapses: Callable[[], dict[str, Samples]] = dict,
+    textured_shades: int = 0,
 ) -> Check:
-    """Passes only the mean that was asked for. `lapses` are further ways to be ineffective, by what they say."""
+    """Passes only the mean that was asked for. `lapses` are further ways to be ineffective, by what they say.
+
+    The first entries of `Samples` are for sets of shades. Those in the bit set `textured_shades` are not one colour.
+    """
     samples = samples_at(sampling)
     means = allowed_means(picked.format, resolve)
     for mean in means:
         if picked.fits(samples, mean):
             if not sampling.known:
-                return _enough_levels(name, picked, samples)
+                return _enough_levels(name, picked, samples, textured_shades)
             return Check(name, seen={"checked": len(picked.sites), "wrong": 0, "mean": mean})
 
     check = picked.failure(name, samples, means[0])
@@ -136,12 +140,13 @@ def _explanations(
         yield f"the resolve took {MEANS[mean]}, not {MEANS[means[0]]}", samples, (mean,)
 
 
-def _enough_levels(name: str, picked: Picked, samples: Samples) -> Check:
+def _enough_levels(name: str, picked: Picked, samples: Samples, textured_shades: int) -> Check:
     """Wherever its samples are, an edge between two colours shows more levels than half as many samples could give."""
     count = samples.entries.shape[1]
     shades = samples.entries[picked.sites, 0]
     levels = 0
-    for pair in np.unique(shades[(shades < 1 << SHADES) & (np.bitwise_count(shades) == 2)]):
+    flat = (shades < 1 << SHADES) & (shades & textured_shades == 0)
+    for pair in np.unique(shades[flat & (np.bitwise_count(shades) == 2)]):
         values = np.sort(picked.values[shades == pair], axis=0)
         gaps = np.diff(values, axis=0) > SAME_LEVEL_STEPS * step(picked.format, values)[1:]
         levels = max(levels, 1 + int(gaps.sum(axis=0).max()))

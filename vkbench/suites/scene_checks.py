@@ -100,4 +100,4 @@ def judge_edges_and_floor(
         return sites.reshape(frame.shape[:2])
 
     picked = Picked(TARGET, frame, to_float(frame.reshape(-1, 4)[chosen]), np.arange(len(chosen)), site_map)
-    return judge_resolve("edges and floor", picked, samples_at, sampling, resolve)
+    return judge_resolve("edges and floor", picked, samples_at, sampling, resolve, textured_shades=FLOOR_BIT)

@@ -1,0 +1,88 @@
+import pytest
+
+from vkbench.errors import InputError
+from vkbench.runner.plan import Selection, Settings, make_plan
+from vkbench.runner.selftest import selftest
+from vkbench.suites import msaa
+from vkbench.suites.msaa_frame import RESOLVES
+
+PLAIN = {"shading": ["pixel"], "depth_resolve": ["none"], "resolution": ["150x130"]}
+
+
+def planned(quick=False, **axes):
+    return [case.params for case in make_plan([Selection(["msaa"], axes)], Settings(quick)).cases]
+
+
+def unsound(cases):
+    return [(case.id, case.reason) for case in cases if case.status != "ok"]
+
+
+@pytest.mark.parametrize("quick", [False, True])
+def test_one_sample_has_no_resolve_and_more_have_every_path(quick):
+    pairs = {(params["samples"], params["resolve"]) for params in planned(quick)}
+    assert pairs == {(1, "none"), *((samples, path) for samples in (2, 4, 8, 16) for path in RESOLVES)}
+
+
+def test_bad_values_are_refused():
+    with pytest.raises(InputError, match="goes with samples=1"):
+        planned(samples=[4], resolve=["none"])
+    with pytest.raises(InputError, match="target must be among"):
+        planned(target=["BC7_SRGB"])
+
+
+def test_every_target_and_path_is_ok(adapter, run_cases):
+    cases = run_cases(adapter, "msaa", samples=[1, 4], target=msaa.TARGETS, **PLAIN)
+    assert len(cases) == 5 * 6
+    assert not unsound(cases)
+    for case in cases:
+        assert case.metrics["committed_bytes"] <= case.metrics["attachment_bytes"]
+        assert case.metrics["attachment_bytes"] >= 150 * 130 * 8 * case.params["samples"]
+        assert case.metrics["cost_over_1x"] > 0
+        if case.params["samples"] > 1:
+            baseline = case.time.passes_ns["unresolved" if "subpass" in case.params["resolve"] else "draw"]
+            assert case.metrics["resolve_ms"] == pytest.approx((case.time.median_ns - baseline) / 1e6)
+
+
+def test_shadings_and_depth_resolve_are_ok_in_bands(adapter, run_cases, monkeypatch):
+    monkeypatch.setattr(msaa, "SOFTWARE_BAND_PIXELS", 150 * 64)
+    axes = {"depth_resolve": ["sample-zero"], "edges": ["sparse"], "resolution": ["150x130"]}
+    cases = run_cases(adapter, "msaa", samples=[4], **axes)
+    assert len(cases) == len(RESOLVES) + 2
+    assert not unsound(cases)
+    assert all(case.validation["depth"]["checked"] == 150 * 130 for case in cases)
+
+
+def test_a_missing_sample_count_is_unsupported_and_still_modelled(adapter, run_cases):
+    (case,) = run_cases(adapter, "msaa", samples=[8], resolve=["subpass"], **PLAIN | {"resolution": ["1080p"]})
+    assert (case.status, case.reason) == ("unsupported", "R8G8B8A8_UNORM has no 8x MSAA here, only 1, 4")
+    assert case.metrics["model_tiled_gb_per_s"] == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_device_with_its_own_positions_is_checked_as_far_as_it_can_be(adapter, run_cases, monkeypatch):
+    monkeypatch.setitem(adapter.info.limits, "standardSampleLocations", 0)
+    pixel, sample = run_cases(
+        adapter, "msaa", samples=[4], resolve=["subpass"], **PLAIN | {"shading": ["pixel", "sample"]}
+    )
+    assert (pixel.status, pixel.validation["frame"]["edge_levels"]) == ("ok", 5)
+    assert sample.status == "unsupported"
+
+
+def test_the_tiled_model_gives_the_published_figures():
+    def gb_per_s(path):
+        return msaa.modelled_bytes(1920 * 1080, 4, 4, 4, path)[0] * 60 / 1e9
+
+    assert gb_per_s("subpass") == pytest.approx(0.5, abs=0.01)
+    assert gb_per_s("command") - gb_per_s("subpass") == pytest.approx(4, abs=0.03)
+    assert gb_per_s("subpass-store") - gb_per_s("subpass") == pytest.approx(2, abs=0.02)
+
+
+def test_every_planted_fault_is_caught(adapter):
+    verdicts = {(fault, case.params["resolve"]): (found, case) for fault, found, case in selftest(adapter, ["msaa"])}
+    assert {found for found, _ in verdicts.values()} == {"caught"}
+    for key, status, words in [
+        (("resolve takes one sample", "shader"), "ineffective", "took sample 0 alone"),
+        (("multisampling off", "subpass"), "ineffective", "drew with 1x, not 4x"),
+        (("resolve command skipped", "command"), "invalid", "out of bounds"),
+    ]:
+        assert verdicts[key][1].status == status
+        assert words in verdicts[key][1].reason

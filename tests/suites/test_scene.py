@@ -1,0 +1,165 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from vkbench.gpu import faults
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.reference.floor import Camera, Projection
+from vkbench.reference.raster import pixel_grid
+from vkbench.reference.scenery import FLOOR, SKY, is_edge, pixel_shades
+from vkbench.runner.plan import Selection, TextureFile, make_plan
+from vkbench.runner.plan import Settings as RunSettings
+from vkbench.runner.selftest import selftest
+from vkbench.suites import scene, scene_quality, scene_renderer
+from vkbench.suites.msaa_frame import RESOLVES
+from vkbench.suites.scene_quality import CAMERAS, mean_taps, score_frames, truths
+from vkbench.suites.scene_renderer import TARGET, SceneRenderer, Settings
+from vkbench.texture.encode import encode
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.texture.source import builtin_source, load_source
+
+SIZE = (256, 144)
+COFFEE = builtin_source("coffee")
+BASELINE = {
+    "format": [TARGET.name],
+    "filter": ["trilinear"],
+    "anisotropy": [1],
+    "samples": [1],
+    "resolution": ["96x64"],
+}
+
+
+def frames(gpu, source=COFFEE, texture=None, samples=1, cameras=CAMERAS, **state):
+    settings = Settings(SamplerState(**state), samples, "subpass" if samples > 1 else "none")
+    with Scope(gpu) as scope:
+        renderer = SceneRenderer(scope, texture or encode(source, TARGET), source.role, settings, SIZE)
+        return [renderer.render(camera) for camera in cameras]
+
+
+def scores(gpu, **settings):
+    return score_frames(frames(gpu, **settings), COFFEE, 0)
+
+
+def saved(path, pixels):
+    Image.fromarray(pixels.astype(np.uint8)).convert("RGB").save(path)
+    return path
+
+
+def test_without_mips_the_floor_shimmers_far_more(gpu):
+    trilinear = scores(gpu)
+    for filter in ("nearest", "bilinear"):
+        unmipped = scores(gpu, filter=filter)
+        assert unmipped["shimmer"] > 2 * trilinear["shimmer"]
+        assert unmipped["shimmer_interior"] > 6 * trilinear["shimmer_interior"]
+
+
+def test_a_negative_bias_brings_shimmer_back(gpu):
+    shimmers = [scores(gpu, bias=bias)["shimmer_interior"] for bias in (0.0, -2.0, -4.0)]
+    assert shimmers[2] > 1.5 * shimmers[1] > 1.5**2 * shimmers[0]
+
+
+def test_anisotropy_recovers_the_far_floor_with_few_taps(instance):
+    far_floor = pixel_shades(CAMERAS[0], SIZE) == 1 << FLOOR
+    far_floor[SIZE[1] // 2 :] = False
+    truth = truths(COFFEE, 0, SIZE)[0]
+    with Gpu(instance.select("swiftshader")) as gpu:
+        errors = [
+            (frames(gpu, anisotropy=degree)[0][..., :3] - truth)[far_floor].std(dtype=float) for degree in (1, 4, 16)
+        ]
+    assert errors[0] > 1.5 * errors[1] > 1.5**2 * errors[2]
+    assert 3 < mean_taps(Projection(CAMERAS[0], SIZE), encode(COFFEE, TARGET), SamplerState(anisotropy=16)) < 6
+
+
+def test_msaa_improves_edges_and_changes_no_interior_pixel(gpu):
+    single, multi = frames(gpu), frames(gpu, samples=4)
+    interior = ~is_edge(pixel_shades(CAMERAS[0], SIZE))
+    assert (single[0][interior] == multi[0][interior]).all()
+    before, after = (score_frames(each, COFFEE, 0) for each in (single, multi))
+    assert after["psnr_edge_db"] > before["psnr_edge_db"] + 6
+    assert after["shimmer"] < before["shimmer"] / 1.5
+
+
+def test_mips_averaged_in_srgb_bytes_darken_the_distance(gpu, tmp_path):
+    checker = load_source(saved(tmp_path / "checker.png", pixel_grid(128, 128).sum(axis=1).reshape(128, 128) % 2 * 255))
+    as_data = encode(replace(checker, role="data"), FORMATS["R8G8B8A8_UNORM"])
+    distance = pixel_shades(CAMERAS[0], SIZE) == 1 << FLOOR
+    distance[SIZE[1] // 2 :] = False
+    right, dark = (frames(gpu, checker, texture)[0][distance, 0] for texture in (None, replace(as_data, format=TARGET)))
+    assert truths(checker, 0, SIZE)[0][distance].mean(dtype=float) == pytest.approx(188, abs=1)
+    assert (right.mean(), dark.mean()) == pytest.approx((188, 128), abs=1)
+
+
+def test_the_camera_can_go_anywhere(gpu):
+    up, along, down = frames(gpu, cameras=[Camera(3e4, tilt) for tilt in (-70, 0, 85)])
+    floor_shares = [np.mean(np.abs(frame[..., 3] - 127.5) < 1) for frame in (up, along, down)]
+    assert floor_shares == pytest.approx([0, 0.47, 1], abs=0.05)
+    assert (pixel_shades(Camera(3e4, -70), SIZE) == 1 << SKY).mean() > 0.9
+
+
+def test_quick_keeps_the_formats_degrees_and_paths():
+    cases = [case.params for case in make_plan([Selection(["scene"])], RunSettings(quick=True)).cases]
+    assert {params["format"].split("_")[0] for params in cases} == {"R8G8B8A8", "BC1", "BC7", "ETC2", "ASTC"}
+    assert {params["anisotropy"] for params in cases} == {1, 16}
+    assert {params["resolve"] for params in cases} == {"none", *RESOLVES}
+
+
+def test_every_path_is_ok_in_bands_and_scored_alike(adapter, run_cases, monkeypatch, tmp_path):
+    monkeypatch.setattr(scene_renderer, "SOFTWARE_BAND_PIXELS", 96 * 32)
+    axes = BASELINE | {"samples": [4]}
+    cases = run_cases(adapter, "scene", path=tmp_path / "run.json", save_images=True, **axes)
+    assert [(case.params["resolve"], case.status) for case in cases] == [(path, "ok") for path in RESOLVES]
+    for case in cases:
+        metrics = case.metrics
+        assert metrics["psnr_interior_db"] == cases[0].metrics["psnr_interior_db"]
+        assert metrics["memory_bytes"] == metrics["texture_bytes"] + metrics["attachment_bytes"]
+        assert set(case.images) == {"frame", "error", "level", "taps"}
+        assert all(Image.open(tmp_path / path).size == (96, 64) for path in case.images.values())
+
+
+def test_anisotropy_is_ok_or_ineffective_as_the_driver_deserves(adapter, driver, run_cases):
+    cases = run_cases(adapter, "scene", **BASELINE | {"anisotropy": [2, 16]})
+    assert {case.status for case in cases} == {"ok" if driver == "swiftshader" else "ineffective"}
+
+
+def test_every_kind_of_format_shows_the_same_picture(adapter, run_cases):
+    formats = ["R8G8B8A8_SRGB", "R8G8B8A8_UNORM", "R16G16B16A16_SNORM", "R16G16B16A16_SFLOAT", "BC1_RGB_UNORM"]
+    cases = run_cases(adapter, "scene", texture=["coffee"], **BASELINE | {"format": formats})
+    assert [case.status for case in cases] == ["ok"] * len(formats)
+    assert np.ptp([case.metrics["psnr_interior_db"] for case in cases]) < 1.5
+
+
+@pytest.mark.parametrize(("texture", "format"), [("sunset", "BC6H_UFLOAT"), ("gravel", "BC5_SNORM")])
+def test_other_roles_are_ok(adapter, run_cases, texture, format):
+    (case,) = run_cases(adapter, "scene", texture=[texture], **BASELINE | {"format": [format]})
+    assert (case.status, case.reason) == ("ok", None)
+
+
+@pytest.mark.parametrize("fault", [None, faults.lod_bias(1), faults.FILTER_IGNORED, faults.CHANNELS_SWAPPED])
+def test_a_flat_texture_hides_no_sampler_fault(adapter, run_cases, tmp_path, fault):
+    flat = [TextureFile(saved(tmp_path / "flat.png", np.full((5, 3), 255)))]
+    with (fault or faults.Fault("none", dict)).planted():
+        (case,) = run_cases(adapter, "scene", textures=flat, **BASELINE)
+    assert case.status == ("invalid" if fault else "ok")
+
+
+def test_a_texture_past_the_limit_loses_its_top_levels(adapter, run_cases, monkeypatch):
+    monkeypatch.setattr(scene, "MOST_TEXELS", 200 * 200)
+    (case,) = run_cases(adapter, "scene", **BASELINE)
+    assert (case.status, case.sizes["texture_width"]) == ("ok", 150)
+    assert case.metrics["psnr_interior_db"] > 22
+
+
+def test_the_truth_is_computed_once(monkeypatch, tmp_path):
+    monkeypatch.setenv("VKBENCH_CACHE", str(tmp_path))
+    first = truths.__wrapped__(COFFEE, 0, (32, 32))
+    monkeypatch.delattr(scene_quality, "ground_truth")
+    assert np.array_equal(truths.__wrapped__(COFFEE, 0, (32, 32)), first)
+
+
+def test_every_planted_fault_is_caught(adapter, driver):
+    escaped = {fault: found for fault, found, _ in selftest(adapter, ["scene"]) if found != "caught"}
+    assert "missed" not in escaped.values()
+    assert all("anisotropy" in fault and driver == "llvmpipe" for fault in escaped)
