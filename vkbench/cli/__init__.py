@@ -23,6 +23,7 @@ COMMANDS = (
     "formats",
     "inspect",
     "selftest",
+    "view",
 )
 INTERRUPTED = 130
 

@@ -1,0 +1,54 @@
+"""`vkbench view`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vkbench.cli.options import Device
+
+
+def view(
+    device: Device = None,
+    texture: Annotated[Path | None, typer.Option(metavar="FILE", help="Your texture, for the floor.")] = None,
+    role: Annotated[str | None, typer.Option(help="What --texture holds: colour, normal, data or hdr.")] = None,
+    axis: Annotated[
+        list[str] | None,
+        typer.Option("--axis", "-a", metavar="AXIS=V1,V2", help="Start with this value; with two, in a split view."),
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="The window's size. Default: to suit the device.")
+    ] = None,
+    frames: Annotated[int | None, typer.Option(metavar="N", min=1, help="Close after this many frames.")] = None,
+    screenshot: Annotated[Path | None, typer.Option(metavar="OUT", help="Save the last frame as a PNG file.")] = None,
+) -> None:
+    """Show the scene in a window, and change its settings live. H lists the keys."""
+    from vkbench.cli.run import _axes
+    from vkbench.runner.request import plan_request
+    from vkbench.suites.axes import frame_size, resolution
+    from vkbench.viewer import app
+    from vkbench.viewer.request import Request, parse_axes
+    from vkbench.viewer.screenshots import check_destination
+
+    given = parse_axes(_axes(axis or []))
+    window_size = frame_size(resolution("--size", size)[0]) if size else None
+    if screenshot:
+        check_destination(screenshot, texture)
+    plan = plan_request(["scene"], textures=[texture] if texture else (), role=role)
+    (source,) = plan.sources.values()
+    for note in source.notes:
+        print(f"{source.name}: {note}", file=sys.stderr)
+    request = Request(
+        formats=list(dict.fromkeys(case.params["format"] for case in plan.cases)),
+        effort=plan.settings.effort,
+        given=given,
+        source=source if texture else None,
+        texture=texture,
+        role=role,
+        device=device,
+        size=window_size,
+        frames=frames,
+        screenshot=screenshot,
+    )
+    app.view(request)

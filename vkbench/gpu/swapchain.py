@@ -1,0 +1,134 @@
+"""A window's surface, and the chain of images that are presented on it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from vkbench.errors import DeviceLostError, NoDeviceError
+from vkbench.gpu.api import Function, Handle, vk
+from vkbench.gpu.commands import Commands
+from vkbench.gpu.device import WAIT_SLICE_NS, Gpu, Scope
+from vkbench.gpu.instance import Adapter
+from vkbench.gpu.pipelines import Target
+from vkbench.gpu.resources import Image, TargetFormat
+
+EXTENSION = "VK_KHR_swapchain"
+# Best first: a UNORM image takes sRGB codes as they are.
+SURFACE_FORMATS = ("B8G8R8A8_UNORM", "R8G8B8A8_UNORM", "B8G8R8A8_SRGB", "R8G8B8A8_SRGB")
+# The surface's width where the swapchain decides the window's size, as on Wayland.
+ANY_EXTENT = 2**32 - 1
+
+
+def require_swapchain(adapter: Adapter) -> None:
+    if EXTENSION not in adapter.info.extensions:
+        raise _cannot_present(adapter)
+
+
+def _cannot_present(adapter: Adapter) -> NoDeviceError:
+    return NoDeviceError(f"{adapter.info.name} cannot draw on this display; choose another with --device")
+
+
+class Swapchain:
+    """Follows the window: it is made again when its size changes, or the driver finds it out of date."""
+
+    def __init__(self, scope: Scope, create_surface: Callable[[Handle, Any], int]) -> None:
+        """`create_surface` takes an instance and a `VkSurfaceKHR *` to fill, and returns a `VkResult`."""
+        self._gpu: Gpu = scope.gpu
+        adapter = scope.gpu.adapter
+        surface = vk.ffi.new("VkSurfaceKHR *")
+        if create_surface(adapter.instance.handle, surface) != vk.SUCCESS:
+            raise _cannot_present(adapter)
+        self._surface = surface[0]
+        scope.defer(lambda: self._command("DestroySurface")(adapter.instance.handle, self._surface, None))
+        supports = self._command("GetPhysicalDeviceSurfaceSupport")
+        if not supports.get(adapter.handle, adapter.queue_family, self._surface):
+            raise _cannot_present(adapter)
+        self.format = self._choose_format()
+        self.size = (0, 0)
+        self._window_size: tuple[int, int] | None = None
+        """What the chain was made for; None once it is out of date."""
+        self._acquire, self._present = self._command("AcquireNextImage"), self._command("QueuePresent")
+        self._chain = Scope(self._gpu)
+        scope.defer(self._chain.close)
+
+    def _command(self, name: str) -> Function:
+        return vk.extension(self._gpu.adapter.instance.handle, f"{name}KHR")
+
+    def _choose_format(self) -> TargetFormat:
+        adapter = self._gpu.adapter
+        offered = self._command("GetPhysicalDeviceSurfaceFormats").enumerate(adapter.handle, self._surface)
+        for name in SURFACE_FORMATS:
+            format = TargetFormat(name, getattr(vk, f"FORMAT_{name}"), 4)
+            if {"format": format.vk, "colorSpace": vk.COLOR_SPACE_SRGB_NONLINEAR_KHR} in offered:
+                return format
+        raise NoDeviceError(f"{adapter.info.name} offers no 8-bit sRGB format on this display")
+
+    def fit(self, window_size: tuple[int, int]) -> bool:
+        """Bring `size` up to date with a window of so many pixels. False if there is nothing to draw on."""
+        if window_size == self._window_size:
+            return True
+        self._chain.close()
+        self._window_size = None
+        limits = self._command("GetPhysicalDeviceSurfaceCapabilities").get(self._gpu.adapter.handle, self._surface)
+        extent = limits["currentExtent"]
+        if extent["width"] == ANY_EXTENT:
+            extent = {
+                side: min(max(wanted, limits["minImageExtent"][side]), limits["maxImageExtent"][side])
+                for side, wanted in zip(("width", "height"), window_size, strict=True)
+            }
+        if 0 in (*window_size, *extent.values()):
+            return False
+        self._create(limits, extent)
+        self._window_size = window_size
+        return True
+
+    def _create(self, limits: dict[str, Any], extent: dict[str, int]) -> None:
+        device, chain, alphas = self._gpu.handle, self._chain, limits["supportedCompositeAlpha"]
+        create = {
+            "surface": self._surface,
+            "minImageCount": min(limits["minImageCount"] + 1, limits["maxImageCount"] or ANY_EXTENT),
+            "imageFormat": self.format.vk,
+            "imageColorSpace": vk.COLOR_SPACE_SRGB_NONLINEAR_KHR,
+            "imageExtent": extent,
+            "imageArrayLayers": 1,
+            "imageUsage": vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT,
+            "preTransform": vk.SURFACE_TRANSFORM_IDENTITY_BIT_KHR
+            if limits["supportedTransforms"] & vk.SURFACE_TRANSFORM_IDENTITY_BIT_KHR
+            else limits["currentTransform"],
+            "compositeAlpha": alphas & -alphas,  # The lowest bit is OPAQUE, where that is offered.
+            "presentMode": vk.PRESENT_MODE_FIFO_KHR,
+            "clipped": True,
+        }
+        self._handle = self._command("CreateSwapchain").get(device, create, None)
+        chain.own(self._command("DestroySwapchain"), self._handle)
+        self.size = extent["width"], extent["height"]
+        self._targets = [
+            Target(chain, Image(chain, self.format, *self.size, ("present", "color"), handle=handle))
+            for handle in self._command("GetSwapchainImages").enumerate(device, self._handle)
+        ]
+        # A submission is waited for, which frees its one semaphore. A presentation is not, so each image has its own.
+        self._acquired = chain.create("Semaphore", {})
+        self._drawn = [chain.create("Semaphore", {}) for _ in self._targets]
+        chain.defer(self._finish_presenting)
+
+    def _finish_presenting(self) -> None:
+        with suppress(DeviceLostError):
+            vk.QueueWaitIdle(self._gpu.queue)
+
+    def present(self, record: Callable[[Commands, Target], None]) -> bool:
+        """Draw on the next image and show it. False if it was not shown: `fit`, and try again."""
+        index, outdated = vk.ffi.new("uint32_t *"), vk.ERROR_OUT_OF_DATE_KHR
+        result = self._acquire(
+            self._gpu.handle, self._handle, WAIT_SLICE_NS, self._acquired, None, index, tolerated=outdated
+        )
+        if result in (vk.SUCCESS, vk.SUBOPTIMAL_KHR):
+            drawn = self._drawn[index[0]]
+            with Scope(self._gpu) as scope:
+                commands = Commands(scope)
+                record(commands, self._targets[index[0]])
+                commands.submit(self._acquired, drawn)
+            request = {"pWaitSemaphores": [drawn], "pSwapchains": [self._handle], "pImageIndices": [index[0]]}
+            result = self._present(self._gpu.queue, request, tolerated=outdated) or result
+        if result in (outdated, vk.SUBOPTIMAL_KHR):
+            self._window_size = None
+        return result in (vk.SUCCESS, vk.SUBOPTIMAL_KHR)

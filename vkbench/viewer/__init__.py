@@ -1,0 +1,1 @@
+"""The live window. It draws with the `scene` suite's own renderer."""

@@ -1,0 +1,246 @@
+"""The viewer's loop: take events, draw the sides that need it, and present."""
+
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from vkbench.errors import InputError, UnsupportedError
+from vkbench.gpu import swapchain
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.instance import Instance
+from vkbench.gpu.transfer import require_sampling
+from vkbench.report.words import printable
+from vkbench.suites.base import Params
+from vkbench.suites.scene import within_limit
+from vkbench.texture.encode import encode
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.image import Texture
+from vkbench.viewer import captions, screenshots
+from vkbench.viewer.command import run_command
+from vkbench.viewer.compositor import Composition, Layer, capture
+from vkbench.viewer.controls import press_key, use_mouse
+from vkbench.viewer.layout import Layout, pick_on
+from vkbench.viewer.request import Request
+from vkbench.viewer.side import Side, frame_for
+from vkbench.viewer.state import BENCHMARK_CAMERA, State
+from vkbench.viewer.window import Key, Window, display, instance_extensions
+
+# In points, by whether the device is a software driver.
+WINDOW_SIZES = {False: (1280, 720), True: (800, 450)}
+METRES_A_SECOND = 0.6
+# An unattended run moves by this much a frame, so that it always ends on the same picture.
+UNATTENDED_FRAME_SECONDS = 1 / 60
+# After a stall the camera goes on from where it was.
+LONGEST_FRAME_SECONDS = 0.25
+SECONDS_BETWEEN_PROGRESS = 0.2
+
+
+class _Quit(Exception):
+    """Leaves the loop from any depth, as from within an encoder."""
+
+
+def view(request: Request) -> None:
+    with display(), Instance(instance_extensions()) as instance:
+        adapter = instance.select(request.device)
+        swapchain.require_swapchain(adapter)
+        window = Window(request.size or WINDOW_SIZES[adapter.info.is_software])
+        with Gpu(adapter, [swapchain.EXTENSION]) as gpu, Scope(gpu) as scope:
+            Viewer(request, window, scope).run()
+
+
+class Viewer:
+    def __init__(self, request: Request, window: Window, scope: Scope) -> None:
+        self._request, self._window, self._gpu = request, window, scope.gpu
+        self._chain = swapchain.Swapchain(scope, window.create_surface)
+        self._state = State(split=request.starts_split, active=int(request.starts_split))
+        self._sides: list[Side] = []
+        self._presented: State | None = None
+        """The state that is on screen, or None if the sides have changed since."""
+        self._moved_at = self._progress_at = time.monotonic()
+        scope.defer(self._close_sides)
+
+    def run(self) -> None:
+        with suppress(_Quit):
+            self._start()
+            frames = 0
+            while frames != self._request.frames:
+                self._take_events()
+                if self._fit() and self._is_stale():
+                    self._move_camera(first=frames == 0)
+                    frames += self._show()
+                else:
+                    self._window.poll(wait=True)
+        if self._request.screenshot and self._sides:
+            screenshots.save(capture(self._gpu, self._drawn_layers(), self._chain.size), self._request.screenshot)
+            _say(f"Saved {self._request.screenshot}")
+
+    def _start(self) -> None:
+        while not self._chain.fit(self._window.size):
+            self._poll(wait=True)
+        self._progress_at = time.monotonic()
+        sides: list[Side] = []
+        try:
+            for index in (0, 1):
+                starts = list(self._request.starts(index))
+                sides.append(self._first_supported(starts, sides))
+        except BaseException as error:
+            for side in sides:
+                side.close()
+            raise (InputError(f"cannot show that: {error}") if isinstance(error, UnsupportedError) else error) from None
+        self._sides = sides
+        if sides[1].params != starts[0]:
+            _say(f"The device cannot sample {starts[0]['format']}: showing {sides[1].params['format']}")
+
+    def _poll(self, wait: bool = False) -> None:
+        self._window.poll(wait)
+        if self._window.closed:
+            self.quit()
+
+    def _take_events(self) -> None:
+        self._poll()
+        while self._window.events:
+            event = self._window.events.popleft()
+            if isinstance(event, Key):
+                press_key(event, self._state, self)
+            else:
+                use_mouse(event, self._state, self, self._chain.size[0], self._window.scale)
+
+    def _fit(self) -> bool:
+        """Follow the window's size. False while it is minimised."""
+        if not self._chain.fit(self._window.size):
+            return False
+        size = frame_for(self._chain.size)[0]
+        for index, side in enumerate(self._sides):
+            if side.size != size:
+                self._set_side(index, Side(self._gpu, side.params, side.source, side.texture, size))
+                self._state.picked = None
+        return True
+
+    def _is_stale(self) -> bool:
+        """A paused window rests, once its frames are timed."""
+        state = self._state
+        if self._request.frames or not state.paused or self._window.damaged or not self._presented:
+            return True
+        # Only the magnifier shows where the cursor is.
+        presented = self._presented if state.magnifier else replace(self._presented, cursor=state.cursor)
+        return presented != state or not all(self._sides[index].is_timed for index in state.shown_sides)
+
+    def _move_camera(self, first: bool) -> None:
+        now, state = time.monotonic(), self._state
+        seconds = UNATTENDED_FRAME_SECONDS if self._request.frames else min(now - self._moved_at, LONGEST_FRAME_SECONDS)
+        self._moved_at = now
+        if not (state.paused or first):
+            state.camera = replace(state.camera, position=state.camera.position + METRES_A_SECOND * seconds)
+
+    def _drawn_layers(self) -> list[Layer]:
+        state = self._state
+        for index in state.shown_sides:
+            side = self._sides[index]
+            if side.camera != state.camera or not side.is_timed:
+                side.draw(state.camera)
+        return Layout(state, self._sides, self._chain.size, self._window.scale).layers()
+
+    def _show(self) -> bool:
+        self._window.damaged = False
+        shown = self._present(self._drawn_layers())
+        self._presented = replace(self._state) if shown else None
+        if shown:
+            self._window.set_title(captions.title(self._state, self._sides))
+        return shown
+
+    def _present(self, layers: list[Layer]) -> bool:
+        with Scope(self._gpu) as scope:
+            return self._chain.present(Composition(scope, layers).record)
+
+    def _first_supported(self, candidates: Iterable[Params], known: list[Side]) -> Side:
+        """Making a side is the test of support, so that the viewer offers just what the suite can run."""
+        refusal = UnsupportedError("no other value")
+        for params in candidates:
+            try:
+                source, texture = self._request.source_for(params["format"]), self._texture(params["format"], known)
+                size = known[0].size if known else frame_for(self._chain.size)[0]
+                return Side(self._gpu, params, source, texture, size)
+            except UnsupportedError as error:
+                refusal = error
+        raise refusal
+
+    def _texture(self, format: str, known: list[Side]) -> Texture:
+        for side in known:
+            if side.params["format"] == format:
+                return side.texture
+        require_sampling(self._gpu, FORMATS[format], linear=False)
+
+        def progress(fraction: float) -> None:
+            self._show_progress(f"Encoding {format}: {fraction:.0%}")
+
+        return within_limit(encode(self._request.source_for(format), FORMATS[format], self._request.effort, progress))[
+            0
+        ]
+
+    def _show_progress(self, notice: str) -> None:
+        """Keeps the window alive under long work. Keys wait their turn, but for those that quit."""
+        self._poll()
+        if {Key("q"), Key("escape")} & set(self._window.events):
+            self.quit()
+        if time.monotonic() - self._progress_at > SECONDS_BETWEEN_PROGRESS and self._chain.fit(self._window.size):
+            sides = (
+                self._sides
+                if all(self._sides[index].camera for index in self._state.shown_sides if self._sides)
+                else []
+            )
+            state = replace(self._state, notice=notice)
+            self._present(Layout(state, sides, self._chain.size, self._window.scale).layers())
+            self._presented, self._progress_at = None, time.monotonic()
+
+    def _set_side(self, index: int, side: Side) -> None:
+        self._sides[index].close()
+        self._sides[index], self._presented = side, None
+
+    def _close_sides(self) -> None:
+        for side in self._sides:
+            side.close()
+
+    def _tell(self, message: str) -> None:
+        self._state.notice = message
+        _say(message)
+
+    def step_setting(self, axis: str, backwards: bool) -> None:
+        active = self._state.active
+        params = self._sides[active].params
+        if axis == "resolve" and params["samples"] == 1:
+            self._state.notice = "One sample has nothing to resolve: press S"
+            return
+        self._progress_at = time.monotonic()
+        try:
+            self._set_side(active, self._first_supported(self._request.steps(params, axis, backwards), self._sides))
+        except UnsupportedError as error:
+            self._tell(f"No other {axis} works here: {error}")
+
+    def pick(self, pixel: tuple[int, int]) -> None:
+        state, zoom = self._state, frame_for(self._chain.size)[1]
+        state.picked, state.paused = (pixel[0] // zoom, pixel[1] // zoom), True
+        for index in state.shown_sides:
+            _say("; ".join(" ".join(row) for row in pick_on(self._sides[index], state).rows))
+
+    def save_screenshot(self) -> None:
+        try:
+            self._tell(f"Saved {screenshots.save_new(capture(self._gpu, self._drawn_layers(), self._chain.size))}")
+        except InputError as error:
+            self._tell(str(error))
+
+    def print_command(self) -> None:
+        state = self._state
+        if state.camera.tilt != BENCHMARK_CAMERA.tilt:
+            _say(f"The benchmark's camera has a tilt of {BENCHMARK_CAMERA.tilt:g} degrees: Home shows its view")
+        cases = [self._sides[index].case for index in state.shown_sides]
+        print(run_command(self._request, self._gpu.adapter.index, cases), flush=True)
+        state.notice = "The command is in the terminal"
+
+    def quit(self) -> None:
+        raise _Quit
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)

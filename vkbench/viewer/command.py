@@ -1,0 +1,23 @@
+"""The `vkbench run` command that benchmarks what is shown."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+
+from vkbench.results.schema import case_id
+from vkbench.suites.base import Params
+from vkbench.suites.scene import SUITE
+from vkbench.viewer.request import Request
+
+
+def run_command(request: Request, device_index: int, cases: Sequence[Params]) -> str:
+    """By whole case ids: axes would give every mixture of two sides, and a compressed file's own format as well."""
+    words = ["vkbench", "run", SUITE.name, "--device", str(device_index)]
+    if request.texture:
+        words += ["--texture", str(request.texture.absolute())]
+    if request.role:
+        words += ["--role", request.role]
+    for identity in dict.fromkeys(case_id(SUITE.name, case) for case in cases):
+        words += ["--case", identity]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

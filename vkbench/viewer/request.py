@@ -1,0 +1,68 @@
+"""What the viewer is asked to show, and the values that its keys step through."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from vkbench.errors import InputError, choose
+from vkbench.results.schema import Value
+from vkbench.suites.base import Params
+from vkbench.suites.scene import SUITE
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.source import Source, builtin_for, builtin_source
+
+AXES = {axis.name: axis for axis in SUITE.axes if axis.name != "resolution"}
+
+
+@dataclass(frozen=True)
+class Request:
+    formats: Sequence[Value]
+    """Those that the `scene` suite would take for this texture."""
+    effort: str
+    given: Mapping[str, Sequence[Value]]
+    """By axis: the first value is the left side's, and the second the right's."""
+    source: Source | None = None
+    texture: Path | None = None
+    role: str | None = None
+    device: str | None = None
+    size: tuple[int, int] | None = None
+    frames: int | None = None
+    screenshot: Path | None = None
+
+    def source_for(self, format: str) -> Source:
+        return self.source or builtin_source(builtin_for(FORMATS[format]))
+
+    def values(self, axis: str) -> list[Value]:
+        usual = self.formats if axis == "format" else AXES[axis].default
+        values = list(dict.fromkeys([*usual, *self.given.get(axis, ())]))
+        return values if isinstance(values[0], str) else sorted(values)
+
+    @property
+    def starts_split(self) -> bool:
+        return any(len(values) > 1 for values in self.given.values())
+
+    def starts(self, side: int) -> Iterator[Params]:
+        """What a side may start with, best first: a file's own format, if the device has it."""
+        params = {name: axis.default[0] for name, axis in AXES.items()}
+        given = {axis: values[min(side, len(values) - 1)] for axis, values in self.given.items()}
+        native = [self.source.native.format.name] if self.source and self.source.native else []
+        for format in [given["format"]] if "format" in given else [*native, *self.formats]:
+            yield params | given | {"format": format}
+
+    def steps(self, params: Params, axis: str, backwards: bool) -> Iterator[Params]:
+        """With each other value of the axis, from the next one round."""
+        values = self.values(axis)[:: -1 if backwards else 1]
+        current = values.index(params[axis])
+        return (params | {axis: value} for value in values[current + 1 :] + values[:current])
+
+
+def parse_axes(words: Mapping[str, Sequence[str]]) -> dict[str, list[Value]]:
+    if "resolution" in words:
+        raise InputError("the resolution is the window's: give --size")
+    given = {name: AXES[choose("axis", name, AXES)].values(values) for name, values in words.items()}
+    if "none" in given.get("resolve", ()):
+        # A side with one sample keeps a path, for when it gets more.
+        given["resolve"] = [value for value in given["resolve"] if value != "none"]
+        if not given["resolve"] and given.get("samples", [1]) != [1]:
+            raise InputError("resolve=none goes with samples=1: more samples need a resolve")
+    return {axis: values for axis, values in given.items() if values}

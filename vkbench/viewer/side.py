@@ -1,0 +1,85 @@
+"""One side of the view: its settings, the suite's renderer for them, its last frame and the time that frames take."""
+
+import time
+from statistics import median
+
+from vkbench.gpu.clock import Clock
+from vkbench.gpu.commands import Commands, run_once
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.resources import Buffer
+from vkbench.gpu.transfer import packed_bytes
+from vkbench.reference.floor import Camera
+from vkbench.suites.axes import SIDE_RANGE
+from vkbench.suites.base import Params
+from vkbench.suites.scene_renderer import SceneRenderer, Settings
+from vkbench.texture.image import Texture
+from vkbench.texture.source import Source
+
+# The time on screen is a median, renewed slowly enough to be read.
+LEAST_FRAMES_TIMED, SECONDS_BETWEEN_TIMES = 3, 0.5
+
+
+def frame_for(window: tuple[int, int]) -> tuple[tuple[int, int], int]:
+    """A size that the suite can benchmark, and the whole number by which it is enlarged to cover the window."""
+    least, most = SIDE_RANGE
+    zoom = -(-max(window) // most)
+    width, height = (max(-(-side // zoom), least) for side in window)
+    return (width, height), zoom
+
+
+class Side:
+    def __init__(self, gpu: Gpu, params: Params, source: Source, texture: Texture, size: tuple[int, int]) -> None:
+        """Raises UnsupportedError."""
+        self.params, self.source, self.texture, self.size = params, source, texture, size
+        self.case: Params = params | {"resolution": f"{size[0]}x{size[1]}", "texture": source.name}
+        """The params of the `scene` case that draws the same."""
+        if params["samples"] == 1:
+            self.case["resolve"] = "none"
+        self._scope = Scope(gpu)
+        try:
+            self.renderer = SceneRenderer(self._scope, texture, source.role, Settings.of(self.case), size)
+            self.pixels = Buffer(self._scope, packed_bytes(self.renderer.frame.resolved))
+        except BaseException:
+            self.close()
+            raise
+        self.camera: Camera | None = None
+        """That of the frame in `pixels`."""
+        self.time_ns: float | None = None
+        self.is_timed = False
+        """Whether `time_ns` is a median of frames at the camera's tilt."""
+        self._times: list[float] = []
+        self._next_time = 0.0
+
+    def draw(self, camera: Camera) -> None:
+        gpu = self._scope.gpu
+        with Scope(gpu) as scope:
+            passes = self.renderer.passes(scope, camera)
+            elapsed = 0.0
+            for batch in [[each] for each in passes] if len(self.renderer.areas) > 1 else [passes]:
+                commands = Commands(scope)
+                clock = Clock(scope, commands, 2)
+                clock.mark()
+                for each in batch:
+                    each.record(commands, 0)
+                clock.mark()
+                commands.submit()
+                elapsed += float(clock.intervals_ns()[0])
+        with run_once(gpu) as commands:
+            commands.copy(self.renderer.frame.resolved, self.pixels)
+        # The first frame may compile shaders, and another tilt shows another share of floor.
+        if self.camera and self.camera.tilt == camera.tilt:
+            self._add_time(elapsed)
+        else:
+            self._times.clear()
+            self.is_timed = False
+        self.camera = camera
+
+    def _add_time(self, nanoseconds: float) -> None:
+        self._times.append(nanoseconds)
+        if len(self._times) >= LEAST_FRAMES_TIMED and time.monotonic() >= self._next_time:
+            self.time_ns, self.is_timed = median(self._times), True
+            self._next_time = time.monotonic() + SECONDS_BETWEEN_TIMES
+            self._times.clear()
+
+    def close(self) -> None:
+        self._scope.close()

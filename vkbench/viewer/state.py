@@ -1,0 +1,37 @@
+"""What the user has chosen, apart from each side's settings."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from vkbench.reference.floor import Camera
+from vkbench.suites.scene_quality import CAMERAS
+
+Overlay = Literal["none", "level", "taps", "difference"]
+OVERLAYS: tuple[Overlay, ...] = ("none", "level", "taps", "difference")
+BENCHMARK_CAMERA = CAMERAS[0]
+
+
+@dataclass
+class State:
+    camera: Camera = BENCHMARK_CAMERA
+    paused: bool = False
+    split: bool = False
+    active: int = 0
+    """The side that the keys change, and the one that is shown alone."""
+    divider: float = 0.5
+    """As a share of the window's width."""
+    dragging: bool = False
+    overlay: Overlay = "none"
+    magnifier: bool = False
+    magnification: int = 4
+    cursor: tuple[int, int] | None = None
+    picked: tuple[int, int] | None = None
+    """A pixel of the frame."""
+    shows_settings: bool = True
+    shows_keys: bool = False
+    notice: str = ""
+    """Shown until the next key."""
+
+    @property
+    def shown_sides(self) -> list[int]:
+        return [0, 1] if self.split else [self.active]
