@@ -28,23 +28,26 @@ OFF_CENTRE_PIXELS = 0.27
 NEAR_IN_DISTANCES, DEEPEST_IN_DISTANCES = 0.05, 4
 CORNERS = np.array([(0, 0), (1, 0), (0, 1), (0, 1), (1, 0), (1, 1)])
 
-# A texel holds its own column and row, under a mark that no empty or poisoned pixel has.
+# A texel holds its own column and row. Above them are five check bits, which show a garbled texel even where the
+# bounds are wide, and a top bit that no empty or poisoned pixel has.
 ADDRESS_BITS = 13
 LARGEST_ATLAS = 1 << ADDRESS_BITS
-TEXEL_MARK = 0b111111
+_CHECKS = np.random.default_rng(0).integers(32, size=(2, LARGEST_ATLAS), dtype=np.uint32) << 2 * ADDRESS_BITS
+COLUMN_WORDS = _CHECKS[0] | np.arange(LARGEST_ATLAS, dtype=np.uint32) | np.uint32(1 << 31)
+ROW_WORDS = _CHECKS[1] | np.arange(LARGEST_ATLAS, dtype=np.uint32) << ADDRESS_BITS
 NO_FACE = -1
 
 
 def atlas_words(side: int) -> np.ndarray:
     """uint32 (side, side), to be read as RGBA8."""
-    numbers = np.arange(side, dtype=np.uint32)
-    return (numbers[:, None] << ADDRESS_BITS | np.uint32(TEXEL_MARK << 2 * ADDRESS_BITS)) | numbers
+    return ROW_WORDS[:side, None] ^ COLUMN_WORDS[:side]
 
 
 def addresses(words: np.ndarray) -> np.ndarray:
     """float32 (..., 2): the column and row that each word names; NO_FACE for an empty pixel, NaN for any other."""
-    texels = np.stack([words % LARGEST_ATLAS, (words >> ADDRESS_BITS) % LARGEST_ATLAS], axis=-1).astype(np.float32)
-    texels[words >> 2 * ADDRESS_BITS != TEXEL_MARK] = np.nan
+    columns, rows = words & LARGEST_ATLAS - 1, words >> ADDRESS_BITS & LARGEST_ATLAS - 1
+    texels = np.stack([columns, rows], axis=-1).astype(np.float32)
+    texels[words != ROW_WORDS.take(rows) ^ COLUMN_WORDS.take(columns)] = np.nan
     texels[words == 0] = NO_FACE
     return texels
 
@@ -118,11 +121,11 @@ class Sprites:
 
     @classmethod
     def seeded(cls, faces: int, atlas: int, side: int, orientation: str) -> "Sprites":
-        """Half the chosen columns and rows are at the sprite's edge, where an error bleeds."""
+        """Every other face wants a corner of its sprite, where an error bleeds."""
         random = np.random.default_rng(0)
         start = random.integers(atlas // side, size=(faces, 2)) * side
-        at_edge, anywhere = random.integers(2, size=(faces, 2)) * (side - 1), random.integers(side, size=(faces, 2))
-        chosen = np.where(random.random((faces, 2)) < 0.5, at_edge, anywhere)
+        chosen = random.integers(side, size=(faces, 2))
+        chosen[::2] = chosen[::2] % 2 * (side - 1)
         return cls(atlas, side, ORIENTATIONS[orientation], start.astype(np.float32), chosen.astype(np.float32))
 
     def vertices(self, wall: Wall) -> np.ndarray:

@@ -14,7 +14,7 @@ MOST_INSTANCES, MOST_LEVELS = 1 << INSTANCE_BITS, 8
 LEVEL_GRIDS = ((10, 7), (9, 5), (7, 5), (6, 4), (6, 3), (4, 3), (4, 2), (3, 2))
 RADII = (0.5, 0.42, 0.46)
 # The share of the frame's height down to which the last level, and the first, is used.
-SCREEN_FRACTIONS = (0.004, 0.05)
+SCREEN_FRACTIONS = (0.004, 0.08)
 # The last share of a level's range, over which it fades into the next.
 FADE_WIDTH = 0.25
 # One instance lies in each unit cell. They never touch, so no depth test is a tie that the order of drawing decides.
@@ -23,7 +23,7 @@ CELL_MARGIN = 0.05
 
 FIELD_OF_VIEW = radians(60)
 EYE_HEIGHT = 3.0
-ORTHOGRAPHIC_HEIGHT, ORTHOGRAPHIC_EYE_DISTANCE = 16.0, 40.0
+ORTHOGRAPHIC_HEIGHT, ORTHOGRAPHIC_EYE_DISTANCE = 11.0, 40.0
 PITCH_DEGREES = {"perspective": 24.0, "orthographic": 35.0}
 NEAR = 0.5
 # One frame's motion: a run of 6 units a second at 60 Hz, or a zoom that changes sizes as that does 15 units ahead.

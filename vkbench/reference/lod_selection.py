@@ -68,9 +68,8 @@ def _in_view(planes: Any, boxes: Any, level: int, x: float, y: float, z: float, 
 
 
 @compiled
-def _choose(
-    instances: Any, reaches: Any, boxes: Any, planes: Any, eye: Any, flags: Any, slack: Any, choices: Any
-) -> None:
+def _choose(instances: Any, tables: Any, flags: Any, slack: Any, choices: Any) -> None:
+    reaches, boxes, planes, eye = tables
     orthographic, culls, selects, fades = flags
     levels = len(reaches)
     for index in range(len(instances)):
@@ -99,9 +98,9 @@ def _choose(
 def choose(instances: np.ndarray, mesh: Mesh, view: View, technique: Technique, slack: Slack = EXACT) -> np.ndarray:
     """uint16 (instances, 2), for an even level and an odd one: 0, or LISTED with the level and the fade byte."""
     choices = np.zeros((len(instances), 2), np.uint16)
-    tables = [table.astype(np.float64) for table in (mesh.reaches, mesh.boxes, view.planes, view.eye_and_scale)]
+    tables = tuple(table.astype(np.float64) for table in (mesh.reaches, mesh.boxes, view.planes, view.eye_and_scale))
     flags = (view.orthographic, *technique)
-    map_strips(lambda part: _choose(instances[part], *tables, flags, slack, choices[part]), len(instances), 1)
+    map_strips(lambda part: _choose(instances[part], tables, flags, slack, choices[part]), len(instances), 1)
     return choices
 
 

@@ -79,7 +79,7 @@ class Judge:
         worst_errors, error_sums, sums = zip(*map_strips(measure, *words.shape), strict=True)
         _, right, wrong, bled = np.bincount(kinds.ravel(), minlength=len(ERROR_COLORS)).tolist()
         on_faces = right + wrong + bled
-        covariance, variance = sum(sums)
+        covariance, variance = np.sum(sums, axis=0)
         orientation = reference.orientation_from(covariance / variance)
         metrics: Metrics = {
             "wrong_texel_percent": 100 * (wrong + bled) / on_faces,

@@ -23,13 +23,14 @@ from vkbench.suites.lod_renderer import SELECT_PUSH, Painter, Selector, dither_t
 
 # What `auto` means on each kind of device: by default, and under --quick.
 AUTO_INSTANCES = {"cpu": (10_000, 2_000), "discrete": (4_000_000, 250_000)}
-AUTO_INSTANCES_ELSEWHERE = (250_000, 50_000)
+# A tile-based GPU holds a whole frame's vertices in memory, and at level 0 more would overflow some.
+AUTO_INSTANCES_ELSEWHERE = (50_000, 10_000)
 FEWEST_INSTANCES = 1000
 HOST_RUNS = 3
 POPPING_STEPS = 4
-POPPING_SIZE = (320, 180)
+POPPING_SIZE = (640, 360)
 # The eye does not follow single dithered pixels, so frames are compared as means over squares this wide.
-POPPING_BLUR = 4
+POPPING_BLUR = 8
 
 
 def instance_counts(axis: str, word: str) -> list[Value]:
@@ -41,10 +42,11 @@ def auto_instances(device: DeviceInfo, quick: bool) -> int:
 
 
 def popping(frames: np.ndarray) -> float:
-    """The root mean square change from each of (frames, rows, columns) to the next, once blurred."""
+    """The largest change from each of (frames, rows, columns) to the next, once blurred, as a mean over the steps."""
     _, rows, columns = frames.shape
     squares = frames.reshape(-1, rows // POPPING_BLUR, POPPING_BLUR, columns // POPPING_BLUR, POPPING_BLUR)
-    return float(np.sqrt(np.square(np.diff(squares.mean(axis=(2, 4)), axis=0)).mean()))
+    blurred = squares.sum(axis=2).sum(axis=-1, dtype=np.int64) / POPPING_BLUR**2
+    return float(np.abs(np.diff(blurred, axis=0)).max(axis=(1, 2)).mean())
 
 
 class LodWorkload(Workload):
@@ -161,9 +163,7 @@ class Lod(Suite):
         Metric("host_select_ns", "ns", "lower", "The same selection in numba, in host time", "time"),
         Metric("instances_per_s", "1/s", "higher", "All the instances, over the frame's time", "time", headline=False),
         Metric("triangles_per_pixel", "", "lower", "Triangles submitted, over the frame's pixels"),
-        Metric(
-            "popping", "", "lower", "RMS change a frame, of 255, from changes of level as the camera moves", "quality"
-        ),
+        Metric("popping", "", "lower", "A frame's largest jump in grey, of 255, due to a change of level", "quality"),
     )
     trials = (
         Trial(faults.HALF_THE_WORK, {"technique": "level-0"}),

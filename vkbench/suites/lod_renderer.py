@@ -21,7 +21,7 @@ LEVEL_LAYOUT = "=8f2I8x"
 SELECT_PUSH = struct.Struct("=28f3I")
 # Windows resets a GPU after 2 s, and a busy machine can double a frame's time.
 LONGEST_FRAME_SECONDS = 0.8
-PILOT_GROWTH = 4
+FIRST_PILOT_INSTANCES, PILOT_GROWTH = 256, 4
 
 
 def _level_table(mesh: Mesh) -> np.ndarray:
@@ -69,7 +69,8 @@ class Painter:
     def __init__(self, scope: Scope, selector: Selector, size: tuple[int, int], lit: bool = False) -> None:
         self._gpu, self._selector = scope.gpu, selector
         self.frame = Image(scope, R32_UINT, *size, ("color", "transfer_src", "transfer_dst"))
-        self._target = Target(scope, self.frame, Image(scope, D32_SFLOAT, *size, ("depth",), transient=True))
+        depth = Image(scope, D32_SFLOAT, size[0], size[1], ["depth"], transient=True)
+        self._target = Target(scope, self.frame, depth)
         constants = (selector.technique.fades, lit)
         pipeline = graphics_pipeline(
             scope.gpu, self._target, "lod.vert", "lod.frag", ("buffer", "buffer"), constants, Raster((3,))
@@ -101,20 +102,18 @@ class Painter:
     def require_short_frames(self, view: View) -> None:
         """Draws ever more of the instances, until it is clear whether all of them would stay far from a watchdog."""
         total = self._selector.count
-        count = min(total, CHUNK // PILOT_GROWTH)
-        self._run(view, count)  # Compiles the shaders.
-        while True:
-            seconds = self._run(view, count)
-            if seconds * total / count <= LONGEST_FRAME_SECONDS:
-                return
+        count = min(total, FIRST_PILOT_INSTANCES)
+        # The first run compiles the shaders; the second shows what a frame costs however few its instances.
+        fixed = min(self._run(view, 1), self._run(view, 1))
+        while (seconds := self._run(view, count)) * total / count > LONGEST_FRAME_SECONDS:
             more = min(total, count * PILOT_GROWTH)
-            if seconds * more / count > LONGEST_FRAME_SECONDS:
-                # A slow reading may be the host's hiccup.
-                seconds = min(seconds, self._run(view, count), self._run(view, count))
-            if seconds * more / count > LONGEST_FRAME_SECONDS:
+            allowed = fixed + (LONGEST_FRAME_SECONDS - fixed) * count / more
+            # A slow reading may be the host's hiccup, so it is taken again.
+            if seconds > allowed and (seconds := min(seconds, self._run(view, count))) > allowed:
+                estimate = max(seconds, fixed + (seconds - fixed) * total / count)
                 raise UnsupportedError(
-                    f"a frame would take about {seconds * total / count:.3g} s, since {count} of the {total} instances "
-                    f"took {seconds:.2g} s; over {LONGEST_FRAME_SECONDS} s risks the watchdog that resets a device"
+                    f"a frame would take about {estimate:.3g} s, since {count} of the {total} instances took "
+                    f"{seconds:.2g} s; over {LONGEST_FRAME_SECONDS} s risks the watchdog that resets a device"
                 )
             count = more
 
