@@ -88,7 +88,7 @@ class Comparison(msgspec.Struct):
         return [change for change in self.changes if change.regression]
 
     def slower_than(self, percent: float) -> list[TimeChange]:
-        """The cases whose whole interval is more than this much slower, and that chance among so many cannot explain."""
+        """The cases whose whole interval is this much slower, and which chance among so many cannot explain."""
         if not (isfinite(percent) and percent >= 0):
             raise InputError(f"the slowdown to fail on must be a percentage of 0 or more, not {percent:g}")
         widening = verdicts.gate_widening(len(self.cases))

@@ -1,0 +1,84 @@
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import matplotlib
+import pytest
+
+import vkbench
+from tests.results.builders import HOSTILE, call, case, formats_run, run, saved
+from vkbench.report.plots.catalogue import charts
+from vkbench.report.plots.style import COLOURS, SETTINGS
+
+
+def catalogue(*runs):
+    labels = [each.device.name for each in runs]
+    return {chart.name: chart for chart in charts(runs, labels, vkbench.compare(*runs, runs[0]))}
+
+
+def drawn(chart):
+    with matplotlib.rc_context(SETTINGS):
+        figure = chart.draw()
+        figure.draw_without_rendering()
+    return figure
+
+
+def dots(panel, device):
+    lines = [bars.lines[0] for bars in panel.containers]
+    return [tuple(xy) for line in lines if line.get_color() == COLOURS[device] for xy in line.get_xydata()]
+
+
+def test_every_format_on_devices_a_thousand_times_apart():
+    figures = catalogue(formats_run("GPU", 0.01), formats_run("CPU", 10, lacks="ASTC"))
+    assert {"formats-quality-bits", "formats-quality-time", "format-support"} <= figures.keys()
+    panel = drawn(figures["formats-rate"]).axes[0]
+    assert panel.get_xscale() == "log"
+    boxes = [label.get_window_extent() for label in panel.get_yticklabels()]
+    assert len(boxes) == len(dots(panel, 0)) == 68
+    assert not any(upper.overlaps(lower) for upper, lower in pairwise(boxes))
+    assert len(dots(panel, 1)) == 26
+    assert [text.get_text() for text in panel.texts] == ["unsupported"] * 42
+
+
+def test_a_time_that_is_not_ok_is_marked_and_not_drawn():
+    cases = [case(1, suite="anisotropy", anisotropy=1), case(9, "ineffective", "anisotropy", anisotropy=16)]
+    figure = drawn(catalogue(run(cases))["anisotropy-cost"])
+    assert dots(figure.axes[0], 0) == [(1, 1e6)]
+    assert "ineffective: not drawn" in [text.get_text() for text in figure.legends[0].texts]
+
+
+def test_the_pareto_front_joins_what_nothing_beats():
+    points = [(1, 25), (2, 35), (3, 30), (4, 40)]
+    made = run([case(ms, metrics={"psnr_db": psnr}, name=ms) for ms, psnr in points])
+    panel = drawn(catalogue(made)["scene-quality-time"]).axes[0]
+    (front,) = (line for line in panel.lines if line.get_drawstyle() == "steps-post")
+    assert front.get_xydata().tolist() == [[1e6, 25], [2e6, 35], [4e6, 40]]
+
+
+def test_the_same_name_for_another_texture_gets_its_own_row():
+    cases = [case(suite="mine", texture="coffee", name=name) for name in "ab"]
+    panel = drawn(catalogue(run(cases), run(cases, "Other", sha256="b" * 64))["mine"]).axes[0]
+    assert len(panel.get_yticklabels()) == 4
+
+
+def test_angles_are_drawn_in_polar_form():
+    probe = case(suite="behaviour", probe="anisotropy-by-angle")
+    probe.series = {"angle_deg": [0, 45, 90], "effective_anisotropy": [16, 4, 16]}
+    (panel,) = drawn(catalogue(run([probe]))["behaviour-anisotropy-by-angle"]).axes
+    assert panel.name == "polar"
+    assert panel.lines[0].get_xydata()[1] == pytest.approx([0.7854, 4], abs=1e-4)
+
+
+def test_each_kind_of_file_with_names_as_text(tmp_path):
+    made = run([case(ms, suite="../mine", side=ms) for ms in (1, 2, 4)], HOSTILE)
+    made.device.formats.clear()
+    written = call("plot", *saved(tmp_path, made), "-o", tmp_path / "out", "--format", "png,SVG", "-f", "pdf")
+    assert sorted(written.out.split()) == sorted(map(str, (tmp_path / "out").iterdir()))
+    assert (tmp_path / "out/mine-by-side.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "out/mine.pdf").read_bytes().startswith(b"%PDF")
+    assert "[red]$\\frac{[/red] $" in "".join(ElementTree.parse(tmp_path / "out/mine.svg").getroot().itertext())
+
+
+def test_refusals(tmp_path):
+    (path,) = saved(tmp_path, run([case()]))
+    assert "did you mean png" in call("plot", path, "--format", "pgn").err
+    assert call("plot", path, "-o", path).status == 2

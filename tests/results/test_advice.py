@@ -1,0 +1,108 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import vkbench
+from tests.results.builders import call, case, run, saved
+from vkbench.results.advice import parse_size
+
+MIB = 2**20
+
+
+def setting(name, ms, psnr, mib, **others):
+    return case(ms, metrics={"psnr_db": float(psnr), "memory_bytes": mib * MIB}, name=name, **others)
+
+
+SETTINGS = [
+    setting("fast", 1, 25, 4),
+    setting("small", 3, 31, 1),
+    setting("good", 2, 35, 4),
+    setting("beaten", 4, 34, 5),
+    setting("fine", 8, 42, 16),
+    setting("cheat", 0.1, 60, 0.5, status="ineffective"),
+]
+
+
+def names(ids):
+    return [identity.removeprefix("scene/name=") for identity in ids]
+
+
+@pytest.mark.parametrize(
+    ("budget", "best"),
+    [
+        ((), "fast"),
+        (("--min-psnr", 30), "good"),
+        (("--min-psnr", 35), "good"),
+        (("--min-psnr", 36), "fine"),
+        (("--max-memory", "2MiB"), "small"),
+        (("--min-psnr", 30, "--max-ms", 2), "good"),
+    ],
+)
+def test_the_fastest_within_the_budget(tmp_path, budget, best):
+    advice = json.loads(call("advise", *saved(tmp_path, run(SETTINGS)), *budget, "--json").out)
+    assert names([advice["best"]]) == [best]
+    assert names(advice["front"]) == ["fast", "good", "small", "fine"]
+
+
+def test_overlapping_times_are_settled_by_quality(tmp_path):
+    tied = run([setting("first", 1, 30, 4, spread=0.05), setting("better", 1.04, 33, 4, spread=0.05)])
+    advice = vkbench.advise(tied)
+    assert names([advice.best]) == names(advice.front) == ["better"]
+    assert "ties with that of 1 other setting" in call("advise", *saved(tmp_path, tied)).out
+
+
+def test_where_nothing_meets_the_budget_the_nearest_is_shown(tmp_path):
+    assert vkbench.advise(run(SETTINGS), min_psnr=36, max_ms=2).best is None
+    said = call("advise", *saved(tmp_path, run(SETTINGS)), "--min-psnr", 36, "--max-ms", 2)
+    assert said.status == 0
+    assert "The nearest is name=good (2.00 ms, 4.00 MiB, PSNR 35.0 dB); it is 1.00 dB short." in said.out
+
+
+def test_several_devices_share_a_setting_that_meets_the_budget_on_all():
+    phone = run([setting("fast", 5, 25, 4), setting("small", 9, 31, 1), case(None, "unsupported", name="good")])
+    assert names([vkbench.advise(run(SETTINGS), phone, min_psnr=30).best]) == ["small"]
+    assert vkbench.advise(run(SETTINGS), phone, min_psnr=30, max_ms=8).best is None
+
+
+def test_each_resolution_gets_its_own_advice_and_other_suites_do_not_compete():
+    cases = [
+        setting(name, ms * scale, psnr, 4, resolution=resolution)
+        for resolution, scale in (("720p", 1), ("4k", 9))
+        for name, ms, psnr in (("fast", 1, 25), ("good", 2, 35))
+    ]
+    advice = vkbench.advise(run([case(0.001, suite="formats", metrics={"psnr_db": 50}), *cases]), min_psnr=30)
+    assert names(choice.best for choice in advice.by_conditions) == ["good,resolution=720p", "good,resolution=4k"]
+    assert names([vkbench.advise(run(cases), cases="*=4K").best]) == ["fast,resolution=4k"]
+
+
+@given(st.lists(st.tuples(*[st.integers(1, 6)] * 3), min_size=1, max_size=25, unique=True))
+def test_the_front_is_what_nothing_dominates(costs):
+    advice = vkbench.advise(run([setting(str(cost), cost[0], 50 - cost[1], cost[2]) for cost in costs]))
+    beaten = {b for a in costs for b in costs if a != b and all(x <= y for x, y in zip(a, b, strict=True))}
+    assert set(names(advice.front)) == set(map(str, set(costs) - beaten))
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("1024", 1024), ("8MiB", 8 * MIB), ("8m", 8 * MIB), ("1.5 MB", 1_500_000), ("2e3B", 2000)]
+)
+def test_sizes(text, size):
+    assert parse_size(text) == size
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("--max-memory", "lots"), "a size such as"),
+        (("--max-ms", "-1"), "0 or more"),
+        (("--min-psnr", "30"), "has no PSNR"),
+        (("--max-memory", "1MB"), "records no memory"),
+        (("--suite", "mssa"), "did you mean msaa"),
+        (("--case", "x*"), "no case matches"),
+    ],
+)
+def test_refusals(tmp_path, arguments, cause):
+    refused = call("advise", *saved(tmp_path, run([case(suite="msaa")])), *arguments)
+    assert refused.status == 2
+    assert cause in refused.err
