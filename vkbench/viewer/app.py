@@ -2,16 +2,17 @@
 
 import sys
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+
+import numpy as np
 
 from vkbench.errors import InputError, UnsupportedError
 from vkbench.gpu import swapchain
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import Instance
 from vkbench.gpu.transfer import require_sampling
-from vkbench.report.words import printable
+from vkbench.results.schema import Value
 from vkbench.suites.base import Params
 from vkbench.suites.scene import within_limit
 from vkbench.texture.encode import encode
@@ -20,7 +21,7 @@ from vkbench.texture.image import Texture
 from vkbench.viewer import captions, screenshots
 from vkbench.viewer.command import run_command
 from vkbench.viewer.compositor import Composition, Layer, capture
-from vkbench.viewer.controls import press_key, use_mouse
+from vkbench.viewer.controls import QUIT_KEYS, press_key, use_mouse
 from vkbench.viewer.layout import Layout, pick_on
 from vkbench.viewer.request import Request
 from vkbench.viewer.side import Side, frame_for
@@ -28,7 +29,7 @@ from vkbench.viewer.state import BENCHMARK_CAMERA, State
 from vkbench.viewer.window import Key, Window, display, instance_extensions
 
 # In points, by whether the device is a software driver.
-WINDOW_SIZES = {False: (1280, 720), True: (800, 450)}
+WINDOW_SIZES = {False: (1280, 720), True: (640, 360)}
 METRES_A_SECOND = 0.6
 # An unattended run moves by this much a frame, so that it always ends on the same picture.
 UNATTENDED_FRAME_SECONDS = 1 / 60
@@ -73,25 +74,34 @@ class Viewer:
                 else:
                     self._window.poll(wait=True)
         if self._request.screenshot and self._sides:
-            screenshots.save(capture(self._gpu, self._drawn_layers(), self._chain.size), self._request.screenshot)
+            screenshots.save(self._capture(), self._request.screenshot)
             _say(f"Saved {self._request.screenshot}")
 
     def _start(self) -> None:
         while not self._chain.fit(self._window.size):
             self._poll(wait=True)
         self._progress_at = time.monotonic()
+        format = self._first_format()
         sides: list[Side] = []
-        try:
+        with ExitStack() as on_failure:
             for index in (0, 1):
-                starts = list(self._request.starts(index))
-                sides.append(self._first_supported(starts, sides))
-        except BaseException as error:
-            for side in sides:
-                side.close()
-            raise (InputError(f"cannot show that: {error}") if isinstance(error, UnsupportedError) else error) from None
+                try:
+                    sides.append(self._new_side(self._request.start(index, format), sides))
+                except UnsupportedError as error:
+                    raise InputError(f"cannot show that: {error}") from None
+                on_failure.callback(sides[index].close)
+            on_failure.pop_all()
         self._sides = sides
-        if sides[1].params != starts[0]:
-            _say(f"The device cannot sample {starts[0]['format']}: showing {sides[1].params['format']}")
+
+    def _first_format(self) -> Value:
+        best, *_ = formats = self._request.first_formats
+        for format in formats:
+            with suppress(UnsupportedError):
+                require_sampling(self._gpu, FORMATS[str(format)])
+                if format != best and "format" not in self._request.given:
+                    _say(f"The device cannot sample {best}: showing {format}")
+                return format
+        return best
 
     def _poll(self, wait: bool = False) -> None:
         self._window.poll(wait)
@@ -134,9 +144,8 @@ class Viewer:
         if not (state.paused or first):
             state.camera = replace(state.camera, position=state.camera.position + METRES_A_SECOND * seconds)
 
-    def _drawn_layers(self) -> list[Layer]:
-        state = self._state
-        for index in state.shown_sides:
+    def _drawn_layers(self, state: State) -> list[Layer]:
+        for index in state.shown_sides if self._sides else []:
             side = self._sides[index]
             if side.camera != state.camera or not side.is_timed:
                 side.draw(state.camera)
@@ -144,7 +153,7 @@ class Viewer:
 
     def _show(self) -> bool:
         self._window.damaged = False
-        shown = self._present(self._drawn_layers())
+        shown = self._present(self._drawn_layers(self._state))
         self._presented = replace(self._state) if shown else None
         if shown:
             self._window.set_title(captions.title(self._state, self._sides))
@@ -154,17 +163,13 @@ class Viewer:
         with Scope(self._gpu) as scope:
             return self._chain.present(Composition(scope, layers).record)
 
-    def _first_supported(self, candidates: Iterable[Params], known: list[Side]) -> Side:
-        """Making a side is the test of support, so that the viewer offers just what the suite can run."""
-        refusal = UnsupportedError("no other value")
-        for params in candidates:
-            try:
-                source, texture = self._request.source_for(params["format"]), self._texture(params["format"], known)
-                size = known[0].size if known else frame_for(self._chain.size)[0]
-                return Side(self._gpu, params, source, texture, size)
-            except UnsupportedError as error:
-                refusal = error
-        raise refusal
+    def _capture(self) -> np.ndarray:
+        return capture(self._gpu, self._drawn_layers(self._state), self._chain.size)
+
+    def _new_side(self, params: Params, known: list[Side]) -> Side:
+        """Raises UnsupportedError. That is the only test of support, so the keys offer just what the suite can run."""
+        source, texture = self._request.source_for(params["format"]), self._texture(params["format"], known)
+        return Side(self._gpu, params, source, texture, known[0].size if known else frame_for(self._chain.size)[0])
 
     def _texture(self, format: str, known: list[Side]) -> Texture:
         for side in known:
@@ -180,18 +185,12 @@ class Viewer:
         ]
 
     def _show_progress(self, notice: str) -> None:
-        """Keeps the window alive under long work. Keys wait their turn, but for those that quit."""
+        """Keeps the window alive under long work. Keys wait for its end, unless the next is to quit."""
         self._poll()
-        if {Key("q"), Key("escape")} & set(self._window.events):
+        if next((event.name for event in self._window.events if isinstance(event, Key)), None) in QUIT_KEYS:
             self.quit()
         if time.monotonic() - self._progress_at > SECONDS_BETWEEN_PROGRESS and self._chain.fit(self._window.size):
-            sides = (
-                self._sides
-                if all(self._sides[index].camera for index in self._state.shown_sides if self._sides)
-                else []
-            )
-            state = replace(self._state, notice=notice)
-            self._present(Layout(state, sides, self._chain.size, self._window.scale).layers())
+            self._present(self._drawn_layers(replace(self._state, notice=notice)))
             self._presented, self._progress_at = None, time.monotonic()
 
     def _set_side(self, index: int, side: Side) -> None:
@@ -213,10 +212,11 @@ class Viewer:
             self._state.notice = "One sample has nothing to resolve: press S"
             return
         self._progress_at = time.monotonic()
-        try:
-            self._set_side(active, self._first_supported(self._request.steps(params, axis, backwards), self._sides))
-        except UnsupportedError as error:
-            self._tell(f"No other {axis} works here: {error}")
+        for candidate in self._request.steps(params, axis, backwards):
+            with suppress(UnsupportedError):
+                self._set_side(active, self._new_side(candidate, self._sides))
+                return
+        self._state.notice = f"The device offers no other {axis} setting"
 
     def pick(self, pixel: tuple[int, int]) -> None:
         state, zoom = self._state, frame_for(self._chain.size)[1]
@@ -226,7 +226,7 @@ class Viewer:
 
     def save_screenshot(self) -> None:
         try:
-            self._tell(f"Saved {screenshots.save_new(capture(self._gpu, self._drawn_layers(), self._chain.size))}")
+            self._tell(f"Saved {screenshots.save_new(self._capture())}")
         except InputError as error:
             self._tell(str(error))
 
@@ -243,4 +243,4 @@ class Viewer:
 
 
 def _say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    print(message, file=sys.stderr, flush=True)

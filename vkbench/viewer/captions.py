@@ -1,6 +1,6 @@
 """The words for a side's settings and costs."""
 
-from vkbench.report.words import duration, size
+from vkbench.viewer.numbers import mebibytes, milliseconds
 from vkbench.viewer.panels import Rows
 from vkbench.viewer.side import Side
 from vkbench.viewer.state import State
@@ -14,14 +14,14 @@ def settings_rows(side: Side) -> Rows:
     elif side.time_ns is None:
         time = "measuring"
     else:
-        time = duration(side.time_ns) + (" (software)" if device.is_software else "")
+        time = milliseconds(side.time_ns) + (" (software)" if device.is_software else "")
     return (
         ("format", case["format"]),
         ("filter", f"{case['filter']}, bias {case['bias']:g}"),
         ("anisotropy", f"{case['anisotropy']}x"),
         ("MSAA", "off" if case["samples"] == 1 else f"{case['samples']}x, {case['resolve']}"),
         ("GPU time", time),
-        ("texture", f"{size(renderer.image.allocated_bytes)}, {side.texture.width}x{side.texture.height}"),
+        ("texture", f"{mebibytes(renderer.image.allocated_bytes)}, {side.texture.width}x{side.texture.height}"),
     )
 
 

@@ -15,6 +15,7 @@ from vkbench.reference.scenery import FLOOR, PALETTE
 from vkbench.texture.formats import FORMATS
 
 DIFFERENCE_GAIN = 8
+BUFFER: Binding = "buffer"
 NO_PICTURE = np.zeros((1, 1, 4), np.uint8)
 
 
@@ -77,7 +78,7 @@ class Composition:
             push = struct.pack("=9i", *layer.corner, *layer.source, *layer.size, *picture_size, start)
             stride = layer.map.stride if layer.map else 1
             push += struct.pack("=4f", layer.zoom, stride, PALETTE[FLOOR, 3], DIFFERENCE_GAIN)
-        bindings: tuple[Binding, ...] = ("buffer",) * len(buffers)
+        bindings = (BUFFER,) * len(buffers)
         pipeline = graphics_pipeline(self._scope.gpu, target, "fullscreen.vert", shader, bindings, constants, raster)
         return Bound(self._scope, pipeline, buffers), push
 

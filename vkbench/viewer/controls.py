@@ -7,9 +7,10 @@ from vkbench.viewer.state import BENCHMARK_CAMERA, OVERLAYS, State
 from vkbench.viewer.window import Key, Mouse
 
 SETTING_KEYS = {"f": "format", "t": "filter", "a": "anisotropy", "b": "bias", "s": "samples", "r": "resolve"}
+QUIT_KEYS = ("q", "escape")
 KEY_LIST = (
-    ("F  T  A  B", "format, filter, anisotropy, LOD bias"),
-    ("S  R", "sample count, resolve path"),
+    ("F, T, A, B", "format, filter, anisotropy, LOD bias"),
+    ("S, R", "sample count, resolve path"),
     ("O", "overlay: mip level, taps, difference"),
     ("Shift", "with those: step backwards"),
     ("V", "split view; drag the divider"),
@@ -17,14 +18,14 @@ KEY_LIST = (
     ("M", "magnifier; the wheel zooms"),
     ("Click", "a pixel's footprint; right click clears"),
     ("Space", "pause"),
-    ("Left  Right", "step the camera"),
-    ("Up  Down", "tilt the camera"),
+    ("Left, Right", "step the camera"),
+    ("Up, Down", "tilt the camera"),
     ("Home", "the benchmark's camera"),
     ("P", "save a screenshot"),
     ("C", "print the command that benchmarks this"),
     ("I", "hide the settings"),
-    ("H  F1", "this list"),
-    ("Q  Esc", "quit"),
+    ("H, F1", "this list"),
+    ("Q, Esc", "quit"),
 )
 STEP_METRES = 0.01
 TILT_STEP, TILT_RANGE = 2.0, (0.0, 80.0)
@@ -80,7 +81,7 @@ def press_key(key: Key, state: State, actions: Actions) -> None:
             state.shows_settings = not state.shows_settings
         case "h" | "f1":
             state.shows_keys = not state.shows_keys
-        case "q" | "escape":
+        case name if name in QUIT_KEYS:
             actions.quit()
 
 

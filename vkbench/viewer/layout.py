@@ -17,7 +17,7 @@ from vkbench.viewer.side import Side, frame_for
 from vkbench.viewer.state import State
 
 # In points.
-MARGIN, LENS, GRIP, MARK = 8, 144, (8, 36), 4
+MARGIN, MESSAGE_ROW, LENS, GRIP, MARK = 8, 38, 144, (8, 36), 4
 LEGEND_TITLES = {"level": "Mip level (reference)", "taps": "Taps (reference)"}
 START, MIDDLE, END = 0.0, 0.5, 1.0
 
@@ -69,7 +69,7 @@ class Layout:
         yield _solid(panels.TEXT, (divider - grip_width // 2, (height - grip_height) // 2, grip_width, grip_height))
 
     def _placed(self, picture: np.ndarray, across: float, down: float, lift: int = 0) -> Sprite:
-        """At a share of the way across and down the room within the margins, or past the end if it has too little."""
+        """At these shares of the way across and down the window, within the margins."""
         (height, width), margin = picture.shape[:2], self._pixels(MARGIN)
         left = margin + round(across * max(self.size[0] - 2 * margin - width, 0))
         top = margin + round(down * max(self.size[1] - 2 * margin - height, 0))
@@ -90,7 +90,7 @@ class Layout:
         )
         for index, across in zip(self.state.shown_sides, (START, END), strict=False):
             found = pick_on(self.sides[index], self.state)
-            card = self._placed(panels.table(found.rows, self.scale), across, END, self._pixels(MARGIN + 30))
+            card = self._placed(panels.table(found.rows, self.scale), across, END, self._pixels(MESSAGE_ROW))
             yield card
             if found.footprint:
                 picture, (left, top, width, _) = panels.diagram(found.footprint, self.scale), card.area

@@ -10,9 +10,9 @@ from vkbench.reference.floor_maps import floor_lookups
 from vkbench.reference.raster import CENTRE, rasterise
 from vkbench.reference.sampler import footprints
 from vkbench.reference.scenery import FLOOR, POST, SKY, WIRE, scenery
-from vkbench.report.words import figure
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
+from vkbench.viewer.numbers import rounded
 
 UNTEXTURED = {SKY: "sky", POST: "a post", WIRE: "a wire"}
 
@@ -43,7 +43,7 @@ def pick(view: Projection, texture: Texture, state: SamplerState, pixel: tuple[i
     (across, down), level, count = lookups.footprint[0], float(lookups.level[0]), int(lookups.taps[0])
     rows = (
         where,
-        ("footprint", f"{figure(across)} x {figure(down)} texels"),
+        ("footprint", f"{rounded(across)} x {rounded(down)} texels"),
         ("level", f"{level:.2f}"),
         ("taps", str(count)),
     )

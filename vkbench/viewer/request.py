@@ -41,13 +41,15 @@ class Request:
     def starts_split(self) -> bool:
         return any(len(values) > 1 for values in self.given.values())
 
-    def starts(self, side: int) -> Iterator[Params]:
-        """What a side may start with, best first: a file's own format, if the device has it."""
-        params = {name: axis.default[0] for name, axis in AXES.items()}
-        given = {axis: values[min(side, len(values) - 1)] for axis, values in self.given.items()}
+    @property
+    def first_formats(self) -> list[Value]:
+        """What to start with where no format is given, best first."""
         native = [self.source.native.format.name] if self.source and self.source.native else []
-        for format in [given["format"]] if "format" in given else [*native, *self.formats]:
-            yield params | given | {"format": format}
+        return [*native, *self.formats]
+
+    def start(self, side: int, format: Value) -> Params:
+        params = {name: axis.default[0] for name, axis in AXES.items()} | {"format": format}
+        return params | {axis: values[min(side, len(values) - 1)] for axis, values in self.given.items()}
 
     def steps(self, params: Params, axis: str, backwards: bool) -> Iterator[Params]:
         """With each other value of the axis, from the next one round."""

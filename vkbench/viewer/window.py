@@ -1,5 +1,6 @@
 """The glfw window. Its input comes out as plain events, in order, with positions in pixels."""
 
+import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,7 +35,7 @@ Event = Key | Mouse
 
 def _failure(what: str) -> NoDeviceError:
     cause = glfw.get_error()[1]
-    return NoDeviceError(f"{what} ({cause.decode(errors='replace')})" if cause else what)
+    return NoDeviceError(f"{what} ({os.fsdecode(cause)})" if cause else what)
 
 
 @contextmanager
@@ -70,7 +71,8 @@ class Window:
         self.damaged = True
         """Whether the system has asked for the window to be drawn again."""
         self._cursor = self._in_pixels(*glfw.get_cursor_pos(handle))
-        glfw.set_window_size_limits(handle, *map(min, size, SMALLEST_SIZE), glfw.DONT_CARE, glfw.DONT_CARE)
+        least_width, least_height = map(min, size, SMALLEST_SIZE)
+        glfw.set_window_size_limits(handle, least_width, least_height, glfw.DONT_CARE, glfw.DONT_CARE)
         glfw.set_key_callback(handle, self._on_key)
         glfw.set_cursor_pos_callback(handle, self._on_move)
         glfw.set_mouse_button_callback(handle, self._on_button)
