@@ -57,7 +57,7 @@ def project(tmp_path):
 
 def test_statuses_become_outcomes_and_device_times_become_rounds(project, tmp_path):
     out = project("--benchmark-json=out.json").stdout
-    assert "2 failed, 1 passed, 1 skipped, 1 xfailed in" in out
+    assert "2 failed, 1 passed, 1 skipped, 1 xfailed" in out
     assert re.search(r"box-blur/reads=bilinear,side=4 is invalid: blur: \d+ of 65536 pixels", out)
     assert "a benchmark is one case, and these are 2: set reads" in out
     (benchmark,) = json.loads((tmp_path / "out.json").read_text())["benchmarks"]

@@ -28,7 +28,6 @@ def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..
 
     def run(suite: Any, /, *, textures: Any = (), device: Any = None, limits: Any = None, **axes: Any) -> "Case":
         __tracebackhide__ = True
-        benchmark.skipped = True  # Or a case that records no time is also reported as never having used the fixture.
         plan = plan_request(
             [suite],
             axes={name: [value] for name, value in axes.items()},
@@ -66,7 +65,6 @@ def _settle(case: "Case") -> None:
 def _record(benchmark: Any, run: "Run") -> None:
     (case,) = run.cases
     assert case.time
-    benchmark.skipped = False
     benchmark.extra_info.update(
         case=case.id,
         device=run.device.name,

@@ -122,17 +122,17 @@ class _Base:
         self.run = run
         self.cases = {case.id: case for case in run.cases}
         self.inputs = {case.id: inputs_of(run, case) for case in run.cases}
-        self.speeds = _speeds(run)
+        self.speeds = _speeds(run, self.cases)
         self.exact_metrics = {
             name: [metric for metric in suite.metrics.values() if metric.kind in ("quality", "memory")]
             for name, suite in by_suite(run).items()
         }
 
 
-def _speeds(run: Run) -> dict[str, Speed]:
+def _speeds(run: Run, cases: dict[str, Case]) -> dict[str, Speed]:
     speeds: dict[str, Speed] = {}
     for suite in by_suite(run).values():
-        times = {case.id: time for case in suite.cases if (time := trusted_time(case))}
+        times = {case.id: time for case in suite.cases if cases[case.id] is case and (time := trusted_time(case))}
         speeds.update(zip(times, verdicts.speeds_of(list(times.values())), strict=True))
     return speeds
 
@@ -141,7 +141,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
     cases = {case.id: case for case in run.cases}
     timed: list[tuple[Case, Case]] = []
     speeds: list[tuple[Speed, Speed]] = []
-    new_speeds = _speeds(run)
+    new_speeds = _speeds(run, cases)
     matched = 0
     for old in base.cases.values():
         new = cases.get(old.id)
@@ -157,7 +157,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
             continue
         matched += 1
         comparison.changes.extend(_metric_changes(old, new, base.exact_metrics[old.suite], label))
-        if old.id in base.speeds and new.id in new_speeds and new.time:
+        if old.id in base.speeds and new.id in new_speeds:
             timed.append((old, new))
             speeds.append((base.speeds[old.id], new_speeds[new.id]))
         elif old.status == new.status:

@@ -79,7 +79,7 @@ def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Poin
             panel.set_ylabel(str(keys[0].get_label()))
         if polar:
             polar_range(panel, max(places))
-            panel.set_yticks([degree for degree in (1, 2, 4, 8, 16, 32) if degree <= panel.get_ylim()[1]])
+            panel.set_yticks([degree for degree in (2, 4, 8, 16, 32) if degree <= panel.get_ylim()[1]])
             panel.yaxis.set_major_formatter("{x:g}x")
         else:
             panel.set_xlabel(style.text(abscissa.replace("_", " ")))
@@ -102,9 +102,7 @@ def _draw_positions(subject: Subject, title: str, points: list[Point]) -> Figure
         for device, own in grouped(members, lambda sample: sample[1]).items():
             _, _, xs, ys = zip(*own, strict=True)
             look = style.device_style(device)
-            panel.plot(
-                xs, ys, linestyle="none", markerfacecolor="none", markersize=5 + 4 * device, clip_on=False, **look
-            )
+            panel.plot(xs, ys, linestyle="none", markerfacecolor="none", markersize=5 + 4 * device, **look)
         panel.set(title=f"{count:g}x", xlim=(0, 1), ylim=(1, 0), xlabel="x (pixels)", ylabel="y (pixels)", aspect=1)
         panel.set(xticks=QUARTERS, yticks=QUARTERS)
     return figure

@@ -99,7 +99,7 @@ def _draw(
     for index, (panel, column) in enumerate(
         zip(style.panels(figure, len(columns), len(columns)), columns, strict=True)
     ):
-        scale = Scale(column.metric, (point.read(column.metric) for point in points))
+        scale = Scale(column.metric, (point.read(column.metric) for point in subject.points))
         placed = [
             (row + (devices.index(point.device) + 0.5) / len(devices) * 0.84 - 0.42, point)
             for row, (_, members) in enumerate(rows)

@@ -86,7 +86,7 @@ def _draw(
 def polar_range(panel: Axes, degrees: float) -> None:
     """As many quarters as the angles reach."""
     panel.set_xlim(0, radians(next((end for end in (90, 180) if degrees <= end), 360)))
-    panel.set_ylim(bottom=0)
+    panel.set_ylim(0, max(panel.get_ylim()[1], 1))
     # The layout does not count a polar panel's radial labels.
     panel.set_xlabel(" ", labelpad=12)
 

@@ -81,7 +81,7 @@ def _draw(
     width = PANEL_INCHES[0] + 0.85 * style.inches(label for labels in named for _, label in labels)
     columns = 2 if len(facets) > 1 and width < 8 else 1
     keys = subject.legend(points) if by_device else []
-    keys += [style.key("Pareto front", marker="o"), style.key("beaten", marker="o", linestyle="none", alpha=0.4)]
+    keys += [style.key("Pareto front", marker="o"), style.key("beaten", marker="o", linestyle="none", fillstyle="none")]
     notes = [names.note(settings), *(["Bars are 95% intervals.", subject.caution] if cost.kind == "time" else [])]
     figure = style.page(columns * width + 0.7, -(-len(facets) // columns) * PANEL_INCHES[1] + 0.3, title, notes, keys)
     up = Scale(quality, (dot.quality for dots in clouds for dot in dots))
@@ -90,10 +90,12 @@ def _draw(
     ):
         device = members[0].device
         look = style.device_style(device) if by_device else {"color": style.INK, "marker": "o"}
-        for shown, alpha in ((dots, 0.4), (front, 1)):
+        for shown, fill in ((dots, "none"), (front, "full")):
             costs, heights = [dot.cost for dot in shown], [up.place(dot.quality).value for dot in shown]
             values = [reading.value for reading in costs]
-            panel.errorbar(values, heights, xerr=style.whiskers(costs), linestyle="none", alpha=alpha, **look)
+            panel.errorbar(
+                values, heights, xerr=style.whiskers(costs), linestyle="none", fillstyle=fill, elinewidth=0.8, **look
+            )
         panel.step(values, heights, where="post", color=look["color"])
         along = Scale(cost, (dot.cost for dot in dots), log=True if cost.unit == "bit" else None)
         along.apply(panel, "x", ticks=4)
