@@ -36,14 +36,14 @@ def test_each_technique_draws_less_and_the_fade_pops_less(adapter, run_cases, pr
         > faded.sizes["triangles"]
         > levelled.sizes["triangles"]
     )
-    assert np.count_nonzero(faded.series["entries"]) >= MOST_LEVELS - 1
+    assert faded.sizes["levels_drawn"] >= MOST_LEVELS - 1
     assert 0 < faded.metrics["popping"] < 0.6 * levelled.metrics["popping"]
     assert all(faded.metrics[name] > 0 for name in ("select_ns", "draw_ns", "host_select_ns", "instances_per_s"))
 
 
 def test_few_levels_and_an_odd_frame(adapter, run_cases):
     cases = run_cases(adapter, "lod", levels=[1, 3], instances=[1025], resolution=["33x77"], technique=["cross-fade"])
-    assert [(case.status, len(case.series["entries"])) for case in cases] == [("ok", 1), ("ok", 3)]
+    assert [(case.status, case.sizes["levels_drawn"]) for case in cases] == [("ok", 1), ("ok", 3)]
 
 
 def test_every_planted_fault_is_caught(adapter):

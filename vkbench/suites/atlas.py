@@ -150,7 +150,7 @@ class AtlasWorkload(Workload):
 class Atlas(Suite):
     name = "atlas"
     description = "Fetching a chosen texel of each face's own sprite from an atlas"
-    unit_of_work = "frame"
+    unit_of_work = "one frame"
     axes = (
         Axis("technique", "Where the sprite's scale comes from", one_of(*TECHNIQUES), TECHNIQUES),
         Axis("atlas", "The atlas's side, in texels", count(256, LARGEST_ATLAS), (1024, 8192), quick=(4096,)),

@@ -2,14 +2,14 @@
 
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import product
 
 import numpy as np
 
 from vkbench.gpu import faults
 from vkbench.gpu.api import Handle
-from vkbench.gpu.commands import Commands, run_once
+from vkbench.gpu.commands import Commands, Rectangle, run_once
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.meter import POISON_COLOR, Pass
 from vkbench.gpu.pipelines import Bound, Target, graphics_pipeline
@@ -32,6 +32,8 @@ FRAME_FORMAT = FORMATS["R16G16B16A16_SFLOAT"]
 HALF_FLOAT_STEP = 2.0**-11
 # Checked exactly: this many pixels of the seams, and as many of the whole frame.
 PIXELS_CHECKED = 8192
+# A software driver would take seconds over the largest frames, so it gets them in strips.
+SOFTWARE_PIXELS_A_SUBMISSION = 1 << 21
 # No legal approximation of the footprint moves the LOD by more, so beyond it the gradients are to blame.
 WRONG_MIP_LEVELS = 1.0
 # The picture of the gradients runs from black at one texel a pixel to full at this many.
@@ -63,9 +65,13 @@ class Shader:
         columns = np.pad(surface.matrix.T, ((0, 0), (0, 1)))
         disc = (*reference.DISC_TINT, reference.DISC_RADIUS, reference.DISC_SCALE)
         self._push = struct.pack("=18f", *columns.flat, *disc)
+        width, height = surface.size
+        rows = SOFTWARE_PIXELS_A_SUBMISSION // width & ~1 if scope.gpu.info.is_software else height
+        strips = [(0, top, width, min(rows, height - top)) for top in range(0, height, rows)]
+        self.passes = [Pass("shade", partial(self._record, strip)) for strip in strips]
 
-    def record(self, commands: Commands, _repeat: int = 0) -> None:
-        with commands.render(self._target, [self._bound]):
+    def _record(self, area: Rectangle, commands: Commands, _repeat: int) -> None:
+        with commands.render(self._target, [self._bound], area=area):
             commands.bind(self._bound, self._push)
             commands.draw(3)
 
@@ -73,7 +79,9 @@ class Shader:
         """An untimed frame."""
         with run_once(gpu) as commands:
             commands.clear(self.frame, POISON_COLOR)
-            self.record(commands)
+        for each in self.passes:
+            with run_once(gpu) as commands:
+                each.record(commands, 0)
         return self.pixels(download(gpu, self.frame))
 
     def pixels(self, data: np.ndarray) -> np.ndarray:
@@ -181,7 +189,8 @@ class GradientsWorkload(Workload):
         self._texture = upload_texture(scope, material().texture).view(), sampler(scope, STATE)
         self._shader = Shader(scope, self._surface, self._texture, self._name, self._fine)
         self.outputs = [self._shader.frame]
-        self.passes = [Pass("shade", self._shader.record)]
+        self.passes = list(self._shader.passes)
+        self.submit_apart = len(self.passes) > 1
         if self._technique.diverges:
             self.passes.append(self._blank_seams(scope))
 
@@ -225,7 +234,7 @@ class GradientsWorkload(Workload):
 class Gradients(Suite):
     name = "gradients"
     description = "Texture gradients at the seams of a repeating mapping and in a two-material branch"
-    unit_of_work = "frame"
+    unit_of_work = "one frame"
     axes = (
         Axis("technique", "How the shader gets its gradients", one_of(*TECHNIQUES), tuple(TECHNIQUES)),
         Axis("derivatives", "The kind behind explicit gradients", one_of("fine", "coarse"), ("fine", "coarse")),

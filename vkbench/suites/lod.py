@@ -104,7 +104,7 @@ class LodWorkload(Workload):
             outcome.checks.append(lod_checks.dither(dither_tiles(gpu)))
 
         sizes |= {"entries": len(groups.entries), "triangles": int(counts @ mesh.triangle_counts)}
-        outcome.series = {"level": list(range(mesh.levels)), "entries": counts.tolist()}
+        sizes["levels_drawn"] = int(np.count_nonzero(counts))
         outcome.metrics["triangles_per_pixel"] = sizes["triangles"] / frame.size
         if self._technique.selects:
             frames = self._frames_in_motion()
@@ -149,7 +149,7 @@ def _ignore_depth() -> dict[str, Interceptor]:
 class Lod(Suite):
     name = "lod"
     description = "Instanced mesh LOD: selection and culling in compute, indirect draws, and dithered cross-fade"
-    unit_of_work = "frame"
+    unit_of_work = "one frame"
     axes = (
         Axis("projection", "The camera", one_of(*PITCH_DEGREES), tuple(PITCH_DEGREES), quick=("perspective",)),
         Axis("instances", "How many; auto suits the kind of device", instance_counts, ("auto",)),
