@@ -12,7 +12,7 @@ from vkbench.reference.scenery import FLOOR, SKY, is_edge, pixel_shades
 from vkbench.runner.plan import Selection, TextureFile, make_plan
 from vkbench.runner.plan import Settings as RunSettings
 from vkbench.runner.selftest import selftest
-from vkbench.suites import scene, scene_quality, scene_renderer
+from vkbench.suites import sampling, scene_quality, scene_renderer
 from vkbench.suites.msaa_frame import RESOLVES
 from vkbench.suites.scene_quality import CAMERAS, mean_taps, score_frames, truths
 from vkbench.suites.scene_renderer import TARGET, SceneRenderer, Settings
@@ -106,6 +106,13 @@ def test_quick_keeps_the_formats_degrees_and_paths():
     assert {params["resolve"] for params in cases} == {"none", *RESOLVES}
 
 
+def test_anisotropy_without_mips_is_run_only_if_asked_for_and_never_passed(adapter, run_cases):
+    cases = make_plan([Selection(["scene"], {"anisotropy": [16]})], RunSettings()).cases
+    assert {case.params["filter"] for case in cases} == {"trilinear", "nearest-mip"}
+    (case,) = run_cases(adapter, "scene", **BASELINE | {"filter": ["bilinear"], "anisotropy": [16]})
+    assert case.status == "unsupported"
+
+
 def test_every_path_is_ok_in_bands_and_scored_alike(adapter, run_cases, monkeypatch, tmp_path):
     monkeypatch.setattr(scene_renderer, "SOFTWARE_BAND_PIXELS", 96 * 32)
     axes = BASELINE | {"samples": [4]}
@@ -117,6 +124,16 @@ def test_every_path_is_ok_in_bands_and_scored_alike(adapter, run_cases, monkeypa
         assert metrics["memory_bytes"] == metrics["texture_bytes"] + metrics["attachment_bytes"]
         assert set(case.images) == {"frame", "error", "level", "taps"}
         assert all(Image.open(tmp_path / path).size == (96, 64) for path in case.images.values())
+
+
+def test_a_large_anisotropic_frame_is_cut_finest_at_the_horizon_and_comes_out_the_same(gpu, monkeypatch):
+    settings = {"anisotropy": 2, "samples": 4, "cameras": CAMERAS[:1]}
+    whole = frames(gpu, **settings)
+    monkeypatch.setattr(scene_renderer, "SOFTWARE_BAND_PIXELS", 256 * 32)
+    monkeypatch.setattr(scene_renderer, "SOFTWARE_AREA_ELONGATION", 1 << 15)
+    widths = {top: width for _, top, width, _ in scene_renderer._software_areas(SIZE, SamplerState(anisotropy=2))}
+    assert widths[32] < widths[0] == widths[128] == 256
+    assert np.array_equal(frames(gpu, **settings), whole)
 
 
 def test_anisotropy_is_ok_or_ineffective_as_the_driver_deserves(adapter, driver, run_cases):
@@ -146,10 +163,11 @@ def test_a_flat_texture_hides_no_sampler_fault(adapter, run_cases, tmp_path, fau
 
 
 def test_a_texture_past_the_limit_loses_its_top_levels(adapter, run_cases, monkeypatch):
-    monkeypatch.setattr(scene, "MOST_TEXELS", 200 * 200)
+    monkeypatch.setattr(sampling, "LARGEST_SIDE", 200)
     (case,) = run_cases(adapter, "scene", **BASELINE)
     assert (case.status, case.sizes["texture_width"]) == ("ok", 150)
     assert case.metrics["psnr_interior_db"] > 22
+    assert case.metrics["texture_bytes"] > 600 * 400 * 4
 
 
 def test_the_truth_is_computed_once(monkeypatch, tmp_path):

@@ -11,8 +11,8 @@ import numpy as np
 EYE_HEIGHT = 1.6
 FIELD_OF_VIEW = radians(60)
 """From the top of the frame to the bottom."""
-NEAR, FAR = 0.25, 400.0
-"""Depth 0 lies at NEAR. The floor ends at FAR, a quarter of a degree below the horizon."""
+NEAR, FAR = 0.25, 100.0
+"""Depth 0 lies at NEAR. The floor ends at FAR, under a degree below the horizon."""
 TEXELS_A_METRE = 128
 # A tiny texture is stretched to this, which keeps its coordinates small enough for float32.
 SMALLEST_TILE_METRES = 1.0
@@ -55,6 +55,11 @@ class Projection:
         screen = np.stack([x, z - self.camera.position, EYE_HEIGHT - y], axis=-1) @ np.linalg.inv(self._rays).T
         screen[..., :2] /= np.maximum(screen[..., 2:], NEAR)
         return screen
+
+    def elongations(self) -> np.ndarray:
+        """For each row, about how many times longer than wide a pixel's patch of floor is; 0 above the floor."""
+        dips = self._rays[2, 1] * (np.arange(self.size[1]) + 0.5) + self._rays[2, 2]
+        return (dips > EYE_HEIGHT / FAR) / np.maximum(dips, LEAST_DIP)
 
     def floor_corners(self) -> np.ndarray:
         """(4, 3): the part of the frame that the floor fills, as x and y in pixels, and metres deep."""

@@ -20,24 +20,24 @@ def error(frame: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def scores(frames: Sequence[np.ndarray], truths: Sequence[np.ndarray], edges: np.ndarray) -> dict[str, float]:
     """PSNR of the first frame, and shimmer: the root mean square of the error's change from each frame to the next.
 
-    A picture that is wrong but steady, as a blurred one is, has little shimmer. `edges` is bool (rows, columns).
+    An error that stays as it is does not shimmer. `edges` is bool (rows, columns).
     """
 
     def sums(rows: slice) -> list[list[float]]:
         errors = [error(frame[rows], truth[rows]) for frame, truth in zip(frames, truths, strict=True)]
         changes = np.diff(errors, axis=0)
         squares = np.einsum("yxc,yxc->yx", errors[0], errors[0]), np.einsum("tyxc,tyxc->yx", changes, changes)
-        return [[each.sum(dtype=float), each[edges[rows]].sum(dtype=float)] for each in squares]
+        return [[each[where].sum(dtype=float) for where in (~edges[rows], edges[rows])] for each in squares]
 
-    (whole, on_edges), (change, change_on_edges) = np.sum(map_strips(sums, *edges.shape), axis=0) / 3
+    (inside, on_edges), (change_inside, change_on_edges) = np.sum(map_strips(sums, *edges.shape), axis=0) / 3
     edge_count = int(np.count_nonzero(edges))
     interior_count, steps = max(edges.size - edge_count, 1), len(frames) - 1
     return {
-        "psnr_db": psnr(whole / edges.size, PEAK),
-        "psnr_interior_db": psnr((whole - on_edges) / interior_count, PEAK),
+        "psnr_db": psnr((inside + on_edges) / edges.size, PEAK),
+        "psnr_interior_db": psnr(inside / interior_count, PEAK),
         "psnr_edge_db": psnr(on_edges / max(edge_count, 1), PEAK),
-        "shimmer": float(np.sqrt(change / steps / edges.size)),
-        "shimmer_interior": float(np.sqrt(max(change - change_on_edges, 0) / steps / interior_count)),
+        "shimmer": float(np.sqrt((change_inside + change_on_edges) / steps / edges.size)),
+        "shimmer_interior": float(np.sqrt(change_inside / steps / interior_count)),
     }
 
 

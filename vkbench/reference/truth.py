@@ -39,6 +39,7 @@ def _integrate(
 ) -> None:
     """`shades` is (pixels, points) for edges, or has no points for pixels that hold nothing but floor."""
     on_edge = shades.shape[1] > 0
+    us, vs = np.empty(density * MOST_POINTS, np.float32), np.empty(density * MOST_POINTS, np.float32)
     for pixel in range(len(pixels)):
         left, top = pixels[pixel, 0], pixels[pixel, 1]
         count = shades.shape[1]
@@ -49,13 +50,15 @@ def _integrate(
             wide = max(abs(right_u - u) * width + abs(right_v - v) * height, 1.0)
             long = max(abs(below_u - u) * width + abs(below_v - v) * height, 1.0)
             count = density * int(min(max(POINTS_A_TEXEL * wide * long, FEWEST_POINTS), MOST_POINTS))
+        # In a loop of their own the coordinates are computed several at a time.
+        for point in range(count):
+            x, y = _lattice(point, count)
+            us[point], vs[point] = _coordinates(rows, left + x, top + y)
         total = splat(0)
         for point in range(count):
             shade = shades[pixel, point] if on_edge else FLOOR
             if shade == FLOOR:
-                x, y = _lattice(point, count)
-                u, v = _coordinates(rows, left + x, top + y)
-                total += tap(texels, 0, width, height, REPEAT, np.float32(u), np.float32(v), True)
+                total += tap(texels, 0, width, height, REPEAT, us[point], vs[point], True)
             else:
                 total += load(palette, shade)
         store(out, pixel, total * (1 / count))

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from vkbench.errors import InputError, UnsupportedError
 from vkbench.gpu.commands import Commands, Rectangle
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Pass
 from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.resources import D16_UNORM, Image
 from vkbench.gpu.transfer import upload_buffer
@@ -20,7 +18,17 @@ from vkbench.suites.axes import Axis, format_names, one_of
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Workload, with_baselines
 from vkbench.suites.msaa_axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_of, swept
 from vkbench.suites.msaa_checks import Sampling
-from vkbench.suites.msaa_frame import IN_SUBPASS, SAMPLE_USES, VERTEX_ATTRIBUTES, Frame, bands, depth_format, vertices
+from vkbench.suites.msaa_frame import (
+    IN_SUBPASS,
+    SAMPLE_USES,
+    VERTEX_ATTRIBUTES,
+    Frame,
+    bands,
+    depth_format,
+    draw_pass,
+    poison_pass,
+    vertices,
+)
 from vkbench.suites.msaa_pattern import EDGES, FENCE, Pattern, fence, triangles
 from vkbench.suites.msaa_pattern_checks import judge_depth, judge_frame, pick
 from vkbench.texture.formats import FORMATS
@@ -97,8 +105,8 @@ class MsaaWorkload(Workload):
         if self._baseline == "unresolved":
             unresolved = Target(scope, Image(scope, format, *size, ["color"], samples=frame.samples), frame.depth)
             self._pipelines[unresolved] = self._bind(scope, unresolved)
-            record = partial(self._draw_unresolved, unresolved)
-            self.passes += [Pass(self._baseline, partial(record, area), counted=False) for area in areas]
+            baseline = [draw_pass(self._baseline, self._draw, unresolved, area, counted=False) for area in areas]
+            self.passes += [poison_pass(scope, unresolved.color), *baseline]
 
     def _bind(self, scope: Scope, target: Target) -> tuple[Bound, Bound]:
         """The pipelines of the triangles and of the fence."""
@@ -122,9 +130,6 @@ class MsaaWorkload(Workload):
                 if count:
                     commands.draw(3 * count, first_vertex=3 * first)
                 first += count
-
-    def _draw_unresolved(self, target: Target, area: Rectangle, commands: Commands, _repeat: int) -> None:
-        self._draw(commands, target, area)
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         frame, (width, height) = self._frame, self._frame.size

@@ -48,6 +48,21 @@ def bands(size: tuple[int, int], most_pixels: int | None) -> list[Rectangle]:
     return [(0, top, width, min(rows, height - top)) for top in range(0, height, rows)]
 
 
+def draw_pass(name: str, draw: Draw, target: Target, area: Rectangle, counted: bool = True) -> Pass:
+    return Pass(name, lambda commands, _repeat: draw(commands, target, area), counted)
+
+
+def poison_pass(scope: Scope, samples: Image) -> Pass:
+    """Samples left from the last repeat would hide a skipped draw, and let a GPU skip storing unchanged tiles."""
+    target = Target(scope, samples)
+
+    def record(commands: Commands, _repeat: int) -> None:
+        with commands.render(target, clear=POISON_COLOR):
+            pass
+
+    return Pass("poison", record, counted=False)
+
+
 class Frame:
     """Raises UnsupportedError if the device lacks the format, the sample count or the path."""
 
@@ -90,8 +105,7 @@ class Frame:
         self.images = [image for image in (multisampled, self.resolved, self.depth, self.resolved_depth) if image]
         if SAMPLE_USES.get(resolve) == "sampled":
             self._prepare_shader(scope)
-        if resolve in SAMPLE_USES:
-            self._samples_alone = Target(scope, self.target.color)
+        self._poison = [poison_pass(scope, multisampled)] if multisampled and keeps_samples else []
 
     def _prepare_shader(self, scope: Scope) -> None:
         gpu = scope.gpu
@@ -118,19 +132,13 @@ class Frame:
     def passes(self, draw: Draw, areas: Sequence[Rectangle]) -> list[Pass]:
         """One frame. Nothing in it depends on the repeat's number."""
         name = "draw and resolve" if self.resolve in IN_SUBPASS else "draw"
-        passes = [Pass(name, partial(_draw, draw, self.target, area)) for area in areas]
+        passes = [draw_pass(name, draw, self.target, area) for area in areas]
         if self.resolve in SAMPLE_USES:
             passes += [Pass("resolve", partial(self._resolve, area)) for area in areas]
         return passes
 
     def timed_passes(self, draw: Draw, areas: Sequence[Rectangle]) -> list[Pass]:
-        """Samples left from the last repeat would let a resolve hide a skipped draw, so they are poisoned first."""
-        poison = [Pass("poison", self._poison, counted=False)] if self.resolve in SAMPLE_USES else []
-        return poison + self.passes(draw, areas)
-
-    def _poison(self, commands: Commands, _repeat: int) -> None:
-        with commands.render(self._samples_alone, clear=POISON_COLOR):
-            pass
+        return self._poison + self.passes(draw, areas)
 
     def _resolve(self, area: Rectangle, commands: Commands, _repeat: int) -> None:
         if self.resolve == "command":
@@ -142,7 +150,3 @@ class Frame:
             with commands.render(self._resolve_target, [self._resolver], area=area):
                 commands.bind(self._resolver)
                 commands.draw(3)
-
-
-def _draw(draw: Draw, target: Target, area: Rectangle, commands: Commands, _repeat: int) -> None:
-    draw(commands, target, area)

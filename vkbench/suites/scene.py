@@ -1,13 +1,14 @@
 """The `scene` suite: what each setting costs, and what it buys in image quality and steadiness."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from vkbench.errors import UnsupportedError
 from vkbench.gpu import faults
-from vkbench.gpu.device import Scope
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.resources import Image
+from vkbench.reference.bounds import envelope
 from vkbench.reference.floor import Projection
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import Axis, format_names, number, one_of
@@ -16,7 +17,7 @@ from vkbench.suites.msaa_axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_o
 from vkbench.suites.msaa_checks import Sampling
 from vkbench.suites.msaa_faults import RESOLVE_TRIALS
 from vkbench.suites.sampler_probes import judge_sampler
-from vkbench.suites.sampling import shared_envelope
+from vkbench.suites.sampling import LARGEST_SIDE, within_reach
 from vkbench.suites.scene_checks import judge_edges_and_floor, judge_interiors
 from vkbench.suites.scene_quality import CAMERAS, error_map, mean_taps, sampler_maps, score_frames, truths
 from vkbench.suites.scene_renderer import SceneRenderer, Settings
@@ -25,8 +26,6 @@ from vkbench.texture.sampler_state import FILTERS
 
 QUICK_FORMATS = ("R8G8B8A8_SRGB", "BC1_RGB_SRGB", "BC7_SRGB", "ETC2_R8G8B8_SRGB", "ASTC_6x6_SRGB")
 FORMATS = (*QUICK_FORMATS[:4], "ASTC_4x4_SRGB", "ASTC_6x6_SRGB", "ASTC_8x8_SRGB")
-# The reference holds 32 bytes a texel, so a larger texture loses its top levels, as under an engine's quality setting.
-MOST_TEXELS = 4096 * 4096
 
 SWEEPS = (
     Sweep(("format",)),
@@ -39,23 +38,35 @@ SWEEPS = (
 
 
 def within_limit(texture: Texture) -> tuple[Texture, int]:
-    """The texture from its first level that is within MOST_TEXELS, and that level's number."""
-    for level in range(len(texture.levels)):
-        width, height = texture.level_size(level)
-        if width * height <= MOST_TEXELS:
-            return (
-                replace(texture, width=width, height=height, levels=texture.levels[level:]) if level else texture
-            ), level
-    raise UnsupportedError(f"the scene takes at most {MOST_TEXELS} texels, and the file has no mip level so small")
+    """The texture from its first level that the reference can hold, and that level's number."""
+    if max(texture.level_size(len(texture.levels) - 1)) > LARGEST_SIDE:
+        raise UnsupportedError(f"the scene needs a mip level of at most {LARGEST_SIDE} texels a side")
+    kept = within_reach(texture)
+    return kept, len(texture.levels) - len(kept.levels)
+
+
+def _allocated_bytes(gpu: Gpu, texture: Texture) -> int:
+    with Scope(gpu) as scope:
+        size = texture.width, texture.height
+        return Image(
+            scope, texture.format, *size, ["sampled", "transfer_dst"], levels=len(texture.levels)
+        ).allocated_bytes
+
+
+def _can_be_checked(params: Params) -> bool:
+    """The degree that a device applies shows in the level that it reads."""
+    return params["anisotropy"] == 1 or Settings.of(params).state.mipmapped
 
 
 class SceneWorkload(Workload):
     def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
         self._bench, self._source = bench, bench.textures.source(params)
-        texture, self._top_level = within_limit(bench.textures.encoded(params))
+        whole = bench.textures.encoded(params)
+        texture, self._top_level = within_limit(whole)
         self._view = Projection(CAMERAS[0], size_of(bench, params))
         renderer = SceneRenderer(scope, texture, self._source.role, Settings.of(params), self._view.size)
         self._renderer = renderer
+        self._texture_bytes = _allocated_bytes(bench.gpu, whole) if self._top_level else renderer.image.allocated_bytes
         self.passes = renderer.frame.timed_passes(renderer.draw(scope, CAMERAS[0]), renderer.areas)
         self.outputs = [renderer.frame.resolved]
         self.submit_apart = len(renderer.areas) > 1
@@ -69,11 +80,16 @@ class SceneWorkload(Workload):
         judge = judge_sampler(gpu, texture.format, "fragment", settings.state, renderer.sampler)
         probes = judge.checks()
         sampling = Sampling.of(gpu.info, settings.samples, view.size)
-        reference = (shared_envelope(texture), judge.expectation, renderer.shading, sampling, settings.resolve)
-        checks = [judge_interiors(view, frame), judge_edges_and_floor(view, frame, *reference), *probes]
+        checks = [
+            judge_interiors(view, frame),
+            judge_edges_and_floor(
+                view, frame, envelope(texture), judge.expectation, renderer.shading, sampling, settings.resolve
+            ),
+            *probes,
+        ]
 
         frames = [frame, *map(renderer.render, CAMERAS[1:])]
-        texture_bytes, attachment_bytes = renderer.image.allocated_bytes, renderer.frame.committed_bytes()
+        texture_bytes, attachment_bytes = self._texture_bytes, renderer.frame.committed_bytes()
         metrics: Metrics = {
             **score_frames(frames, self._source, self._top_level),
             "texture_bytes": texture_bytes,
@@ -138,9 +154,12 @@ class Scene(Suite):
     )
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
-        return swept(SWEEPS, values, given)
+        asked_for = given >= {"filter", "anisotropy"}
+        return (params for params in swept(SWEEPS, values, given) if asked_for or _can_be_checked(params))
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
+        if not _can_be_checked(params):
+            raise UnsupportedError(f"anisotropy cannot be checked with filter={params['filter']}, which reads no mips")
         return SceneWorkload(bench, scope, params)
 
 

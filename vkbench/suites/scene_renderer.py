@@ -25,6 +25,8 @@ from vkbench.texture.srgb import srgb_to_linear
 TARGET = FORMATS["R8G8B8A8_SRGB"]
 # A software driver gets a larger frame in bands, each in a submission of its own, to stay far from any watchdog.
 SOFTWARE_BAND_PIXELS = 1 << 17
+# Anisotropy can cost as much as a footprint is long, so a band is cut up until its elongations add up to this.
+SOFTWARE_AREA_ELONGATION = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,19 @@ class Shading(NamedTuple):
         return srgb_to_linear(values) if self.decodes_srgb else values
 
 
+def _software_areas(size: tuple[int, int], state: SamplerState) -> list[Rectangle]:
+    strips = bands(size, SOFTWARE_BAND_PIXELS)
+    if state.anisotropy == 1 or (len(strips) == 1 and state.bias >= 0):
+        return strips
+    # Each level finer has four times the texels under a footprint.
+    elongations = Projection(Camera(), size).elongations() * 4.0 ** max(-state.bias, 0)
+    areas = []
+    for _, top, width, rows in strips:
+        columns = max(int(SOFTWARE_AREA_ELONGATION / (1 + elongations[top : top + rows].sum())) // 16, 1) * 16
+        areas += [(left, top, min(columns, width - left), rows) for left in range(0, width, columns)]
+    return areas
+
+
 class SceneRenderer:
     """The frame is left in `frame.resolved`, as sRGB codes. Its alpha is for the checks, and not to be shown."""
 
@@ -76,7 +91,7 @@ class SceneRenderer:
         self.frame = Frame(scope, TARGET, size, settings.samples, settings.resolve, uses=uses)
         self.image = upload_texture(scope, texture)
         self.shading = Shading.of(texture.format, role)
-        self.areas = bands(size, SOFTWARE_BAND_PIXELS if gpu.info.is_software else None)
+        self.areas = _software_areas(size, settings.state) if gpu.info.is_software else bands(size, None)
 
         target, raster = self.frame.target, Raster(VERTEX_ATTRIBUTES)
         self._shapes = Bound(scope, graphics_pipeline(gpu, target, "shapes.vert", "shapes.frag", raster=raster))
