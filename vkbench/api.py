@@ -79,9 +79,9 @@ def run(
     return result
 
 
-def compare(base: RunOrPath, new: RunOrPath, *more: RunOrPath) -> Comparison:
+def compare(base: RunOrPath, new: RunOrPath, *more: RunOrPath, cases: str | Sequence[str] = ()) -> Comparison:
     """Each later run, or results file, against the first."""
-    return compare_runs(*open_runs([base, new, *more]))
+    return compare_runs(*open_runs([base, new, *more], cases))
 
 
 def advise(
@@ -94,4 +94,4 @@ def advise(
 ) -> Advice:
     """The best settings within a budget that every run's device supports. `max_memory` is bytes, or as "8MiB"."""
     budget = Budget(min_psnr, max_ms, parse_size(max_memory) if isinstance(max_memory, str) else max_memory)
-    return advise_on(open_runs(runs)[0], budget, suite, [cases] if isinstance(cases, str) else cases)
+    return advise_on(open_runs(runs, cases)[0], budget, suite)

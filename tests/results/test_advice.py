@@ -106,3 +106,13 @@ def test_refusals(tmp_path, arguments, cause):
     refused = call("advise", *saved(tmp_path, run([case(suite="msaa")])), *arguments)
     assert refused.status == 2
     assert cause in refused.err
+
+
+def test_a_format_that_drops_channels_does_not_win_on_the_rest():
+    cases = [
+        case(ms, suite="formats", metrics={"psnr_db": psnr}, format=format, texture="coffee")
+        for format, ms, psnr in (("R8_UNORM", 1, 120.0), ("BC7_SRGB", 2, 43.0))
+    ]
+    advice = vkbench.advise(run(cases), min_psnr=40)
+    assert advice.front == [advice.best] == [cases[1].id]
+    assert [choice.conditions.get("channels") for choice in advice.by_conditions] == [1, None]

@@ -145,3 +145,9 @@ def test_a_bad_percentage_is_refused(tmp_path, percent):
     refused = call("compare", *saved(tmp_path, run([case()]), run([case()])), "--fail-on-slower", percent)
     assert refused.status == 2
     assert "percentage" in refused.err
+
+
+def test_one_case_can_be_gated_against_a_whole_run(tmp_path):
+    paths = saved(tmp_path, run([case(name="a"), case(name="b")]), run([case(name="a")]))
+    gate = ("compare", *paths, "--fail-on-regression", "--case")
+    assert [call(*gate, glob).status for glob in ("scene/name=a", "*=b", "*=c")] == [0, 1, 2]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vkbench.cli.options import Json
+from vkbench.cli.options import Cases, Json
 
 
 def advise(
@@ -16,7 +16,7 @@ def advise(
     max_ms: Annotated[float | None, typer.Option(metavar="MS", help="The most time for a unit of work.")] = None,
     max_memory: Annotated[str | None, typer.Option(metavar="SIZE", help="The most memory, such as 8MiB.")] = None,
     suite: Annotated[str | None, typer.Option(metavar="NAME", help="Default: scene, or else formats.")] = None,
-    case: Annotated[list[str] | None, typer.Option(metavar="ID_GLOB", help="Consider only these cases.")] = None,
+    case: Cases = None,
     as_json: Json = False,
 ) -> None:
     """Find the best settings for a budget of time, memory and quality."""
@@ -28,8 +28,8 @@ def advise(
     from vkbench.results.sources import open_runs
 
     budget = Budget(min_psnr, max_ms, None if max_memory is None else parse_size(max_memory))
-    runs, files = open_runs(results)
-    advice = advise_on(runs, budget, suite, case or ())
+    runs, files = open_runs(results, case or ())
+    advice = advise_on(runs, budget, suite)
     if as_json:
         print(msgspec.json.encode(advice).decode())
     else:

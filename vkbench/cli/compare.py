@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vkbench.cli.options import Json
+from vkbench.cli.options import Cases, Json
 from vkbench.errors import InputError
 
 MOST_FAILURES_LISTED = 20
@@ -21,6 +21,7 @@ def compare(
     fail_on_regression: Annotated[
         bool, typer.Option("--fail-on-regression", help="Exit 1 on a worse status, worse quality or a missing case.")
     ] = False,
+    case: Cases = None,
     in_full: Annotated[bool, typer.Option("--all", help="List every case, however many runs there are.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -33,7 +34,7 @@ def compare(
     from vkbench.results.sources import open_runs
 
     percent = None if fail_on_slower is None else _percent(fail_on_slower)
-    runs, files = open_runs([base, *new])
+    runs, files = open_runs([base, *new], case or ())
     comparison = compare_runs(runs, files)
     slower = [] if percent is None else comparison.slower_than(percent)
     regressions = comparison.regressions if fail_on_regression else []
@@ -45,7 +46,7 @@ def compare(
     sys.stdout.flush()
 
     failures = [f"regression in {change.run}: {describe_change(change)}" for change in regressions]
-    failures += [f"more than {percent:g}% slower in {case.run}: {describe_time(case)}" for case in slower]
+    failures += [f"more than {percent:g}% slower in {time.run}: {describe_time(time)}" for time in slower]
     # A gate that had nothing to look at must not pass.
     if percent is not None:
         failures += [f"{run.run} has no case in common with the base" for run in comparison.runs if not run.matched]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from math import inf, isfinite, log10
 from typing import Any
 
@@ -10,13 +9,21 @@ import msgspec
 
 from vkbench.errors import InputError, choose
 from vkbench.results.schema import Case, Metric, Run, Value
-from vkbench.results.suite_results import SuiteResults, differing, inputs_of, merged, number, trusted_time
+from vkbench.results.suite_results import (
+    SuiteResults,
+    differing,
+    fewer_channels,
+    inputs_of,
+    merged,
+    number,
+    trusted_time,
+)
 
 PREFERRED_SUITES = ("scene", "formats")
 # Axes that say what a setting was tried on. Nobody chooses a smaller picture to save time, so each gets its own advice.
 CONDITIONS = (
     "texture", "resolution", "working_set", "stage", "ratio", "angle", "view", "edges", "instances", "distance",
-    "atlas", "sprite", "orientation", "camera", "projection",
+    "atlas", "sprite", "orientation", "projection", "channels",
 )  # fmt: skip
 
 
@@ -98,10 +105,8 @@ def parse_size(text: str) -> int:
     return round(float(match[1] + (match[2] or "")) * (1000 if match[4] == "b" else 1024) ** power)
 
 
-def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None, globs: Sequence[str] = ()) -> Advice:
+def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None) -> Advice:
     suites = merged(runs)
-    if globs:
-        suites = _matching(suites, globs)
     if not suites:
         return Advice(None, [], None, None, "", None, budget, [], {}, 0)
     suite = suites[choose("suite", suite_name, suites)] if suite_name else min(suites.values(), key=_unsuitability)
@@ -116,7 +121,7 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
         conditions = tuple((axis, setting.params[axis]) for axis in CONDITIONS if axis in setting.params)
         groups.setdefault(conditions, []).append(setting)
     judge = _Judge(budget, suite.quality)
-    overall = judge.choose(settings, {})
+    overall = judge.choose([setting for setting in settings if "channels" not in setting.params] or settings, {})
     return Advice(
         best=overall.best,
         front=overall.front,
@@ -149,16 +154,6 @@ def _excess(amount: float | None, limit: float) -> float:
     return log10(amount) - log10(limit or 1e-300) if amount > limit else 0.0
 
 
-def _matching(suites: dict[str, SuiteResults], globs: Sequence[str]) -> dict[str, SuiteResults]:
-    chosen = {}
-    for name, suite in suites.items():
-        if cases := [case for case in suite.cases if any(fnmatchcase(case.id.lower(), g.lower()) for g in globs)]:
-            chosen[name] = SuiteResults(name, suite.info, cases)
-    if not chosen:
-        raise InputError(f"no case matches {', '.join(map(repr, globs))}")
-    return chosen
-
-
 def _unsuitability(suite: SuiteResults) -> tuple[bool, int, bool]:
     rank = PREFERRED_SUITES.index(suite.name) if suite.name in PREFERRED_SUITES else len(PREFERRED_SUITES)
     return not any(map(trusted_time, suite.cases)), rank, suite.quality is None
@@ -182,6 +177,7 @@ def _shared_settings(runs: Sequence[Run], suite: SuiteResults) -> list[Setting]:
             scores = [score for case in cases if (score := number(case, suite.quality.name)) is not None]
             quality = (min if suite.quality.better == "higher" else max)(scores, default=None)
         params = {axis: cases[0].params[axis] for axis in suite.axes if axis in cases[0].params}
+        params |= fewer_channels(runs[0], cases[0])
         settings.append(Setting(identity, params, slowest.median_ns, slowest.ci95_ns, memory, quality))
     return settings
 

@@ -2,6 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
 
 from vkbench.errors import InputError
 from vkbench.results.files import load
@@ -11,11 +14,24 @@ from vkbench.results.schema import Run
 RunOrPath = Run | str | os.PathLike[str]
 
 
-def open_runs(sources: Sequence[RunOrPath]) -> tuple[list[Run], list[str]]:
-    """The runs, and a different name for each: its path if it has one."""
+def open_runs(sources: Sequence[RunOrPath], globs: str | Sequence[str] = ()) -> tuple[list[Run], list[str]]:
+    """The runs, and a different name for each: its path if it has one. `globs` keep only the cases that match."""
     if not sources:
         raise InputError("give at least one run or results file")
     runs = [source if isinstance(source, Run) else load(source) for source in sources]
+    if globs:
+        runs = _matching(runs, [globs] if isinstance(globs, str) else globs)
     names = [source.device.name if isinstance(source, Run) else os.fspath(source) for source in sources]
     # A file's name may hold bytes that are not text, which JSON and HTML cannot carry.
     return runs, numbered([name.encode(errors="replace").decode() for name in names])
+
+
+def _matching(runs: list[Run], globs: Sequence[str]) -> list[Run]:
+    identities = {case.id for run in runs for case in run.cases}
+    wanted: set[str] = set()
+    for glob in globs:
+        matches = {identity for identity in identities if fnmatchcase(identity.lower(), glob.lower())}
+        if not matches:
+            raise InputError(f"no case matches {glob!r}")
+        wanted |= matches
+    return [replace(run, cases=[case for case in run.cases if case.id in wanted]) for run in runs]

@@ -8,7 +8,9 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from vkbench.results.schema import Case, Metric, Run, SuiteInfo, Time, Value
+from vkbench.texture.formats import FORMATS
 
+CHANNELS_NEEDED = {"colour": 3, "hdr": 3, "normal": 2}
 NAMING = {
     "psnr*": ("dB", "higher", "quality"),
     "*_bytes": ("B", "lower", "memory"),
@@ -94,6 +96,15 @@ def chosen_sizes(case: Case) -> dict[str, str]:
         if all(name in case.sizes for name in names):
             chosen[axis] = "x".join(str(case.sizes[name]) for name in names)
     return chosen
+
+
+def fewer_channels(run: Run, case: Case) -> dict[str, Value]:
+    """A param for a format that drops channels of its picture. Its score is of the rest, so it competes apart."""
+    format = FORMATS.get(str(case.params.get("format")))
+    texture = run.textures.get(str(case.params.get("texture")))
+    if format and texture and format.channels < CHANNELS_NEEDED.get(texture.role, 1):
+        return {"channels": format.channels}
+    return {}
 
 
 def differing(inputs: dict[str, str], others: dict[str, str]) -> list[str]:

@@ -13,7 +13,7 @@ from vkbench.report.tables import cautions, tally
 from vkbench.results.advice import Budget, advise_on
 from vkbench.results.comparison import Comparison
 from vkbench.results.schema import FAILING, Case, Metric, Run, Value
-from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, number, trusted_time
+from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, fewer_channels, number, trusted_time
 
 MOST_RUNS_IN_FULL = 4
 MOST_LISTED = 3
@@ -100,7 +100,7 @@ def _of_suite(run: Run, suite: SuiteResults) -> Iterator[str]:
     scores = [metric for metric in suite.metrics.values() if metric.kind == "quality"]
     quality = scores[0] if scores and "technique" in axes else suite.quality
     if quality and axes and suite.name != "scene":
-        yield from _scores(suite, axes[0], quality)
+        yield from _scores(run, suite, axes[0], quality)
     if emulated := [str(case.params.get("format")) for case in suite.cases if case.metrics.get("emulated") is True]:
         yield f"The driver unpacks {_some(emulated)}, which saves no memory."
     if suite.name == "scene" and (advice := advise_on([run], Budget(), suite.name)).by_conditions:
@@ -139,13 +139,14 @@ def _all_else(case: Case, axis: str) -> frozenset[tuple[str, Value]]:
     return frozenset((name, value) for name, value in case.params.items() if name not in (axis, FOLLOWS.get(axis)))
 
 
-def _scores(suite: SuiteResults, axis: str, quality: Metric) -> Iterator[str]:
+def _scores(run: Run, suite: SuiteResults, axis: str, quality: Metric) -> Iterator[str]:
     """Under the setting of the other axes that has the most of them."""
     alike: dict[frozenset[tuple[str, Value]], dict[str, tuple[float, str]]] = {}
     for case in suite.cases:
         score = number(case, quality.name)
         if score is not None and axis in case.params and case.status in ("ok", "unsupported"):
             others = _all_else(case, axis) | {param for param in case.params.items() if param[0] == "texture"}
+            others |= set(fewer_channels(run, case).items())
             text = "lossless" if is_lossless(quality, score) else words.quantity(quality, score)
             alike.setdefault(others, {}).setdefault(_name(axis, case.params[axis]), (score, text))
     for others in sorted(alike, key=lambda others: (-len(alike[others]), -len(set(alike[others].values()))))[:1]:
@@ -165,7 +166,7 @@ def _times(ratio: float) -> str:
 
 def _spread(values: dict[str, tuple[float, str]]) -> str:
     if len(values) <= MOST_VALUES_SAID:
-        return ", ".join(f"{name} {text}" for name, (_, text) in values.items())
+        return ", ".join(f"{text} at {name}" if "=" in name else f"{name} {text}" for name, (_, text) in values.items())
     least, *_, most = sorted(values, key=values.__getitem__)
     return f"from {values[least][1]} for {least} to {values[most][1]} for {most}"
 

@@ -108,7 +108,7 @@ def _formats(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
     # A score and a rate in bits are the encoding's, whatever samples it.
     encodings = _with(
         replace(subject, points=[replace(point, device=0) for point in subject.points if _is_scored(point, suite)]),
-        lambda point: [dict(point.setting(["format", "texture"]))],
+        lambda point: [dict(point.setting(["format", "texture", "channels"]))],
     )
     for bits in _named(suite, "bits_per_texel") if suite.quality else ():
         assert suite.quality

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from vkbench.report import words
 from vkbench.results.schema import FAILING, Case, Metric, Run, Value
-from vkbench.results.suite_results import chosen_sizes, number, trusted_time
+from vkbench.results.suite_results import chosen_sizes, fewer_channels, number, trusted_time
 from vkbench.texture.psnr import PSNR_CEILING_DB
 
 TIME = Metric("time", "ns", "lower", kind="time")
@@ -71,6 +71,7 @@ def points_by_suite(runs: Sequence[Run]) -> dict[str, list[Point]]:
                 axis: sizes.get((case.suite, axis), value) if value == "auto" else value
                 for axis, value in case.params.items()
             } or {"case": case.id}
+            params |= fewer_channels(run, case)
             name = str(params.get("texture"))
             if name in run.textures and run.textures[name].sha256 != first_textures[name].sha256:
                 params["texture"] = f"{name}-{run.textures[name].sha256[:8]}"

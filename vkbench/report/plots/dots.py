@@ -70,7 +70,7 @@ def _merged(rows: dict[Setting, list[Point]]) -> dict[Setting, list[Point]]:
 
 def _in_order(rows: dict[Setting, list[Point]], first: Sequence[str]) -> list[tuple[Setting, list[Point]]]:
     """Rows that differ only in the leading axes stay together, since those are the ones to compare."""
-    blocks = grouped(rows.items(), lambda row: tuple(p for p in row[0] if p[0] not in (*first, "texture")))
+    blocks = grouped(rows.items(), lambda row: tuple(p for p in row[0] if p[0] not in (*first, "texture", "channels")))
     return [row for block in blocks.values() for row in block]
 
 

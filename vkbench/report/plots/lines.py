@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from math import radians
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
@@ -58,7 +59,7 @@ def _draw(
     if any(point.case.status != "ok" and point.read(metric) for point in points):
         keys.append(style.key("hollow: not ok", marker="o", markerfacecolor="white", linestyle="none"))
     columns = -(-len(facets) // -(-len(facets) // COLUMNS))
-    height = -(-len(facets) // columns) * PANEL_INCHES[1] + (1.0 if len(facets) < 3 else 0.3)
+    height = -(-len(facets) // columns) * (PANEL_INCHES[1] + 0.9 * polar) + (1.0 if len(facets) < 3 else 0.3)
     notes = [names.note(), *(["Bars are 95% intervals.", subject.caution] if metric.kind == "time" else [])]
     scale = Scale(metric, (point.read(metric) for point in points), log=False if polar else None)
     label = axis_label(metric, subject.unit_of_work, scale.log)
@@ -104,7 +105,12 @@ def _line(
     members.sort(key=lambda each: each[0])
     readings = [reading and scale.place(reading) for _, point in members for reading in [point.read(metric)]]
     values = [reading.value if reading else float("nan") for reading in readings]
-    panel.plot([place for place, _ in members], values, color=look["color"], linestyle=style.DASHES[variant])
+    along = [place for place, _ in members]
+    if panel.name == "polar" and members:
+        # A straight chord would dip below both its ends.
+        arc = np.union1d(along, np.linspace(along[0], along[-1]))
+        along, values = arc.tolist(), np.interp(arc, along, values).tolist()
+    panel.plot(along, values, color=look["color"], linestyle=style.DASHES[variant])
     drawn = [(place, each, point) for (place, point), each in zip(members, readings, strict=True) if each]
     for ok, group in grouped(drawn, lambda each: each[2].case.status == "ok").items():
         places, shown, _ = zip(*group, strict=True)

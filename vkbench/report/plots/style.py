@@ -26,6 +26,8 @@ STATUS_MARKS = {"unsupported": "x", "ineffective": "1", "invalid": "+", "unrelia
 INK, FAINT = "#333333", "#e4e4e4"
 # Over a wider range than this, a linear scale hides the small values.
 LOG_RANGE = 15
+# An error of under a tenth of an 8-bit step. Higher scores would squeeze the ones that matter.
+FLAWLESS_DB = 70
 LONGEST_LABEL = 90
 CHARACTERS_AN_INCH = 14
 LINE_INCHES = 0.18
@@ -142,30 +144,35 @@ def panels(figure: Figure, count: int, columns: int, **options: Any) -> list[Axe
 
 
 class Scale:
-    """An axis for some readings of one metric. Lossless scores get a place of their own, just past the others."""
+    """An axis for some readings of one metric. Flawless scores get a place of their own, just past the others."""
 
     def __init__(self, metric: Metric, readings: Iterable[Reading | None], log: bool | None = None) -> None:
         self._metric = metric
         drawn = [reading for reading in readings if reading]
-        finite = [reading for reading in drawn if not is_lossless(metric, reading.value)]
+        finite = [reading for reading in drawn if not self._is_flawless(reading)]
         values = [reading.value for reading in finite] or [0.0]
         least, most = min(values), max(values)
         self.log = least > 1e-30 and metric.unit != "dB" and (most > LOG_RANGE * least if log is None else log)
         ends = [end for reading in finite for end in reading if end > 1e-30 or not self.log] or [0.0]
         self._low, self._high = min(ends), max(ends)
-        self._lossless = None
+        self._flawless = None
         if len(finite) < len(drawn):
-            self._lossless = self._high + max(0.25 * (self._high - self._low), 2)
+            self._flawless = self._high + max(0.25 * (self._high - self._low), 2)
         self._has_numbers = bool(finite)
+        lossless = all(is_lossless(metric, reading.value) for reading in drawn if self._is_flawless(reading))
+        self._flawless_label = "lossless" if lossless else f"over {FLAWLESS_DB}"
+
+    def _is_flawless(self, reading: Reading) -> bool:
+        return self._metric.unit == "dB" and reading.value > FLAWLESS_DB
 
     def place(self, reading: Reading) -> Reading:
-        if self._lossless and is_lossless(self._metric, reading.value):
-            return Reading(self._lossless, self._lossless, self._lossless)
+        if self._flawless and self._is_flawless(reading):
+            return Reading(self._flawless, self._flawless, self._flawless)
         return reading
 
     def apply(self, panel: Axes, side: Literal["x", "y"], ticks: int = 5) -> None:
         axis = panel.xaxis if side == "x" else panel.yaxis
-        low, high = self._low, self._lossless or self._high
+        low, high = self._low, self._flawless or self._high
         if self.log:
             margin = max((high / low) ** 0.06, 1.15)
             limits = (low / margin, high * margin)
@@ -179,8 +186,8 @@ class Scale:
             unit = words.unit_for(high, words.SIZE_UNITS)[0] if self._metric.unit in words.BYTES else 1
             steps = MaxNLocator(ticks + 1, steps=[1, 2, 5, 10]).tick_values(limits[0] / unit, limits[1] / unit)
             places = [step * unit for step in steps if self._has_numbers]
-        if self._lossless:
-            places = [place for place in places if place <= self._high] + [self._lossless]
+        if self._flawless:
+            places = [place for place in places if place <= self._high] + [self._flawless]
         axis.set_major_locator(FixedLocator(places))
         axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(FuncFormatter(self._tick))
@@ -199,8 +206,8 @@ class Scale:
         return places[:: -(-len(places) // (most + 1)) or 1]
 
     def _tick(self, value: float, _position: int) -> str:
-        if value == self._lossless:
-            return "lossless"
+        if value == self._flawless:
+            return self._flawless_label
         if self._metric.unit == "ns":
             return tick(value, words.TIME_UNITS)
         return tick(value, words.SIZE_UNITS if self._metric.unit in words.BYTES else words.COUNT_UNITS)
