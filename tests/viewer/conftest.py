@@ -9,6 +9,9 @@ import pytest
 
 from tests.viewer.desktop import Desktop, Viewer, until
 
+# A mouse binding would hold each click back, and let later keys overtake it. An animation would cover the window.
+OPENBOX_SETTINGS = "<openbox_config><mouse/><theme><animateIconify>no</animateIconify></theme></openbox_config>"
+
 
 @contextmanager
 def running(command, **options):
@@ -25,10 +28,7 @@ def desktop(tmp_path_factory):
     server = ["Xvfb", "-displayfd", "1", "-screen", "0", "1024x768x24", "-nolisten", "tcp", "-noreset"]
     with running(server, stdout=subprocess.PIPE) as xvfb:
         desktop = Desktop(f":{int(xvfb.stdout.readline())}")
-        # Animations would cover the window for a moment; the rest is Openbox's defaults, whatever the user's are.
-        (home / "rc.xml").write_text(
-            "<openbox_config><theme><animateIconify>no</animateIconify></theme></openbox_config>"
-        )
+        (home / "rc.xml").write_text(OPENBOX_SETTINGS)
         manager = ["openbox", "--sm-disable", "--config-file", home / "rc.xml"]
         manager += ["--startup", shlex.join(["touch", str(home / "ready")])]
         with running(manager, env={"PATH": os.environ["PATH"], "HOME": str(home), "DISPLAY": desktop.display}):

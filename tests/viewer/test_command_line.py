@@ -8,6 +8,7 @@ from PIL import Image
 
 from tests.texture import builders
 from tests.viewer.desktop import read_png
+from vkbench.cli import main
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.source import builtin_source
@@ -43,14 +44,24 @@ def test_no_driver_is_one_line(view):
         (("--screenshot", "absent/out.png"), "no folder"),
         (("--texture", "mine.png", "--screenshot", "mine.png"), "would replace the texture"),
         (("-a", "anisotropi=4"), "did you mean anisotropy"),
-        (("-d", "llvmpipe", "-a", "samples=16"), "no 16x MSAA"),
+        (("-a", "samples=4", "-a", "resolve=none"), "need a resolve"),
+        (("-a", "resolution=720p"), "--size"),
     ],
 )
-def test_bad_input_is_one_line(view, tmp_path, arguments, cause):
-    Image.new("RGB", (8, 8)).save(tmp_path / "mine.png")
-    viewer = view(*arguments)
+def test_bad_input_is_one_line_before_any_window(tmp_path, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("vkbench.viewer.app.view", pytest.fail)
+    Image.new("RGB", (8, 8)).save("mine.png")
+    with pytest.raises(SystemExit, match="2"):
+        main(["view", *map(str, arguments)])
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+def test_a_setting_that_the_device_lacks_is_one_line(view):
+    viewer = view("-d", "llvmpipe", "-a", "samples=1,16")
     assert viewer.ended() == 2
-    assert viewer.stderr.count("\n") == 1 and cause in viewer.stderr
+    assert viewer.stderr.count("\n") == 1 and "no 16x MSAA" in viewer.stderr
 
 
 def test_unattended_with_the_users_picture(view, driver, tmp_path):
