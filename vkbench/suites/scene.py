@@ -8,7 +8,6 @@ from vkbench.errors import UnsupportedError
 from vkbench.gpu import faults
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Image
-from vkbench.reference.bounds import envelope
 from vkbench.reference.floor import Projection
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import Axis, format_names, number, one_of
@@ -17,7 +16,7 @@ from vkbench.suites.msaa_axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_o
 from vkbench.suites.msaa_checks import Sampling
 from vkbench.suites.msaa_faults import RESOLVE_TRIALS
 from vkbench.suites.sampler_probes import judge_sampler
-from vkbench.suites.sampling import LARGEST_SIDE, within_reach
+from vkbench.suites.sampling import LARGEST_SIDE, shared_envelope, within_reach
 from vkbench.suites.scene_checks import judge_edges_and_floor, judge_interiors
 from vkbench.suites.scene_quality import CAMERAS, error_map, mean_taps, sampler_maps, score_frames, truths
 from vkbench.suites.scene_renderer import SceneRenderer, Settings
@@ -83,7 +82,7 @@ class SceneWorkload(Workload):
         checks = [
             judge_interiors(view, frame),
             judge_edges_and_floor(
-                view, frame, envelope(texture), judge.expectation, renderer.shading, sampling, settings.resolve
+                view, frame, shared_envelope(texture), judge.expectation, renderer.shading, sampling, settings.resolve
             ),
             *probes,
         ]
