@@ -47,6 +47,9 @@ def test_keys_step_through_just_what_the_device_supports(view, adapter, driver):
     assert round_of("f", "format") == [name for name in offered if "sampled_image" in device.formats[name].optimal]
     assert sorted(round_of("t", "filter")) == sorted(FILTERS)
     assert round_of("a", "anisotropy") == ["1", "2", "4", "8", "16"]
+    without_mips = cases_of(viewer.command("a", "shift+t", "a"))[0]
+    assert (without_mips["filter"], without_mips["anisotropy"]) == ("nearest", "1")
+    assert cases_of(viewer.command("t"))[0]["anisotropy"] == "2"
     assert round_of("shift+b", "bias") == ["0", "-1", "-2", "1"]
     assert round_of("s", "samples") == [str(count) for count in device.formats["R8G8B8A8_SRGB"].sample_counts]
     assert cases_of(viewer.command("r"))[0]["resolve"] == "none"

@@ -24,7 +24,7 @@ from vkbench.viewer.compositor import Composition, Layer, capture
 from vkbench.viewer.controls import QUIT_KEYS, press_key, use_mouse
 from vkbench.viewer.layout import Layout, pick_on
 from vkbench.viewer.request import Request
-from vkbench.viewer.side import Side, frame_for
+from vkbench.viewer.side import Side, frame_for, held_axes
 from vkbench.viewer.state import BENCHMARK_CAMERA, State
 from vkbench.viewer.window import Key, Window, display, instance_extensions
 
@@ -208,8 +208,8 @@ class Viewer:
     def step_setting(self, axis: str, backwards: bool) -> None:
         active = self._state.active
         params = self._sides[active].params
-        if axis == "resolve" and params["samples"] == 1:
-            self._state.notice = "One sample has nothing to resolve: press S"
+        if held := held_axes(params).get(axis):
+            self._state.notice = held[1]
             return
         self._progress_at = time.monotonic()
         for candidate in self._request.steps(params, axis, backwards):

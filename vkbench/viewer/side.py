@@ -9,10 +9,12 @@ from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Buffer
 from vkbench.gpu.transfer import packed_bytes
 from vkbench.reference.floor import Camera
+from vkbench.results.schema import Value
 from vkbench.suites.axes import SIDE_RANGE
 from vkbench.suites.base import Params
 from vkbench.suites.scene_renderer import SceneRenderer, Settings
 from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import Source
 
 # The time on screen is a median, renewed slowly enough to be read.
@@ -27,14 +29,23 @@ def frame_for(window: tuple[int, int]) -> tuple[tuple[int, int], int]:
     return (width, height), zoom
 
 
+def held_axes(params: Params) -> dict[str, tuple[Value, str]]:
+    """The axes that the suite runs at only one value beside these settings, with that value and the reason."""
+    held: dict[str, tuple[Value, str]] = {}
+    if params["samples"] == 1:
+        held["resolve"] = "none", "One sample has nothing to resolve: press S"
+    if not SamplerState(params["filter"]).mipmapped:
+        held["anisotropy"] = 1, "Anisotropy needs a filter with mips: press T"
+    return held
+
+
 class Side:
     def __init__(self, gpu: Gpu, params: Params, source: Source, texture: Texture, size: tuple[int, int]) -> None:
         """Raises UnsupportedError."""
         self.params, self.source, self.texture, self.size = params, source, texture, size
         self.case: Params = params | {"resolution": f"{size[0]}x{size[1]}", "texture": source.name}
         """The params of the `scene` case that draws the same."""
-        if params["samples"] == 1:
-            self.case["resolve"] = "none"
+        self.case |= {axis: value for axis, (value, _) in held_axes(params).items()}
         self._scope = Scope(gpu)
         try:
             self.renderer = SceneRenderer(self._scope, texture, source.role, Settings.of(self.case), size)
