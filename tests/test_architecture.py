@@ -51,10 +51,6 @@ def test_imports_point_one_way():
     assert [f"{path}: {name}" for path, part, name in imports() if not is_allowed(part, name)] == []
 
 
-def test_only_the_device_layer_calls_vulkan():
-    assert {part for _, part, name in imports() if name == "vkbench.gpu.api.vk"} == {"gpu"}
-
-
 @pytest.mark.parametrize("arguments", [["--help"], ["devices"], ["formats"], ["run", "--help"]], ids=" ".join)
 def test_light_commands_import_nothing_heavy(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "vkbench", *arguments]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vkbench.errors import InputError
+from vkbench.cli.options import parse_axes
 
 
 def run(
@@ -44,7 +44,7 @@ def run(
 
     plan = plan_request(
         suites or (),
-        axes=_axes(axis or []),
+        axes=parse_axes(axis or []),
         cases=case or (),
         textures=texture or (),
         source=source,
@@ -71,13 +71,3 @@ def run(
             print_run(result)
             failed |= result.failed
     raise typer.Exit(1 if failed else 0)
-
-
-def _axes(settings: list[str]) -> dict[str, list[str]]:
-    axes: dict[str, list[str]] = {}
-    for setting in settings:
-        name, equals, words = setting.partition("=")
-        if not equals:
-            raise InputError(f"-a takes AXIS=V1,V2, not {setting!r}")
-        axes.setdefault(name.strip().lower(), []).extend(word for word in words.split(",") if word.strip())
-    return axes

@@ -38,7 +38,7 @@ class Pass:
     record: Callable[[Commands, int], None]
     """Given the commands and the number of the repeat."""
     counted: bool = True
-    """False for a baseline that is timed beside the work but is no part of it. It must leave the outputs alone."""
+    """False for what runs beside the work but is no part of its time, such as a baseline."""
 
 
 class Sample(NamedTuple):

@@ -1,0 +1,113 @@
+"""Whole commands, each in a process of its own. They take minutes, so they run only with --benchmark-enable."""
+
+import os
+import subprocess
+import sys
+
+import imagecodecs
+import numpy as np
+import pytest
+
+from tests.conftest import ROOT
+from vkbench.texture.source import builtin_source
+
+VKBENCH = ("-m", "vkbench")
+ONE_KIND_OF_CASE = ("--quick", "-a", "stage=compute", "-a", "format=rgba8_srgb")
+# Runs a default run, and prints the share of it that was spent in reading back, checking and scoring.
+CHECKING_SHARE = """
+import time
+started, spent = time.perf_counter(), []
+import sys, vkbench
+from vkbench.runner.measurement import Measurement
+judge = Measurement.judge
+def timed(self):
+    before = time.perf_counter()
+    outcome = judge(self)
+    spent.append(time.perf_counter() - before)
+    return outcome
+Measurement.judge = timed
+vkbench.run(device=sys.argv[1])
+print(sum(spent) / (time.perf_counter() - started))
+"""
+
+
+@pytest.fixture
+def timed(benchmark, tmp_path):
+    """timed(*arguments) benchmarks Python with these arguments, records its peak memory, and returns its output."""
+    if not benchmark.enabled:
+        pytest.skip("needs --benchmark-enable")
+
+    def run(arguments, environment):
+        with (tmp_path / "stdout").open("w") as output:
+            process = subprocess.Popen(
+                [sys.executable, *map(str, arguments)], cwd=tmp_path, env=environment, stdout=output
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        benchmark.extra_info["peak_mib"] = usage.ru_maxrss / 1024
+        return (tmp_path / "stdout").read_text()
+
+    def measure(*arguments, rounds=1, warm=True, **variables):
+        environment = os.environ | {"PYTHONPATH": str(ROOT)} | {name: str(value) for name, value in variables.items()}
+        return benchmark.pedantic(run, (arguments, environment), rounds=rounds, warmup_rounds=int(warm))
+
+    return measure
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        pytest.param(("-c", "import numpy; print(numpy)"), id="numpy"),
+        pytest.param((*VKBENCH, "--help"), id="help"),
+        pytest.param((*VKBENCH, "devices"), id="devices"),
+        pytest.param((*VKBENCH, "formats"), id="formats"),
+        pytest.param((*VKBENCH, "show", ROOT / "results" / "swiftshader.json"), id="show"),
+    ],
+)
+def test_start(timed, arguments):
+    assert timed(*arguments, rounds=15)
+
+
+def test_quick_run(timed, driver):
+    assert " ok" in timed(*VKBENCH, "run", "--quick", "--device", driver, rounds=3)
+
+
+def test_first_quick_run(timed, driver, tmp_path):
+    caches = {name: tmp_path / name for name in ("VKBENCH_CACHE", "NUMBA_CACHE_DIR", "MESA_SHADER_CACHE_DIR")}
+    assert " ok" in timed(*VKBENCH, "run", "--quick", "--device", driver, warm=False, **caches)
+
+
+def test_checking_share(timed, benchmark, driver):
+    benchmark.extra_info["share"] = float(timed("-c", CHECKING_SHARE, driver, warm=False))
+    assert 0 < benchmark.extra_info["share"] < 1
+
+
+@pytest.mark.parametrize("side", [64, 2590, 8192])
+def test_texels(timed, tmp_path, side):
+    """Loading, encoding in the five quick formats, scoring, running and checking, with no texture cached."""
+    photograph = builtin_source("coffee").signal()
+    picture = np.pad(photograph, ((0, 8192), (0, 8192), (0, 0)), "symmetric")[:side, :side]
+    (tmp_path / "mine.png").write_bytes(imagecodecs.png_encode(np.ascontiguousarray(picture), level=1))
+    arguments = ("run", "formats", "--quick", "--texture", "mine.png")
+    assert "20 ok" in timed(*VKBENCH, *arguments, warm=False, VKBENCH_CACHE=tmp_path / "cache")
+
+
+@pytest.mark.parametrize("resolution", ["1214x683", "3840x2160"])
+def test_pixels(timed, tmp_path, resolution):
+    """One scene case with its ground truth."""
+    settings = ("format=bc7_srgb", "filter=trilinear", "anisotropy=4", "bias=0", "samples=4", "resolve=subpass")
+    arguments = [word for setting in (*settings, f"resolution={resolution}") for word in ("-a", setting)]
+    assert "1 ok" in timed(
+        *VKBENCH, "run", "scene", "--quick", *arguments, warm=False, VKBENCH_CACHE=tmp_path / "cache"
+    )
+
+
+@pytest.mark.parametrize("cases", [10, 500, 5000])
+def test_cases(timed, tmp_path, cases):
+    (tmp_path / "short.toml").write_text(
+        'suites = ["formats"]\n[timing]\nmax_seconds = 0\nmin_samples = 6\nsample_ms = 1\n'
+    )
+    sets = ",".join(map(str, range(4096, 4096 + cases)))
+    assert f"{cases} ok" in timed(
+        *VKBENCH, "run", "short.toml", *ONE_KIND_OF_CASE, "-a", f"working_set={sets}", warm=False
+    )
