@@ -40,6 +40,13 @@ def test_the_work_around_does_not_hide_the_fresh_image_bug(probes):
     assert probes("llvmpipe")["fresh-compressed-image"].metrics["needs_a_draw"] is False
 
 
+def test_depth_is_taken_at_a_mirrored_x_on_swiftshader_alone(probes):
+    honest, mirrored = (probes(driver)["depth-positions"] for driver in ("llvmpipe", "swiftshader"))
+    assert (honest.status, mirrored.status) == ("ok", "ineffective")
+    assert [round(16 * x) for x in honest.series["x"]] == [6, 14, 2, 10]
+    assert [round(16 * x) for x in mirrored.series["x"]] == [10, 2, 14, 6]
+
+
 def test_a_resolve_in_srgb_codes_is_told_from_one_in_light(run_cases, instance):
     """lavapipe averages what it is given, so an image that it takes for UNORM is averaged as codes."""
 

@@ -14,7 +14,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Cases = Annotated[list[str] | None, typer.Option("--case", metavar="ID_GLOB", help="Consider only these cases.")]
 
 
-def parse_axes(settings: list[str]) -> dict[str, list[str]]:
+def split_axes(settings: list[str]) -> dict[str, list[str]]:
     axes: dict[str, list[str]] = {}
     for setting in settings:
         name, equals, words = setting.partition("=")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vkbench.cli.options import parse_axes
+from vkbench.cli.options import split_axes
 
 
 def run(
@@ -44,7 +44,7 @@ def run(
 
     plan = plan_request(
         suites or (),
-        axes=parse_axes(axis or []),
+        axes=split_axes(axis or []),
         cases=case or (),
         textures=texture or (),
         source=source,

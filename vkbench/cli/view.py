@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vkbench.cli.options import Device
+from vkbench.cli.options import Device, split_axes
 
 
 def view(
@@ -24,14 +24,13 @@ def view(
     screenshot: Annotated[Path | None, typer.Option(metavar="OUT", help="Save the last frame as a PNG file.")] = None,
 ) -> None:
     """Show the scene in a window, and change its settings live. H lists the keys."""
-    from vkbench.cli.options import parse_axes
     from vkbench.runner.request import plan_request
     from vkbench.suites.axes import frame_size, resolution
     from vkbench.viewer import app
     from vkbench.viewer.request import Request, parse_axes
     from vkbench.viewer.screenshots import check_destination
 
-    given = parse_axes(parse_axes(axis or []))
+    given = parse_axes(split_axes(axis or []))
     window_size = frame_size(resolution("--size", size)[0]) if size else None
     if screenshot:
         check_destination(screenshot, texture)

@@ -72,7 +72,8 @@ class Target:
             "depth_resolve": (depth_resolve, "depth", "DONT_CARE", True),
         }
         self.attachments: list[tuple[Image, Use]] = []
-        descriptions, references = [], {}
+        descriptions: list[dict[str, int]] = []
+        references = {}
         for role, (image, use, load_op, stored) in roles.items():
             if image is None:
                 continue

@@ -148,12 +148,13 @@ def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprint
             -1, *inner
         )
 
-    footprint = flat(depth, np.float32), flat(where.taps, np.int32), flat(where.axis, np.float32, 2)
+    depths, taps, axes = flat(depth, np.float32), flat(where.taps, np.int32), flat(where.axis, np.float32, 2)
     points = np.require(uv, np.float32, ["C", "W"]).reshape(-1, 2)
     out = np.empty((len(points), 4), np.float32)
 
     def fill(part: slice) -> None:
-        _sample(*image, state.linear, points[part], *(each if shared else each[part] for each in footprint), out[part])
+        own = slice(None) if shared else part
+        _sample(*image, state.linear, points[part], depths[own], taps[own], axes[own], out[part])
 
     map_strips(fill, len(points), 1)
     return out.reshape(*uv.shape[:-1], 4)

@@ -19,7 +19,8 @@ MOST_CASES = 100_000
 # A suite's default formats are for colour. A texture of another role gets these: (default, quick).
 FORMATS_BY_ROLE = {
     "normal": (
-        ("R8G8_UNORM", "R8G8B8A8_UNORM", "BC5_UNORM", "BC7_UNORM", "EAC_R11G11_UNORM", "ASTC_4x4_UNORM", "ASTC_5x5_UNORM"),
+        ("R8G8_UNORM", "R8G8B8A8_UNORM", "BC5_UNORM", "BC7_UNORM", "EAC_R11G11_UNORM", "ASTC_4x4_UNORM",
+         "ASTC_5x5_UNORM"),
         ("R8G8B8A8_UNORM", "BC5_UNORM", "EAC_R11G11_UNORM", "ASTC_5x5_UNORM"),
     ),
     "data": (

@@ -28,7 +28,7 @@ def within(name: str, device: np.ndarray, low: np.ndarray, high: np.ndarray, jud
     inside = (device >= low) & (device <= high)
     if not inside.all():
         inside |= (low == -np.inf) & (high == np.inf)
-    wrong = ~inside.all(axis=-1)
+    wrong: np.ndarray = np.any(~inside, axis=-1)
     if judged is not None:
         wrong &= judged
     checked = wrong.size if judged is None else int(np.count_nonzero(judged))

@@ -19,6 +19,7 @@ PROBES: dict[str, Callable[[Scope], Workload]] = {
     "astc-precision": decoding.AstcPrecision,
     "fresh-compressed-image": decoding.FreshCompressedImage,
     "sample-positions": multisampling.SamplePositions,
+    "depth-positions": multisampling.DepthPositions,
     "resolve-space": multisampling.ResolveSpace,
 }
 

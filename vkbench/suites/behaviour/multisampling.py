@@ -20,7 +20,7 @@ from vkbench.reference.raster import STANDARD_POSITIONS, Polygons, snapping_reac
 from vkbench.suites.base import Metrics, Outcome, Workload
 from vkbench.suites.checks import Check
 from vkbench.suites.msaa_checks import allowed_means
-from vkbench.suites.msaa_frame import VERTEX_ATTRIBUTES, Frame, vertices
+from vkbench.suites.msaa_frame import VERTEX_ATTRIBUTES, Frame, depth_format, vertices
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.srgb import linear_to_srgb
@@ -34,6 +34,19 @@ SLIVERS = np.array(
         [(0, 1, 0.5), (LENGTH, 2, 0.5), (0, 3, 0.5)],
     ]
 )
+# The same two edges, made by the depth test: a black frame, and two white triangles that slope through it there.
+DEPTH_A_PIXEL = 0.05
+CROSSING_PLANES = np.array(
+    [
+        [(0, 0, 0.5), (2 * SIZE[0], 0, 0.5), (0, 2 * SIZE[1], 0.5)],
+        [
+            (x, y, 0.5 + DEPTH_A_PIXEL * (x - 1 - (y - MARGIN) / LENGTH))
+            for x, y in ((0, MARGIN), (6, MARGIN), (0, 2 * SIZE[1]))
+        ],
+        [(x, y, 0.5 - DEPTH_A_PIXEL * (y - 1 - x / LENGTH)) for x, y in ((0, 0), (3 * LENGTH, 0), (0, MARGIN))],
+    ]
+)
+WHITE_AND_BLACK = np.array([(1, 1, 1, 1), (0, 0, 0, 1)])
 CROSSED_COLUMN, CROSSED_ROW = np.s_[MARGIN:, 1], np.s_[1, :]
 PATHS = ("subpass", "command", "shader")
 SRGB = FORMATS["R8G8B8A8_SRGB"]
@@ -45,9 +58,11 @@ SPACES = {"linear": "linear light", "encoded": "sRGB codes"}
 
 
 class _Slivers(Workload):
+    triangles = Polygons(SLIVERS, np.array([0, 0]))
+
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._vertices = upload_buffer(scope, vertices(Polygons(SLIVERS, np.zeros(2, int)), np.ones((1, 4)), SIZE))
+        self._vertices = upload_buffer(scope, vertices(self.triangles, WHITE_AND_BLACK, SIZE))
 
     def draw(self, commands: Commands, target: Target, area: Rectangle) -> None:
         raster = Raster(VERTEX_ATTRIBUTES)
@@ -55,7 +70,7 @@ class _Slivers(Workload):
         with commands.render(target, area=area):
             commands.bind(Bound(self._scope, pipeline))
             commands.geometry(self._vertices)
-            commands.draw(3 * len(SLIVERS))
+            commands.draw(3 * len(self.triangles.shades))
 
 
 class SamplePositions(_Slivers):
@@ -65,19 +80,21 @@ class SamplePositions(_Slivers):
         offered = self._device.limit("framebufferColorSampleCounts") & self._device.limit(
             "sampledImageColorSampleCounts"
         )
+        offered &= self._device.limit("framebufferDepthSampleCounts")
         self._counts = [count for count in sample_counts(offered) if count > 1 and count in STANDARD_POSITIONS]
         if not self._counts:
             raise UnsupportedError("the device has no multisampling")
         nearest = sampler(scope, SamplerState("nearest"))
         masks, passes = [], []
         for count in self._counts:
-            samples = Target(scope, Image(scope, FORMATS["R8G8B8A8_UNORM"], *SIZE, ("color", "sampled"), samples=count))
+            color = Image(scope, FORMATS["R8G8B8A8_UNORM"], *SIZE, ("color", "sampled"), samples=count)
+            samples = Target(scope, color, Image(scope, depth_format(self._device), *SIZE, ("depth",), samples=count))
             masks.append(Image(scope, R32_UINT, *SIZE, ("color", "transfer_src", "transfer_dst")))
             target = Target(scope, masks[-1], load="DONT_CARE")
             pipeline = graphics_pipeline(
                 scope.gpu, target, "fullscreen.vert", "sample_mask.frag", ("texture",), (count,)
             )
-            reader = Bound(scope, pipeline, [(samples.color.view(), nearest)])
+            reader = Bound(scope, pipeline, [(color.view(), nearest)])
             passes.append(Pass("probe", partial(self._record, samples, target, reader)))
         self.outputs, self.passes = masks, passes
 
@@ -109,6 +126,19 @@ class SamplePositions(_Slivers):
             "y": positions[:, 1].tolist(),
         }
         return Outcome([Check("positions", failure)], {"finding": finding, "position_error": error}, series=series)
+
+
+class DepthPositions(SamplePositions):
+    """The `msaa` suite's triangles slope along y alone, so that a driver with this bug can still be timed."""
+
+    triangles = Polygons(CROSSING_PLANES, np.array([1, 0, 0]))
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        outcome = super().check(outputs)
+        (check,) = outcome.checks
+        if check.failure:
+            outcome.checks = [Check(check.name, f"a driver bug: for the depth test, {check.failure}", "ineffective")]
+        return outcome
 
 
 class ResolveSpace(_Slivers):
