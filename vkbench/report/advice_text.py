@@ -43,7 +43,8 @@ def sentences(advice: Advice, choice: Choice) -> list[str]:
     if choice.tied:
         others = words.counted(len(choice.tied), "other setting")
         said.append(f"Its time ties with that of {others}, so quality and then memory decided.")
-    if advice.settings[choice.finest].quality != advice.settings[choice.best].quality:
+    metric, both = advice.quality_metric, (choice.best, choice.finest)
+    if metric and len({words.value(metric, advice.settings[identity].quality) for identity in both}) > 1:
         said.append(f"For the best quality: {described(advice, choice, choice.finest)}.")
     return said
 

@@ -6,7 +6,7 @@ from typing import TypeVar, get_args
 
 from vkbench.report import words
 from vkbench.report.layout import Table, print_table, print_text
-from vkbench.report.tables import suite_title
+from vkbench.report.tables import key_columns, suite_title
 from vkbench.results.comparison import Change, Comparison, RunSummary, TimeChange, Untimed
 from vkbench.results.schema import Run
 from vkbench.results.suite_results import SuiteResults, by_suite
@@ -120,11 +120,11 @@ def ratio_interval(case: TimeChange) -> str:
 
 
 def _suite_table(suite: SuiteResults, times: list[TimeChange], mean: float) -> Table:
-    params = {case.id: case.params for case in suite.cases}
-    axes = suite.varying
+    cases = {case.id: case for case in suite.cases}
+    columns = key_columns(suite)
     rows = [
         [
-            *([params[case.id].get(axis, "") for axis in axes] or [case.id]),
+            *(column.cell(cases[case.id]) for column in columns),
             words.duration(case.base_ns),
             words.duration(case.new_ns),
             words.figure(case.ratio),
@@ -133,9 +133,9 @@ def _suite_table(suite: SuiteResults, times: list[TimeChange], mean: float) -> T
         ]
         for case in times
     ]
-    keys = len(axes) or 1
+    keys = len(columns)
     return Table(
-        [*(axes or ["id"]), "base", "new", "ratio", "interval", "verdict"],
+        [*(column.header for column in columns), "base", "new", "ratio", "interval", "verdict"],
         rows,
         title=suite_title(suite),
         right=range(keys, keys + 4),
