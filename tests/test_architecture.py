@@ -19,7 +19,7 @@ LAYERS = [
     {"gpu", "reference", "timing", "results"},
     {"format_support"},
     {"texture"},
-    {"cache"},
+    {"cache", "jit"},
     {"errors", "device_info", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}

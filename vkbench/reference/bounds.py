@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from vkbench.jit import kernel
 from vkbench.reference.precision import Band, Precision, ellipse, filter_error
 from vkbench.reference.sampler import BORDER, MIRROR, REPEAT
 from vkbench.reference.vector import lerp, load, maximum, minimum, splat, store
@@ -25,7 +26,7 @@ TAP_REACH = np.sqrt(2)
 LARGEST_DEFINED, UNDEFINED_REACH = 1e16, 1e36
 START, WIDTH, HEIGHT, TILE_WIDTH, TILE_HEIGHT, TILE_FIRST_ROW = range(6)
 
-compiled = njit(cache=True, error_model="numpy", nogil=True)
+compiled = kernel(error_model="numpy")
 
 
 class Envelope(NamedTuple):

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 # Vulkan, "Standard Sample Locations", in sixteenths of a pixel from its top left.
 _SIXTEENTHS = {
@@ -94,7 +93,7 @@ def rasterise(
     return visible
 
 
-@njit(cache=True, error_model="numpy", nogil=True)
+@kernel(error_model="numpy")
 def _rasterise(
     edges: Any,
     planes: Any,

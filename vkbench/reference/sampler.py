@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from vkbench.jit import kernel
 from vkbench.reference.vector import lerp, load, splat, store
 from vkbench.texture.sampler_state import ADDRESSES, BORDER_COLOR, SamplerState
 from vkbench.texture.strips import map_strips
@@ -112,7 +113,7 @@ def _run(texels: Any, levels: Any, address: int, linear: bool, uv: Any, depth: A
             store(out, index, lerp(load(out, index), coarser, blend))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _sample(
     texels: Any, levels: Any, address: int, linear: bool, uv: Any, depths: Any, taps: Any, axes: Any, out: Any
 ) -> None:

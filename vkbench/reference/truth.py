@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from vkbench.jit import kernel
 from vkbench.reference.floor import LEAST_DIP, Projection
 from vkbench.reference.raster import pixel_grid, rasterise
 from vkbench.reference.sampler import REPEAT, Pyramid, tap
@@ -33,7 +34,7 @@ def _coordinates(rows: Any, x: Any, y: Any) -> Any:
     ) * scale
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+@kernel(fastmath=True, error_model="numpy")
 def _integrate(
     texels: Any, width: int, height: int, rows: Any, pixels: Any, shades: Any, palette: Any, density: int, out: Any
 ) -> None:

@@ -88,7 +88,7 @@ class SamplePositions(_Slivers):
         masks, passes = [], []
         for count in self._counts:
             color = Image(scope, FORMATS["R8G8B8A8_UNORM"], *SIZE, ("color", "sampled"), samples=count)
-            depth = Image(scope, depth_format(self._device), *SIZE, ("depth",), samples=count)
+            depth = Image(scope, depth_format(self._device), *SIZE, ["depth"], samples=count)
             samples = Target(scope, color, depth)
             masks.append(Image(scope, R32_UINT, *SIZE, ("color", "transfer_src", "transfer_dst")))
             target = Target(scope, masks[-1], load="DONT_CARE")

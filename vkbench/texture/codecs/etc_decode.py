@@ -4,8 +4,8 @@ A block is a big-endian 64-bit word, and its texels are numbered down the column
 """
 
 import numpy as np
-from numba import njit
 
+from vkbench.jit import kernel
 from vkbench.texture.codecs.lanes import Lanes, by_column, by_row, clamp, store, swap_bytes, where
 
 # The small and large brightness step of each table of the individual and differential modes.
@@ -23,7 +23,7 @@ EAC_STEPS = np.hstack([-_EAC_BELOW, _EAC_BELOW - 1]).astype(np.int32)
 EAC_NIBBLES = (EAC_STEPS[:, 4:] << np.arange(0, 16, 4)).sum(axis=1)
 
 
-@njit(cache=True, forceinline=True)
+@kernel(forceinline=True)
 def _eac_steps(word: int) -> Lanes:
     """Each texel's step, before the multiplier."""
     flipped = ~word
@@ -33,33 +33,33 @@ def _eac_steps(word: int) -> Lanes:
     return upward ^ indices >> 15
 
 
-@njit(cache=True, forceinline=True)
+@kernel(forceinline=True)
 def _widen(value: int, bits: int) -> int:
     """The low `bits` of a value as 8 bits, by repeating the top ones."""
     value &= (1 << bits) - 1
     return value << (8 - bits) | value >> (2 * bits - 8)
 
 
-@njit(cache=True, forceinline=True)
+@kernel(forceinline=True)
 def _second_base(word: int, shift: int) -> int:
     """A channel's 5-bit base plus its signed 3-bit difference. Leaving 0..31 selects the T, H or planar mode."""
     return (word >> (shift + 3) & 31) + (word >> shift & 7 ^ 4) - 4
 
 
-@njit(cache=True, forceinline=True)
+@kernel(forceinline=True)
 def _plane(origin: int, right: int, below: int, bits: int) -> Lanes:
     origin, right, below = _widen(origin, bits), _widen(right, bits), _widen(below, bits)
     return by_column(0, 1, 2, 3) * (right - origin) + by_row(0, 1, 2, 3) * (below - origin) + (4 * origin + 2) >> 2
 
 
-@njit(cache=True, forceinline=True)
+@kernel(forceinline=True)
 def _paint(first: int, second: int, takes_second: Lanes, step: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The channels of the T and H modes, from two RGB444 colours."""
     colour = where(takes_second, second, first)
     return (colour >> 8 & 15) * 17 + step, (colour >> 4 & 15) * 17 + step, (colour & 15) * 17 + step
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def decode_colours(blocks: np.ndarray, punch_through: bool, texels: np.ndarray) -> None:
     """Decodes blocks of one word, or two with alpha, into RGBA8 texels that are given as pairs of uint16."""
     texel_bit = by_column(1, 1 << 4, 1 << 8, 1 << 12) << by_row(0, 1, 2, 3)
@@ -112,7 +112,7 @@ def decode_colours(blocks: np.ndarray, punch_through: bool, texels: np.ndarray) 
             store(texels, row, column, (red_green, blue_alpha))
 
 
-@njit(cache=True, forceinline=True)
+@kernel(forceinline=True)
 def _eleven_bits(word: int, signed: bool) -> Lanes:
     """An EAC channel, extended to 16 bits by repeating its top ones."""
     offset = _eac_steps(word) * max(word >> 49 & 0x78, 1)  # Eight times the multiplier, or 1 if that is 0.
@@ -123,7 +123,7 @@ def _eleven_bits(word: int, signed: bool) -> Lanes:
     return value << 5 | value >> 6
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def decode_eleven_bits(blocks: np.ndarray, signed: bool, texels: np.ndarray) -> None:
     """Decodes each word into a channel of uint16 (or the bits of int16) texels."""
     for row in range(blocks.shape[0]):

@@ -4,26 +4,26 @@ Both take tiles, (blocks, 16, ...) with the texels row by row, and write one 64-
 """
 
 import numpy as np
-from numba import njit
 
+from vkbench.jit import kernel
 from vkbench.texture.codecs.blocks import OPAQUE_FROM
 from vkbench.texture.codecs.etc_decode import EAC_STEPS, ETC_STEPS
 
 NO_FIT = 1 << 60
 
 
-@njit(cache=True)
+@kernel()
 def _position(texel: int) -> int:
     """Where a tile's texel comes in a block, which counts down the columns."""
     return 4 * (texel & 3) + (texel >> 2)
 
 
-@njit(cache=True)
+@kernel()
 def _half_of(texel: int, flip: int) -> int:
     return texel >> 3 if flip else texel >> 1 & 1
 
 
-@njit(cache=True)
+@kernel()
 def _fit_half(tile: np.ndarray, flip: int, half: int, base: np.ndarray, has_holes: bool) -> tuple[int, int]:
     """The least squared error of half a block round an RGB555 colour, and the table and index bits that give it."""
     best_error, best_bits = NO_FIT, 0
@@ -50,7 +50,7 @@ def _fit_half(tile: np.ndarray, flip: int, half: int, base: np.ndarray, has_hole
     return best_error, best_bits
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def encode_differential(tiled: np.ndarray, reach: int, words: np.ndarray) -> None:
     """Differential-mode blocks from RGBA8 tiles. Transparent texels become punch-through holes.
 
@@ -99,7 +99,7 @@ def encode_differential(tiled: np.ndarray, reach: int, words: np.ndarray) -> Non
                 best_error, words[block] = error, word | (0 if has_holes else 1 << 33)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def encode_eleven_bits(tiled: np.ndarray, signed: bool, reach: int, words: np.ndarray) -> None:
     """EAC blocks from int32 tiles of 11-bit values.
 

@@ -2,8 +2,8 @@
 
 import ispc_texcomp
 import numpy as np
-from numba import njit
 
+from vkbench.jit import kernel
 from vkbench.texture.codecs import ispc
 from vkbench.texture.codecs.blocks import OPAQUE_FROM, column_of_tiles, tiles, words
 from vkbench.texture.formats import Format
@@ -103,7 +103,7 @@ def _encode_ramps(values: np.ndarray) -> np.ndarray:
     return blocks
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _decode_colours(blocks: np.ndarray, has_three_colour_mode: bool, fourth: np.uint64, texels: np.ndarray) -> None:
     """Decodes each block's last word. A texel is four uint16 in one uint64; `fourth` ends a three-colour palette."""
     palette = np.empty(4, np.uint64)
@@ -130,7 +130,7 @@ def _decode_colours(blocks: np.ndarray, has_three_colour_mode: bool, fourth: np.
                 texels[4 * row + (texel >> 2), 4 * column + (texel & 3)] = palette[word >> (32 + 2 * texel) & 3]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _decode_ramps(blocks: np.ndarray, word_index: int, signed: bool, texels: np.ndarray, channel: int) -> None:
     """Decodes one word of each block as BC4 into one channel of uint16 (or the bits of int16) texels."""
     palette = np.empty(8, np.int64)
