@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 from vkbench.device_info import DeviceInfo
-from vkbench.gpu import faults
+from vkbench.gpu import faults, transfer
+from vkbench.gpu.api import vk
 from vkbench.gpu.device import Scope
 from vkbench.gpu.meter import Meter
 from vkbench.gpu.resources import sampler
@@ -144,6 +145,26 @@ def test_a_flat_texture_hides_no_fault(run_cases, instance, tmp_path, fault):
             adapter, "anisotropy", textures=black, format=["bc7_srgb"], anisotropy=[1, 4], stage=["compute"]
         )
     assert {case.status for case in cases} <= {"invalid", "ineffective"}
+
+
+def test_a_flat_texture_hides_no_dropped_layers(run_cases, adapter, tmp_path):
+    grey = picture(tmp_path, np.full((64, 64, 4), 128, np.uint8))
+    with faults.LAYERS_DROPPED.planted():
+        cases = run_cases(adapter, "formats", textures=grey, format=["bc1_rgb_srgb"], working_set=["2^18"])
+    assert [case.reason.partition(":")[0] for case in cases] == ["probe layers"] * 2
+
+
+def test_a_large_working_set_is_uploaded_in_parts(run_cases, adapter, monkeypatch):
+    monkeypatch.setattr(transfer, "TEXELS_A_SUBMISSION", 3 * 2**16)
+    parts = []
+
+    def copy(call, *arguments):
+        parts.extend([len(arguments[-1])] if arguments[-1][0]["imageExtent"]["width"] == 256 else [])
+        return call(*arguments)
+
+    with vk.intercepted({"CmdCopyBufferToImage": copy}):
+        cases = run_cases(adapter, "formats", format=["bc1_rgb_srgb"], working_set=["2^19"], stage=["compute"])
+    assert not not_ok(cases) and parts == [3, 3, 2]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5), (1, 300), (2500, 1031)], ids=str)

@@ -168,7 +168,7 @@ class Commands:
 
     def copy_to_image(self, source: Buffer, image: Image, offsets: dict[tuple[int, int], int]) -> None:
         """Fill each (level, layer) from the tightly packed blocks at its offset."""
-        self._step((image, "transfer_dst"), discarded=[image])
+        self._step((image, "transfer_dst"))
         regions = [
             {"bufferOffset": offset, "imageSubresource": _layer(image, *place), "imageExtent": _extent(image, place[0])}
             for place, offset in offsets.items()

@@ -1,6 +1,6 @@
 """Moving data to and from device-local memory through staging buffers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from vkbench.texture.image import Texture
 
 # A multiple of every block size, as a copy's buffer offset must be.
 COPY_ALIGNMENT = 16
+# A driver may unpack what it is given, which for a whole working set would outlast a watchdog.
+TEXELS_A_SUBMISSION = 2**22
 
 
 def upload_buffer(scope: Scope, data: np.ndarray) -> Buffer:
@@ -36,8 +38,13 @@ def upload_texture(scope: Scope, texture: Texture) -> Image:
     return upload_layers(scope, [texture], 1)
 
 
-def upload_layers(scope: Scope, pictures: Sequence[Texture], layers: int) -> Image:
-    """An image whose layers take the pictures, which are alike in format, size and levels, in turn."""
+def upload_layers(
+    scope: Scope, pictures: Sequence[Texture], layers: int, after_each: Callable[[Image], None] | None = None
+) -> Image:
+    """An image whose layers take the pictures, which are alike in format, size and levels, in turn.
+
+    They go in groups, a submission each, and `after_each` is called after every one.
+    """
     first = pictures[0]
     levels = len(first.levels)
     image = Image(
@@ -45,16 +52,21 @@ def upload_layers(scope: Scope, pictures: Sequence[Texture], layers: int) -> Ima
     )
     data = [level for picture in pictures for level in picture.levels]
     starts = np.cumsum([0, *(-(-level.nbytes // COPY_ALIGNMENT) * COPY_ALIGNMENT for level in data)]).tolist()
-    with Scope(scope.gpu) as temporary, run_once(scope.gpu) as commands:
+    group = max(TEXELS_A_SUBMISSION // (first.width * first.height), 1)
+    with Scope(scope.gpu) as temporary:
         staging = Buffer(temporary, starts[-1], host=True)
         for level_data, start in zip(data, starts, strict=False):
             staging.write(level_data, start)
-        offsets = {
-            (level, layer): starts[layer % len(pictures) * levels + level]
-            for level in range(levels)
-            for layer in range(layers)
-        }
-        commands.copy_to_image(staging, image, offsets)
+        for first_layer in range(0, layers, group):
+            offsets = {
+                (level, layer): starts[layer % len(pictures) * levels + level]
+                for level in range(levels)
+                for layer in range(first_layer, min(first_layer + group, layers))
+            }
+            with run_once(scope.gpu) as commands:
+                commands.copy_to_image(staging, image, offsets)
+            if after_each:
+                after_each(image)
     return image
 
 

@@ -11,13 +11,15 @@ from vkbench.device_info import DeviceInfo
 from vkbench.errors import InputError, unknown
 from vkbench.gpu import faults
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.resources import Image, largest_allocation
+from vkbench.gpu.resources import Image, largest_allocation, sampler
 from vkbench.gpu.transfer import require_sampling, upload_layers
-from vkbench.reference.bounds import Envelope
+from vkbench.reference import probe_textures
+from vkbench.reference.bounds import Envelope, envelope
 from vkbench.results.schema import Metric, Value
 from vkbench.suites import axes, sampling
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial
-from vkbench.suites.lookups import Walk, plain_mode
+from vkbench.suites.checks import Check
+from vkbench.suites.lookups import GROUP, Walk, look_up, plain_mode, show_to_a_draw
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
@@ -38,6 +40,7 @@ STEP = (0.2451223, 0.4301597)
 EMULATION_PROBE_SIDE = 1024
 # No padding doubles an image of that size; unpacking even the widest block format does.
 EMULATED_GROWTH = 2
+LAYER_PROBE_SIDE = 12
 
 
 class Layout(NamedTuple):
@@ -104,7 +107,10 @@ class FormatsWorkload(sampling.Sampling):
         tile = sampling.middle_blocks(texture, 0, min(shape.width, LARGEST_TILE_SIDE))
         # Odd layers start a row of blocks down, so that reading the wrong layer shows.
         first_rows = range(min(shape.layers, 2))
-        image = upload_layers(scope, [tiled(tile, shape.width, shape.height, row) for row in first_rows], shape.layers)
+        pictures = [tiled(tile, shape.width, shape.height, row) for row in first_rows]
+        state = SamplerState("nearest-mip")
+        handle = sampler(scope, state)
+        image = upload_layers(scope, pictures, shape.layers, lambda so_far: show_to_a_draw(so_far, handle))
 
         def envelopes() -> list[Envelope]:
             whole = sampling.shared_envelope(tile)
@@ -115,12 +121,30 @@ class FormatsWorkload(sampling.Sampling):
         walk = Walk((0.8 * texel[0], 0.9 * texel[1]), (texel[0], 0), (0, texel[1]), 0.0, STEP, count)
         # With this many threads, one repeat's patches add up to twice a layer, and so the repeats reach all of it.
         least_threads = 2 * shape.width * shape.height // count
-        state = SamplerState("nearest-mip")
+        self._format = format
         super().__init__(scope, image, envelopes, state, stage, plain_mode(stage), walk, least_threads)
         self._memory: Metrics = {"texture_bytes": image.allocated_bytes, "emulated": is_emulated(gpu, format)}
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
-        return replace(super().check(outputs), metrics=self._memory)
+        probes = self.judge.checks()
+        if self.image.layers > 1:
+            probes.append(self._far_layers())
+        return replace(self.outcome(outputs, probes), metrics=self._memory)
+
+    def _far_layers(self) -> Check:
+        """With pictures of our own: in a flat one, a driver could read one layer and never leave its cache."""
+        noise, layers = probe_textures.noise(self._format).texture, self.image.layers
+        pictures = [sampling.middle_blocks(noise, level, LAYER_PROBE_SIDE) for level in (0, 1)]
+        across = Walk((0.01, 0.02), (1 / GROUP[0], 0), (0, 1 / GROUP[1]))
+        walks = [replace(across, first_layer=layer) for layer in (layers - 2, layers - 1)]
+        with Scope(self._gpu) as scope:
+            image = upload_layers(scope, pictures, layers)
+            show_to_a_draw(image, self._sampler)
+            device = look_up(
+                self._gpu, self._stage, self._sampler, [(self._mode, image, walk) for walk in walks], GROUP
+            )
+        expected = [(self._mode, envelope(picture), walk) for picture, walk in zip(pictures, walks, strict=True)]
+        return self.judge.expectation.check("probe layers", device, expected)
 
 
 class FormatsSuite(Suite):
