@@ -10,12 +10,14 @@ import sys
 import time
 import tracemalloc
 from collections import Counter
+from dataclasses import replace
 from itertools import count, groupby
 
 import pytest
 from PIL import Image
 
 from tests.conftest import ROOT, messages
+from vkbench.device_info import DeviceInfo
 from vkbench.errors import DeviceError, InputError
 from vkbench.gpu import faults
 from vkbench.gpu.api import vk
@@ -23,9 +25,10 @@ from vkbench.gpu.device import Gpu
 from vkbench.gpu.instance import Instance
 from vkbench.results import files
 from vkbench.runner import measurement
+from vkbench.runner.devices import run_on_devices
 from vkbench.runner.plan import Selection, Settings, make_plan
 from vkbench.runner.run import Progress, execute, new_run
-from vkbench.timing.rules import SHORTEST_LIMITS
+from vkbench.timing.rules import GOVERNOR_SECONDS, SHORTEST_LIMITS
 
 SMALL = {"format": ["rgba8_srgb"], "stage": ["compute"]}
 FOUR = {**SMALL, "working_set": [64, 128, 256, 512]}
@@ -54,6 +57,41 @@ def test_a_device_that_stays_lost_ends_the_run_with_what_it_has(run_cases, adapt
         run_cases(adapter, "formats", path=tmp_path / "run.json", **FOUR)
     run = files.load(tmp_path / "run.json")
     assert not run.complete and [case.status for case in run.cases] == ["error"] * 3
+
+
+def test_cases_that_each_lose_the_device_do_not_end_the_run(run_cases, adapter):
+    def create(call, device, info, *rest):
+        deadly = info["format"] == vk.FORMAT_R8G8B8A8_UNORM and info["extent"]["width"] < 64
+        return vk.ERROR_DEVICE_LOST if deadly else call(device, info, *rest)
+
+    with vk.intercepted({"CreateImage": create}):
+        cases = run_cases(adapter, "formats", **FOUR | {"format": ["rgba8_srgb", "rgba8_unorm", "rgba16f"]})
+    assert [case.status for case in cases] == ["ok"] * 4 + ["error"] * 4 + ["ok"] * 4
+
+
+def test_a_device_that_is_slow_to_answer_gets_full_samples_and_is_believed(run_cases, instance):
+    def wake_late(call, *arguments):
+        result = call(*arguments)
+        time.sleep(0.01)
+        return result
+
+    limits = replace(SHORTEST_LIMITS, sample_ms=8)
+    with vk.intercepted({"WaitForFences": wake_late}):
+        (case,) = run_cases(instance.select("swiftshader"), "formats", limits=limits, working_set=[64], **SMALL)
+    assert case.status == "ok" and case.sizes["threads"] > 1024
+
+
+def test_a_gpu_is_kept_busy_before_its_first_sample(run_cases, instance, monkeypatch):
+    first, last, exercise = [], [], measurement.Measurement.exercise
+    monkeypatch.setattr(DeviceInfo, "is_software", False)
+    monkeypatch.setattr(
+        measurement.Measurement, "exercise", lambda self: first.append(time.monotonic()) or exercise(self)
+    )
+    advance = measurement.Measurement.advance
+    monkeypatch.setattr(measurement.Measurement, "advance", lambda self: last.append(time.monotonic()) or advance(self))
+    limits = replace(SHORTEST_LIMITS, max_seconds=1)
+    run_cases(instance.select("swiftshader"), "formats", limits=limits, working_set=[64], **SMALL)
+    assert last[0] - first[0] >= GOVERNOR_SECONDS
 
 
 def test_a_hang_costs_one_case(run_cases, driver, monkeypatch):
@@ -170,6 +208,24 @@ def test_resume_refuses_another_run_and_leaves_the_file_alone(cli, tmp_path):
         json.dumps(json.loads(saved) | {"device": {"name": "SwiftShader", "driver": "old", "type": "cpu"}})
     )
     assert "cannot resume" in refusal()
+
+
+@pytest.mark.parametrize("interrupted", [0, 1])
+def test_resuming_all_devices_starts_at_the_interrupted_one(instance, tmp_path, interrupted):
+    plan = make_plan([Selection(["formats"], {**SMALL, "working_set": [64]})], Settings(limits=SHORTEST_LIMITS))
+    path = files.save_new(new_run(plan, instance.adapters[interrupted]), tmp_path)
+    empty = path.with_stem(f"{path.stem}9")
+    empty.touch()
+    runs = list(run_on_devices(plan, "all", tmp_path, resume=True))
+    assert [run.device.name for run in runs] == [adapter.info.name for adapter in instance.adapters[interrupted:]]
+    assert [files.load(each).complete for each in tmp_path.iterdir() if each != empty] == [True] * len(runs)
+
+
+def test_the_output_never_replaces_a_file_of_another_kind(tmp_path):
+    Image.new("RGB", (8, 8), "red").save(tmp_path / "mine.png")
+    with pytest.raises(InputError, match="not a results file"):
+        list(run_on_devices(make_plan([Selection(["formats"])], Settings()), None, tmp_path / "mine.png"))
+    assert Image.open(tmp_path / "mine.png").size == (8, 8)
 
 
 def test_default_names_never_collide(adapter, tmp_path):

@@ -1,5 +1,6 @@
 """An open device with its one queue, and the scopes that own everything made on it."""
 
+import math
 import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self, TypeVar
@@ -91,6 +92,8 @@ class Gpu:
         """For objects that live as long as the device."""
         self._shared: dict[Hashable, Any] = {}
         self._in_flight = self._hung = False
+        self.latency_ns = math.inf
+        """The host's time for the quickest submission so far."""
         self._fence = self.scope.create("Fence", {})
         self.command_pool = self.scope.create("CommandPool", {"queueFamilyIndex": adapter.queue_family})
 
@@ -120,7 +123,14 @@ class Gpu:
             self._in_flight = False
             raise
         self._wait()
-        return time.perf_counter_ns() - started
+        elapsed = time.perf_counter_ns() - started
+        self.latency_ns = min(self.latency_ns, elapsed)
+        return elapsed
+
+    @property
+    def has_answered(self) -> bool:
+        """Whether it has run something to the end, and never hung."""
+        return math.isfinite(self.latency_ns) and not self._hung
 
     def _wait(self) -> None:
         deadline = time.monotonic() + self.hang_seconds

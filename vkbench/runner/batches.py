@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,14 @@ from vkbench.runner.measurement import Measurement
 from vkbench.runner.plan import PlannedCase, Settings
 from vkbench.suites.base import Bench, Metrics
 from vkbench.suites.textures import Textures
+from vkbench.timing.rules import GOVERNOR_SECONDS
 
 # A batch is what a kill can lose, so it closes at this many cases, or once preparing it has taken this long.
 BATCH_CASES = 12
 BATCH_PREPARATION_SECONDS = 10.0
 # And once it holds this share of the heap, which leaves room for the largest next case.
 BATCH_HEAP_SHARE = 0.2
-# A device that is lost this often without finishing a case in between is not coming back.
+# A device that hangs, or is lost before it has run anything, this often with no case finished is not coming back.
 MOST_LOSSES_IN_A_ROW = 3
 
 
@@ -52,7 +54,7 @@ class BatchRunner:
         self._adapter, self._textures, self._settings = adapter, textures, settings
         self._starting = starting or (lambda _id: None)
         self._order = random.Random(0)
-        self._losses = 0
+        self._losses, self._lost = 0, False
 
     def run(self, cases: Sequence[PlannedCase]) -> Generator[Finished]:
         """Each case as it finishes. Raises DeviceError if the device cannot be kept open."""
@@ -70,13 +72,14 @@ class BatchRunner:
         try:
             return Gpu(self._adapter)
         except DeviceError as error:
-            if self._losses:
+            if self._lost:
                 raise DeviceError(f"the device was lost and cannot be opened again: {error}") from None
             raise NoDeviceError(f"cannot open {self._adapter.info.name}: {error}") from None
 
     def _batch(self) -> Iterator[Finished]:
         with ExitStack() as scopes:
             batch = self._fill(scopes)
+            self._raise_clocks(batch)
             self._interleave(batch)
             interrupted = []
             for active in batch:
@@ -111,6 +114,16 @@ class BatchRunner:
             batch.append(active)
         return batch
 
+    def _raise_clocks(self, batch: list[_Active]) -> None:
+        """A GPU has idled while the host prepared this batch and judged the last."""
+        seconds = 0 if self._adapter.info.is_software else min(GOVERNOR_SECONDS, self._settings.limits.max_seconds)
+        deadline = time.monotonic() + seconds
+        for active in cycle(batch):
+            if self._lost or time.monotonic() >= deadline or not any(each.measurement for each in batch):
+                return
+            if active.measurement:
+                self._attempt(active, self._exercise)
+
     def _interleave(self, batch: list[_Active]) -> None:
         """One sample of each case a round, in a new order, so that drift touches all alike."""
         unfinished = [active for active in batch if active.measurement]
@@ -128,7 +141,7 @@ class BatchRunner:
             active.measurement = None
             if isinstance(error, DeviceLostError):
                 self._lost = True
-                self._losses += 1
+                self._losses += not self._bench.gpu.has_answered
         active.scope.close()
         return False
 
@@ -139,6 +152,10 @@ class BatchRunner:
         active.case.metrics.update(_storable(suite.host_metrics(self._bench, params)))
         workload = suite.prepare(self._bench, active.scope, params)
         active.measurement = Measurement(active.scope, workload, self._settings.limits)
+
+    def _exercise(self, active: _Active) -> None:
+        assert active.measurement
+        active.measurement.exercise()
 
     def _advance(self, active: _Active) -> bool:
         assert active.measurement

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from vkbench.errors import InputError
@@ -27,14 +28,20 @@ def run_on_devices(
     with Instance() as instance:
         every = str(device).lower() == "all"
         adapters = instance.adapters if every else [instance.select(device)]
+        folder = output if output and (is_folder or output.is_dir()) else None
+        if folder and resume:
+            adapters = _from_the_interrupted(adapters, folder)
         for adapter, label in zip(adapters, _labels(adapters), strict=True):
             run, path = new_run(plan, adapter), output
-            if output and (is_folder or output.is_dir()):
-                path = _latest_unfinished(output, run) if resume else files.save_new(run, output)
+            if folder:
+                unfinished = _latest_unfinished(folder, adapter) if resume and adapter is adapters[0] else None
+                path = unfinished or files.save_new(run, folder)
             elif output and every:
                 path = output.with_name(f"{output.stem}-{label}{output.suffix}")
             if resume and path and path.exists():
                 run = resumed(run, plan, path)
+            elif path:
+                _refuse_other_files(path)
             yield execute(plan, adapter, run, path, progress)
 
 
@@ -46,8 +53,28 @@ def _labels(adapters: list[Adapter]) -> list[str]:
     ]
 
 
-def _latest_unfinished(folder: Path, run: Run) -> Path:
-    for path in sorted(folder.glob(f"{files.device_slug(run.device.name)}-[0-9]*.json"), reverse=True):
-        if not files.load(path).complete:
-            return path
-    raise InputError(f"nothing to resume: {folder} holds no unfinished run of {run.device.name}; name a file with -o")
+def _from_the_interrupted(adapters: list[Adapter], folder: Path) -> list[Adapter]:
+    """Devices run in order, so those before the one with an unfinished run are done, and those after it not begun."""
+    for index, adapter in enumerate(adapters):
+        if _latest_unfinished(folder, adapter):
+            return adapters[index:]
+    names = " or ".join(adapter.info.name for adapter in adapters)
+    raise InputError(f"nothing to resume: {folder} holds no unfinished run of {names}; name a file with -o")
+
+
+def _latest_unfinished(folder: Path, adapter: Adapter) -> Path | None:
+    for path in sorted(folder.glob(f"{files.device_slug(adapter.info.name)}-[0-9]*.json"), reverse=True):
+        with suppress(InputError):  # A run that was killed as it claimed its name leaves an empty file.
+            if not files.load(path).complete:
+                return path
+    return None
+
+
+def _refuse_other_files(path: Path) -> None:
+    """A slip in `-o` must not cost the user a texture or a suite file."""
+    with suppress(OSError):  # Saving reports a path that cannot be used.
+        if path.suffix.lower() != ".json" and path.is_file() and path.stat().st_size:
+            try:
+                files.load(path)
+            except InputError:
+                raise InputError(f"cannot write {path}: it exists, and is not a results file") from None

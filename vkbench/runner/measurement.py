@@ -4,6 +4,7 @@ from statistics import median
 
 import numpy as np
 
+from vkbench.gpu.commands import run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.meter import Meter, Sample
 from vkbench.results.schema import Time
@@ -31,6 +32,8 @@ class Measurement:
         self._counted = {each.name for each in workload.passes if each.counted}
         self._extra_samples = 0
 
+        with run_once(scope.gpu):
+            pass  # Shows the device's latency.
         self._use_meter(1)
         self._meter.sample()  # Compiles the shaders, and says nothing of their speed.
         while (factor := self._shortfall()) > 1:
@@ -50,10 +53,14 @@ class Measurement:
 
     def _shortfall(self) -> int:
         """By how much to grow. A slow reading may be the host's hiccup, so it is taken again unless it is long."""
-        elapsed = self._meter.sample().host_ns
+        elapsed = self.exercise()
         if rules.growth(elapsed, self._limits) == 1 and elapsed < self._limits.max_seconds * 1e9 / 2:
-            elapsed = min(elapsed, self._meter.sample().host_ns)
+            elapsed = min(elapsed, self.exercise())
         return rules.growth(elapsed, self._limits)
+
+    def exercise(self) -> float:
+        """Run a sample that is not kept. Its nanoseconds by the host's clock, without those of submitting."""
+        return self._meter.sample().host_ns - self._scope.gpu.latency_ns
 
     @property
     def allocated_bytes(self) -> int:
@@ -78,7 +85,7 @@ class Measurement:
     def clock_doubt(self) -> str | None:
         if not self._scope.gpu.info.limit("timestampValidBits"):
             return "the device has no clock: timestampValidBits is 0"
-        return doubt([self._reading(sample) for sample in self._samples], self._idle)
+        return doubt([self._reading(sample) for sample in self._samples], self._idle, self._scope.gpu.latency_ns)
 
     @property
     def _units(self) -> float:

@@ -18,6 +18,8 @@ MOST_SAMPLES = 1000
 # Caches, shader compilers and clock governors are still settling while each run beats the best by more than this.
 WARMING_GAIN = 0.03
 MOST_WARM_UPS = 12
+# A GPU's governor holds an idle clock steady for some of its periods of 10 to 100 ms, which would pass for warm.
+GOVERNOR_SECONDS = 0.25
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ MOST_OF_HOST_TIME = 1.1
 BEST_SHARE_OF_HOST_TIME = 0.6
 # Late waking does not explain a typical sample this far off.
 TYPICAL_SHARE_OF_HOST_TIME = 0.05
-# Submitting and waking take under this on any system, so a longer gap is the clock's doing.
+# A gap that exceeds an empty submission's time by more than this is the clock's doing.
 LONGEST_LATENCY_NS = 1e6
 # What surrounds the work may take this many times what it takes alone, since the work evicts its data.
 SURROUNDINGS_SLOWDOWN = 3.0
@@ -27,15 +27,18 @@ class Reading(NamedTuple):
     """The part of the span that lies round the workload's passes."""
 
 
-def doubt(readings: Sequence[Reading], idle: Sequence[Reading]) -> str | None:
-    """Why the clock cannot be believed, if it cannot. `idle` are the same submission with the work left out."""
+def doubt(readings: Sequence[Reading], idle: Sequence[Reading], quickest_ns: float = 0.0) -> str | None:
+    """Why the clock cannot be believed, if it cannot.
+
+    `idle` are the same submission with the work left out. `quickest_ns` is the host's time for an empty one.
+    """
     for reading in readings:
         if reading.work <= 0:
             return f"the device's clock read zero for work that took the host {_ms(reading.host)}"
         if reading.span > MOST_OF_HOST_TIME * reading.host:
             return f"the device's clock read {_ms(reading.span)} within {_ms(reading.host)} of host time"
 
-    latency = min(LONGEST_LATENCY_NS, *(max(reading.host - reading.span, 0) for reading in idle))
+    latency = min(quickest_ns + LONGEST_LATENCY_NS, *(max(reading.host - reading.span, 0) for reading in idle))
     shares = [reading.span / max(reading.host - latency, 1) for reading in readings]
     if max(shares) < BEST_SHARE_OF_HOST_TIME or median(shares) < TYPICAL_SHARE_OF_HOST_TIME:
         typical = readings[shares.index(sorted(shares)[len(shares) // 2])]
