@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vkbench.jit import kernel
+
 # Vulkan, "Standard Sample Locations", in sixteenths of a pixel from its top left.
 _SIXTEENTHS = {
     1: ((8, 8),),
