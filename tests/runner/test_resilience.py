@@ -128,6 +128,12 @@ def test_a_queue_with_no_clock_is_unreliable_but_still_checked(run_cases, driver
     assert case.validation["timed output"]["passed"]
 
 
+def test_a_device_with_one_query_pool_times_every_case(run_cases, adapter):
+    with failing("CreateQueryPool", vk.ERROR_OUT_OF_DEVICE_MEMORY, lambda call: call > 0):
+        cases = run_cases(adapter, "formats", working_set=[64, "2^19"], **SMALL)
+    assert [case.status for case in cases] == ["ok"] * 2
+
+
 def test_samples_are_interleaved(run_cases, adapter, monkeypatch):
     order, advance = [], measurement.Measurement.advance
     monkeypatch.setattr(measurement.Measurement, "advance", lambda self: order.append(id(self)) or advance(self))

@@ -6,6 +6,8 @@ from vkbench.gpu.api import vk
 from vkbench.gpu.commands import Commands
 from vkbench.gpu.device import Scope
 
+SMALLEST_POOL = 256
+
 
 def intervals_ns(ticks: np.ndarray, valid_bits: int, period_ns: float) -> np.ndarray:
     """The time from each uint64 reading to the next, on a counter that wraps at `valid_bits`."""
@@ -13,13 +15,18 @@ def intervals_ns(ticks: np.ndarray, valid_bits: int, period_ns: float) -> np.nda
 
 
 class Clock:
-    """Up to `capacity` timestamps within one command buffer. A queue with no clock reads as all zeros."""
+    """Up to `capacity` timestamps within one command buffer. A queue with no clock reads as all zeros.
+
+    Clocks share their queries, since Metal allows only a few pools. So each is read before another is submitted.
+    """
 
     def __init__(self, scope: Scope, commands: Commands, capacity: int) -> None:
         self._gpu, self._commands = scope.gpu, commands
         self._valid_bits = self._gpu.info.limit("timestampValidBits")
         self._marks = 0
-        self._pool = scope.create("QueryPool", {"queryType": vk.QUERY_TYPE_TIMESTAMP, "queryCount": capacity})
+        size = max(SMALLEST_POOL, 1 << (capacity - 1).bit_length())
+        create = {"queryType": vk.QUERY_TYPE_TIMESTAMP, "queryCount": size}
+        self._pool = self._gpu.shared(("timestamps", size), lambda: self._gpu.scope.create("QueryPool", create))
         vk.CmdResetQueryPool(commands.handle, self._pool, 0, capacity)
 
     def mark(self) -> None:
