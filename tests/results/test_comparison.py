@@ -2,6 +2,7 @@ import json
 import random
 
 import pytest
+from msgspec.structs import replace
 
 import vkbench
 from tests.results.builders import call, case, run, saved, time_of
@@ -151,3 +152,14 @@ def test_one_case_can_be_gated_against_a_whole_run(tmp_path):
     paths = saved(tmp_path, run([case(name="a"), case(name="b")]), run([case(name="a")]))
     gate = ("compare", *paths, "--fail-on-regression", "--case")
     assert [call(*gate, glob).status for glob in ("scene/name=a", "*=b", "*=c")] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("loads", "type", "expected"),
+    [((0, 0.5), "cpu", "inconclusive"), ((0.5, 0.5), "cpu", "slower"), ((0, 0.5), "discrete", "slower")],
+)
+def test_a_core_lost_to_another_program_is_no_slower_driver(loads, type, expected):
+    base, new = case(1.0), case(2.0)
+    base.time, new.time = replace(base.time, host_load=loads[0]), replace(new.time, host_load=loads[1])
+    assert verdict(base, new, type) == expected
+    assert verdict(new, base, type) == expected.replace("slower", "faster")

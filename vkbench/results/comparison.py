@@ -173,7 +173,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
     ratios: dict[str, list[float]] = {}
     for (old, new), pair in zip(timed, speeds, strict=True):
         assert old.time and new.time
-        ratio = verdicts.ratio_of(*pair, drift)
+        ratio = verdicts.ratio_of(*pair, drift, software)
         verdict = verdicts.verdict_of(ratio, software)
         times = old.time.median_ns, new.time.median_ns
         comparison.cases.append(

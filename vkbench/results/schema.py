@@ -59,6 +59,8 @@ class Time(msgspec.Struct, frozen=True):
     units_per_sample: float = 1.0
     passes_ns: dict[str, float] = {}
     """The median of each pass, where there are several."""
+    host_load: float = 0.0
+    """The share of the host's processors that other programs took while it was sampled."""
 
 
 class Case(msgspec.Struct, kw_only=True):

@@ -19,6 +19,9 @@ SOFTWARE_DRIFT = (0.05, 0.25)
 CALM_SCATTER = 1.25
 # Such work hides up to this many times the scatter that it shows beyond that.
 HIDDEN_DISTURBANCE = 2.0
+# A software driver's threads wait for each other, so it loses more time than the processors that it is denied. How
+# much more depends on whether the load was steady.
+LEAST_CROWDING_COST, MOST_CROWDING_COST = 1.5, 2.0
 # The spread of fewer ratios says more about what changed than about the machine.
 FEWEST_CASES_FOR_SPREAD = 8
 # For normal noise, three median deviations hold 95% of the values.
@@ -35,6 +38,8 @@ class Speed(NamedTuple):
     least: float
     median: float
     most: float
+    crowding: float
+    """Of the factor by which other programs cut the processor time that was left."""
 
 
 class Ratio(NamedTuple):
@@ -50,7 +55,9 @@ def speeds_of(times: Sequence[Time]) -> list[Speed]:
     seen = [_seen(time) for time in times]
     scatter = median(speed.most - speed.least for speed in seen) if seen else 0.0
     hidden = HIDDEN_DISTURBANCE * max(scatter - log(CALM_SCATTER), 0)
-    return [Speed(least - hidden, middle, min(most, 2 * middle - least)) for least, middle, most in seen]
+    return [
+        each._replace(least=each.least - hidden, most=min(each.most, 2 * each.median - each.least)) for each in seen
+    ]
 
 
 def _seen(time: Time) -> Speed:
@@ -58,7 +65,9 @@ def _seen(time: Time) -> Speed:
     ordered = sorted(time.samples_ns) or [time.median_ns]
     fast = min(time.median_ns, time.ci95_ns[0], ordered[len(ordered) // 10])
     middle = log(time.median_ns)
-    return Speed(log(fast) if fast > 0 else middle - log(1e6), middle, log(max(time.ci95_ns[1], time.median_ns)))
+    least = log(fast) if fast > 0 else middle - log(1e6)
+    crowding = -log(1 - min(max(time.host_load, 0), 0.99))
+    return Speed(least, middle, log(max(time.ci95_ns[1], time.median_ns)), crowding)
 
 
 def _drift_range(software: bool) -> list[float]:
@@ -76,10 +85,15 @@ def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float
     return max(least, min(spread, most))
 
 
-def ratio_of(base: Speed, new: Speed, drift: float) -> Ratio:
-    return Ratio(
-        _exp(new.median - base.median), _exp(new.least - base.most - drift), _exp(new.most - base.least + drift)
-    )
+def ratio_of(base: Speed, new: Speed, drift: float, software: bool) -> Ratio:
+    low = new.least - base.most - drift - software * _handicap(new, base)
+    high = new.most - base.least + drift + software * _handicap(base, new)
+    return Ratio(_exp(new.median - base.median), _exp(low), _exp(high))
+
+
+def _handicap(one: Speed, other: Speed) -> float:
+    """Load that both runs had mostly cancels: a container sees the whole host's, and feels little of it."""
+    return max(MOST_CROWDING_COST * one.crowding - LEAST_CROWDING_COST * other.crowding, 0)
 
 
 def verdict_of(ratio: Ratio, software: bool) -> Verdict:

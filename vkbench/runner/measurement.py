@@ -11,6 +11,7 @@ from vkbench.results.schema import Time
 from vkbench.suites.base import Outcome, Workload
 from vkbench.suites.checks import Check
 from vkbench.timing import rules
+from vkbench.timing.host_load import HostLoad
 from vkbench.timing.sceptic import Reading, doubt
 from vkbench.timing.statistics import median_interval
 
@@ -31,6 +32,7 @@ class Measurement:
         self._samples: list[Sample] = []
         self._counted = {each.name for each in workload.passes if each.counted}
         self._extra_samples = 0
+        self._first_load = self._last_load = HostLoad.now()
 
         with run_once(scope.gpu):
             pass  # Shows the device's latency.
@@ -70,10 +72,12 @@ class Measurement:
         """Take one sample, to warm up or to keep. False, with nothing taken, once there are enough."""
         if not rules.is_warm(self._warm_ups, self._limits):
             self._warm_ups.append(self._meter.sample().host_ns)
+            self._first_load = HostLoad.now()
             return True
         spent_ns = sum(sample.host_ns for sample in self._samples)
         if self._extra_samples or rules.may_stop(self._times_ns(), spent_ns, self._limits):
             if self._extra_samples == SAMPLES_TO_DISPEL_DOUBT or not self.clock_doubt():
+                self._last_load = HostLoad.now()
                 return False
             self._extra_samples += 1
         self._samples.append(self._meter.sample())
@@ -106,6 +110,7 @@ class Measurement:
             converged=rules.is_confident(times, self._limits),
             units_per_sample=self._units,
             passes_ns={name: median(self._times_ns({name})) for name in names} if len(names) > 1 else {},
+            host_load=self._last_load.share_since(self._first_load),
         )
 
     def judge(self) -> Outcome:
