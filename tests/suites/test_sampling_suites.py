@@ -154,6 +154,28 @@ def test_a_flat_texture_hides_no_dropped_layers(run_cases, adapter, tmp_path):
     assert [case.reason.partition(":")[0] for case in cases] == ["probe layers"] * 2
 
 
+@pytest.mark.parametrize("suite", ["formats", "filtering", "anisotropy"])
+def test_a_flat_texture_hides_no_merged_lookups(run_cases, instance, tmp_path, suite):
+    def without_step(call, *arguments):
+        push = arguments[-1]
+        return call(*arguments[:-1], push[:24] + bytes(8) + push[32:] if len(push) > 32 else push)
+
+    grey = picture(tmp_path, np.full((64, 64, 4), 128, np.uint8))
+    axes = {
+        "formats": {"working_set": ["2^18"]},
+        "filtering": {"filter": ["nearest"], "bias": [0], "address": ["clamp"]},
+    }
+    with vk.intercepted({"CmdPushConstants": without_step}):
+        cases = run_cases(
+            instance.select("swiftshader"),
+            suite,
+            textures=grey,
+            format=["rgba8_srgb"],
+            **axes.get(suite, {"anisotropy": [4]}),
+        )
+    assert {case.reason.partition(":")[0] for case in cases} == {"probe walk"}
+
+
 def test_a_large_working_set_is_uploaded_in_parts(run_cases, adapter, monkeypatch):
     monkeypatch.setattr(transfer, "TEXELS_A_SUBMISSION", 3 * 2**16)
     parts = []

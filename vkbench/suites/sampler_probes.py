@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbench.gpu.api import Handle
-from vkbench.gpu.device import Gpu
+from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Image
-from vkbench.gpu.transfer import upload_texture
+from vkbench.gpu.resources import sampler as make_sampler
+from vkbench.gpu.transfer import upload_layers, upload_texture
 from vkbench.reference import probe_textures
 from vkbench.reference.bounds import Envelope, bounds
 from vkbench.reference.precision import Band, Precision, explicit_band, gradient_band
 from vkbench.reference.probe_textures import NOISE_SIDE, RULER_SIDE, ProbeTexture
 from vkbench.suites.checks import Check, within
-from vkbench.suites.lookups import RECEIPT_ROUNDING, Mode, Pair, Walk, gradient_mode, look_up, show_to_a_draw
-from vkbench.texture.formats import Format
+from vkbench.suites.lookups import GROUP, RECEIPT_ROUNDING, Mode, Pair, Walk, gradient_mode, look_up, show_to_a_draw
+from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
 
 PROBE_SIZE = (128, 8)
@@ -35,6 +36,8 @@ LEAST_KERNEL_WIDTH = 1.3
 LEAST_SHARE_OF_BOX_WIDTH = 0.35
 # Half-way between two levels, snapping towards a whole level has no direction, so both levels must still count.
 BLEND_AT_HALF = (0.2, 0.8)
+# Few enough lookups that each one's share of the mean stands out from the filter's error.
+SHORT_WALK = Walk((0.013, 0.027), (1 / NOISE_SIDE, 0), (0, 1 / NOISE_SIDE), step=(0.245, 0.43), count=8)
 
 
 class Lookups(NamedTuple):
@@ -221,3 +224,20 @@ def judge_sampler(gpu: Gpu, format: Format, stage: str, state: SamplerState, sam
         return look_up(gpu, stage, sampler, walks, PROBE_SIZE)
 
     return SamplerJudge(read, format, stage, state, Precision.of(gpu.info))
+
+
+def judge_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool) -> Check:
+    """Whether the timed pipeline makes all of a thread's lookups. In a flat picture, merged ones give the same sum."""
+
+    def judge() -> Check:
+        probe, state = probe_textures.noise(FORMATS["R8G8B8A8_UNORM"]), SamplerState("bilinear")
+        with Scope(gpu) as scope:
+            image = upload_layers(scope, [probe.texture], 1 + layered)
+            (sums,) = look_up(gpu, stage, make_sampler(scope, state), [(mode, image, SHORT_WALK)], GROUP)
+        uv = SHORT_WALK.coordinates(*map(np.arange, GROUP))
+        ends = Expectation(state, Precision.of(gpu.info)).lookups(probe.envelope, mode, SHORT_WALK, uv)
+        low, high = (end.mean(axis=2) for end in ends)
+        rounding = 2 * RECEIPT_ROUNDING * high
+        return within("probe walk", sums / SHORT_WALK.count, low - rounding, high + rounding)
+
+    return gpu.shared(("kernel check", stage, mode, layered), judge)

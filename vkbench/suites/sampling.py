@@ -27,7 +27,7 @@ from vkbench.suites.lookups import (
     show_to_a_draw,
     sums_of,
 )
-from vkbench.suites.sampler_probes import PROBE_SIZE, judge_sampler
+from vkbench.suites.sampler_probes import PROBE_SIZE, judge_kernel, judge_sampler
 from vkbench.texture.formats import Format
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
@@ -148,6 +148,7 @@ class Sampling(Workload):
         envelopes = self._layer_envelopes()
         checks = [self._every_thread(words), self._single_lookups(envelopes), self._sums(words, envelopes), *probes]
         image = self.image
+        checks.append(judge_kernel(self._gpu, self._stage, self._mode, image.layers > 1))
         sizes = {
             "width": image.width,
             "height": image.height,
