@@ -40,7 +40,8 @@ STEP = (0.2451223, 0.4301597)
 EMULATION_PROBE_SIDE = 1024
 # No padding doubles an image of that size; unpacking even the widest block format does.
 EMULATED_GROWTH = 2
-LAYER_PROBE_SIDE = 12
+# Unpacking costs some drivers a millisecond a layer, however small.
+LAYER_PROBE_SIDE, MOST_PROBE_LAYERS = 12, 16
 
 
 class Layout(NamedTuple):
@@ -133,7 +134,7 @@ class FormatsWorkload(sampling.Sampling):
 
     def _far_layers(self) -> Check:
         """With pictures of our own: in a flat one, a driver could read one layer and never leave its cache."""
-        noise, layers = probe_textures.noise(self._format).texture, self.image.layers
+        noise, layers = probe_textures.noise(self._format).texture, min(self.image.layers, MOST_PROBE_LAYERS)
         pictures = [sampling.middle_blocks(noise, level, LAYER_PROBE_SIDE) for level in (0, 1)]
         across = Walk((0.01, 0.02), (1 / GROUP[0], 0), (0, 1 / GROUP[1]))
         walks = [replace(across, first_layer=layer) for layer in (layers - 2, layers - 1)]
