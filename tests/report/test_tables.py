@@ -21,6 +21,18 @@ def test_a_table_says_what_the_file_knows(tmp_path):
     assert re.search(r"ASTC +unsupported +because it is unsupported", out)
 
 
+def test_the_terminal_folds_unsupported_cases_that_have_no_figures(tmp_path):
+    paths = ("subpass", "command")
+    bare = [case(None, "unsupported", samples=8, resolve=resolve) for resolve in paths]
+    scored = [case(None, "unsupported", metrics={"psnr_db": 41.5}, samples=2, resolve=resolve) for resolve in paths]
+    files = saved(tmp_path, run([case(samples=4, resolve="subpass"), *bare, *scored]))
+    out = call("show", *files).out
+    assert "2 cases with samples=8 are unsupported: because it is unsupported" in out
+    assert re.findall(r"^(\d+) +(?:subpass|command) ", out, re.M) == ["4", "2", "2"]
+    for option in ("--csv", "--markdown"):
+        assert call("show", *files, option).out.count("because it is unsupported") == 4
+
+
 @pytest.mark.parametrize("width", [60, 80, 120])
 def test_a_narrow_terminal_loses_no_value(tmp_path, monkeypatch, width):
     paths = saved(tmp_path, formats_run("GPU", 1, lacks="ASTC"))

@@ -28,7 +28,9 @@ def print_run(run: Run) -> None:
     print_text(*cautions(run))
     for suite in by_suite(run).values():
         print()
-        print_table(suite_table(run, suite))
+        listed, folded = _fold_unsupported(suite)
+        print_table(suite_table(run, suite, listed))
+        print_text(*folded)
     print()
     print_text(tally(run))
 
@@ -38,7 +40,7 @@ def markdown_run(run: Run) -> Iterator[str]:
     for caution in cautions(run):
         yield from (markdown_text(caution), "")
     for suite in by_suite(run).values():
-        yield from markdown_lines(suite_table(run, suite, every_metric=True))
+        yield from markdown_lines(suite_table(run, suite, suite.cases, every_metric=True))
         yield ""
     yield markdown_text(tally(run))
 
@@ -57,17 +59,38 @@ def tally(run: Run) -> str:
     return words.counted(len(run.cases), "case") + (f": {statuses}." if counts else ".")
 
 
-def suite_table(run: Run, suite: SuiteResults, every_metric: bool = False) -> Table:
+def _fold_unsupported(suite: SuiteResults) -> tuple[list[Case], list[str]]:
+    """The cases that keep a row, and a line for each reason that several with no score or memory figure share."""
+    figures = {name for name, metric in suite.metrics.items() if metric.kind in ("quality", "memory")}
+    groups: dict[str, list[Case]] = {}
+    for case in suite.cases:
+        if case.status == "unsupported" and case.reason and not case.time and figures.isdisjoint(case.metrics):
+            groups.setdefault(case.reason, []).append(case)
+    groups = {reason: cases for reason, cases in groups.items() if len(cases) > 1}
+    folded = {id(case) for cases in groups.values() for case in cases}
+    listed = [case for case in suite.cases if id(case) not in folded]
+    if not listed:
+        return suite.cases, []
+    shown = {param for case in listed for param in case.params.items()}
+    lines = []
+    for reason, cases in groups.items():
+        shared = set.intersection(*(set(case.params.items()) for case in cases))
+        own = describe_params(sorted(shared - shown))
+        lines.append(f"{len(cases)} cases{f' with {own}' if own else ''} are unsupported: {reason}")
+    return listed, lines
+
+
+def suite_table(run: Run, suite: SuiteResults, cases: Sequence[Case], every_metric: bool = False) -> Table:
     keys = key_columns(suite)
     columns = keys + value_columns(suite, every_metric)
     notes = suite_notes([run], suite)
     return Table(
         headers=[column.header for column in columns],
-        rows=[[column.cell(case) for column in columns] for case in suite.cases],
+        rows=[[column.cell(case) for column in columns] for case in cases],
         title=suite_title(suite),
         right={index for index, column in enumerate(columns) if column.amount},
         keys=len(keys),
-        remarks={index: case.reason for index, case in enumerate(suite.cases) if case.reason},
+        remarks={index: case.reason for index, case in enumerate(cases) if case.reason},
         notes=[notes] if notes else [],
     )
 
