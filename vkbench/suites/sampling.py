@@ -17,6 +17,7 @@ from vkbench.results.schema import Metric, Time
 from vkbench.suites.base import Metrics, Outcome, Workload
 from vkbench.suites.checks import Check, within
 from vkbench.suites.lookups import (
+    GROUP,
     RECEIPT_ROUNDING,
     Kernel,
     Mode,
@@ -117,11 +118,12 @@ class Sampling(Workload):
         self._layer_stride = next(2 * pairs for pairs in range(walk.count // 2, 2**16) if gcd(pairs, self.period) == 1)
 
     def _set_threads(self, threads: int) -> None:
-        exponent = (threads - 1).bit_length()
+        self._threads = 1 << (threads - 1).bit_length()
+        # Wide before tall: a rasteriser that gives each core whole tiles would run a small square on one core.
+        width = min(self._threads // GROUP[1], largest_grid_side(self._gpu.info))
         self._grid_scope.close()
-        self._kernel = Kernel(self._grid_scope, self._stage, 2 ** (exponent - exponent // 2), 2 ** (exponent // 2))
+        self._kernel = Kernel(self._grid_scope, self._stage, width, self._threads // width)
         self._bound = self._kernel.bind(self._mode, self.image, self._sampler)
-        self._threads = 2**exponent
         self.outputs = [self._kernel.output]
         self.units = self._threads * self._walk.count / LOOKUPS_PER_UNIT
 
