@@ -112,6 +112,12 @@ def test_only_ok_times_are_compared():
     assert comparison.untimed[0].reason == "because it is ineffective"
 
 
+def made_from(original):
+    made = run([case(texture="coffee")])
+    made.textures["coffee"] = replace(made.textures["coffee"], original_sha256=original)
+    return made
+
+
 def sized(width):
     made = case(resolution="auto")
     made.sizes = {"width": width, "height": 144}
@@ -122,6 +128,8 @@ def sized(width):
     ("base", "new", "cause"),
     [
         (run([case(texture="coffee")]), run([case(texture="coffee")], sha256="b" * 64), "texture"),
+        (made_from("c" * 64), made_from("d" * 64), "texture"),
+        (made_from(None), made_from("d" * 64), "texture"),
         (run([case()]), run([case()], version=2), "workload version"),
         (sized(256), sized(1920), "resolution"),
     ],

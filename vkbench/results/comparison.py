@@ -223,6 +223,6 @@ def _circumstances(run: Run) -> dict[str, object]:
         "complete": "yes" if run.complete else "no",
         **{f"host {name}": value for name, value in run.host.items()},
         **{f"setting {name}": value for name, value in run.settings.items()},
-        **{f"texture {name}": f"{info.sha256[:12]} as {info.role}" for name, info in run.textures.items()},
+        **{f"texture {name}": info.identity for name, info in run.textures.items()},
         **{f"{name} workload version": suite.workload_version for name, suite in run.suites.items()},
     }

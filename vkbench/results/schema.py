@@ -47,6 +47,12 @@ class TextureInfo(msgspec.Struct, frozen=True):
     original_sha256: str | None = None
     """Of the picture that the texture was scored against, if that was another file."""
 
+    @property
+    def identity(self) -> str:
+        """Differs where two runs' textures of one name are not the same input."""
+        original = f" made from {self.original_sha256[:12]}" if self.original_sha256 else ""
+        return f"{self.sha256[:12]} as {self.role}{original}"
+
 
 class Time(msgspec.Struct, frozen=True):
     """Device time for the suite's unit of work."""

@@ -84,7 +84,7 @@ def inputs_of(run: Run, case: Case) -> dict[str, str]:
     """What must be the same, beside the id, for two runs' cases to be the same work."""
     inputs = {"workload version": str((run.suites.get(case.suite) or SuiteInfo()).workload_version)}
     if texture := run.textures.get(str(case.params.get("texture"))):
-        inputs["texture"] = f"{texture.sha256} as {texture.role}"
+        inputs["texture"] = texture.identity
     return inputs | chosen_sizes(case)
 
 

@@ -60,11 +60,6 @@ def new_run(plan: Plan, adapter: Adapter) -> Run:
     )
 
 
-def _identity(texture: TextureInfo) -> str:
-    original = f" made from {texture.original_sha256[:12]}" if texture.original_sha256 else ""
-    return f"{texture.sha256[:12]} as {texture.role}{original}"
-
-
 def resumed(run: Run, plan: Plan, path: Path) -> Run:
     """The new `run` with the cases of the file, if they are cases of the same run."""
     saved = files.load(path)
@@ -73,7 +68,7 @@ def resumed(run: Run, plan: Plan, path: Path) -> Run:
         **{f"device's {name}": (getattr(saved.device, name), getattr(run.device, name)) for name in identity},
         **{f"setting {name}": (saved.settings.get(name), value) for name, value in run.settings.items()},
         **{
-            f"texture {name}": (_identity(old), _identity(new))
+            f"texture {name}": (old.identity, new.identity)
             for name, old in saved.textures.items()
             if (new := run.textures.get(name))
         },
