@@ -26,18 +26,16 @@ PathLike = str | os.PathLike[str]
 
 def devices() -> list[DeviceInfo]:
     """Every device, in the order of its index."""
-    from vkbench.gpu.instance import Instance
+    from vkbench.gpu.queries import list_devices
 
-    with Instance() as instance:
-        return [adapter.info for adapter in instance.adapters]
+    return list_devices()
 
 
 def formats(glob: str | None = None, *, device: str | int | None = None) -> list[FormatRow]:
     """What a device can do with each format whose name matches."""
-    from vkbench.gpu.instance import Instance
+    from vkbench.gpu.queries import device_info
 
-    with Instance() as instance:
-        return format_rows(instance.select(device).info, glob)
+    return format_rows(device_info(device), glob)
 
 
 def run(

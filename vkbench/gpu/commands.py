@@ -130,8 +130,8 @@ class Commands:
         if indices:
             vk.CmdBindIndexBuffer(self.handle, indices.handle, 0, vk.INDEX_TYPE_UINT32)
 
-    def draw(self, vertices: int, instances: int = 1, first_vertex: int = 0) -> None:
-        vk.CmdDraw(self.handle, vertices, instances, first_vertex, 0)
+    def draw(self, vertices: int, first_vertex: int = 0) -> None:
+        vk.CmdDraw(self.handle, vertices, 1, first_vertex, 0)
 
     def draw_indexed_indirect(self, draws: Buffer, offset: int = 0) -> None:
         vk.CmdDrawIndexedIndirect(self.handle, draws.handle, offset, 1, INDEXED_DRAW_BYTES)

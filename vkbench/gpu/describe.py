@@ -126,11 +126,11 @@ def _support(handle: Handle, vk_format: int) -> FormatSupport:
     return FormatSupport(optimal, linear, buffer, sample_counts(limits["sampleCounts"]) if limits else [])
 
 
-def image_limits(handle: Handle, vk_format: int, usage: int, flags: int = 0) -> dict[str, Any] | None:
+def image_limits(handle: Handle, vk_format: int, usage: int) -> dict[str, Any] | None:
     """What an optimally tiled 2D image with this use may be, or None if there can be none."""
     try:
         return vk.GetPhysicalDeviceImageFormatProperties.get(
-            handle, vk_format, vk.IMAGE_TYPE_2D, vk.IMAGE_TILING_OPTIMAL, usage, flags
+            handle, vk_format, vk.IMAGE_TYPE_2D, vk.IMAGE_TILING_OPTIMAL, usage, 0
         )
     except DeviceError:
         return None

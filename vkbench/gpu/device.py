@@ -15,8 +15,6 @@ T = TypeVar("T")
 # Enabled where present. robustBufferAccess is left off: its bounds checks would be timed.
 FEATURES = (
     "drawIndirectFirstInstance",
-    "fragmentStoresAndAtomics",
-    "multiDrawIndirect",
     "sampleRateShading",
     "samplerAnisotropy",
     "shaderStorageImageExtendedFormats",

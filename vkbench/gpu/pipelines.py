@@ -17,7 +17,7 @@ Binding = Literal["texture", "buffer", "image"]
 Constants = tuple[bool | int | float, ...]
 """Specialization constants, numbered by position and given to every stage."""
 Shader = str | Path
-"""A built-in shader's name, such as `sample.comp`, or the path of a SPIR-V file."""
+"""A built-in shader's name, such as `lookups.comp`, or the path of a SPIR-V file."""
 
 DESCRIPTOR_TYPES = {"texture": "COMBINED_IMAGE_SAMPLER", "buffer": "STORAGE_BUFFER", "image": "STORAGE_IMAGE"}
 PUSH_CONSTANT_BYTES = 128
@@ -37,12 +37,10 @@ class Pipeline:
 
 @dataclass(frozen=True)
 class Raster:
-    """Fixed-function state. Triangle lists, no culling; viewport and scissor are dynamic."""
+    """Fixed-function state. Triangle lists, no culling, a LESS test if there is depth; a dynamic viewport."""
 
     attributes: tuple[int, ...] = ()
     """Floats in each attribute of one interleaved vertex buffer."""
-    depth_compare: str | None = "LESS"
-    """Test and write depth, if the target has any."""
     sample_shading: bool = False
     alpha_to_coverage: bool = False
     blend: Literal["add", "over"] | None = None
@@ -62,12 +60,11 @@ class Target:
         depth_resolve_mode: str = "SAMPLE_ZERO",
         load: Literal["CLEAR", "LOAD", "DONT_CARE"] = "CLEAR",
         store_color: bool = True,
-        store_depth: bool = False,
     ) -> None:
-        self.color, self.depth, self.load = color, depth, load
+        self.color, self.depth = color, depth
         roles: dict[str, tuple[Image | None, Use, str, bool]] = {
             "color": (color, "color", load, store_color),
-            "depth": (depth, "depth", "CLEAR", store_depth),
+            "depth": (depth, "depth", "CLEAR", False),
             "resolve": (resolve, "color", "DONT_CARE", True),
             "depth_resolve": (depth_resolve, "depth", "DONT_CARE", True),
         }
@@ -201,9 +198,9 @@ def graphics_pipeline(
                 "alphaToCoverageEnable": raster.alpha_to_coverage,
             },
             "pDepthStencilState": {
-                "depthTestEnable": raster.depth_compare is not None,
-                "depthWriteEnable": raster.depth_compare is not None,
-                "depthCompareOp": getattr(vk, f"COMPARE_OP_{raster.depth_compare or 'ALWAYS'}"),
+                "depthTestEnable": True,
+                "depthWriteEnable": True,
+                "depthCompareOp": vk.COMPARE_OP_LESS,
             },
             "pColorBlendState": {"pAttachments": [_blend(raster.blend)]},
             "pDynamicState": {"pDynamicStates": [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR]},

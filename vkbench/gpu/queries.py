@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vkbench.device_info import DeviceInfo
-from vkbench.format_support import FormatRow, format_rows, parse_feature
+from vkbench.format_support import parse_feature
 from vkbench.gpu.describe import feature_names
 from vkbench.gpu.instance import Instance
 
@@ -21,9 +21,3 @@ def device_info(device: str | int | None = None) -> DeviceInfo:
 
 def parse_features(features: Sequence[str]) -> list[set[str]]:
     return [parse_feature(feature, feature_names().values()) for feature in features]
-
-
-def list_formats(
-    pattern: str | None = None, device: str | int | None = None, features: Sequence[str] = ()
-) -> list[FormatRow]:
-    return format_rows(device_info(device), pattern, parse_features(features))

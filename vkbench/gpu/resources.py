@@ -121,10 +121,9 @@ class Image:
         layers: int = 1,
         samples: int = 1,
         transient: bool = False,
-        mutable: bool = False,
         handle: Handle = None,
     ) -> None:
-        """`mutable` allows views in another format. `handle` wraps an image that is not ours, as a swapchain's."""
+        """`handle` wraps an image that is not ours, as a swapchain's."""
         self.scope, self.format, self.width, self.height = scope, format, width, height
         self.levels, self.layers, self.samples = levels, layers, samples
         self.is_depth = format in (D16_UNORM, D32_SFLOAT)
@@ -134,17 +133,15 @@ class Image:
         """Whether a submitted command buffer has left it in its resting layout."""
         self.allocated_bytes = 0
         self.lazily_allocated = False
-        self._views: dict[tuple[int, bool], View] = {}
-        self.handle = handle or self._create(uses, transient, mutable)
+        self._views: dict[bool, View] = {}
+        self.handle = handle or self._create(uses, transient)
 
-    def _create(self, uses: Collection[Use], transient: bool, mutable: bool) -> Handle:
+    def _create(self, uses: Collection[Use], transient: bool) -> Handle:
         device = self.scope.gpu.handle
         usage = sum(getattr(vk, f"IMAGE_USAGE_{USES[use][0]}_BIT") for use in set(uses))
         usage |= vk.IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT if transient else 0
-        flags = vk.IMAGE_CREATE_MUTABLE_FORMAT_BIT if mutable else 0
-        self._require_support(uses, usage, flags)
+        self._require_support(uses, usage)
         create = {
-            "flags": flags,
             "imageType": vk.IMAGE_TYPE_2D,
             "format": self.format.vk,
             "extent": {"width": self.width, "height": self.height, "depth": 1},
@@ -162,12 +159,12 @@ class Image:
         self.lazily_allocated = bool(memory_flags & vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT)
         return handle
 
-    def _require_support(self, uses: Collection[Use], usage: int, flags: int) -> None:
+    def _require_support(self, uses: Collection[Use], usage: int) -> None:
         gpu, name = self.scope.gpu, self.format.name
         support = gpu.info.formats.get(name)
         if not (support and support.optimal):
             raise UnsupportedError(f"the device lacks {name}")
-        limits = image_limits(gpu.adapter.handle, self.format.vk, usage, flags)
+        limits = image_limits(gpu.adapter.handle, self.format.vk, usage)
         if not limits:
             raise UnsupportedError(f"the device cannot use {name} as {', '.join(sorted(uses))}")
         counts = sample_counts(limits["sampleCounts"])
@@ -193,18 +190,17 @@ class Image:
             return self.allocated_bytes
         return vk.GetDeviceMemoryCommitment.get(self.scope.gpu.handle, self._memory)
 
-    def view(self, format: Format | None = None, array: bool = False) -> View:
+    def view(self, array: bool = False) -> View:
         """Of every level; of all layers if `array`, else of the first."""
-        key = ((format or self.format).vk, array)
-        if key not in self._views:
+        if array not in self._views:
             create = {
                 "image": self.handle,
                 "viewType": vk.IMAGE_VIEW_TYPE_2D_ARRAY if array else vk.IMAGE_VIEW_TYPE_2D,
-                "format": key[0],
+                "format": self.format.vk,
                 "subresourceRange": self.whole | {"layerCount": self.layers if array else 1},
             }
-            self._views[key] = View(self, self.scope.create("ImageView", create))
-        return self._views[key]
+            self._views[array] = View(self, self.scope.create("ImageView", create))
+        return self._views[array]
 
 
 def sampler(scope: Scope, state: SamplerState) -> Handle:
