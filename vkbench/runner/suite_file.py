@@ -145,7 +145,7 @@ def _axis_words(name: str, value: Any) -> list[Value]:
     words = _listed(value)
     if not all(isinstance(word, Value) for word in words):
         raise InputError(f"axes.{name} must be a word, a number or a list of them")
-    return words
+    return [part for word in words for part in (word.split(",") if isinstance(word, str) else [word])]
 
 
 def _listed(value: Any) -> list[Any]:
