@@ -69,5 +69,7 @@ class BoxBlurSuite(Suite):
 
 
 if __name__ == "__main__":
+    if not sys.argv[1:]:
+        sys.exit(__doc__)
     run = vkbench.run(BoxBlurSuite(), output=sys.argv[1], device=sys.argv[2] if len(sys.argv) > 2 else None)
     sys.exit(run.failed)

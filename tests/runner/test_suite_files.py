@@ -33,6 +33,11 @@ def test_as_editors_save_it(write, encoding):
     assert case.id == "formats/format=BC7_SRGB,stage=compute,texture=coffee,working_set=4096"
 
 
+def test_values_may_be_one_string_as_on_the_command_line(write):
+    plan = plan_request([write(ONE_CASE.replace('"bc7_srgb"', '"bc7_srgb, bc1_rgb_srgb"'))])
+    assert [case.params["format"] for case in plan.cases] == ["BC7_SRGB", "BC1_RGB_SRGB"]
+
+
 def test_textures_are_relative_to_the_file(write, tmp_path):
     (tmp_path / "art").mkdir()
     for name, colour in (("wall", "red"), ("bumps", "blue")):

@@ -11,7 +11,7 @@ from vkbench.results.suite_results import describe_params
 
 
 def print_advice(advice: Advice, runs: Sequence[Run], labels: Sequence[str]) -> None:
-    print_text(f"Advice from {advice.suite or 'no suite'}, for {', '.join(labels)}", bold=True)
+    print_text(f"Advice from {advice.suite or 'no suite'}, for {'; '.join(labels)}", bold=True)
     print_text(*dict.fromkeys(caution for run in runs for caution in cautions(run)))
     if len(runs) > 1:
         print_text("Only settings that every device supports count, each with its numbers on the worst device.")
