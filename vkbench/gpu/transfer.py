@@ -34,6 +34,12 @@ def require_sampling(gpu: Gpu, format: Format, linear: bool = True) -> None:
         raise UnsupportedError(f"the device cannot filter {format.name} linearly")
 
 
+def texture_allocation(gpu: Gpu, format: Format, width: int, height: int, levels: int = 1) -> int:
+    """The bytes that the driver would set aside for such a texture."""
+    with Scope(gpu) as scope:
+        return Image(scope, format, width, height, ("sampled", "transfer_dst"), levels=levels).allocated_bytes
+
+
 def upload_texture(scope: Scope, texture: Texture) -> Image:
     return upload_layers(scope, [texture], 1)
 

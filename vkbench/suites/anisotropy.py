@@ -9,13 +9,13 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.transfer import require_sampling, upload_texture
 from vkbench.results.schema import Case, Metric, Value
 from vkbench.suites import axes, sampling
-from vkbench.suites.base import Bench, Outcome, Params, Suite, Trial, with_baselines
+from vkbench.suites.axes import DEGREES
+from vkbench.suites.base import Bench, Outcome, Params, Suite, Trial, departures, with_baselines
 from vkbench.suites.lookups import gradient_mode
 from vkbench.suites.sampler_probes import footprint
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 
-DEGREES = (1, 2, 4, 8, 16)
 # In texels. It puts every degree's LOD between two levels, so that all taps are trilinear.
 FOOTPRINT_BREADTH = 2.5
 # A ratio that rounding left just over a whole number would cost a further tap.
@@ -89,7 +89,7 @@ class AnisotropySuite(Suite):
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
         """Format, ratio and angle vary one at a time, unless they were set."""
         for params in super().cases(values, given):
-            if sum(params[axis] != values[axis][0] for axis in ("format", "ratio", "angle") if axis not in given) <= 1:
+            if departures(params, values, given, "format", "ratio", "angle") <= 1:
                 yield params
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> AnisotropyWorkload:

@@ -19,7 +19,7 @@ from vkbench.reference import atlas as reference
 from vkbench.reference.atlas import LARGEST_ATLAS, NO_FACE, ORIENTATIONS, Sprites, Wall
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import Axis, count, frame_size, number, one_of, resolution
-from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload
+from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload, departures
 from vkbench.suites.checks import Check, within
 from vkbench.suites.sampler_probes import judge_sampler
 from vkbench.texture.formats import FORMATS, Format
@@ -187,7 +187,7 @@ class Atlas(Suite):
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterator[Params]:
         """Of the lesser axes that the user left alone, only one at a time leaves its first default."""
         for params in super().cases(values, given):
-            if sum(params[name] != values[name][0] for name in VARIED_ONE_AT_A_TIME if name not in given) <= 1:
+            if departures(params, values, given, *VARIED_ONE_AT_A_TIME) <= 1:
                 yield params
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:

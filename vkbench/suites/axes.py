@@ -14,6 +14,8 @@ Parser = Callable[[str, str], Sequence[Value]]
 
 RESOLUTIONS = {"720p": "1280x720", "1080p": "1920x1080", "1440p": "2560x1440", "2160p": "3840x2160", "4k": "3840x2160"}
 SIDE_RANGE = (32, 4096)
+DEGREES = (1, 2, 4, 8, 16)
+"""Of anisotropy."""
 
 
 @dataclass(frozen=True)

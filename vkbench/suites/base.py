@@ -108,6 +108,11 @@ class Suite(ABC):
         return SuiteInfo(self.workload_version, self.unit_of_work, axes, list(self.metrics), self.description)
 
 
+def departures(params: Params, values: Mapping[str, Sequence[Value]], given: frozenset[str], *axes: str) -> int:
+    """How many of these axes are off their first value, not counting those that the user set."""
+    return sum(params[axis] != values[axis][0] for axis in axes if axis not in given)
+
+
 def with_baselines(cases: Sequence[Case], baseline: Mapping[str, Value]) -> Iterable[tuple[Case, Time, Time]]:
     """Each `ok` case with its time and that of the `ok` case which differs from it only in having these params."""
     times = {frozenset(case.params.items()): case.time for case in cases if case.status == "ok"}

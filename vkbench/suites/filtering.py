@@ -8,7 +8,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.transfer import require_sampling, upload_texture
 from vkbench.results.schema import Case, Metric, Value
 from vkbench.suites import axes, sampling
-from vkbench.suites.base import Bench, Params, Suite, Trial, with_baselines
+from vkbench.suites.base import Bench, Params, Suite, Trial, departures, with_baselines
 from vkbench.suites.lookups import plain_mode
 from vkbench.suites.sampler_probes import footprint
 from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
@@ -54,7 +54,7 @@ class FilteringSuite(Suite):
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
         """Bias and address mode vary one at a time, with the last filter and the first scale, unless they were set."""
         for params in super().cases(values, given):
-            varied = sum(params[axis] != values[axis][0] for axis in ("bias", "address") if axis not in given)
+            varied = departures(params, values, given, "bias", "address")
             at_baseline = params["filter"] == values["filter"][-1] and params["scale"] == values["scale"][0]
             if varied == 0 or (varied == 1 and at_baseline):
                 yield params

@@ -11,8 +11,8 @@ from vkbench.device_info import DeviceInfo
 from vkbench.errors import InputError, unknown
 from vkbench.gpu import faults
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.resources import Image, largest_allocation, sampler
-from vkbench.gpu.transfer import require_sampling, upload_layers
+from vkbench.gpu.resources import largest_allocation, sampler
+from vkbench.gpu.transfer import require_sampling, texture_allocation, upload_layers
 from vkbench.reference import probe_textures
 from vkbench.reference.bounds import Envelope, envelope
 from vkbench.results.schema import Metric, Value
@@ -96,8 +96,7 @@ def tiled(tile: Texture, width: int, height: int, first_block_row: int) -> Textu
 def is_emulated(gpu: Gpu, format: Format) -> bool:
     """Whether the driver sets aside room to unpack the format."""
     side = EMULATION_PROBE_SIDE
-    with Scope(gpu) as scope:
-        allocated = Image(scope, format, side, side, ("sampled", "transfer_dst")).allocated_bytes
+    allocated = texture_allocation(gpu, format, side, side)
     return format.compressed and allocated >= EMULATED_GROWTH * format.level_bytes(side, side)
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from vkbench.errors import UnsupportedError
 from vkbench.gpu import faults
-from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.resources import Image
+from vkbench.gpu.device import Scope
+from vkbench.gpu.transfer import texture_allocation
 from vkbench.reference.floor import Projection
 from vkbench.results.schema import Metric, Value
-from vkbench.suites.axes import Axis, format_names, number, one_of
+from vkbench.suites.axes import DEGREES, Axis, format_names, number, one_of
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload
 from vkbench.suites.msaa_axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_of, swept
 from vkbench.suites.msaa_checks import Sampling
@@ -44,14 +44,6 @@ def within_limit(texture: Texture) -> tuple[Texture, int]:
     return kept, len(texture.levels) - len(kept.levels)
 
 
-def _allocated_bytes(gpu: Gpu, texture: Texture) -> int:
-    with Scope(gpu) as scope:
-        size = texture.width, texture.height
-        return Image(
-            scope, texture.format, *size, ["sampled", "transfer_dst"], levels=len(texture.levels)
-        ).allocated_bytes
-
-
 def _can_be_checked(params: Params) -> bool:
     """The degree that a device applies shows in the level that it reads."""
     return params["anisotropy"] == 1 or Settings.of(params).state.mipmapped
@@ -65,7 +57,10 @@ class SceneWorkload(Workload):
         self._view = Projection(CAMERAS[0], size_of(bench, params))
         renderer = SceneRenderer(scope, texture, self._source.role, Settings.of(params), self._view.size)
         self._renderer = renderer
-        self._texture_bytes = _allocated_bytes(bench.gpu, whole) if self._top_level else renderer.image.allocated_bytes
+        self._texture_bytes = renderer.image.allocated_bytes
+        if self._top_level:
+            size = whole.width, whole.height
+            self._texture_bytes = texture_allocation(bench.gpu, whole.format, *size, len(whole.levels))
         self.passes = renderer.frame.timed_passes(renderer.draw(scope, CAMERAS[0]), renderer.areas)
         self.outputs = [renderer.frame.resolved]
         self.submit_apart = len(renderer.areas) > 1
@@ -112,7 +107,7 @@ class Scene(Suite):
     axes = (
         Axis("format", "The floor texture's format", format_names, FORMATS, QUICK_FORMATS),
         Axis("filter", "The floor's filter", one_of(*FILTERS), FILTERS[::-1], ("trilinear", "bilinear")),
-        Axis("anisotropy", "maxAnisotropy; 1 turns it off", one_of(1, 2, 4, 8, 16), (1, 2, 4, 8, 16), (1, 16)),
+        Axis("anisotropy", "maxAnisotropy; 1 turns it off", one_of(*DEGREES), DEGREES, (1, 16)),
         Axis("bias", "The sampler's LOD bias", number(-16, 16), (0, -1, -2, 1), (0,)),
         SAMPLES,
         RESOLVE,
