@@ -32,6 +32,19 @@ def altered(name: str, command: str, change: Callable[[Info], Info]) -> Fault:
     return Fault(name, lambda: {command: intercept})
 
 
+def in_pipelines(change: Callable[[Info], Info], command: str = "CreateGraphicsPipelines") -> dict[str, Interceptor]:
+    """Each pipeline's create info gets the fields that `change` returns."""
+
+    def create(call: Callable[..., Any], device: Any, cache: Any, number: int, infos: list[Info], *rest: Any) -> Any:
+        return call(device, cache, number, [info | change(info) for info in infos], *rest)
+
+    return {command: create}
+
+
+def pipeline_state(part: str, **fields: Any) -> dict[str, Interceptor]:
+    return in_pipelines(lambda info: {part: info[part] | fields})
+
+
 def in_timed_work(name: str, interceptors: Callable[[], dict[str, Interceptor]]) -> Fault:
     """Probes and digests stay honest, so that it is the check of the timed output which has to find the fault."""
 

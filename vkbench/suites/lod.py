@@ -139,11 +139,7 @@ def _misjudge_distance() -> dict[str, Interceptor]:
 
 
 def _ignore_depth() -> dict[str, Interceptor]:
-    def create(call: Callable[..., Any], device: Any, cache: Any, number: int, infos: list[Any], *rest: Any) -> Any:
-        depth = infos[0]["pDepthStencilState"] | {"depthCompareOp": vk.COMPARE_OP_ALWAYS}
-        return call(device, cache, number, [infos[0] | {"pDepthStencilState": depth}], *rest)
-
-    return {"CreateGraphicsPipelines": create}
+    return faults.pipeline_state("pDepthStencilState", depthCompareOp=vk.COMPARE_OP_ALWAYS)
 
 
 class Lod(Suite):

@@ -7,21 +7,10 @@ from typing import Any
 
 from vkbench.gpu import faults
 from vkbench.gpu.api import Interceptor, vk
-from vkbench.gpu.faults import Fault, Info, altered, in_timed_work
+from vkbench.gpu.faults import Fault, Info, altered, in_pipelines, in_timed_work, pipeline_state
 from vkbench.suites.base import Trial
 
 Call = Callable[..., Any]
-
-
-def _pipelines(change: Callable[[Info], Info], command: str = "CreateGraphicsPipelines") -> dict[str, Interceptor]:
-    def create(call: Call, device: Any, cache: Any, number: int, infos: list[Info], *rest: Any) -> Any:
-        return call(device, cache, number, [info | change(info) for info in infos], *rest)
-
-    return {command: create}
-
-
-def _state(part: str, **fields: Any) -> dict[str, Interceptor]:
-    return _pipelines(lambda info: {part: info[part] | fields})
 
 
 def _no_resolve(info: Info) -> Info:
@@ -38,7 +27,7 @@ def _resolve_reads(samples: int) -> dict[str, Interceptor]:
         data = struct.pack("=i", samples) + constants["pData"][4:]
         return {"stage": info["stage"] | {"pSpecializationInfo": constants | {"pData": data}}}
 
-    return _pipelines(change, "CreateComputePipelines")
+    return in_pipelines(change, "CreateComputePipelines")
 
 
 def _one_sample() -> dict[str, Interceptor]:
@@ -68,7 +57,7 @@ def _one_sample() -> dict[str, Interceptor]:
         "CmdBeginRenderPass": begin,
         "CmdResolveImage": copy,
     }
-    return changes | _state("pMultisampleState", rasterizationSamples=1)
+    return changes | pipeline_state("pMultisampleState", rasterizationSamples=1)
 
 
 def _skip_draws(period: int) -> dict[str, Interceptor]:
@@ -88,10 +77,16 @@ RESOLVE_SKIPPED = in_timed_work("resolve command skipped", lambda: {"CmdResolveI
 RESOLVE_TAKES_ONE = Fault("resolve takes one sample", lambda: _resolve_reads(1))
 RESOLVE_TAKES_TWO = Fault("resolve takes two samples", lambda: _resolve_reads(2))
 ONE_SAMPLE = Fault("multisampling off", _one_sample)
-SAMPLES_MASKED = Fault("half the samples never drawn", lambda: _state("pMultisampleState", pSampleMask=[0x5555]))
-DEPTH_TEST_OFF = Fault("depth test off", lambda: _state("pDepthStencilState", depthTestEnable=False))
-SAMPLE_SHADING_OFF = Fault("sample shading ignored", lambda: _state("pMultisampleState", sampleShadingEnable=False))
-COVERAGE_OFF = Fault("alpha to coverage ignored", lambda: _state("pMultisampleState", alphaToCoverageEnable=False))
+SAMPLES_MASKED = Fault(
+    "half the samples never drawn", lambda: pipeline_state("pMultisampleState", pSampleMask=[0x5555])
+)
+DEPTH_TEST_OFF = Fault("depth test off", lambda: pipeline_state("pDepthStencilState", depthTestEnable=False))
+SAMPLE_SHADING_OFF = Fault(
+    "sample shading ignored", lambda: pipeline_state("pMultisampleState", sampleShadingEnable=False)
+)
+COVERAGE_OFF = Fault(
+    "alpha to coverage ignored", lambda: pipeline_state("pMultisampleState", alphaToCoverageEnable=False)
+)
 DRAWS_SKIPPED = in_timed_work("every second draw skipped", lambda: _skip_draws(2))
 DRAWS_SHORTENED = in_timed_work("an eighth of each draw skipped", _shorten_draws)
 
