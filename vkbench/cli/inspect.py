@@ -34,9 +34,11 @@ def inspect(
 
 
 def _as_text(facts: dict[str, Any]) -> str:
+    from vkbench.report.words import printable
+
     size = f"{facts['width']}x{facts['height']}" + (f"x{facts['depth']}" if facts["depth"] > 1 else "")
     rows = [
-        ("file", "".join(letter if letter.isprintable() else "?" for letter in facts["file"])),
+        ("file", printable(facts["file"])),
         ("container", facts["container"]),
         ("format", facts["format"]),
         ("role", facts["role"]),

@@ -12,8 +12,6 @@ import msgspec
 from vkbench.errors import InputError
 from vkbench.results.schema import SCHEMA_VERSION, Run
 
-DEFAULT_FOLDER = Path("results")
-
 
 class _Header(msgspec.Struct):
     schema: int
@@ -66,7 +64,7 @@ def device_slug(device_name: str) -> str:
     return slug(device_name.partition("(")[0].lower()) or "device"
 
 
-def save_new(run: Run, folder: Path = DEFAULT_FOLDER) -> Path:
+def save_new(run: Run, folder: Path) -> Path:
     """Save under a name, made of the device and the time, that no other run has or can get."""
     stem = f"{device_slug(run.device.name)}-{datetime.now():%Y%m%d-%H%M%S}"
     names = (folder / (f"{stem}-{attempt}.json" if attempt > 1 else f"{stem}.json") for attempt in count(1))

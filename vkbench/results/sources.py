@@ -1,7 +1,7 @@
 """Runs from wherever a caller has them: files, or memory."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -27,11 +27,16 @@ def open_runs(sources: Sequence[RunOrPath], globs: str | Sequence[str] = ()) -> 
 
 
 def _matching(runs: list[Run], globs: Sequence[str]) -> list[Run]:
-    identities = {case.id for run in runs for case in run.cases}
+    wanted = matching_ids({case.id for run in runs for case in run.cases}, globs)
+    return [replace(run, cases=[case for case in run.cases if case.id in wanted]) for run in runs]
+
+
+def matching_ids(identities: Collection[str], globs: Sequence[str], hint: str = "") -> set[str]:
+    """In any letter case. A glob that matches nothing is an error, which ends in `hint`."""
     wanted: set[str] = set()
     for glob in globs:
         matches = {identity for identity in identities if fnmatchcase(identity.lower(), glob.lower())}
         if not matches:
-            raise InputError(f"no case matches {glob!r}")
+            raise InputError(f"no case matches {glob!r}{hint}")
         wanted |= matches
-    return [replace(run, cases=[case for case in run.cases if case.id in wanted]) for run in runs]
+    return wanted

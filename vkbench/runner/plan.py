@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from math import prod
 from pathlib import Path
 
 from vkbench.errors import InputError, choose
 from vkbench.results.schema import Value, case_id
+from vkbench.results.sources import matching_ids
 from vkbench.suites.base import Params, Suite
 from vkbench.suites.registry import SUITE_NAMES, find_suite
 from vkbench.texture.formats import FORMATS
@@ -179,10 +179,6 @@ def _formats_for(source: Source, formats: list[Value], given: bool, quick: bool)
 def _matching(cases: list[PlannedCase], globs: Sequence[str]) -> list[PlannedCase]:
     if not globs:
         return cases
-    wanted: set[str] = set()
-    for glob in globs:
-        matches = {case.id for case in cases if fnmatchcase(case.id.lower(), glob.lower())}
-        if not matches:
-            raise InputError(f"no case matches {glob!r}; --list shows the cases that these suites and axes give")
-        wanted |= matches
+    hint = "; --list shows the cases that these suites and axes give"
+    wanted = matching_ids([case.id for case in cases], globs, hint)
     return [case for case in cases if case.id in wanted]
