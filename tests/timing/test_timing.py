@@ -69,3 +69,9 @@ def test_a_clock_at_the_wrong_rate_is_doubted(factor):
 
 def test_work_that_falls_outside_its_timestamps_is_doubted():
     assert "fell outside" in doubt([Reading(4.3 * MS, 4.2 * MS, 0.01 * MS)] * 8, IDLE)
+
+
+def test_each_submission_of_a_sample_has_its_own_latency():
+    readings = [Reading(4.2 * MS + 40 * 0.1 * MS, 4.2 * MS, 4 * MS)] * 8
+    assert doubt(readings, IDLE, 0.1 * MS, submissions=40) is None
+    assert doubt(scaled(readings, 0.5), IDLE, 0.1 * MS, submissions=40)

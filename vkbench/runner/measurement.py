@@ -89,7 +89,9 @@ class Measurement:
     def clock_doubt(self) -> str | None:
         if not self._scope.gpu.info.limit("timestampValidBits"):
             return "the device has no clock: timestampValidBits is 0"
-        return doubt([self._reading(sample) for sample in self._samples], self._idle, self._scope.gpu.latency_ns)
+        readings = [self._reading(sample) for sample in self._samples]
+        submissions = len(self.workload.passes) if self.workload.submit_apart else 1
+        return doubt(readings, self._idle, self._scope.gpu.latency_ns, submissions)
 
     @property
     def _units(self) -> float:

@@ -27,10 +27,13 @@ class Reading(NamedTuple):
     """The part of the span that lies round the workload's passes."""
 
 
-def doubt(readings: Sequence[Reading], idle: Sequence[Reading], quickest_ns: float = 0.0) -> str | None:
+def doubt(
+    readings: Sequence[Reading], idle: Sequence[Reading], quickest_ns: float = 0.0, submissions: int = 1
+) -> str | None:
     """Why the clock cannot be believed, if it cannot.
 
     `idle` are the same submission with the work left out. `quickest_ns` is the host's time for an empty one.
+    Each of `readings` is the sum of so many `submissions`.
     """
     for reading in readings:
         if reading.work <= 0:
@@ -39,6 +42,7 @@ def doubt(readings: Sequence[Reading], idle: Sequence[Reading], quickest_ns: flo
             return f"the device's clock read {_ms(reading.span)} within {_ms(reading.host)} of host time"
 
     latency = min(quickest_ns + LONGEST_LATENCY_NS, *(max(reading.host - reading.span, 0) for reading in idle))
+    latency += (submissions - 1) * quickest_ns
     shares = [reading.span / max(reading.host - latency, 1) for reading in readings]
     if max(shares) < BEST_SHARE_OF_HOST_TIME or median(shares) < TYPICAL_SHARE_OF_HOST_TIME:
         typical = readings[shares.index(sorted(shares)[len(shares) // 2])]
