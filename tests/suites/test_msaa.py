@@ -1,6 +1,7 @@
 import pytest
 
 from vkbench.errors import InputError
+from vkbench.gpu.api import vk
 from vkbench.runner.plan import Selection, Settings, make_plan
 from vkbench.runner.selftest import selftest
 from vkbench.suites import msaa
@@ -50,6 +51,25 @@ def test_shadings_and_depth_resolve_are_ok_in_bands(adapter, run_cases, monkeypa
     assert len(cases) == len(RESOLVES) + 2
     assert not unsound(cases)
     assert all(case.validation["depth"]["checked"] == 150 * 130 for case in cases)
+
+
+def test_a_baseline_that_was_not_drawn_is_invalid(adapter, run_cases):
+    plain_passes, drawing = set(), []
+
+    def create(call, device, info, allocator, handle):
+        result = call(device, info, allocator, handle)
+        if not info["pSubpasses"][0]["pResolveAttachments"]:
+            plain_passes.add(handle[0])
+        return result
+
+    faults = {
+        "CreateRenderPass": create,
+        "CmdBeginRenderPass": lambda call, *arguments: drawing.append(arguments[1]["renderPass"]) or call(*arguments),
+        "CmdDraw": lambda call, *arguments: None if drawing[-1] in plain_passes else call(*arguments),
+    }
+    with vk.intercepted(faults):
+        (case,) = run_cases(adapter, "msaa", samples=[4], resolve=["subpass"], **PLAIN)
+    assert case.status == "invalid" and case.reason.startswith("baseline:")
 
 
 def test_a_missing_sample_count_is_unsupported_and_still_modelled(adapter, run_cases):

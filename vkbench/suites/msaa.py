@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from vkbench.errors import InputError, UnsupportedError
 from vkbench.gpu.commands import Commands, Rectangle
 from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Pass
 from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.resources import D16_UNORM, Image
 from vkbench.gpu.transfer import upload_buffer
@@ -78,6 +80,10 @@ def modelled_bytes(
     return frame + trips * color_samples, drawing + resolving
 
 
+def _resolve(samples: Image, resolved: Image, area: Rectangle, commands: Commands, _repeat: int) -> None:
+    commands.resolve(samples, resolved, area)
+
+
 class MsaaWorkload(Workload):
     def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
         device, format, size = bench.gpu.info, FORMATS[params["target"]], size_of(bench, params)
@@ -103,10 +109,14 @@ class MsaaWorkload(Workload):
         # Elsewhere the frame's own draw pass is the baseline.
         self._baseline = "unresolved" if frame.resolve in IN_SUBPASS or frame.resolved_depth else "draw"
         if self._baseline == "unresolved":
-            unresolved = Target(scope, Image(scope, format, *size, ["color"], samples=frame.samples), frame.depth)
+            samples = Image(scope, format, *size, ("color", "transfer_src"), samples=frame.samples)
+            unresolved = Target(scope, samples, frame.depth)
             self._pipelines[unresolved] = self._bind(scope, unresolved)
             baseline = [draw_pass(self._baseline, self._draw, unresolved, area, counted=False) for area in areas]
-            self.passes += [poison_pass(scope, unresolved.color), *baseline]
+            shown = Image(scope, format, *size, ("color", "transfer_src", "transfer_dst"))
+            show = [Pass("read baseline", partial(_resolve, samples, shown, area), counted=False) for area in areas]
+            self.passes += [poison_pass(scope, samples), *baseline, *show]
+            self.outputs = [*self.outputs, shown]
 
     def _bind(self, scope: Scope, target: Target) -> tuple[Bound, Bound]:
         """The pipelines of the triangles and of the fence."""
@@ -139,6 +149,11 @@ class MsaaWorkload(Workload):
             stored = outputs[1].view(np.uint16 if frame.depth.format == D16_UNORM else np.float32)
             depth = to_float(stored).reshape(height, width)
             checks.append(judge_depth(self._pattern, depth, self._sampling, self._depth_resolve))
+        if self._baseline == "unresolved" and not any(check.failure for check in checks):
+            shown = pick(frame.format, outputs[-1].reshape(height, width, -1))
+            drawn = judge_frame(self._pattern, shown, self._sampling, "command", "baseline")[0]
+            # How well the command averages is no concern of this case.
+            checks.append(drawn if drawn.verdict == "invalid" else replace(drawn, failure=None))
 
         metrics: Metrics = {"attachment_bytes": frame.allocated_bytes, "committed_bytes": frame.committed_bytes()}
         if frame.samples > 1 and frame.format.numeric == "srgb" and "mean" in checks[0].seen:
