@@ -7,6 +7,7 @@ import numpy as np
 from vkbench.device_info import DeviceInfo
 from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
+from vkbench.texture.texels import SMALLEST_NORMAL_HALF
 
 # log2 is approximated. The conformance suite accepts 4 bits of LOD; this is two steps of that and half a 4-bit weight.
 LOG2_ERROR = 0.15
@@ -37,8 +38,7 @@ class Band(NamedTuple):
 def filter_error(format: Format, texels: np.ndarray) -> np.ndarray | float:
     """What filter arithmetic may add: a share of the format's range, or for floats of each texel's size."""
     if format.is_float:
-        smallest_normal_fp16 = 2.0**-14
-        return np.abs(texels) * 2.0 ** (FILTER_BITS_LOST - FILTER_BITS[1]) + smallest_normal_fp16
+        return np.abs(texels) * 2.0 ** (FILTER_BITS_LOST - FILTER_BITS[1]) + SMALLEST_NORMAL_HALF
     bits = min(max(format.bits, FILTER_BITS[0]), FILTER_BITS[1]) - FILTER_BITS_LOST
     return (2.0 if format.numeric == "snorm" else 1.0) / (2**bits - 1)
 

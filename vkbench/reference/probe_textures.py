@@ -53,7 +53,7 @@ def noise(format: Format) -> ProbeTexture:
         # One value for all channels, since that is the only noise which the lowest bit rates can keep.
         grain = random.uniform(-0.26, 0.26, (side, side, 1))
         picture = np.concatenate([means + grain, 0.8 - 1.4 * np.abs(grain)], axis=-1)
-        if format.numeric in ("snorm", "sfloat") and format.family != "ASTC_HDR":
+        if format.signed:
             picture[..., :3] = 2 * picture[..., :3] - 1
         if format.is_float:
             picture[..., :3] *= 4

@@ -11,14 +11,13 @@ import numpy as np
 from vkbench.reference.raster import DEPTH_ERROR
 from vkbench.texture.codecs import plain
 from vkbench.texture.formats import Format
-from vkbench.texture.texels import decode_srgb, encode_srgb, rgba, to_float
+from vkbench.texture.texels import SMALLEST_NORMAL_HALF, decode_srgb, encode_srgb, rgba, to_float
 
 Mean = Literal["linear", "encoded", "tonemap", "any"]
 """Of linear light; of the stored sRGB codes; of x / (1 + x), mapped back; or with any weights at all."""
 
 # Bits of each channel, or of its mantissa, where they are not all `Format.bits`. A missing alpha reads as exactly 1.
 CHANNEL_BITS = {"A2B10G10R10": (10, 10, 10, 2), "B10G11R11": (6, 6, 5, 23)}
-SMALLEST_NORMAL_HALF = 2.0**-14
 
 
 class Samples(NamedTuple):

@@ -10,7 +10,7 @@ from vkbench.texture.formats import Format
 from vkbench.texture.image import Texture
 from vkbench.texture.srgb import srgb_to_linear
 from vkbench.texture.strips import map_strips
-from vkbench.texture.texels import decode_srgb, rgba, to_float
+from vkbench.texture.texels import SMALLEST_NORMAL_HALF, decode_srgb, rgba, to_float
 
 Result = TypeVar("Result")
 
@@ -29,8 +29,6 @@ EAC_ERROR = 1 / 2047
 # The Vulkan CTS's threshold (texture.compressed). Conformant decoders exist that add the unsigned form's offset of
 # 4/1023 to the signed form too, so the format's own precision cannot be asked for.
 SIGNED_EAC_ERROR = 2 / 255
-# Vulkan, "16-Bit Floating-Point Numbers": a denormal half need only give a deterministic result, so it may be zero.
-SMALLEST_NORMAL_HALF = 2**-14
 
 
 def map_stored(texture: Texture, level: int, work: Callable[[slice, np.ndarray], Result]) -> list[Result]:
@@ -86,6 +84,7 @@ def _stored_error(format: Format, blocks: np.ndarray, values: np.ndarray) -> np.
     """The bound on each stored value."""
     error = np.zeros_like(values)
     if format.is_float:
+        # Vulkan, "16-Bit Floating-Point Numbers": a denormal half need only be deterministic, so it may be zero.
         np.copyto(error, np.abs(values), where=np.abs(values) < SMALLEST_NORMAL_HALF)
     elif format.family == "BC" and format.layout != "BC7":
         from vkbench.texture.codecs.s3tc import endpoint_distances  # Brings in numba.

@@ -15,8 +15,6 @@ from vkbench.texture.source import Source
 from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import encode_srgb, rgba
 
-__all__ = ["EFFORTS", "encode", "encode_levels"]
-
 Progress = Callable[[float], None]
 
 

@@ -8,18 +8,15 @@ from vkbench.cache import cached_array
 from vkbench.texture.codecs.blocks import OPAQUE_FROM
 from vkbench.texture.decode import map_stored
 from vkbench.texture.image import Texture
-from vkbench.texture.psnr import PSNR_CEILING_DB, psnr
+from vkbench.texture.psnr import psnr
 from vkbench.texture.revision import revision
 from vkbench.texture.roles import signal_from_stored, unit_normals
 from vkbench.texture.source import Source
 from vkbench.texture.srgb import linear_to_srgb
-from vkbench.texture.texels import rgba, to_float
-
-__all__ = ["PSNR_CEILING_DB", "score"]
+from vkbench.texture.texels import LARGEST_HALF, rgba, to_float
 
 # The log measure counts stops above this level, and turns linear below it, where ratios stop being visible.
 LOG_BLACK = 2.0**-8
-LARGEST_HALF = 65504.0
 LOG_PEAK_STOPS = log2(1 + LARGEST_HALF / LOG_BLACK)
 
 

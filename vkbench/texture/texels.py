@@ -10,6 +10,8 @@ import numpy as np
 
 from vkbench.texture.srgb import linear_to_srgb, srgb_to_linear
 
+SMALLEST_NORMAL_HALF, LARGEST_HALF = 2.0**-14, 65504.0
+
 
 def one(dtype: np.dtype) -> int:
     """How a type spells 1."""

@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take, unpack
+from vkbench.texture.texels import LARGEST_HALF
 
 # The most texels that one byte can stand for: deflate's ratio at 1 bit a texel, and 1 bit for a block of 8x8.
 DENSEST = {"PNG": 1032 * 8, "JPEG": 8 * 64}
@@ -46,8 +47,8 @@ def picture_file(container: str, mode: str, pixels: np.ndarray, frames: int = 1)
     if pixels.dtype.kind == "f":
         pixels = pixels.astype(np.float32, copy=False)
         if not np.isfinite([pixels.min(), pixels.max()]).all():
-            pixels = np.nan_to_num(pixels, posinf=65504, neginf=-65504)
-            notes = ("NaN was read as 0, and infinity as 65504",)
+            pixels = np.nan_to_num(pixels, posinf=LARGEST_HALF, neginf=-LARGEST_HALF)
+            notes = (f"NaN was read as 0, and infinity as {LARGEST_HALF:g}",)
     height, width = pixels.shape[:2]
     pixels = pixels.reshape(height, width, -1)
     if pixels.shape[2] == 1:
