@@ -20,6 +20,7 @@ from vkbench.reference.gradients import QUAD_ORIGINS, STATE, TECHNIQUES, VIEWS, 
 from vkbench.reference.precision import Precision
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import Axis, frame_size, one_of, resolution
+from vkbench.suites.bands import bands
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload
 from vkbench.suites.checks import Check, within
 from vkbench.suites.sampler_probes import judge_sampler
@@ -65,9 +66,7 @@ class Shader:
         columns = np.pad(surface.matrix.T, ((0, 0), (0, 1)))
         disc = (*reference.DISC_TINT, reference.DISC_RADIUS, reference.DISC_SCALE)
         self._push = struct.pack("=18f", *columns.flat, *disc)
-        width, height = surface.size
-        rows = SOFTWARE_PIXELS_A_SUBMISSION // width & ~1 if scope.gpu.info.is_software else height
-        strips = [(0, top, width, min(rows, height - top)) for top in range(0, height, rows)]
+        strips = bands(surface.size, SOFTWARE_PIXELS_A_SUBMISSION if scope.gpu.info.is_software else None)
         self.passes = [Pass("shade", partial(self._record, strip)) for strip in strips]
 
     def _record(self, area: Rectangle, commands: Commands, _repeat: int) -> None:

@@ -17,6 +17,7 @@ from vkbench.reference.resolve import stored_values
 from vkbench.results.schema import Case, Metric, Time, Value
 from vkbench.suites import msaa_faults
 from vkbench.suites.axes import Axis, format_names, one_of
+from vkbench.suites.bands import bands
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Workload, with_baselines
 from vkbench.suites.msaa_axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_of, swept
 from vkbench.suites.msaa_checks import Sampling
@@ -25,7 +26,6 @@ from vkbench.suites.msaa_frame import (
     SAMPLE_USES,
     VERTEX_ATTRIBUTES,
     Frame,
-    bands,
     depth_format,
     draw_pass,
     poison_pass,

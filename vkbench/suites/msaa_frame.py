@@ -41,13 +41,6 @@ def vertices(polygons: Polygons, palette: np.ndarray, size: tuple[int, int]) -> 
     return data
 
 
-def bands(size: tuple[int, int], most_pixels: int | None) -> list[Rectangle]:
-    """The frame in strips, which start on rows that a tile or a quad could."""
-    width, height = size
-    rows = max(most_pixels // width // 16, 1) * 16 if most_pixels and width * height > most_pixels else height
-    return [(0, top, width, min(rows, height - top)) for top in range(0, height, rows)]
-
-
 def draw_pass(name: str, draw: Draw, target: Target, area: Rectangle, counted: bool = True) -> Pass:
     return Pass(name, lambda commands, _repeat: draw(commands, target, area), counted)
 

@@ -14,8 +14,9 @@ from vkbench.gpu.resources import Use, sampler
 from vkbench.gpu.transfer import download, require_sampling, upload_buffer, upload_texture
 from vkbench.reference.floor import LEAST_DIP, Camera, Projection
 from vkbench.reference.scenery import FLOOR, PALETTE, POST, SKY, WIRE, scenery
+from vkbench.suites.bands import bands
 from vkbench.suites.base import Params
-from vkbench.suites.msaa_frame import VERTEX_ATTRIBUTES, Draw, Frame, bands, vertices
+from vkbench.suites.msaa_frame import VERTEX_ATTRIBUTES, Draw, Frame, vertices
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import Texture
 from vkbench.texture.roles import Role, signal_from_stored
