@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vkbench.reference.sampler import Footprints
 from vkbench.suites.lookups import Mode
 from vkbench.suites.sampler_probes import PROBE_SIZE
 from vkbench.texture.decode import decode
@@ -125,3 +126,9 @@ class Model:
         height, width = texels.shape[:2]
         outside = (x < 0) | (x >= width) | (y < 0) | (y >= height)
         return np.where((outside & (address == "border"))[..., None], 1.0, texels[wrap(y, height), wrap(x, width)])
+
+
+def at_lod(lod, state):
+    """The footprints of `textureLod`, which takes the sampler's bias and no anisotropy."""
+    biased = np.asarray(lod, np.float32) + np.float32(state.bias)
+    return Footprints(biased, np.array(1, np.int32), np.zeros(2, np.float32))

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from tests.reference.model_sampler import Model
+from tests.reference.model_sampler import Model, at_lod
 from vkbench.reference.bounds import bounds, envelope
 from vkbench.reference.precision import LOG2_ERROR, Precision, explicit_band, gradient_band
-from vkbench.reference.sampler import at_lod, footprints, pyramid, sample
+from vkbench.reference.sampler import footprints, pyramid, sample
 from vkbench.suites.lookups import Mode, Walk
 from vkbench.suites.sampler_probes import footprint
 from vkbench.texture.decode import decode

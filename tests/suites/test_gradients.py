@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from tests.reference.model_sampler import at_lod
 from vkbench.gpu.commands import run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.resources import sampler
@@ -124,7 +125,7 @@ def modelled(name, view, pairing, origin=(0, 0), length=np.hypot, lod_offset=0.0
     )
     longest = np.maximum(*(length(*np.moveaxis(np.abs(by) * material().size, -1, 0)) for by in (by_x, by_y)))
     lod = 0 if technique.gradients == "none" else np.log2(longest) + lod_offset
-    frame = ideal.sample(material().pyramid, STATE, coordinates(x, y), ideal.at_lod(lod, STATE))
+    frame = ideal.sample(material().pyramid, STATE, coordinates(x, y), at_lod(lod, STATE))
     frame = np.where(own_disc, frame * reference.DISC_TINT, frame).astype(np.float16).astype(np.float32)
     return frame, np.concatenate([by_x, by_y], axis=-1)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbench.reference.floor import Projection, coordinates, quad_gradients
-from vkbench.reference.sampler import footprints
+from vkbench.reference.sampler import depth_read, footprints
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 
@@ -34,9 +34,7 @@ def floor_lookups(view: Projection, texture: Texture, state: SamplerState, pixel
     texture_map = view.texture_map(size)
     gradients = quad_gradients(texture_map, pixels)
     where = footprints(gradients, size, state)
-    level = np.clip(where.lod, 0, min(state.max_lod, len(texture.levels) - 1))
-    if not state.blends_levels:
-        level = np.ceil(level + 0.5) - 1
+    level = depth_read(where.lod, state, len(texture.levels))
     footprint = np.linalg.norm(gradients * size, axis=-1)
     return FloorLookups(coordinates(texture_map, pixels + 0.5), footprint, level, where.taps)
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vkbench.reference.bounds import compiled
+from vkbench.jit import kernel
 from vkbench.reference.lod_scene import INSTANCE_BITS, NEAR, Mesh, View
 from vkbench.reference.lod_selection import FULL_FADE, INSTANCE_MASK, SHADER_ROUNDING, Groups
 from vkbench.reference.raster import snapping_reach
@@ -41,7 +41,7 @@ def _face_planes(mesh: Mesh) -> np.ndarray:
     return planes * np.sign(planes[:, 3:])
 
 
-@compiled
+@kernel(error_model="numpy")
 def _hits(planes: Any, first: int, last: int, point: Any, direction: Any, margin: float) -> bool:
     """Whether a line meets the solid whose faces are each moved outwards by `margin`."""
     enters, leaves = -np.inf, np.inf
@@ -56,7 +56,7 @@ def _hits(planes: Any, first: int, last: int, point: Any, direction: Any, margin
     return enters <= leaves
 
 
-@compiled
+@kernel(error_model="numpy")
 def _cover(
     entries: Any, levels: Any, instances: Any, solids: Any, camera: Any, frame: Any, depths: Any, nearest: Any
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vkbench.reference.bounds import compiled
+from vkbench.jit import kernel
 from vkbench.reference.lod_scene import FADE_WIDTH, INSTANCE_BITS, MOST_LEVELS, Mesh, View
 from vkbench.texture.strips import map_strips
 
@@ -48,14 +48,14 @@ class Groups(NamedTuple):
         return np.repeat(np.arange(len(self.counts), dtype=np.uint8), self.counts)
 
 
-@compiled
+@kernel(error_model="numpy")
 def fade_byte(share: float) -> int:
     """A signed share of the pixels, from -1 to 1, as -127 to 127. It is never 0, which means no fade."""
     steps = int((1 + share) * FULL_FADE + 0.5)
     return (min(max(steps, 0), 126) if share < 0 else min(max(steps, 128), 254)) - FULL_FADE
 
 
-@compiled
+@kernel(error_model="numpy")
 def _in_view(planes: Any, boxes: Any, level: int, x: float, y: float, z: float, size: float, slack: float) -> bool:
     margin = slack * (abs(x) + abs(y) + abs(z) + 2 * size)
     x, y, z = x + size * boxes[level, 0, 0], y + size * boxes[level, 0, 1], z + size * boxes[level, 0, 2]
@@ -67,7 +67,7 @@ def _in_view(planes: Any, boxes: Any, level: int, x: float, y: float, z: float, 
     return True
 
 
-@compiled
+@kernel(error_model="numpy")
 def _choose(instances: Any, tables: Any, flags: Any, slack: Any, choices: Any) -> None:
     reaches, boxes, planes, eye = tables
     orthographic, culls, selects, fades = flags
@@ -104,7 +104,7 @@ def choose(instances: np.ndarray, mesh: Mesh, view: View, technique: Technique, 
     return choices
 
 
-@compiled
+@kernel(error_model="numpy")
 def _group(choices: Any, entries: Any, counts: Any) -> None:
     for choice in choices:
         if choice:

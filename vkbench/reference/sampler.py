@@ -11,7 +11,7 @@ from vkbench.reference.vector import lerp, load, splat, store
 from vkbench.texture.sampler_state import ADDRESSES, BORDER_COLOR, SamplerState
 from vkbench.texture.strips import map_strips
 
-REPEAT, MIRROR, CLAMP, BORDER = (ADDRESSES.index(name) for name in ("repeat", "mirror", "clamp", "border"))
+REPEAT, MIRROR, BORDER = (ADDRESSES.index(name) for name in ("repeat", "mirror", "border"))
 # Each level has a rim of what the address mode gives past its edge, so that a tap needs no address arithmetic.
 RIM_BEFORE, RIM_AFTER = 1, 2
 
@@ -136,11 +136,15 @@ def _sample(
         store(out, index, color)
 
 
+def depth_read(lod: np.ndarray, state: SamplerState, levels: int) -> np.ndarray:
+    """The level that is read at this LOD, in an image of so many. Its fraction blends in the next."""
+    depth = np.clip(lod, 0, min(state.max_lod, levels - 1))
+    return depth if state.blends_levels else np.ceil(depth + 0.5) - 1
+
+
 def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprints) -> np.ndarray:
     """float32 (..., 4) for finite (..., 2) coordinates. The footprints' arrays broadcast against them."""
-    depth = np.clip(where.lod, 0, min(state.max_lod, len(image.levels) - 1))
-    if not state.blends_levels:
-        depth = np.ceil(depth + 0.5) - 1
+    depth = depth_read(where.lod, state, len(image.levels))
     shared = depth.size == 1 and where.axis.size == 2
     shape = (1,) if shared else uv.shape[:-1]
 
@@ -159,8 +163,3 @@ def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprint
 
     map_strips(fill, len(points), 1)
     return out.reshape(*uv.shape[:-1], 4)
-
-
-def at_lod(lod: np.ndarray | float, state: SamplerState) -> Footprints:
-    """The footprints of `textureLod`, which takes the sampler's bias and no anisotropy."""
-    return Footprints(np.asarray(lod, np.float32) + f32(state.bias), np.array(1, np.int32), np.zeros(2, np.float32))
