@@ -3,10 +3,12 @@ from xml.etree import ElementTree
 
 import matplotlib
 import pytest
+from msgspec.structs import replace
 
 import vkbench
 from tests.results.builders import HOSTILE, call, case, formats_run, run, saved
 from vkbench.report.plots.catalogue import charts
+from vkbench.report.plots.data import points_by_suite
 from vkbench.report.plots.style import COLOURS, SETTINGS
 
 
@@ -82,3 +84,11 @@ def test_refusals(tmp_path):
     (path,) = saved(tmp_path, run([case()]))
     assert "did you mean png" in call("plot", path, "--format", "pgn").err
     assert call("plot", path, "-o", path).status == 2
+
+
+def test_one_file_in_another_role_or_from_another_original_is_another_texture():
+    runs = [run([case(texture="coffee")]) for _ in range(4)]
+    for made, change in zip(runs[2:], ({"role": "normal"}, {"original_sha256": "b" * 64}), strict=True):
+        made.textures["coffee"] = replace(made.textures["coffee"], **change)
+    names = [point.params["texture"] for point in points_by_suite(runs)["scene"]]
+    assert names[0] == names[1] == "coffee" and len(set(names)) == 3

@@ -73,8 +73,9 @@ def points_by_suite(runs: Sequence[Run]) -> dict[str, list[Point]]:
             } or {"case": case.id}
             params |= fewer_channels(run, case)
             name = str(params.get("texture"))
-            if name in run.textures and run.textures[name].sha256 != first_textures[name].sha256:
-                params["texture"] = f"{name}-{run.textures[name].sha256[:8]}"
+            if (texture := run.textures.get(name)) and texture.identity != first_textures[name].identity:
+                same_file = texture.sha256 == first_textures[name].sha256
+                params["texture"] = f"{name} ({texture.identity})" if same_file else f"{name}-{texture.sha256[:8]}"
             info = run.suites.get(case.suite)
             if info and info.workload_version != first_suites[case.suite].workload_version:
                 params["workload_version"] = info.workload_version
