@@ -9,7 +9,7 @@ from vkbench.reference.raster import STANDARD_POSITIONS, pixel_grid, rasterise
 from vkbench.reference.sampler import pyramid
 from vkbench.reference.scenery import pixel_shades
 from vkbench.reference.truth import ground_truth
-from vkbench.suites.msaa_pattern import TILE, triangles
+from vkbench.suites.msaa.pattern import TILE, triangles
 from vkbench.texture.source import builtin_source
 
 SIZES = [(640, 360), (1920, 1080)]

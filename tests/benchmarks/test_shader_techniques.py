@@ -7,7 +7,8 @@ from vkbench.reference import lod_scene, lod_selection
 from vkbench.reference.atlas import NO_FACE, Sprites, Wall, atlas_words
 from vkbench.reference.gradients import Surface, view_matrix
 from vkbench.reference.lod_coverage import coverage
-from vkbench.suites import atlas, gradients, lod_checks
+from vkbench.suites import atlas, gradients
+from vkbench.suites.lod import checks as lod_checks
 
 every_size = pytest.mark.parametrize("size", [(320, 180), (1280, 720)], ids=["180p", "720p"])
 every_count = pytest.mark.parametrize("count", [10_000, 1_000_000])

@@ -13,10 +13,10 @@ from vkbench.reference.lod_selection import SINE_ERROR, TECHNIQUES, Groups, choo
 from vkbench.reference.raster import CENTRE, Polygons, pixel_grid, rasterise
 from vkbench.runner.request import plan_request
 from vkbench.runner.selftest import selftest
-from vkbench.suites import lod_renderer
 from vkbench.suites.lod import AUTO_INSTANCES, SUITE
-from vkbench.suites.lod_checks import Judge, dither
-from vkbench.suites.lod_renderer import Selector, dither_tiles
+from vkbench.suites.lod import renderer as lod_renderer
+from vkbench.suites.lod.checks import Judge, dither
+from vkbench.suites.lod.renderer import Selector, dither_tiles
 
 MESH = mesh(MOST_LEVELS)
 FADING = TECHNIQUES["cross-fade"]

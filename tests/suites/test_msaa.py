@@ -5,7 +5,7 @@ from vkbench.gpu.api import vk
 from vkbench.runner.plan import Selection, Settings, make_plan
 from vkbench.runner.selftest import selftest
 from vkbench.suites import msaa
-from vkbench.suites.msaa_frame import RESOLVES
+from vkbench.suites.multisampling.frame import RESOLVES
 
 PLAIN = {"shading": ["pixel"], "depth_resolve": ["none"], "resolution": ["150x130"]}
 

@@ -16,14 +16,14 @@ from vkbench.reference.floor import Camera, Projection, coordinates, quad_gradie
 from vkbench.reference.precision import Precision
 from vkbench.reference.raster import STANDARD_POSITIONS, pixel_grid
 from vkbench.reference.sampler import footprints, pyramid, sample
-from vkbench.suites import msaa_pattern
 from vkbench.suites.msaa import TARGETS
-from vkbench.suites.msaa_checks import Sampling
-from vkbench.suites.msaa_pattern import FENCE, TILE, Pattern
-from vkbench.suites.msaa_pattern_checks import judge_depth, judge_frame, pick
+from vkbench.suites.msaa import pattern as msaa_pattern
+from vkbench.suites.msaa.checks import judge_depth, judge_frame, pick
+from vkbench.suites.msaa.pattern import FENCE, TILE, Pattern
+from vkbench.suites.multisampling.checks import Sampling
 from vkbench.suites.sampler_probes import Expectation
-from vkbench.suites.scene_checks import judge_edges_and_floor, judge_interiors
-from vkbench.suites.scene_renderer import TARGET, Shading
+from vkbench.suites.scene.checks import judge_edges_and_floor, judge_interiors
+from vkbench.suites.scene.renderer import TARGET, Shading
 from vkbench.texture.codecs import plain
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode

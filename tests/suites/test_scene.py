@@ -12,10 +12,12 @@ from vkbench.reference.scenery import FLOOR, SKY, is_edge, pixel_shades
 from vkbench.runner.plan import Selection, TextureFile, make_plan
 from vkbench.runner.plan import Settings as RunSettings
 from vkbench.runner.selftest import selftest
-from vkbench.suites import sampling, scene_quality, scene_renderer
-from vkbench.suites.msaa_frame import RESOLVES
-from vkbench.suites.scene_quality import CAMERAS, mean_taps, score_frames, truths
-from vkbench.suites.scene_renderer import TARGET, SceneRenderer, Settings
+from vkbench.suites import sampling
+from vkbench.suites.multisampling.frame import RESOLVES
+from vkbench.suites.scene import quality as scene_quality
+from vkbench.suites.scene import renderer as scene_renderer
+from vkbench.suites.scene.quality import CAMERAS, mean_taps, score_frames, truths
+from vkbench.suites.scene.renderer import TARGET, SceneRenderer, Settings
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState

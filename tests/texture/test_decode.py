@@ -9,8 +9,8 @@ import texture2ddecoder
 from PIL import Image
 
 from tests.texture.builders import COMPRESSED, dds, random_texture
+from tests.texture.fetch import fetch_texels
 from vkbench.errors import UnsupportedError
-from vkbench.suites.fetch import fetch_texels
 from vkbench.texture.codecs.bptc import BC6H_MODES
 from vkbench.texture.decode import decode, decode_tolerance
 from vkbench.texture.encode import encode_levels

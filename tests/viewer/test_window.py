@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.viewer.desktop import read_png
 from vkbench.reference.floor_maps import FALSE_COLORS
-from vkbench.suites.msaa_frame import RESOLVES
+from vkbench.suites.multisampling.frame import RESOLVES
 from vkbench.texture.sampler_state import FILTERS
 
 WIDTH, HEIGHT = 320, 180

@@ -1,1 +1,1 @@
-"""One module a suite: its axes, its workload and its check."""
+"""A module or package a suite, with its axes, workload and checks, and the parts that suites share."""

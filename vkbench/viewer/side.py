@@ -12,7 +12,7 @@ from vkbench.reference.floor import Camera
 from vkbench.results.schema import Value
 from vkbench.suites.axes import SIDE_RANGE
 from vkbench.suites.base import Params
-from vkbench.suites.scene_renderer import SceneRenderer, Settings
+from vkbench.suites.scene.renderer import SceneRenderer, Settings
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import Source

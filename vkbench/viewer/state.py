@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from vkbench.reference.floor import Camera
-from vkbench.suites.scene_quality import CAMERAS
+from vkbench.suites.scene.quality import CAMERAS
 
 Overlay = Literal["none", "level", "taps", "difference"]
 OVERLAYS: tuple[Overlay, ...] = ("none", "level", "taps", "difference")

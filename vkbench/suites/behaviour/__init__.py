@@ -5,9 +5,10 @@ from collections.abc import Callable
 from vkbench.gpu import faults
 from vkbench.gpu.device import Scope
 from vkbench.results.schema import Metric
-from vkbench.suites import axes, msaa_faults
+from vkbench.suites import axes
 from vkbench.suites.base import Bench, Params, Suite, Trial, Workload
 from vkbench.suites.behaviour import decoding, filters, multisampling
+from vkbench.suites.multisampling.faults import RESOLVE_TAKES_ONE, SAMPLES_MASKED
 
 PROBES: dict[str, Callable[[Scope], Workload]] = {
     "texel-weights": filters.TexelWeights,
@@ -58,8 +59,8 @@ class BehaviourSuite(Suite):
         Trial(faults.anisotropy_capped(8), {"probe": "anisotropy-by-angle"}),
         Trial(faults.CHANNELS_SWAPPED, {"probe": "bc1-interpolation"}),
         Trial(faults.HALF_THE_WORK, {"probe": "astc-precision"}),
-        Trial(msaa_faults.SAMPLES_MASKED, {"probe": "sample-positions"}),
-        Trial(msaa_faults.RESOLVE_TAKES_ONE, {"probe": "resolve-space"}),
+        Trial(SAMPLES_MASKED, {"probe": "sample-positions"}),
+        Trial(RESOLVE_TAKES_ONE, {"probe": "resolve-space"}),
     )
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:

@@ -19,8 +19,8 @@ from vkbench.gpu.transfer import upload_buffer
 from vkbench.reference.raster import STANDARD_POSITIONS, Polygons, snapping_reach
 from vkbench.suites.base import Metrics, Outcome, Workload
 from vkbench.suites.checks import Check
-from vkbench.suites.msaa_checks import allowed_means
-from vkbench.suites.msaa_frame import VERTEX_ATTRIBUTES, Frame, depth_format, vertices
+from vkbench.suites.multisampling.checks import allowed_means
+from vkbench.suites.multisampling.frame import VERTEX_ATTRIBUTES, Frame, depth_format, vertices
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.srgb import linear_to_srgb

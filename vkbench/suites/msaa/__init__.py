@@ -15,13 +15,15 @@ from vkbench.gpu.resources import D16_UNORM, Image
 from vkbench.gpu.transfer import upload_buffer
 from vkbench.reference.resolve import stored_values
 from vkbench.results.schema import Case, Metric, Time, Value
-from vkbench.suites import msaa_faults
 from vkbench.suites.axes import Axis, format_names, one_of
 from vkbench.suites.bands import bands
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Workload, with_baselines
-from vkbench.suites.msaa_axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_of, swept
-from vkbench.suites.msaa_checks import Sampling
-from vkbench.suites.msaa_frame import (
+from vkbench.suites.msaa.checks import judge_depth, judge_frame, pick
+from vkbench.suites.msaa.pattern import EDGES, FENCE, Pattern, fence, triangles
+from vkbench.suites.multisampling.axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_of, swept
+from vkbench.suites.multisampling.checks import Sampling
+from vkbench.suites.multisampling.faults import MSAA_TRIALS
+from vkbench.suites.multisampling.frame import (
     IN_SUBPASS,
     SAMPLE_USES,
     VERTEX_ATTRIBUTES,
@@ -31,8 +33,6 @@ from vkbench.suites.msaa_frame import (
     poison_pass,
     vertices,
 )
-from vkbench.suites.msaa_pattern import EDGES, FENCE, Pattern, fence, triangles
-from vkbench.suites.msaa_pattern_checks import judge_depth, judge_frame, pick
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.texels import to_float
 
@@ -197,7 +197,7 @@ class Msaa(Suite):
         Metric("model_immediate_gb_per_s", "GB/s", "lower", "A model, not measured: an immediate GPU at the same rate"),
         Metric("srgb_mean", "", None, "Whether sRGB samples were averaged as linear light or encoded", headline=False),
     )
-    trials = msaa_faults.MSAA_TRIALS
+    trials = MSAA_TRIALS
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
         return swept(SWEEPS, values, given)

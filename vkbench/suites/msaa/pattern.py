@@ -10,7 +10,7 @@ import numpy as np
 
 from vkbench.reference.raster import DEPTH_ERROR, SHADES, Polygons, Visible, pixel_grid, rasterise, shade_ranges
 from vkbench.reference.resolve import Samples
-from vkbench.suites.msaa_checks import Sampling
+from vkbench.suites.multisampling.checks import Sampling
 
 # No power of two, so that the pattern does not line up with a GPU's own tiles. fence.frag has the same period.
 TILE = 120

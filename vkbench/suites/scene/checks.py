@@ -15,9 +15,9 @@ from vkbench.reference.raster import POSITION_ROUNDING, pixel_grid, rasterise, s
 from vkbench.reference.resolve import Samples, resolved_bounds
 from vkbench.reference.scenery import FLOOR, PALETTE, is_edge, pixel_shades, scenery
 from vkbench.suites.checks import Check, within
-from vkbench.suites.msaa_checks import Picked, Sampling, judge_resolve
+from vkbench.suites.multisampling.checks import Picked, Sampling, judge_resolve
 from vkbench.suites.sampler_probes import Expectation
-from vkbench.suites.scene_renderer import TARGET, Shading
+from vkbench.suites.scene.renderer import TARGET, Shading
 from vkbench.texture.texels import to_float
 
 CHECKED_FLOOR_PIXELS = 2048

@@ -12,14 +12,14 @@ from vkbench.reference.floor import Projection
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import DEGREES, Axis, format_names, number, one_of
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload
-from vkbench.suites.msaa_axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_of, swept
-from vkbench.suites.msaa_checks import Sampling
-from vkbench.suites.msaa_faults import RESOLVE_TRIALS
+from vkbench.suites.multisampling.axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_of, swept
+from vkbench.suites.multisampling.checks import Sampling
+from vkbench.suites.multisampling.faults import RESOLVE_TRIALS
 from vkbench.suites.sampler_probes import judge_sampler
 from vkbench.suites.sampling import LARGEST_SIDE, shared_envelope, within_reach
-from vkbench.suites.scene_checks import judge_edges_and_floor, judge_interiors
-from vkbench.suites.scene_quality import CAMERAS, error_map, mean_taps, sampler_maps, score_frames, truths
-from vkbench.suites.scene_renderer import SceneRenderer, Settings
+from vkbench.suites.scene.checks import judge_edges_and_floor, judge_interiors
+from vkbench.suites.scene.quality import CAMERAS, error_map, mean_taps, sampler_maps, score_frames, truths
+from vkbench.suites.scene.renderer import SceneRenderer, Settings
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import FILTERS
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from vkbench.reference.resolve import Samples, resolved_depth, stored_values, to_stored
 from vkbench.suites.checks import Check, within
-from vkbench.suites.msaa_checks import Picked, Sampling, allowed_means, judge_resolve
-from vkbench.suites.msaa_pattern import FENCE, TILE, Pattern, fence_alpha
+from vkbench.suites.msaa.pattern import FENCE, TILE, Pattern, fence_alpha
+from vkbench.suites.multisampling.checks import Picked, Sampling, allowed_means, judge_resolve
 from vkbench.texture.formats import Format
 from vkbench.texture.texels import decode_srgb
 

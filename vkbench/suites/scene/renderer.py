@@ -16,7 +16,7 @@ from vkbench.reference.floor import LEAST_DIP, Camera, Projection
 from vkbench.reference.scenery import FLOOR, PALETTE, POST, SKY, WIRE, scenery
 from vkbench.suites.bands import bands
 from vkbench.suites.base import Params
-from vkbench.suites.msaa_frame import VERTEX_ATTRIBUTES, Draw, Frame, vertices
+from vkbench.suites.multisampling.frame import VERTEX_ATTRIBUTES, Draw, Frame, vertices
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import Texture
 from vkbench.texture.roles import Role, signal_from_stored

@@ -16,10 +16,10 @@ from vkbench.reference import lod_scene, lod_selection
 from vkbench.reference.lod_scene import MOST_INSTANCES, MOST_LEVELS, PITCH_DEGREES, View
 from vkbench.reference.lod_selection import TECHNIQUES, Groups
 from vkbench.results.schema import Metric, Time, Value
-from vkbench.suites import lod_checks
 from vkbench.suites.axes import Axis, count, frame_size, one_of, resolution
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload
-from vkbench.suites.lod_renderer import SELECT_PUSH, Painter, Selector, dither_tiles
+from vkbench.suites.lod.checks import Judge, dither, level_picture
+from vkbench.suites.lod.renderer import SELECT_PUSH, Painter, Selector, dither_tiles
 
 # What `auto` means on each kind of device: by default, and under --quick.
 AUTO_INSTANCES = {"cpu": (10_000, 2_000), "discrete": (4_000_000, 250_000)}
@@ -85,11 +85,11 @@ class LodWorkload(Workload):
         draws, entries, frame = (output.view(np.uint32) for output in outputs)
         draws, frame = draws.reshape(mesh.levels, -1), frame.reshape(self._view.size[::-1])
         exact, host_ns = self._select_on_host()
-        judge = lod_checks.Judge(self._instances, mesh, self._view, self._technique)
+        judge = Judge(self._instances, mesh, self._view, self._technique)
         sizes = {"instances": len(self._instances), "pixels": frame.size}
         outcome = Outcome([judge.draws(draws, len(entries))], {"host_select_ns": host_ns}, sizes)
         if self._bench.save_images:
-            outcome.images["frame"] = lod_checks.level_picture(frame)
+            outcome.images["frame"] = level_picture(frame)
 
         # Each check relies on the one before it.
         if outcome.checks[-1].failure:
@@ -101,7 +101,7 @@ class LodWorkload(Workload):
             return outcome
         outcome.checks.append(judge.frame(frame, groups, gpu.info.limit("subPixelPrecisionBits")))
         if self._technique.fades:
-            outcome.checks.append(lod_checks.dither(dither_tiles(gpu)))
+            outcome.checks.append(dither(dither_tiles(gpu)))
 
         sizes |= {"entries": len(groups.entries), "triangles": int(counts @ mesh.triangle_counts)}
         sizes["levels_drawn"] = int(np.count_nonzero(counts))

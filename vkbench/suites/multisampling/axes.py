@@ -8,7 +8,7 @@ from vkbench.errors import InputError
 from vkbench.results.schema import Value
 from vkbench.suites.axes import Axis, frame_size, one_of, resolution
 from vkbench.suites.base import Bench, Params
-from vkbench.suites.msaa_frame import RESOLVES
+from vkbench.suites.multisampling.frame import RESOLVES
 
 SAMPLE_COUNTS = (1, 2, 4, 8, 16)
 # What `auto` means, by whether the device is a software driver and whether the run is quick.
