@@ -11,6 +11,8 @@ import pytest
 from tests.conftest import ROOT
 from vkbench.texture.source import builtin_source
 
+pytestmark = pytest.mark.skipif("not config.option.benchmark_enable", reason="needs --benchmark-enable")
+
 VKBENCH = ("-m", "vkbench")
 ONE_KIND_OF_CASE = ("--quick", "-a", "stage=compute", "-a", "format=rgba8_srgb")
 # Runs a default run, and prints the share of it that was spent in reading back, checking and scoring.
@@ -34,8 +36,6 @@ print(sum(spent) / (time.perf_counter() - started))
 @pytest.fixture
 def timed(benchmark, tmp_path):
     """timed(*arguments) benchmarks Python with these arguments, records its peak memory, and returns its output."""
-    if not benchmark.enabled:
-        pytest.skip("needs --benchmark-enable")
 
     def run(arguments, environment):
         with (tmp_path / "stdout").open("w") as output:

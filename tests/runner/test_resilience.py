@@ -239,9 +239,10 @@ def test_default_names_never_collide(adapter, tmp_path):
     assert len({files.save_new(run, tmp_path) for _ in range(3)}) == 3
 
 
-@pytest.mark.parametrize("output", ["a-file/run.json", os.devnull])
+@pytest.mark.parametrize("output", ["a-file/run.json", os.devnull, "loop", "x" * 300])
 def test_an_unwritable_output_is_found_before_the_run(cli, tmp_path, output):
     (tmp_path / "a-file").touch()
+    (tmp_path / "loop").symlink_to("loop")
     result = cli("run", "formats", "-o", output)
     assert result.returncode == 2 and result.stderr.startswith(f"vkbench: cannot write {output}")
 

@@ -37,11 +37,11 @@ def save(run: Run, path: Path) -> None:
 
 def replace_file(path: Path, data: bytes) -> None:
     """Replace the file in one step. If this fails, the file is as it was."""
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"cannot write {path}: it is not a regular file")
+    target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
+        if target.is_symlink() or (target.exists() and not target.is_file()):
+            raise InputError(f"cannot write {path}: it is not a regular file")
         target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as stream:
             stream.write(data)

@@ -1,5 +1,6 @@
 """Runs a plan on one device or on all, and decides which file each run goes to."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,7 +29,7 @@ def run_on_devices(
     with Instance() as instance:
         every = str(device).lower() == "all"
         adapters = instance.adapters if every else [instance.select(device)]
-        folder = output if output and (is_folder or output.is_dir()) else None
+        folder = output if output and (is_folder or os.path.isdir(output)) else None  # noqa: PTH112 (never raises)
         if folder and resume:
             adapters = _from_the_interrupted(adapters, folder)
         for adapter, label in zip(adapters, _labels(adapters), strict=True):
