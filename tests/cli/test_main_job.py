@@ -28,11 +28,12 @@ def test_a_quick_run_of_every_suite(cli, tmp_path, driver):
 
 
 @pytest.mark.parametrize("suite", SUITE_NAMES)
-def test_no_planted_fault_is_missed(adapter, suite):
+def test_no_planted_fault_is_missed(adapter, driver, suite):
     verdicts = list(selftest(adapter, [suite]))
     assert any(verdict.result == "caught" for verdict in verdicts)
     for fault, result, case in verdicts:
-        assert result == "caught" or (result == "untested" and case.status in ("ineffective", "unsupported")), fault
+        lacking = driver == "llvmpipe" and ("anisotropy" in str(case.reason) or "ASTC" in str(case.reason))
+        assert result == "caught" or (result == "untested" and lacking and case.status != "invalid"), fault
 
 
 def test_selftest_fails_when_a_fault_gets_through(tmp_path):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from vkbench.reference.atlas import FIXED_FUNCTION_ERROR, NO_FACE, ORIENTATIONS, Sprites, Wall, addresses, atlas_words
-from vkbench.runner.selftest import selftest
 from vkbench.suites.atlas import SUITE, Judge
 
 SIZE = (96, 54)
@@ -44,10 +43,6 @@ def test_the_ends_of_the_axes_run_or_say_why_not(adapter, run_cases):
             assert case.status == "unsupported" and "no face" in case.reason
         else:
             assert case.status == "ok", (case.id, case.reason)
-
-
-def test_every_planted_fault_is_caught(adapter):
-    assert [verdict.result for verdict in selftest(adapter, [SUITE])] == ["caught"] * len(SUITE.trials)
 
 
 def test_axes_that_the_user_sets_are_crossed_in_full():

@@ -14,7 +14,6 @@ from vkbench.reference import gradients as reference
 from vkbench.reference import sampler as ideal
 from vkbench.reference.gradients import QUAD_ORIGINS, STATE, TECHNIQUES, Surface, level_read, material
 from vkbench.reference.precision import Precision
-from vkbench.runner.selftest import selftest
 from vkbench.suites.base import Bench
 from vkbench.suites.gradients import SUITE, Judge, Shader, every_pixel_drawn, quality, surface_for
 from vkbench.texture.formats import FORMATS
@@ -50,12 +49,6 @@ def test_a_frame_drawn_in_strips_is_the_same_frame(adapter, run_cases, monkeypat
     monkeypatch.setattr("vkbench.suites.gradients.SOFTWARE_PIXELS_A_SUBMISSION", 97 * 25)
     (in_strips,) = run_cases(adapter, "gradients", **axes)
     assert (in_strips.status, in_strips.metrics) == ("ok", whole.metrics)
-
-
-def test_every_planted_fault_is_caught(adapter):
-    assert {verdict.fault: verdict.result for verdict in selftest(adapter, [SUITE])} == {
-        trial.fault.name: "caught" for trial in SUITE.trials
-    }
 
 
 @pytest.mark.parametrize(

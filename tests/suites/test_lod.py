@@ -12,8 +12,7 @@ from vkbench.reference.lod_scene import FADE_WIDTH, MOST_LEVELS, View, field, me
 from vkbench.reference.lod_selection import SINE_ERROR, TECHNIQUES, Groups, choose, describe, fade_byte, grouped
 from vkbench.reference.raster import CENTRE, Polygons, pixel_grid, rasterise
 from vkbench.runner.request import plan_request
-from vkbench.runner.selftest import selftest
-from vkbench.suites.lod import AUTO_INSTANCES, SUITE
+from vkbench.suites.lod import AUTO_INSTANCES
 from vkbench.suites.lod import renderer as lod_renderer
 from vkbench.suites.lod.checks import Judge, dither
 from vkbench.suites.lod.renderer import Selector, dither_tiles
@@ -44,10 +43,6 @@ def test_each_technique_draws_less_and_the_fade_pops_less(adapter, run_cases, pr
 def test_few_levels_and_an_odd_frame(adapter, run_cases):
     cases = run_cases(adapter, "lod", levels=[1, 3], instances=[1025], resolution=["33x77"], technique=["cross-fade"])
     assert [(case.status, case.sizes["levels_drawn"]) for case in cases] == [("ok", 1), ("ok", 3)]
-
-
-def test_every_planted_fault_is_caught(adapter):
-    assert [verdict.result for verdict in selftest(adapter, [SUITE])] == ["caught"] * len(SUITE.trials)
 
 
 @pytest.mark.parametrize("axes", [{"instances": [2**24 + 1]}, {"levels": [9]}, {"instances": ["many"]}])

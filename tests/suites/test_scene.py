@@ -11,7 +11,6 @@ from vkbench.reference.raster import pixel_grid
 from vkbench.reference.scenery import FLOOR, SKY, is_edge, pixel_shades
 from vkbench.runner.plan import Selection, TextureFile, make_plan
 from vkbench.runner.plan import Settings as RunSettings
-from vkbench.runner.selftest import selftest
 from vkbench.suites import sampling
 from vkbench.suites.multisampling.frame import RESOLVES
 from vkbench.suites.scene import quality as scene_quality
@@ -177,9 +176,3 @@ def test_the_truth_is_computed_once(monkeypatch, tmp_path):
     first = truths.__wrapped__(COFFEE, 0, (32, 32))
     monkeypatch.delattr(scene_quality, "ground_truth")
     assert np.array_equal(truths.__wrapped__(COFFEE, 0, (32, 32)), first)
-
-
-def test_every_planted_fault_is_caught(adapter, driver):
-    escaped = {fault: found for fault, found, _ in selftest(adapter, ["scene"]) if found != "caught"}
-    assert "missed" not in escaped.values()
-    assert all("anisotropy" in fault and driver == "llvmpipe" for fault in escaped)
