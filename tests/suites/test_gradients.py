@@ -34,7 +34,8 @@ def test_every_technique_is_ok_and_only_the_naive_ones_show_a_seam(adapter, run_
         technique, metrics = case.params["technique"], case.metrics
         if technique in NAIVE:
             assert 0 < metrics["wrong_mip_percent"] < 10 and metrics["worst_lod_error"] > 5
-            assert metrics["seam_psnr_db"] < 30 and metrics["psnr_db"] > 45
+            assert metrics["seam_psnr_db"] < 30 < metrics["psnr_db"] + 10 < metrics["off_seam_psnr_db"]
+            assert metrics["off_seam_psnr_db"] > 45
         if technique in SOUND:
             assert metrics["wrong_mip_percent"] == 0 and metrics["seam_psnr_db"] > 45
         if technique == "fixed-mip":
@@ -149,7 +150,7 @@ def test_undefined_pixels_are_measured_but_not_judged():
     assert not judge_of("branch-implicit").colors(frame).failure
     assert judge_of("branch-hoisted").colors(frame).failure
     metrics, _ = quality(frame, surface)
-    assert metrics["seam_psnr_db"] < 20 and metrics["psnr_db"] > 45 and metrics["wrong_mip_percent"] > 0
+    assert metrics["seam_psnr_db"] < 20 and metrics["off_seam_psnr_db"] > 45 and metrics["wrong_mip_percent"] > 0
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,7 @@ def quality(frame: np.ndarray, surface: Surface) -> tuple[Metrics, np.ndarray]:
         "wrong_mip_percent": 100 * np.count_nonzero(lod_error > WRONG_MIP_LEVELS) / lod_error.size,
         "worst_lod_error": float(lod_error.max()),
     }
-    for name, band in (("seam_psnr_db", seams), ("psnr_db", ~seams)):
+    for name, band in (("seam_psnr_db", seams), ("off_seam_psnr_db", ~seams), ("psnr_db", np.ones_like(seams))):
         if band.any():
             metrics[name] = psnr(squared[band].mean(dtype=np.float64))
     return metrics, lod_error
@@ -244,7 +244,8 @@ class Gradients(Suite):
         Metric("wrong_mip_percent", "%", "lower", "Pixels more than one level from the ideal LOD", "quality"),
         Metric("worst_lod_error", "levels", "lower", "The largest distance from the ideal LOD", "quality"),
         Metric("seam_psnr_db", "dB", "higher", "Next to a seam, against filtering with true gradients", "quality"),
-        Metric("psnr_db", "dB", "higher", "Away from the seams, against filtering with true gradients", "quality"),
+        Metric("off_seam_psnr_db", "dB", "higher", "The same, away from the seams", "quality"),
+        Metric("psnr_db", "dB", "higher", "The same, over the whole frame", "quality", headline=False),
     )
     trials = (
         *(

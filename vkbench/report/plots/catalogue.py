@@ -209,7 +209,7 @@ FIGURES: dict[str, Callable[[Subject, SuiteResults], Iterator[Chart]]] = {
     "scene": _scene,
     "gradients": _techniques(
         "Gradients: what each technique costs, and the damage at seams",
-        *("wrong_mip_percent", "worst_lod_error", "seam_psnr_db", "psnr_db"),
+        *("wrong_mip_percent", "worst_lod_error", "seam_psnr_db", "off_seam_psnr_db"),
     ),
     "atlas": _techniques(
         "Atlas addressing: what each technique costs, and what it misses",
