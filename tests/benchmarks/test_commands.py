@@ -28,7 +28,7 @@ def timed(self):
     spent.append(time.perf_counter() - before)
     return outcome
 Measurement.judge = timed
-vkbench.run(device=sys.argv[1])
+vkbench.run(device=sys.argv[1], output=f"{sys.argv[1]}.json")
 print(sum(spent) / (time.perf_counter() - started))
 """
 

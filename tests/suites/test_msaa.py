@@ -106,3 +106,25 @@ def test_every_planted_fault_is_caught(adapter):
     ]:
         assert verdicts[key][1].status == status
         assert words in verdicts[key][1].reason
+
+
+@pytest.mark.parametrize(("resolve", "depth_resolve"), [("subpass", "none"), ("command", "sample-zero")])
+def test_a_frame_in_bands_is_resolved_once(run_cases, adapter, monkeypatch, resolve, depth_resolve):
+    monkeypatch.setattr(msaa, "SOFTWARE_BAND_PIXELS", 128 * 32)
+    resolving, begun = set(), []
+
+    def framebuffer(call, device, info, allocator, handle):
+        result = call(device, info, allocator, handle)
+        (resolving.add if len(info["pAttachments"]) > 2 else resolving.discard)(handle[0])
+        return result
+
+    def begin(call, commands, info, contents):
+        if info["framebuffer"] in resolving:
+            begun.append(info["renderArea"]["extent"])
+        return call(commands, info, contents)
+
+    axes = {"samples": [4], "resolve": [resolve], "depth_resolve": [depth_resolve], "resolution": ["128x128"]}
+    with vk.intercepted({"CreateFramebuffer": framebuffer, "CmdBeginRenderPass": begin}):
+        cases = run_cases(adapter, "msaa", shading=["pixel"], **axes)
+    assert {case.status for case in cases} == {"ok"}
+    assert begun and all(area == {"width": 128, "height": 128} for area in begun)

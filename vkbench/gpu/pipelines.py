@@ -60,11 +60,13 @@ class Target:
         depth_resolve_mode: str = "SAMPLE_ZERO",
         load: Literal["CLEAR", "LOAD", "DONT_CARE"] = "CLEAR",
         store_color: bool = True,
+        store_depth: bool = False,
     ) -> None:
+        """Depth is cleared, unless colour is loaded."""
         self.color, self.depth = color, depth
         roles: dict[str, tuple[Image | None, Use, str, bool]] = {
             "color": (color, "color", load, store_color),
-            "depth": (depth, "depth", "CLEAR", False),
+            "depth": (depth, "depth", "LOAD" if load == "LOAD" else "CLEAR", store_depth),
             "resolve": (resolve, "color", "DONT_CARE", True),
             "depth_resolve": (depth_resolve, "depth", "DONT_CARE", True),
         }

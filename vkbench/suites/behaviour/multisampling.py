@@ -147,9 +147,9 @@ class ResolveSpace(_Slivers):
         super().__init__(scope)
         by_shader = "shaderStorageImageWriteWithoutFormat" in scope.gpu.info.features
         self._paths = [path for path in PATHS if path != "shader" or by_shader]
-        frames = [Frame(scope, SRGB, SIZE, RESOLVED_SAMPLES, path) for path in self._paths]
+        frames = [Frame(scope, SRGB, SIZE, RESOLVED_SAMPLES, path, [WHOLE]) for path in self._paths]
         self.outputs = [frame.resolved for frame in frames]
-        self.passes = [each for frame in frames for each in frame.timed_passes(self.draw, [WHOLE])]
+        self.passes = [each for frame in frames for each in frame.timed_passes(self.draw)]
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         shares = np.arange(RESOLVED_SAMPLES + 1) / RESOLVED_SAMPLES

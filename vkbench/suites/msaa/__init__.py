@@ -90,7 +90,10 @@ class MsaaWorkload(Workload):
         self._bench, self._depth_resolve = bench, params["depth_resolve"]
         self._pattern = Pattern(params["edges"], params["shading"], format.is_float)
         self._sampling = Sampling.of(device, params["samples"], size)
-        self._frame = frame = Frame(scope, format, size, params["samples"], params["resolve"], self._depth_resolve)
+        areas = bands(size, SOFTWARE_BAND_PIXELS if device.is_software else None)
+        frame = self._frame = Frame(
+            scope, format, size, params["samples"], params["resolve"], areas, self._depth_resolve
+        )
         if params["shading"] != "pixel" and not self._sampling.known:
             raise UnsupportedError(f"shading={params['shading']} cannot be checked without standardSampleLocations")
 
@@ -102,10 +105,9 @@ class MsaaWorkload(Workload):
         self._triangles_by_shade = np.bincount(np.concatenate([layer.shades for layer in layers])).tolist()
         self._pipelines = {frame.target: self._bind(scope, frame.target)}
 
-        areas = bands(size, SOFTWARE_BAND_PIXELS if device.is_software else None)
         self.submit_apart = len(areas) > 1
         self.outputs = [image for image in (frame.resolved, frame.resolved_depth) if image]
-        self.passes = frame.timed_passes(self._draw, areas)
+        self.passes = frame.timed_passes(self._draw)
         # Elsewhere the frame's own draw pass is the baseline.
         self._baseline = "unresolved" if frame.resolve in IN_SUBPASS or frame.resolved_depth else "draw"
         if self._baseline == "unresolved":

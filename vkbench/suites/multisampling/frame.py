@@ -66,10 +66,12 @@ class Frame:
         size: tuple[int, int],
         samples: int,
         resolve: str,
+        areas: Sequence[Rectangle],
         depth_resolve: str = "none",
         uses: Sequence[Use] = (),
     ) -> None:
-        """`uses` are what the caller wants of `resolved` beyond transfers."""
+        """`areas` get a render pass each. `uses` are what the caller wants of `resolved` beyond transfers."""
+        self.areas = areas
         self.format, self.size, self.samples, self.resolve = format, size, samples, resolve
         transfers: tuple[Use, ...] = ("transfer_src", "transfer_dst")
         keeps_samples = resolve != "subpass"
@@ -86,19 +88,25 @@ class Frame:
         depths = depth_format(scope.gpu.info)
         self.depth = Image(scope, depths, *size, ["depth"], samples=samples, transient=True)
         self.resolved_depth = None if depth_resolve == "none" else Image(scope, depths, *size, ("depth", *transfers))
-        self.target = Target(
+        # A driver may resolve a whole attachment whatever the render area, so that a resolve in every band would be
+        # timed many times over. Bands are stored instead, and one last pass, with no draws, resolves them all.
+        resolves_last = len(areas) > 1 and (resolve in IN_SUBPASS or self.resolved_depth is not None)
+        self.target = self._resolving = Target(
             scope,
             multisampled or self.resolved,
             self.depth,
+            load="LOAD" if resolves_last else "CLEAR",
             resolve=self.resolved if resolve in IN_SUBPASS else None,
             depth_resolve=self.resolved_depth,
             depth_resolve_mode=(depth_resolve if self.resolved_depth else "sample-zero").upper().replace("-", "_"),
             store_color=keeps_samples,
         )
+        if resolves_last:
+            self.target = Target(scope, self.target.color, self.depth, store_depth=True)
         self.images = [image for image in (multisampled, self.resolved, self.depth, self.resolved_depth) if image]
         if SAMPLE_USES.get(resolve) == "sampled":
             self._prepare_shader(scope)
-        self._poison = [poison_pass(scope, multisampled)] if multisampled and keeps_samples else []
+        self._poison = [poison_pass(scope, multisampled)] if multisampled and (keeps_samples or resolves_last) else []
 
     def _prepare_shader(self, scope: Scope) -> None:
         gpu = scope.gpu
@@ -122,16 +130,22 @@ class Frame:
         """What backs the attachments now, which after a frame is less than was allocated only if that was lazy."""
         return sum(image.committed_bytes() for image in self.images)
 
-    def passes(self, draw: Draw, areas: Sequence[Rectangle]) -> list[Pass]:
+    def passes(self, draw: Draw) -> list[Pass]:
         """One frame. Nothing in it depends on the repeat's number."""
         name = "draw and resolve" if self.resolve in IN_SUBPASS else "draw"
-        passes = [draw_pass(name, draw, self.target, area) for area in areas]
+        passes = [draw_pass(name, draw, self.target, area) for area in self.areas]
+        if self._resolving is not self.target:
+            passes.append(Pass(name, self._resolve_bands))
         if self.resolve in SAMPLE_USES:
-            passes += [Pass("resolve", partial(self._resolve, area)) for area in areas]
+            passes += [Pass("resolve", partial(self._resolve, area)) for area in self.areas]
         return passes
 
-    def timed_passes(self, draw: Draw, areas: Sequence[Rectangle]) -> list[Pass]:
-        return self._poison + self.passes(draw, areas)
+    def timed_passes(self, draw: Draw) -> list[Pass]:
+        return self._poison + self.passes(draw)
+
+    def _resolve_bands(self, commands: Commands, _repeat: int) -> None:
+        with commands.render(self._resolving):
+            pass
 
     def _resolve(self, area: Rectangle, commands: Commands, _repeat: int) -> None:
         if self.resolve == "command":

@@ -61,7 +61,7 @@ class SceneWorkload(Workload):
         if self._top_level:
             size = whole.width, whole.height
             self._texture_bytes = texture_allocation(bench.gpu, whole.format, *size, len(whole.levels))
-        self.passes = renderer.frame.timed_passes(renderer.draw(scope, CAMERAS[0]), renderer.areas)
+        self.passes = renderer.frame.timed_passes(renderer.draw(scope, CAMERAS[0]))
         self.outputs = [renderer.frame.resolved]
         self.submit_apart = len(renderer.areas) > 1
 

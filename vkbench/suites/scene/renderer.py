@@ -89,10 +89,10 @@ class SceneRenderer:
         self.texture, self.settings, self.size = texture, settings, size
         require_sampling(gpu, texture.format, settings.state.linear)
         self.sampler = sampler(scope, settings.state)
-        self.frame = Frame(scope, TARGET, size, settings.samples, settings.resolve, uses=uses)
+        self.areas = _software_areas(size, settings.state) if gpu.info.is_software else bands(size, None)
+        self.frame = Frame(scope, TARGET, size, settings.samples, settings.resolve, self.areas, uses=uses)
         self.image = upload_texture(scope, texture)
         self.shading = Shading.of(texture.format, role)
-        self.areas = _software_areas(size, settings.state) if gpu.info.is_software else bands(size, None)
 
         target, raster = self.frame.target, Raster(VERTEX_ATTRIBUTES)
         self._shapes = Bound(scope, graphics_pipeline(gpu, target, "shapes.vert", "shapes.frag", raster=raster))
@@ -124,7 +124,7 @@ class SceneRenderer:
 
     def passes(self, scope: Scope, camera: Camera) -> list[Pass]:
         """One frame, to record with `each.record(commands, 0)`. If there are several `areas`, submit each apart."""
-        return self.frame.passes(self.draw(scope, camera), self.areas)
+        return self.frame.passes(self.draw(scope, camera))
 
     def render(self, camera: Camera) -> np.ndarray:
         """Draw a frame, and read it back as uint8 (rows, columns, 4)."""
