@@ -15,6 +15,12 @@ pytestmark = pytest.mark.skipif("not config.option.benchmark_enable", reason="ne
 
 VKBENCH = ("-m", "vkbench")
 ONE_KIND_OF_CASE = ("--quick", "-a", "stage=compute", "-a", "format=rgba8_srgb")
+# A child starts with its parent's peak, so a small process stands between pytest and the command.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, *sys.argv[1:]], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 # Runs a default run, and prints the share of it that was spent in reading back, checking and scoring.
 CHECKING_SHARE = """
 import time
@@ -35,21 +41,31 @@ print(sum(spent) / (time.perf_counter() - started))
 
 @pytest.fixture
 def timed(benchmark, tmp_path):
-    """timed(*arguments) benchmarks Python with these arguments, records its peak memory, and returns its output."""
+    """timed(*arguments) benchmarks Python with these arguments, and returns its output."""
 
     def run(arguments, environment):
-        with (tmp_path / "stdout").open("w") as output:
-            process = subprocess.Popen(
-                [sys.executable, *map(str, arguments)], cwd=tmp_path, env=environment, stdout=output
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        benchmark.extra_info["peak_mib"] = usage.ru_maxrss / 1024
-        return (tmp_path / "stdout").read_text()
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
 
     def measure(*arguments, rounds=1, warm=True, **variables):
         environment = os.environ | {"PYTHONPATH": str(ROOT)} | {name: str(value) for name, value in variables.items()}
         return benchmark.pedantic(run, (arguments, environment), rounds=rounds, warmup_rounds=int(warm))
+
+    return measure
+
+
+@pytest.fixture
+def weighed(timed, benchmark):
+    """weighed(*arguments) times one vkbench command, records its peak memory, and returns its output."""
+
+    def measure(*arguments, **variables):
+        output, _, peak_kib = (
+            timed("-c", PEAK_MEMORY, *VKBENCH, *arguments, warm=False, **variables).rstrip().rpartition("\n")
+        )
+        benchmark.extra_info["peak_mib"] = int(peak_kib) / 1024
+        return output
 
     return measure
 
@@ -83,31 +99,27 @@ def test_checking_share(timed, benchmark, driver):
 
 
 @pytest.mark.parametrize("side", [64, 2590, 8192])
-def test_texels(timed, tmp_path, side):
+def test_texels(weighed, tmp_path, side):
     """Loading, encoding in the five quick formats, scoring, running and checking, with no texture cached."""
     photograph = builtin_source("coffee").signal()
     picture = np.pad(photograph, ((0, 8192), (0, 8192), (0, 0)), "symmetric")[:side, :side]
     (tmp_path / "mine.png").write_bytes(imagecodecs.png_encode(np.ascontiguousarray(picture), level=1))
     arguments = ("run", "formats", "--quick", "--texture", "mine.png")
-    assert "20 ok" in timed(*VKBENCH, *arguments, warm=False, VKBENCH_CACHE=tmp_path / "cache")
+    assert "20 ok" in weighed(*arguments, VKBENCH_CACHE=tmp_path / "cache")
 
 
 @pytest.mark.parametrize("resolution", ["1214x683", "3840x2160"])
-def test_pixels(timed, tmp_path, resolution):
+def test_pixels(weighed, tmp_path, resolution):
     """One scene case with its ground truth."""
     settings = ("format=bc7_srgb", "filter=trilinear", "anisotropy=4", "bias=0", "samples=4", "resolve=subpass")
     arguments = [word for setting in (*settings, f"resolution={resolution}") for word in ("-a", setting)]
-    assert "1 ok" in timed(
-        *VKBENCH, "run", "scene", "--quick", *arguments, warm=False, VKBENCH_CACHE=tmp_path / "cache"
-    )
+    assert "1 ok" in weighed("run", "scene", "--quick", *arguments, VKBENCH_CACHE=tmp_path / "cache")
 
 
 @pytest.mark.parametrize("cases", [10, 500, 5000])
-def test_cases(timed, tmp_path, cases):
+def test_cases(weighed, tmp_path, cases):
     (tmp_path / "short.toml").write_text(
         'suites = ["formats"]\n[timing]\nmax_seconds = 0\nmin_samples = 6\nsample_ms = 1\n'
     )
     sets = ",".join(map(str, range(4096, 4096 + cases)))
-    assert f"{cases} ok" in timed(
-        *VKBENCH, "run", "short.toml", *ONE_KIND_OF_CASE, "-a", f"working_set={sets}", warm=False
-    )
+    assert f"{cases} ok" in weighed("run", "short.toml", *ONE_KIND_OF_CASE, "-a", f"working_set={sets}")

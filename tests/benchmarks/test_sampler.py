@@ -37,7 +37,9 @@ every_lookup = pytest.mark.parametrize(
 class Lookups:
     def __init__(self, format, kind):
         self.kind, source = kind, builtin_source("coffee")
-        levels = [source.linear(level)[: 256 >> level, : 256 >> level] for level in range(9)]
+        # Both drivers are faster at bilinear lookups in an image that has no mips.
+        self.levels = range(1 if kind == "bilinear" else 9)
+        levels = [source.linear(level)[: 256 >> level, : 256 >> level] for level in self.levels]
         self.texture = encode_levels(FORMATS[format], levels)
         self.state, lengths, self.side = FILTERS[kind]
         self.walk = Walk((0.003, 0.004), *footprint(*lengths, 0, SIZE), step=STEP, count=32)
@@ -45,7 +47,7 @@ class Lookups:
         self.uv = self.walk.coordinates(pixels, pixels).transpose(2, 0, 1, 3).astype(np.float32, order="C")
 
     def reference(self):
-        image = pyramid([decode(self.texture, level) for level in range(9)])
+        image = pyramid([decode(self.texture, level) for level in self.levels])
         return lambda: sample(image, self.state, self.uv, footprints(self.walk.gradients, SIZE, self.state))
 
 

@@ -1,5 +1,7 @@
 """The command line: parses arguments and prints. Commands import what they need only when they run."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -53,6 +55,8 @@ def main(arguments: list[str] | None = None) -> None:
     )
     for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
         app.command(name)(getattr(import_module(f"vkbench.cli.{name}"), name))
+    # Python's last collections slow a short command, and free nothing that exiting does not.
+    atexit.register(gc.freeze)
     sys.exit(_exit_status(app, arguments))
 
 

@@ -51,17 +51,24 @@ def _rimmed(coordinate: Any, size: Any, address: int) -> Any:
 
 
 @inlined
-def tap(texels: np.ndarray, start: Any, width: Any, height: Any, address: int, u: Any, v: Any, linear: bool) -> Any:
-    """One bilinear or nearest lookup in one level, for use in other numba code. u and v are finite float32."""
-    x, y = _rimmed(u, f32(width), address), _rimmed(v, f32(height), address)
+def _bilinear(texels: np.ndarray, start: Any, width: Any, x: Any, y: Any) -> Any:
+    """At a place in the rimmed level."""
     stride = width + RIM_BEFORE + RIM_AFTER
-    if not linear:
-        return load(texels, start + np.int32(y + f32(0.5)) * stride + np.int32(x + f32(0.5)))
-    first = start + np.int32(y) * stride + np.int32(x)
+    first = start + np.int64(y) * stride + np.int64(x)
     across = x - np.floor(x)
     upper = lerp(load(texels, first), load(texels, first + 1), across)
     lower = lerp(load(texels, first + stride), load(texels, first + stride + 1), across)
     return lerp(upper, lower, y - np.floor(y))
+
+
+@inlined
+def tap(texels: np.ndarray, start: Any, width: Any, height: Any, address: int, u: Any, v: Any, linear: bool) -> Any:
+    """One bilinear or nearest lookup in one level, for use in other numba code. u and v are finite float32."""
+    x, y = _rimmed(u, f32(width), address), _rimmed(v, f32(height), address)
+    if linear:
+        return _bilinear(texels, start, width, x, y)
+    stride = width + RIM_BEFORE + RIM_AFTER
+    return load(texels, start + np.int64(y + f32(0.5)) * stride + np.int64(x + f32(0.5)))
 
 
 class Footprints(NamedTuple):
@@ -92,9 +99,18 @@ def _taps(
     """The mean of `count` taps, (du, dv) apart, from (u, v) on."""
     start, width, height = levels[level, 0], levels[level, 1], levels[level, 2]
     total = splat(0)
-    for _ in range(count):
-        total += tap(texels, start, width, height, address, u, v, linear)
-        u, v = u + du, v + dv
+    x, y = _rimmed(u, f32(width), address), _rimmed(v, f32(height), address)
+    dx, dy = du * f32(width), dv * f32(height)
+    last_x, last_y = x + dx * f32(count - 1), y + dy * f32(count - 1)
+    if linear and address == REPEAT and 0.5 <= last_x <= width + 0.5 and 0.5 <= last_y <= height + 0.5:
+        # No edge is crossed, so the first tap's wrapping serves them all.
+        for _ in range(count):
+            total += _bilinear(texels, start, width, x, y)
+            x, y = x + dx, y + dy
+    else:
+        for _ in range(count):
+            total += tap(texels, start, width, height, address, u, v, linear)
+            u, v = u + du, v + dv
     return total * (f32(1) / f32(count))
 
 
@@ -104,13 +120,16 @@ def _run(texels: Any, levels: Any, address: int, linear: bool, uv: Any, depth: A
     level = np.uint32(depth)
     blend = depth - f32(level)
     start, width, height = levels[level, 0], levels[level, 1], levels[level, 2]
-    for index in range(len(uv)):
-        store(out, index, tap(texels, start, width, height, address, uv[index, 0], uv[index, 1], linear))
-    if blend > 0:
-        start, width, height = levels[level + 1, 0], levels[level + 1, 1], levels[level + 1, 2]
+    if blend == 0:
         for index in range(len(uv)):
-            coarser = tap(texels, start, width, height, address, uv[index, 0], uv[index, 1], linear)
-            store(out, index, lerp(load(out, index), coarser, blend))
+            store(out, index, tap(texels, start, width, height, address, uv[index, 0], uv[index, 1], linear))
+    else:
+        next_start, next_width, next_height = levels[level + 1, 0], levels[level + 1, 1], levels[level + 1, 2]
+        for index in range(len(uv)):
+            u, v = uv[index, 0], uv[index, 1]
+            finer = tap(texels, start, width, height, address, u, v, linear)
+            coarser = tap(texels, next_start, next_width, next_height, address, u, v, linear)
+            store(out, index, lerp(finer, coarser, blend))
 
 
 @kernel(fastmath=True, error_model="numpy")
@@ -120,7 +139,11 @@ def _sample(
     """The footprints' arrays have an entry for each lookup, or one for all."""
     shared = len(depths) == 1
     if shared and taps[0] == 1:
-        _run(texels, levels, address, linear, uv, depths[0], out)
+        # With constants the compiler drops every branch from the usual case's loop.
+        if linear and address == REPEAT:
+            _run(texels, levels, REPEAT, True, uv, depths[0], out)
+        else:
+            _run(texels, levels, address, linear, uv, depths[0], out)
         return
     for index in range(len(uv)):
         footprint = 0 if shared else index
