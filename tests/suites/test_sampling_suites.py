@@ -219,3 +219,9 @@ def test_a_file_from_another_project_runs_as_it_is(run_cases, instance, path):
     cases = run_cases(instance.select("swiftshader"), "formats", textures=[TextureFile(path)], **axes)
     assert not not_ok(case for case in cases if not case.params["format"].endswith("4x4_SFLOAT"))
     assert len(cases) == 1 + ("rgba16" not in path.name and "zstd" not in path.name and "rgb-mip" not in path.name)
+
+
+def test_a_working_set_of_just_the_allocation_limit_is_unsupported(run_cases, instance):
+    axes = {"format": ["rgba8_srgb"], "working_set": ["2^28"], "stage": ["compute"]}
+    (case,) = run_cases(instance.select("swiftshader"), "formats", **axes)
+    assert case.status == "unsupported" and "1024 MiB in one allocation" in case.reason

@@ -50,7 +50,8 @@ def layout_for(use: Use) -> int:
 
 
 def largest_allocation(device: DeviceInfo) -> int:
-    return min(device.limit("maxMemoryAllocationSize"), int(device.memory_bytes * HEAP_SHARE))
+    """Just under the stated limit, since a driver that pads an allocation refuses one of that very size."""
+    return min(device.limit("maxMemoryAllocationSize") - 1, int(device.memory_bytes * HEAP_SHARE))
 
 
 def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handle, int]:
