@@ -89,20 +89,22 @@ def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Poin
 
 
 def _draw_positions(subject: Subject, title: str, points: list[Point]) -> Figure:
-    """A pixel for each sample count. Each device's marks are larger than the last's, since they mostly coincide."""
+    """A pixel for each probe and sample count. Each device's marks are larger than the last's, since they mostly coincide."""
     samples = [
-        (count, point.device, x, y)
+        (f"{point.params.get('probe', '')} {count:g}x".strip(), point.device, x, y)
         for point in points
         if len(series := _series(point)) == 3
         for count, x, y in zip(*series.values(), strict=True)
     ]
-    by_count = sorted(grouped(samples, lambda sample: sample[0]).items())[:MOST_PANELS]
-    figure = style.page(3 * len(by_count), 3.4, title, ["From the pixel's top left."], subject.legend(points))
-    for panel, (count, members) in zip(style.panels(figure, len(by_count), len(by_count)), by_count, strict=True):
+    pixels = list(grouped(samples, lambda sample: sample[0]).items())[:MOST_PANELS]
+    columns = min(len(pixels), 4)
+    height = 3.4 * -(-len(pixels) // columns)
+    figure = style.page(3 * columns, height, title, ["From the pixel's top left."], subject.legend(points))
+    for panel, (name, members) in zip(style.panels(figure, len(pixels), columns), pixels, strict=True):
         for device, own in grouped(members, lambda sample: sample[1]).items():
             _, _, xs, ys = zip(*own, strict=True)
             look = style.device_style(device)
             panel.plot(xs, ys, linestyle="none", markerfacecolor="none", markersize=5 + 4 * device, **look)
-        panel.set(title=f"{count:g}x", xlim=(0, 1), ylim=(1, 0), xlabel="x (pixels)", ylabel="y (pixels)", aspect=1)
+        panel.set(title=name, xlim=(0, 1), ylim=(1, 0), xlabel="x (pixels)", ylabel="y (pixels)", aspect=1)
         panel.set(xticks=QUARTERS, yticks=QUARTERS)
     return figure
