@@ -89,7 +89,7 @@ def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Poin
 
 
 def _draw_positions(subject: Subject, title: str, points: list[Point]) -> Figure:
-    """A pixel for each probe and sample count. Each device's marks are larger than the last's, since they mostly coincide."""
+    """A pixel for each probe and sample count. Marks grow from device to device, since they mostly coincide."""
     samples = [
         (f"{point.params.get('probe', '')} {count:g}x".strip(), point.device, x, y)
         for point in points
