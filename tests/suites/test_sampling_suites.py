@@ -214,7 +214,7 @@ def test_infinities_and_nans_in_a_texture_are_not_judged(gpu):
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)
 def test_a_file_from_another_project_runs_as_it_is(run_cases, instance, path):
     if "basis" in path.name or "uastc" in path.name:
-        pytest.importorskip("basisu")
+        pytest.importorskip("opengl_basisu")
     axes = {"format": ["rgba16f"], "working_set": ["cache"], "stage": ["compute"]}
     cases = run_cases(instance.select("swiftshader"), "formats", textures=[TextureFile(path)], **axes)
     assert not not_ok(case for case in cases if not case.params["format"].endswith("4x4_SFLOAT"))
