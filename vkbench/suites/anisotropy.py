@@ -54,10 +54,7 @@ class AnisotropySuite(Suite):
     unit_of_work = sampling.UNIT_OF_WORK
     textured = True
     axes = (
-        axes.Axis(
-            "format",
-            "The texture's format",
-            axes.format_names,
+        axes.format_axis(
             ("R8G8B8A8_SRGB", "BC1_RGB_SRGB", "BC7_SRGB", "ASTC_6x6_SRGB"),
             ("R8G8B8A8_SRGB", "BC1_RGB_SRGB"),
         ),

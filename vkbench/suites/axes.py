@@ -86,6 +86,10 @@ def format_names(_axis: str, word: str) -> list[Value]:
     return [format.name for format in match_formats(word)]
 
 
+def format_axis(default: Sequence[str], quick: Sequence[str]) -> Axis:
+    return Axis("format", "The texture's format", format_names, default, quick)
+
+
 def resolution(axis: str, word: str) -> list[Value]:
     """WIDTHxHEIGHT, or a name such as 1080p or 4k."""
     size = re.fullmatch(r"(\d{1,6})x(\d{1,6})", RESOLUTIONS.get(word.lower(), word.lower()))

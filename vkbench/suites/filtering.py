@@ -22,9 +22,7 @@ class FilteringSuite(Suite):
     unit_of_work = sampling.UNIT_OF_WORK
     textured = True
     axes = (
-        axes.Axis(
-            "format", "The texture's format", axes.format_names, ("R8G8B8A8_SRGB", "BC1_RGB_SRGB"), ("R8G8B8A8_SRGB",)
-        ),
+        axes.format_axis(("R8G8B8A8_SRGB", "BC1_RGB_SRGB"), ("R8G8B8A8_SRGB",)),
         axes.Axis("filter", "Texel and mip filtering", axes.one_of(*FILTERS), FILTERS),
         axes.Axis("scale", "Texels a pixel: under 1 magnifies", axes.number(1 / 64, 64), (MINIFIED, MAGNIFIED)),
         axes.Axis("bias", "The sampler's LOD bias", axes.number(-16, 16), (0, -1, 1), (0, -1)),

@@ -153,10 +153,7 @@ class FormatsSuite(Suite):
     unit_of_work = sampling.UNIT_OF_WORK
     textured = True
     axes = (
-        axes.Axis(
-            "format",
-            "The texture's format",
-            axes.format_names,
+        axes.format_axis(
             (
                 *("R8G8B8A8_UNORM", "R8G8B8A8_SRGB", "R16G16B16A16_SFLOAT"),
                 *("BC1_RGB_SRGB", "BC3_SRGB", "BC7_SRGB", "ETC2_R8G8B8_SRGB", "ETC2_R8G8B8A8_SRGB"),

@@ -66,7 +66,7 @@ class Side:
         with Scope(gpu) as scope:
             passes = self.renderer.passes(scope, camera)
             elapsed = 0.0
-            for batch in [[each] for each in passes] if len(self.renderer.areas) > 1 else [passes]:
+            for batch in [[each] for each in passes] if len(self.renderer.frame.areas) > 1 else [passes]:
                 commands = Commands(scope)
                 clock = Clock(scope, commands, 2)
                 clock.mark()

@@ -63,7 +63,7 @@ class SceneWorkload(Workload):
             self._texture_bytes = texture_allocation(bench.gpu, whole.format, *size, len(whole.levels))
         self.passes = renderer.frame.timed_passes(renderer.draw(scope, CAMERAS[0]))
         self.outputs = [renderer.frame.resolved]
-        self.submit_apart = len(renderer.areas) > 1
+        self.submit_apart = len(renderer.frame.areas) > 1
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         renderer, view, gpu = self._renderer, self._view, self._bench.gpu

@@ -89,8 +89,8 @@ class SceneRenderer:
         self.texture, self.settings, self.size = texture, settings, size
         require_sampling(gpu, texture.format, settings.state.linear)
         self.sampler = sampler(scope, settings.state)
-        self.areas = _software_areas(size, settings.state) if gpu.info.is_software else bands(size, None)
-        self.frame = Frame(scope, TARGET, size, settings.samples, settings.resolve, self.areas, uses=uses)
+        areas = _software_areas(size, settings.state) if gpu.info.is_software else bands(size, None)
+        self.frame = Frame(scope, TARGET, size, settings.samples, settings.resolve, areas, uses=uses)
         self.image = upload_texture(scope, texture)
         self.shading = Shading.of(texture.format, role)
 
@@ -123,7 +123,7 @@ class SceneRenderer:
         return record
 
     def passes(self, scope: Scope, camera: Camera) -> list[Pass]:
-        """One frame, to record with `each.record(commands, 0)`. If there are several `areas`, submit each apart."""
+        """One frame, to record with `each.record(commands, 0)`. With several `frame.areas`, submit each apart."""
         return self.frame.passes(self.draw(scope, camera))
 
     def render(self, camera: Camera) -> np.ndarray:
