@@ -75,3 +75,9 @@ def test_each_submission_of_a_sample_has_its_own_latency():
     readings = [Reading(4.2 * MS + 40 * 0.1 * MS, 4.2 * MS, 4 * MS)] * 8
     assert doubt(readings, IDLE, 0.1 * MS, submissions=40) is None
     assert doubt(scaled(readings, 0.5), IDLE, 0.1 * MS, submissions=40)
+
+
+def test_a_slow_clock_cannot_pass_for_latency_in_a_short_sample():
+    honest, idle = [Reading(1.1 * MS, 1.05 * MS, 0.2 * MS)] * 8, [Reading(0.95 * MS, 0.9 * MS, 0)] * 3
+    assert doubt(honest, idle, 0.02 * MS) is None
+    assert doubt(scaled(honest, 0.25), scaled(idle, 0.25), 0.02 * MS)

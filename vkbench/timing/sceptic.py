@@ -12,6 +12,8 @@ BEST_SHARE_OF_HOST_TIME = 0.6
 TYPICAL_SHARE_OF_HOST_TIME = 0.05
 # A gap that exceeds an empty submission's time by more than this is the clock's doing.
 LONGEST_LATENCY_NS = 1e6
+# Or by more than this share of the sample: a slow clock widens the gap that would excuse it.
+MOST_LATENCY_SHARE = 0.25
 # What surrounds the work may take this many times what it takes alone, since the work evicts its data.
 SURROUNDINGS_SLOWDOWN = 3.0
 
@@ -41,7 +43,8 @@ def doubt(
         if reading.span > MOST_OF_HOST_TIME * reading.host:
             return f"the device's clock read {_ms(reading.span)} within {_ms(reading.host)} of host time"
 
-    latency = min(quickest_ns + LONGEST_LATENCY_NS, *(max(reading.host - reading.span, 0) for reading in idle))
+    excused = min(LONGEST_LATENCY_NS, MOST_LATENCY_SHARE * min(reading.host for reading in readings))
+    latency = min(quickest_ns + excused, *(max(reading.host - reading.span, 0) for reading in idle))
     latency += (submissions - 1) * quickest_ns
     shares = [reading.span / max(reading.host - latency, 1) for reading in readings]
     if max(shares) < BEST_SHARE_OF_HOST_TIME or median(shares) < TYPICAL_SHARE_OF_HOST_TIME:
