@@ -3,6 +3,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 python="$root/.venv/bin/python"
 drivers="$root/.drivers"
+archives="$drivers/apt/archives"
 export PYTHONPATH="$root${PYTHONPATH:+:$PYTHONPATH}"
 
 say() { echo "vkbench: $*" >&2; }
@@ -32,14 +33,24 @@ install_lock() {
 
 # apt with lists and a cache of its own, so that it needs no root and changes nothing on the system.
 private_apt() {
-    mkdir -p "$drivers/apt/lists/partial" "$drivers/apt/archives/partial"
+    mkdir -p "$drivers/apt/lists/partial" "$archives/partial"
     apt-get -qq -o "Dir::State::Lists=$drivers/apt/lists" -o "Dir::Cache=$drivers/apt" \
         -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)" "$@" >&2
 }
 
+# Moves the packages that apt has downloaded into .drivers/FOLDER, unpacked.
+unpack_downloads() {
+    local archive
+    for archive in "$archives"/*.deb; do
+        dpkg -x "$archive" "$drivers/unpacking" || return
+    done
+    rm -f "$archives"/*.deb
+    mv "$drivers/unpacking" "$drivers/$1"
+}
+
 # Unpacks one of the distribution's packages into .drivers/PACKAGE: alone, or with the dependencies that are missing.
 unpack() {
-    local package=$1 with=${2:-alone} archives="$drivers/apt/archives" archive
+    local package=$1 with=${2:-alone}
     [ -d "$drivers/$package" ] && return
     command -v apt-get >/dev/null || return
     say "unpacking the package $package into .drivers/"
@@ -50,11 +61,24 @@ unpack() {
     else
         private_apt install --download-only --reinstall --no-install-recommends --yes "$package" || return
     fi
-    for archive in "$archives"/*.deb; do
-        dpkg -x "$archive" "$drivers/unpacking" || return
-    done
-    rm -f "$archives"/*.deb
-    mv "$drivers/unpacking" "$drivers/$package"
+    unpack_downloads "$package"
+}
+
+# Unpacks the backported Mesa and its DRM shims into .drivers/mesa-backports, from the machine's own Debian source.
+unpack_backported_mesa() {
+    [ -d "$drivers/mesa-backports" ] && return
+    say "unpacking Mesa from bookworm-backports into .drivers/"
+    local source list="$drivers/apt/backports.list"
+    source=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | sort -u | head -n 1)
+    [ -n "$source" ] || { say "apt's settings name no source for Debian 12 (bookworm)"; return 2; }
+    mkdir -p "$drivers/apt"
+    printf 'deb %s %s main\n' "$source" bookworm "$source" bookworm-backports >"$list"
+    local only_these=(-o "Dir::Etc::SourceList=$list" -o Dir::Etc::SourceParts=/dev/null)
+    private_apt "${only_these[@]}" update
+    rm -rf "$archives"/*.deb "$drivers/unpacking"
+    private_apt "${only_these[@]}" install --download-only --reinstall --no-install-recommends --yes \
+        --target-release bookworm-backports mesa-vulkan-drivers mesa-drm-shim
+    unpack_downloads mesa-backports
 }
 
 use_libraries_of() {
