@@ -1,10 +1,4 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-#define HAS_DERIVATIVES
-#include "lookups.glsl"
-
-layout(location = 0) out uvec4 sum;
-
-void main() {
-    sum = walk_from(uvec2(gl_FragCoord.xy) - uvec2(0, walk.first_row));
-}
+#define PRECISION highp
+#include "lookups_fragment.glsl"

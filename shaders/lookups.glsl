@@ -4,8 +4,12 @@ layout(constant_id = 0) const int MODE = 0;
 layout(constant_id = 1) const bool LAYERED = false;
 const int EXPLICIT_LOD = 0, EXPLICIT_GRADIENTS = 1, IMPLICIT = 2;
 
-layout(binding = 0) uniform sampler2D plain;
-layout(binding = 1) uniform sampler2DArray layered;
+// PRECISION applies to what the samplers return and to the sum of four, since a compiler makes a lookup highp if its
+// result is only used as highp. Coordinates and the whole sum stay highp.
+precision highp float;
+precision highp int;
+layout(binding = 0) uniform PRECISION sampler2D plain;
+layout(binding = 1) uniform PRECISION sampler2DArray layered;
 
 // All come at run time, so that no lookup can be hoisted or merged.
 layout(push_constant) uniform Walk {
@@ -14,8 +18,8 @@ layout(push_constant) uniform Walk {
     uint count, pixel_mask, first_row, row_length;
 } walk;
 
-vec4 look_up(inout vec3 at) {
-    vec4 color;
+PRECISION vec4 look_up(inout vec3 at) {
+    PRECISION vec4 color;
     if (MODE == EXPLICIT_LOD) {
         color = LAYERED ? textureLod(layered, at, walk.lod) : textureLod(plain, at.xy, walk.lod);
     } else if (MODE == EXPLICIT_GRADIENTS) {
@@ -38,8 +42,9 @@ uvec4 walk_from(uvec2 pixel) {
     uint done = 0;
     // Four lookups in flight at once hide the latency of memory.
     for (; done + 4 <= walk.count; done += 4) {
-        vec4 a = look_up(at), b = look_up(at), c = look_up(at), d = look_up(at);
-        sum += (a + b) + (c + d);
+        PRECISION vec4 a = look_up(at), b = look_up(at), c = look_up(at), d = look_up(at);
+        PRECISION vec4 four = (a + b) + (c + d);
+        sum += four;
     }
     for (; done < walk.count; done++) sum += look_up(at);
 

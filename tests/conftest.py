@@ -73,6 +73,23 @@ def run_cases():
 
 
 @pytest.fixture
+def slow_device(monkeypatch):
+    """slow_device(pixels) makes every frame be split as for a device that draws so many pixels in one submission."""
+    from vkbench.suites import splitting
+    from vkbench.timing.rules import PART_SECONDS
+
+    split_frame = splitting.split_frame
+
+    def slow_down(pixels):
+        def modelled(size, _seconds_for, costliest_row):
+            return split_frame(size, lambda area: area[2] * area[3] / pixels * PART_SECONDS, costliest_row)
+
+        monkeypatch.setattr(splitting, "split_frame", modelled)
+
+    return slow_down
+
+
+@pytest.fixture
 def cli(tmp_path):
     """cli("show", path, env={...}) runs the command in a process of its own, in tmp_path."""
 

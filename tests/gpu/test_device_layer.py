@@ -1,16 +1,22 @@
+import dataclasses
 import gc
+from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from tests.conftest import messages
 from vkbench.errors import DeviceError, InputError, UnsupportedError
 from vkbench.gpu.api import PORTABILITY_FEATURES, vk
 from vkbench.gpu.clock import intervals_ns
 from vkbench.gpu.commands import run_once
+from vkbench.gpu.describe import MEMORY_BUDGET
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import POISON_WORD, Meter, Pass
-from vkbench.gpu.resources import Buffer, Image
+from vkbench.gpu.loader import loader_paths
+from vkbench.gpu.meter import POISON_WORD, Meter, Pass, Replica
+from vkbench.gpu.pipelines import Target
+from vkbench.gpu.resources import D16_UNORM, Buffer, Image
 from vkbench.gpu.transfer import download, upload_buffer
 from vkbench.texture.formats import FORMATS
 
@@ -113,7 +119,7 @@ def test_the_meter_finds_the_one_repeat_that_did_nothing(gpu):
             if repeat != 1:
                 commands.fill(output, 7)
 
-        meter = Meter(scope, [Pass("fill", record)], [output], repeats=4, period=8)
+        meter = Meter(scope, [Replica([Pass("fill", record)], [output])], repeats=4, period=8)
         meter.sample()
         meter.sample()
         (data,), agreeing, repeats = meter.read_back()
@@ -121,3 +127,79 @@ def test_the_meter_finds_the_one_repeat_that_did_nothing(gpu):
         assert (agreeing, repeats) == (7, 8)
         meter.idle_samples(1)
         assert (meter.read_back()[0][0].view(np.uint32) == POISON_WORD).all()
+
+
+def test_the_meter_finds_the_one_replica_that_did_nothing(gpu):
+    def replica(output, works):
+        return Replica([Pass("fill", lambda commands, _repeat: works and commands.fill(output, 7))], [output])
+
+    with Scope(gpu) as scope:
+        meter = Meter(scope, [replica(Buffer(scope, 128), works) for works in (True, False, True)], repeats=2)
+        meter.sample()
+        assert meter.read_back()[1:] == (4, 6)
+
+
+def test_no_barrier_stands_between_replicas_and_none_is_timed_for_a_new_image(gpu):
+    calls = []
+
+    def replica(scope):
+        color = Image(scope, FORMATS["R8G8B8A8_UNORM"], 32, 32, ("color", "transfer_src", "transfer_dst"))
+        target = Target(scope, color, Image(scope, D16_UNORM, 32, 32, ["depth"]))
+
+        def record(commands, _repeat):
+            with commands.render(target):
+                pass
+
+        return Replica([Pass("clear", record)], [color])
+
+    def logged(letter):
+        return lambda call, *arguments: calls.append(letter) or call(*arguments)
+
+    letters = {"CmdWriteTimestamp": "T", "CmdPipelineBarrier": "|", "CmdBeginRenderPass": "R"}
+    with Scope(gpu) as scope, vk.intercepted({command: logged(letter) for command, letter in letters.items()}):
+        Meter(scope, [replica(scope) for _ in range(3)]).sample()
+    assert "T|RRR|T" in "".join(calls)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "heap_growth", "expected"),
+    [(0, 0, 0, 0), (0, 4096, 0, 4096), ("all", "all", 0, 0), ("all", "all", "all", "all"), ("all", "all", None, "all")],
+    ids=["never backed", "backed later", "memoryless but reported whole", "backed at once", "no witness"],
+)
+def test_what_backs_a_lazily_allocated_image(gpu, monkeypatch, before, after, heap_growth, expected):
+    lazy = vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT
+    monkeypatch.setattr(gpu, "memory_types", [flags | lazy for flags in gpu.memory_types])
+    others = [name for name in gpu.info.extensions if name != MEMORY_BUDGET]
+    info = replace(gpu.info, extensions=others + [MEMORY_BUDGET] * (heap_growth is not None))
+    monkeypatch.setattr(gpu, "adapter", dataclasses.replace(gpu.adapter, info=info))
+    answers, held = iter([before, after]), sum(gpu.allocations.values())
+
+    def size(amount):
+        return sum(gpu.allocations.values()) - held if amount == "all" else amount
+
+    def commitment(_call, _device, _memory, output):
+        output[0] = size(next(answers))
+
+    def budget(_call, _device, output):
+        vk.ffi.cast("VkPhysicalDeviceMemoryBudgetPropertiesEXT *", output[0].pNext).heapUsage[0] = size(heap_growth)
+
+    driver = {"GetDeviceMemoryCommitment": commitment, "GetPhysicalDeviceMemoryProperties2": budget}
+    with Scope(gpu) as scope, vk.intercepted(driver):
+        image = Image(scope, FORMATS["R8G8B8A8_UNORM"], 256, 256, ["color"], samples=4, transient=True)
+        assert image.committed_bytes() == size(expected)
+
+
+def test_the_loader_is_looked_for_where_the_sdk_and_homebrew_put_it():
+    assert loader_paths("darwin", {"VULKAN_SDK": "/Users/me/VulkanSDK/1.4/macOS"})[:4] == [
+        "libvulkan.1.dylib",
+        "/Users/me/VulkanSDK/1.4/macOS/lib/libvulkan.1.dylib",
+        "/usr/local/lib/libvulkan.1.dylib",
+        "/opt/homebrew/lib/libvulkan.1.dylib",
+    ]
+
+
+def test_a_loader_that_the_system_does_not_find_is_taken_from_the_sdk(cli, tmp_path):
+    (tmp_path / "libvulkan.so.1").write_text("not a library")
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "libvulkan.so.1").symlink_to(next(Path("/usr/lib").glob("*/libvulkan.so.1")))
+    assert "llvmpipe" in cli("devices", env={"LD_LIBRARY_PATH": str(tmp_path), "VULKAN_SDK": str(tmp_path)}).stdout

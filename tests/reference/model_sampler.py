@@ -61,6 +61,12 @@ class Model:
     kernel: str = "specification"
     most_taps: int = 16
     bc1: object = None
+    products: str = "exact"
+    """Or `rounded`: each bilinear weight to 8 bits; or `normalised`: the last then makes their sum 1."""
+    curve_slope: float = 1.0
+    """Of the trilinear blend half-way between two levels. More than 1 flattens it near each."""
+    flattens_explicit_lod: bool = True
+    most_degree: float = 16
 
     def reader(self, state):
         pixels = np.arange(PROBE_SIZE[0]), np.arange(PROBE_SIZE[1])
@@ -78,11 +84,17 @@ class Model:
         lod = np.clip(lod + state.bias, 0, min(state.max_lod, len(texture.levels) - 1))
         if state.anisotropy > 1 and mode != Mode.EXPLICIT_LOD:
             lod += self.snap * (np.rint(lod) - lod)
+        if mode != Mode.EXPLICIT_LOD or self.flattens_explicit_lod:
+            lod = np.floor(lod) + np.clip((lod % 1 - 0.5) * self.curve_slope + 0.5, 0, 1)
         lod = self._snapped(lod) if state.blends_levels else np.ceil(lod + 0.5) - 1
         total = 0
         for level, share in ((int(lod), 1 - lod % 1), (int(lod) + 1, lod % 1)):
             if share:
-                texels = decode_bc1(texture, level, self.bc1) if self.bc1 else decode(texture, level)
+                texels = (
+                    decode_bc1(texture, level, self.bc1)
+                    if self.bc1 and texture.format.compressed
+                    else decode(texture, level)
+                )
                 taps = [self._tap(texels, state, uv + offset) for offset in offsets]
                 total = total + share * np.average(taps, axis=0, weights=weights)
         return total.astype(np.float32)
@@ -92,7 +104,7 @@ class Model:
 
     def _footprint(self, gradients, size, state):
         lengths = [max(LENGTHS[self.length](gradient * size), 1e-9) for gradient in gradients]
-        eta = min(max(lengths) / min(lengths), state.anisotropy)
+        eta = min(max(lengths) / min(lengths), state.anisotropy, self.most_degree)
         rate = {"eta": eta, "whole": np.ceil(eta), "power of two": 2 ** np.ceil(np.log2(eta))}[self.rate]
         count = min(int(np.ceil(rate)), self.most_taps)
         places, weights = np.arange(1, count + 1) / (count + 1) - 0.5, np.ones(count)
@@ -113,7 +125,12 @@ class Model:
             return self._fetch(texels, state.address, *np.moveaxis(np.floor(position).astype(int), -1, 0))
         position = self._snapped(position - 0.5)
         (x, y), (s, t) = np.moveaxis(np.floor(position).astype(int), -1, 0), np.moveaxis(position % 1, -1, 0)
-        corners = [(0, 0, (1 - s) * (1 - t)), (1, 0, s * (1 - t)), (0, 1, (1 - s) * t), (1, 1, s * t)]
+        weights = [(1 - s) * (1 - t), s * (1 - t), (1 - s) * t, s * t]
+        if self.products != "exact":
+            weights = [np.rint(weight * 256) / 256 for weight in weights]
+        if self.products == "normalised":
+            weights[3] = 1 - sum(weights[:3])
+        corners = zip((0, 1, 0, 1), (0, 0, 1, 1), weights, strict=True)
         return sum(weight[..., None] * self._fetch(texels, state.address, x + i, y + j) for i, j, weight in corners)
 
     @staticmethod

@@ -9,7 +9,7 @@ from tests.reference.model_sampler import Model, amd_palette, decode_bc1, nvidia
 from vkbench.reference.bounds import envelope
 from vkbench.reference.precision import Precision
 from vkbench.suites.lookups import Mode, Walk
-from vkbench.suites.sampler_probes import SamplerJudge, footprint
+from vkbench.suites.sampler_probes import Expectation, SamplerJudge, footprint
 from vkbench.texture.decode import decode, decode_tolerance
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
@@ -31,6 +31,7 @@ HONEST = {
     "box kernel": Model(kernel="box"),
     "gaussian kernel": Model(kernel="gaussian"),
     "wide gaussian kernel": Model(kernel="wide gaussian"),
+    "each weight rounded": Model(bits=8, products="rounded"),
     "NVIDIA's BC1": Model(bits=8, bc1=nvidia_palette),
     "AMD's BC1": Model(bits=8, bc1=amd_palette),
 }
@@ -125,3 +126,59 @@ def test_the_probe_keeps_its_teeth_in_the_poorest_formats(format, really):
     assert not failures(judge(Model(), SamplerState(), FORMATS[format]).checks())
     assert failures(judge(Model(), SamplerState(), FORMATS[format], really).checks())
     assert failures(judge(Model(), SamplerState("bilinear"), FORMATS[format], SamplerState("nearest")).checks())
+
+
+@pytest.mark.parametrize("products", ["rounded", "normalised"])
+@pytest.mark.parametrize("format", ["R16G16B16A16_SFLOAT", "BC6H_UFLOAT", "BC6H_SFLOAT", "R16G16_UNORM"])
+@pytest.mark.parametrize("state", [SamplerState("bilinear"), SamplerState(), SamplerState(anisotropy=4)], ids=str)
+def test_a_filter_that_rounds_each_weight_passes_in_precise_formats(format, products, state):
+    model = Model(bits=8, products=products)
+    honest, picture = judge(model, state, FORMATS[format]), encode(builtin_source("sunset"), FORMATS[format])
+    walk = Walk((0.003, 0.002), (1 / 257, 0), (0, 1 / 251))
+    uv = walk.coordinates(np.arange(256), np.arange(256))[:, :, 0]
+    device = model.sample(picture, state, Mode.EXPLICIT_LOD, walk, uv)[None]
+    on_picture = honest.expectation.check("picture", device, [(Mode.EXPLICIT_LOD, envelope(picture), walk)])
+    assert failures([*honest.checks(), on_picture]) == []
+
+
+@pytest.mark.parametrize("format", ["R16G16B16A16_SFLOAT", "BC1_RGB_SRGB"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(Model(bits=8, curve_slope=1.25), id="as on AMD Macs"),
+        pytest.param(Model(bits=8, curve_slope=2.5), id="steep"),
+        pytest.param(Model(bits=8, curve_slope=2.5, flattens_explicit_lod=False), id="from gradients only"),
+    ],
+)
+def test_a_flattened_trilinear_curve_is_ineffective_and_named(model, format):
+    flat = judge(model, SamplerState(), FORMATS[format])
+    (failed,) = [check for check in [flat.degree_at(16, 0), *flat.checks(measure_degree=True)] if check.failure]
+    assert failed.verdict == "ineffective" and failed.failure.startswith("trilinear optimisation")
+
+
+def test_a_flattened_curve_hides_no_other_fault():
+    checks = judge(Model(bits=8, curve_slope=1.25), SamplerState(), really=SamplerState(address="clamp")).checks()
+    assert [check.verdict for check in checks if check.failure] == ["ineffective", "invalid"]
+
+
+@pytest.mark.parametrize("really", [SamplerState("nearest-mip"), SamplerState(bias=0.25)], ids=str)
+def test_no_blend_or_a_bias_is_not_taken_for_a_flattened_curve(really):
+    checks = judge(Model(bits=8), SamplerState(), really=really).checks()
+    assert [check.verdict for check in checks if check.failure] == ["invalid"]
+
+
+@pytest.mark.parametrize("errors", [{}, {"lod_error": -0.15}, {"length": "most"}, {"snap": 1.0}, {"bits": 4}], ids=str)
+@pytest.mark.parametrize(("asked", "given"), [(16, 12), (8, 6), (4, 3)])
+def test_three_quarters_of_the_degree_is_ineffective(errors, asked, given):
+    first = judge(Model(most_degree=given, **errors), SamplerState(anisotropy=asked)).checks()[0]
+    assert first.verdict == "ineffective" and first.failure.startswith(f"{asked}x anisotropy gave")
+
+
+def test_a_mediump_result_may_be_a_half_float_and_a_highp_one_may_not():
+    state, format = SamplerState("nearest"), FORMATS["R32G32B32A32_SFLOAT"]
+    picture = Texture(format, 1, 1, (np.full(4, 1e5, np.float32).view(np.uint8),), "given")
+    walks = [(Mode.EXPLICIT_LOD, envelope(picture), Walk((0.5, 0.5), (0, 0), (0, 0)))]
+    overflowed = np.full((1, 1, 1, 4), np.inf, np.float32)
+    for relaxed in (True, False):
+        expectation = Expectation(state, Precision(8, 8, relaxed))
+        assert bool(expectation.check("lookup", overflowed, walks).failure) != relaxed

@@ -25,7 +25,7 @@ from vkbench.gpu.device import Gpu
 from vkbench.gpu.instance import Instance
 from vkbench.results import files
 from vkbench.runner import measurement
-from vkbench.runner.devices import run_on_devices
+from vkbench.runner.devices import file_label, run_on_devices
 from vkbench.runner.plan import Selection, Settings, make_plan
 from vkbench.runner.run import Progress, execute, new_run
 from vkbench.timing.rules import GOVERNOR_SECONDS, SHORTEST_LIMITS
@@ -219,7 +219,9 @@ def test_resume_refuses_another_run_and_leaves_the_file_alone(cli, tmp_path):
 @pytest.mark.parametrize("interrupted", [0, 1])
 def test_resuming_all_devices_starts_at_the_interrupted_one(instance, tmp_path, interrupted):
     plan = make_plan([Selection(["formats"], {**SMALL, "working_set": [64]})], Settings(limits=SHORTEST_LIMITS))
-    path = files.save_new(new_run(plan, instance.adapters[interrupted]), tmp_path)
+    path = files.save_new(
+        new_run(plan, instance.adapters[interrupted]), tmp_path, file_label(instance.adapters[interrupted])
+    )
     empty = path.with_stem(f"{path.stem}9")
     empty.touch()
     runs = list(run_on_devices(plan, "all", tmp_path, resume=True))
@@ -236,7 +238,7 @@ def test_the_output_never_replaces_a_file_of_another_kind(tmp_path):
 
 def test_default_names_never_collide(adapter, tmp_path):
     run = new_run(make_plan([Selection(["formats"])], Settings()), adapter)
-    assert len({files.save_new(run, tmp_path) for _ in range(3)}) == 3
+    assert len({files.save_new(run, tmp_path, "device") for _ in range(3)}) == 3
 
 
 @pytest.mark.parametrize("output", ["a-file/run.json", os.devnull, "loop", "x" * 300])

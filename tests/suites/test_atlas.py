@@ -130,3 +130,11 @@ def test_a_flip_that_the_case_did_not_ask_for_fails():
     wall, sprites = scene()
     outcome = Judge(wall, sprites, False, 4).judge(*modelled(*scene("flipped-v"), False))
     assert failures(outcome) == ["frame", "orientation"] and outcome.metrics["orientation_found"] == "flipped-v"
+
+
+def test_a_frame_drawn_in_parts_is_the_same_frame(adapter, run_cases, slow_device):
+    axes = {"technique": ["derivatives"], "distance": [16], "angle": [60], "orientation": ["upright"]}
+    (whole,) = run_cases(adapter, "atlas", **axes)
+    slow_device(320 * 50)
+    (in_parts,) = run_cases(adapter, "atlas", **axes)
+    assert (in_parts.status, in_parts.metrics) == ("ok", whole.metrics)

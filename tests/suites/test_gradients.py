@@ -44,10 +44,10 @@ def test_every_technique_is_ok_and_only_the_naive_ones_show_a_seam(adapter, run_
         assert ("gradients" in case.images) == (technique != "fixed-mip")
 
 
-def test_a_frame_drawn_in_strips_is_the_same_frame(adapter, run_cases, monkeypatch):
+def test_a_frame_drawn_in_strips_is_the_same_frame(adapter, run_cases, slow_device):
     axes = {"technique": ["branch-implicit"], "resolution": ["97x65"]}
     (whole,) = run_cases(adapter, "gradients", **axes)
-    monkeypatch.setattr("vkbench.suites.gradients.SOFTWARE_PIXELS_A_SUBMISSION", 97 * 25)
+    slow_device(97 * 25)
     (in_strips,) = run_cases(adapter, "gradients", **axes)
     assert (in_strips.status, in_strips.metrics) == ("ok", whole.metrics)
 

@@ -12,10 +12,11 @@ from vkbench.reference.lod_scene import FADE_WIDTH, MOST_LEVELS, View, field, me
 from vkbench.reference.lod_selection import SINE_ERROR, TECHNIQUES, Groups, choose, describe, fade_byte, grouped
 from vkbench.reference.raster import CENTRE, Polygons, pixel_grid, rasterise
 from vkbench.runner.request import plan_request
+from vkbench.suites import splitting
 from vkbench.suites.lod import AUTO_INSTANCES
 from vkbench.suites.lod import renderer as lod_renderer
 from vkbench.suites.lod.checks import Judge, dither
-from vkbench.suites.lod.renderer import Selector, dither_tiles
+from vkbench.suites.lod.renderer import Field, Selector, dither_tiles
 
 MESH = mesh(MOST_LEVELS)
 FADING = TECHNIQUES["cross-fade"]
@@ -51,10 +52,19 @@ def test_too_many_instances_or_levels_are_refused(axes):
         plan_request(["lod"], axes=axes)
 
 
-def test_a_frame_near_the_watchdog_is_refused_before_it_is_drawn(adapter, run_cases, monkeypatch):
-    monkeypatch.setattr(lod_renderer, "LONGEST_FRAME_SECONDS", 0.1)
+def test_an_endless_frame_is_refused_before_it_is_drawn(adapter, run_cases, monkeypatch):
+    monkeypatch.setattr(splitting, "LONGEST_FRAME_SECONDS", 0.1)
     (case,) = run_cases(adapter, "lod", instances=["1M"], technique=["level-0"])
-    assert case.status == "unsupported" and "of the 1000000 instances" in case.reason and "watchdog" in case.reason
+    assert case.status == "unsupported" and "the limit is 0.1 s" in case.reason
+
+
+def test_a_frame_in_parts_is_the_same_frame(adapter, run_cases, monkeypatch):
+    axes = {"instances": [5000], "technique": ["cull", "cross-fade"]}
+    whole = run_cases(adapter, "lod", **axes)
+    monkeypatch.setattr(lod_renderer.Painter, "parts_needed", lambda *_: 3)
+    for case, expected in zip(run_cases(adapter, "lod", **axes), whole, strict=True):
+        assert (case.status, case.sizes) == ("ok", expected.sizes)
+        assert case.metrics.get("popping") == expected.metrics.get("popping")
 
 
 def test_two_fading_levels_cover_each_pixel_exactly_once(gpu):
@@ -170,9 +180,9 @@ def test_rounding_and_any_order_of_atomics_pass(view, precision, sine_error):
 def test_a_real_device_passes_on_the_thresholds(gpu, view):
     instances = on_thresholds(view)
     with Scope(gpu) as scope:
-        selector = Selector(scope, instances, MESH, FADING)
+        selector = Selector(scope, Field(scope, instances, MESH), FADING, view.orthographic)
         with run_once(gpu) as commands:
-            selector.record(commands, view, len(instances))
+            selector.passes(view, len(instances))[0].record(commands, 0)
         counts = download(gpu, selector.draws).view(np.uint32).reshape(-1, 5)[:, 1].astype(np.int64)
         groups = Groups(download(gpu, selector.entries).view(np.uint32)[: counts.sum()], counts)
     assert not check_entries(instances, view, groups).failure
@@ -200,9 +210,9 @@ def test_one_entry_lost_repeated_misplaced_or_poisoned_fails():
 
 def test_a_wrong_draw_fails():
     judge = Judge(field(1500), mesh(1), PERSPECTIVE, FADING)
-    assert not judge.draws(np.array([[360, 7, 0, 0, 0]]), 7).failure
-    assert "room for 6" in judge.draws(np.array([[360, 7, 0, 0, 0]]), 6).failure
-    assert "level 0's draw" in judge.draws(np.array([[180, 7, 0, 0, 0]]), 7).failure
+    assert not judge.draws(np.array([[[360, 7, 0, 0, 0]]]), 7).failure
+    assert "room for 6" in judge.draws(np.array([[[360, 7, 0, 0, 0]]]), 6).failure
+    assert "level 0's draw" in judge.draws(np.array([[[180, 7, 0, 0, 0]]]), 7).failure
 
 
 @every_view

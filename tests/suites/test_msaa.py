@@ -44,8 +44,8 @@ def test_every_target_and_path_is_ok(adapter, run_cases):
             assert case.metrics["resolve_ms"] == pytest.approx((case.time.median_ns - baseline) / 1e6)
 
 
-def test_shadings_and_depth_resolve_are_ok_in_bands(adapter, run_cases, monkeypatch):
-    monkeypatch.setattr(msaa, "SOFTWARE_BAND_PIXELS", 150 * 64)
+def test_shadings_and_depth_resolve_are_ok_in_bands(adapter, run_cases, slow_device):
+    slow_device(150 * 64)
     axes = {"depth_resolve": ["sample-zero"], "edges": ["sparse"], "resolution": ["150x130"]}
     cases = run_cases(adapter, "msaa", samples=[4], **axes)
     assert len(cases) == len(RESOLVES) + 2
@@ -109,8 +109,8 @@ def test_every_planted_fault_is_caught(adapter):
 
 
 @pytest.mark.parametrize(("resolve", "depth_resolve"), [("subpass", "none"), ("command", "sample-zero")])
-def test_a_frame_in_bands_is_resolved_once(run_cases, adapter, monkeypatch, resolve, depth_resolve):
-    monkeypatch.setattr(msaa, "SOFTWARE_BAND_PIXELS", 128 * 32)
+def test_a_frame_in_bands_is_resolved_once(run_cases, adapter, slow_device, resolve, depth_resolve):
+    slow_device(128 * 32)
     resolving, begun = set(), []
 
     def framebuffer(call, device, info, allocator, handle):
@@ -128,3 +128,9 @@ def test_a_frame_in_bands_is_resolved_once(run_cases, adapter, monkeypatch, reso
         cases = run_cases(adapter, "msaa", shading=["pixel"], **axes)
     assert {case.status for case in cases} == {"ok"}
     assert begun and all(area == {"width": 128, "height": 128} for area in begun)
+
+
+def test_depth_slopes_along_x_wherever_the_device_draws_that_rightly(run_cases, adapter, driver):
+    single, multiple = run_cases(adapter, "msaa", samples=[1, 4], resolve=["subpass"], **PLAIN)
+    assert not unsound([single, multiple])
+    assert (single.sizes["depth_slopes"], multiple.sizes["depth_slopes"]) == (2, 1 if driver == "swiftshader" else 2)

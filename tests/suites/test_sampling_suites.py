@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vkbench.device_info import DeviceInfo
 from vkbench.gpu import faults, transfer
 from vkbench.gpu.api import vk
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Meter
+from vkbench.gpu.meter import RECORDING_PASS, Meter, Replica
 from vkbench.gpu.resources import sampler
 from vkbench.gpu.transfer import upload_texture
 from vkbench.reference.bounds import envelope
@@ -24,13 +23,6 @@ from vkbench.texture.source import builtin_source
 
 SAMPLES = sorted(path for path in (Path(__file__).parents[3] / "shared" / "samples").glob("*") if path.suffix != ".tsv")
 RGBA8 = FORMATS["R8G8B8A8_SRGB"]
-A_GPU = DeviceInfo(
-    "gpu",
-    "",
-    "discrete",
-    memory_bytes=16 << 30,
-    limits={"maxMemoryAllocationSize": 4 << 30, "maxImageArrayLayers": 2048},
-)
 
 
 def not_ok(cases, *also_fine):
@@ -54,7 +46,7 @@ def test_every_format_that_the_device_has_runs_and_validates(run_cases, adapter)
 
 
 def test_working_sets_hold_the_texels_asked_for(run_cases, adapter):
-    cases = run_cases(adapter, "formats", format=["bc1_rgb_srgb"], working_set=[1000, "2^16", 300_000, "memory"])
+    cases = run_cases(adapter, "formats", format=["bc1_rgb_srgb"], working_set=[1000, "2^16", 300_000, "2^21"])
     assert not not_ok(cases)
     assert [case.sizes["texels"] for case in cases[::2]] == pytest.approx([1000, 2**16, 300_000, 2**21], rel=0.01)
     assert cases[-1].metrics["texture_bytes"] >= 2**20
@@ -62,9 +54,46 @@ def test_working_sets_hold_the_texels_asked_for(run_cases, adapter):
     assert cases[0].metrics["emulated"] == (cases[-1].metrics["texture_bytes"] > 4 * 2**21)
 
 
-def test_a_gpu_streams_from_a_gibibyte_in_layers_that_its_grid_covers():
-    texels = formats.texel_count("memory", A_GPU, quick=False)
-    assert formats.layout(texels, A_GPU) == (1024, 1024, 256)
+def test_streaming_is_set_beside_a_copy_of_as_many_bytes(run_cases, adapter):
+    cached, *streamed = run_cases(adapter, "formats", format=["rgba8_srgb"], stage=["compute"])
+    streamed += run_cases(adapter, "formats", format=["rgba16f"], stage=["compute"], working_set=["memory"])
+    assert "share_of_copy" not in cached.metrics
+    for case, texel_bytes in zip(streamed, (4, 8), strict=True):
+        assert case.sizes["texels"] * texel_bytes == 2**23 and case.validation["buffer copy"]["passed"]
+        assert case.metrics["bytes_per_s"] == pytest.approx(case.metrics["lookups_per_s"] * texel_bytes)
+        share = 100 * case.metrics["bytes_per_s"] / case.metrics["copy_bytes_per_s"]
+        assert case.metrics["share_of_copy"] == pytest.approx(share)
+    assert streamed[0].metrics["memory_bytes"] == cached.metrics["memory_bytes"] < 2**21
+
+
+def test_a_copy_that_was_skipped_gives_no_ceiling(run_cases, adapter):
+    with faults.in_timed_work("no copy", lambda: {"CmdCopyBuffer": lambda *_: None}).planted():
+        (case,) = run_cases(adapter, "formats", format=["rgba8_srgb"], stage=["compute"], working_set=["memory"])
+    assert case.status == "invalid" and "copy_bytes_per_s" not in case.metrics
+
+
+def test_a_working_set_past_the_allocation_limit_is_read_from_several_images(run_cases, adapter, monkeypatch):
+    monkeypatch.setitem(adapter.info.limits, "maxMemoryAllocationSize", 2**22)
+    sets = set()
+
+    def bind(call, *arguments):
+        sets.update(arguments[5] if RECORDING_PASS.get() else ())
+        return call(*arguments)
+
+    with vk.intercepted({"CmdBindDescriptorSets": bind}):
+        (case,) = run_cases(adapter, "formats", format=["rgba8_srgb"], stage=["compute"], working_set=["2^21"])
+    assert (case.status, case.sizes["images"]) == ("ok", 4) and len(sets) >= 4
+    assert case.sizes["texels"] == 2**21 and case.metrics["texture_bytes"] >= 2**23
+
+
+def test_mediump_is_checked_and_only_it_shows_in_an_id(run_cases, adapter):
+    axes = {"format": ["rgba8_srgb", "rgba16f", "bc6h_ufloat"], "working_set": ["cache"], "precision": ["*"]}
+    cases = run_cases(adapter, "formats", **axes)
+    assert len(cases) == 12 and not not_ok(cases)
+    assert [case.id for case in cases[:2]] == [
+        f"formats/format=R8G8B8A8_SRGB,{precision}stage=compute,texture=coffee,working_set=cache"
+        for precision in ("", "precision=mediump,")
+    ]
 
 
 def test_the_work_that_a_gpu_is_given_validates(run_cases, adapter, monkeypatch):
@@ -106,8 +135,17 @@ def test_time_scales_with_the_lookup_count(gpu, stage):
         image, meters = upload_texture(scope, texture), []
         for count in (16, 256):
             walk = Walk((0, 0), *footprint(1, 1, 0, (600, 400)), step=formats.STEP, count=count)
-            work = sampling.Sampling(scope, image, list, SamplerState("bilinear"), stage, Mode.EXPLICIT_LOD, walk, 4096)
-            meters.append(Meter(scope, work.passes, work.outputs))
+            work = sampling.Sampling(
+                scope,
+                [image],
+                list,
+                SamplerState("bilinear"),
+                {"stage": stage, "precision": "highp"},
+                Mode.EXPLICIT_LOD,
+                walk,
+                4096,
+            )
+            meters.append(Meter(scope, [Replica(work.passes, work.outputs)]))
         few, many = np.min([[meter.sample().passes_ns["lookups"] for meter in meters] for _ in range(12)], axis=0)
     assert many > 5 * few
 
@@ -177,7 +215,7 @@ def test_a_flat_texture_hides_no_merged_lookups(run_cases, instance, tmp_path, s
 
 
 def test_a_large_working_set_is_uploaded_in_parts(run_cases, adapter, monkeypatch):
-    monkeypatch.setattr(transfer, "TEXELS_A_SUBMISSION", 3 * 2**16)
+    monkeypatch.setattr(transfer, "BYTES_PER_SUBMISSION", 13 * 2**16)
     parts = []
 
     def copy(call, *arguments):
@@ -185,7 +223,7 @@ def test_a_large_working_set_is_uploaded_in_parts(run_cases, adapter, monkeypatc
         return call(*arguments)
 
     with vk.intercepted({"CmdCopyBufferToImage": copy}):
-        cases = run_cases(adapter, "formats", format=["bc1_rgb_srgb"], working_set=["2^19"], stage=["compute"])
+        cases = run_cases(adapter, "formats", format=["rgba8_srgb"], working_set=["2^19"], stage=["compute"])
     assert not not_ok(cases) and parts == [3, 3, 2]
 
 
@@ -203,8 +241,10 @@ def test_infinities_and_nans_in_a_texture_are_not_judged(gpu):
     texels[5, 7], texels[40, 9, 1] = np.inf, np.nan
     texture = Texture(FORMATS["R16G16B16A16_SFLOAT"], 64, 64, (texels.view(np.uint8).ravel(),), "given")
     with Scope(gpu) as scope:
-        work = formats.FormatsWorkload(scope, texture, formats.Layout(64, 64, 1), "compute")
-        meter = Meter(scope, work.passes, work.outputs)
+        work = formats.FormatsWorkload(
+            scope, texture, formats.Layout(64, 64, 1), {"stage": "compute", "precision": "highp"}
+        )
+        meter = Meter(scope, [Replica(work.passes, work.outputs)])
         meter.sample()
         with np.errstate(invalid="ignore"):
             assert not [check.failure for check in work.check(meter.read_back()[0]).checks if check.failure]
@@ -219,9 +259,3 @@ def test_a_file_from_another_project_runs_as_it_is(run_cases, instance, path):
     cases = run_cases(instance.select("swiftshader"), "formats", textures=[TextureFile(path)], **axes)
     assert not not_ok(case for case in cases if not case.params["format"].endswith("4x4_SFLOAT"))
     assert len(cases) == 1 + ("rgba16" not in path.name and "zstd" not in path.name and "rgb-mip" not in path.name)
-
-
-def test_a_working_set_of_just_the_allocation_limit_is_unsupported(run_cases, instance):
-    axes = {"format": ["rgba8_srgb"], "working_set": ["2^28"], "stage": ["compute"]}
-    (case,) = run_cases(instance.select("swiftshader"), "formats", **axes)
-    assert case.status == "unsupported" and "1024 MiB in one allocation" in case.reason

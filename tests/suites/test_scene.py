@@ -14,7 +14,6 @@ from vkbench.runner.plan import Settings as RunSettings
 from vkbench.suites import sampling
 from vkbench.suites.multisampling.frame import RESOLVES
 from vkbench.suites.scene import quality as scene_quality
-from vkbench.suites.scene import renderer as scene_renderer
 from vkbench.suites.scene.quality import CAMERAS, mean_taps, score_frames, truths
 from vkbench.suites.scene.renderer import TARGET, SceneRenderer, Settings
 from vkbench.texture.encode import encode
@@ -114,8 +113,8 @@ def test_anisotropy_without_mips_is_run_only_if_asked_for_and_never_passed(adapt
     assert case.status == "unsupported"
 
 
-def test_every_path_is_ok_in_bands_and_scored_alike(adapter, run_cases, monkeypatch, tmp_path):
-    monkeypatch.setattr(scene_renderer, "SOFTWARE_BAND_PIXELS", 96 * 32)
+def test_every_path_is_ok_in_bands_and_scored_alike(adapter, run_cases, slow_device, tmp_path):
+    slow_device(96 * 32)
     axes = BASELINE | {"samples": [4]}
     cases = run_cases(adapter, "scene", path=tmp_path / "run.json", save_images=True, **axes)
     assert [(case.params["resolve"], case.status) for case in cases] == [(path, "ok") for path in RESOLVES]
@@ -127,13 +126,12 @@ def test_every_path_is_ok_in_bands_and_scored_alike(adapter, run_cases, monkeypa
         assert all(Image.open(tmp_path / path).size == (96, 64) for path in case.images.values())
 
 
-def test_a_large_anisotropic_frame_is_cut_finest_at_the_horizon_and_comes_out_the_same(gpu, monkeypatch):
+@pytest.mark.parametrize("pixels", [256 * 32, 300])
+def test_an_anisotropic_frame_in_parts_comes_out_the_same(gpu, slow_device, monkeypatch, pixels):
     settings = {"anisotropy": 2, "samples": 4, "cameras": CAMERAS[:1]}
     whole = frames(gpu, **settings)
-    monkeypatch.setattr(scene_renderer, "SOFTWARE_BAND_PIXELS", 256 * 32)
-    monkeypatch.setattr(scene_renderer, "SOFTWARE_AREA_ELONGATION", 1 << 15)
-    widths = {top: width for _, top, width, _ in scene_renderer._software_areas(SIZE, SamplerState(anisotropy=2))}
-    assert widths[32] < widths[0] == widths[128] == 256
+    slow_device(pixels)
+    monkeypatch.setattr("vkbench.suites.splitting.LONGEST_FRAME_SECONDS", 100)
     assert np.array_equal(frames(gpu, **settings), whole)
 
 

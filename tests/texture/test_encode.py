@@ -1,3 +1,5 @@
+import sys
+
 import imagecodecs
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from PIL import Image
 from tests.texture.builders import random_texture, saved
 from vkbench.errors import InputError
 from vkbench.texture import strips
-from vkbench.texture.codecs import bptc, plain
+from vkbench.texture.codecs import bptc, plain, registry
 from vkbench.texture.codecs.registry import codec_for
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode, encode_levels
@@ -249,3 +251,16 @@ def test_cache_is_keyed_by_content_and_role(tmp_path):
     assert not heard and np.array_equal(again.levels[0], first.levels[0])
     for other in (crop_of(tmp_path, "leaves"), crop_of(tmp_path, "coffee", "data")):
         assert not np.array_equal(encode(other, format).levels[0], first.levels[0])
+
+
+@pytest.mark.parametrize("name", ["ETC2_R8G8B8_SRGB", "ETC2_R8G8B8A1_SRGB", "ETC2_R8G8B8A8_SRGB"])
+def test_etc2_is_encoded_without_etcpak(name, tmp_path, monkeypatch):
+    source, format = crop_of(tmp_path, "leaves" if "A" in name else "coffee"), FORMATS[name]
+    usual = score(source, encode(source, format))["psnr_db"]
+    monkeypatch.setitem(sys.modules, "etcpak", None)
+    monkeypatch.setattr("vkbench.texture.encode.encoder_name", registry.encoder_name.__wrapped__)
+    for module in ("registry", "etc"):
+        monkeypatch.setattr(f"vkbench.texture.codecs.{module}.has_etcpak", lambda: False)
+    texture = encode(source, format)
+    assert "etcpak" not in texture.encoder and score(source, texture)["psnr_db"] > usual - 2
+    assert format.block_bytes == 8 or (texture.blocks(0)[..., 1] >> 4).all()

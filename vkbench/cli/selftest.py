@@ -38,7 +38,7 @@ def selftest(
         if each.result != "caught"
     }
     headers = ["suite", "fault", "verdict", "status", "first failed check"]
-    notes = ["A fault is untested where the device does not pass its case even without it."]
+    notes = ["A fault is untested where the device does not pass its case even without it, or cannot take it."]
     print_table(Table(headers, rows, adapter.info.name, keys=2, remarks=remarks, notes=notes))
     counts = Counter(each.result for each in verdicts)
     print_text(f"{counts['caught']} caught, {counts['missed']} missed, {counts['untested']} untested.")

@@ -1,6 +1,6 @@
 """Calls into Vulkan with Python values: a dict is a struct, a list is an array, None is null.
 
-The `vulkan` package supplies the loader and the C declarations. Its own struct constructors are not used: a struct
+The `vulkan` package supplies the C declarations. Its own struct constructors are not used: a struct
 copied into a parent loses what it points to, and some of its constants and error codes are wrong. Here a call builds
 all its C data, holds it until the driver returns and then drops it, so no caller ever owns cffi memory.
 """
@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
-from types import ModuleType
 from typing import Any
 
-from vkbench.errors import DeviceError, DeviceLostError, NoDeviceError
+from vkbench.errors import DeviceError, DeviceLostError
+from vkbench.gpu.loader import declarations, library
 
 Handle = Any
 Interceptor = Callable[..., Any]
@@ -33,21 +33,9 @@ PORTABILITY_FEATURES_FIELDS = """
 
 
 @cache
-def _package() -> ModuleType:
-    try:
-        import vulkan
-    except OSError:
-        raise NoDeviceError(
-            "no Vulkan loader found: install your GPU's driver and the loader "
-            "(Debian and Ubuntu: libvulkan1 and mesa-vulkan-drivers; macOS: the Vulkan SDK)"
-        ) from None
-    return vulkan
-
-
-@cache
 def _array_type(item: str) -> Any:
     if item != PORTABILITY_FEATURES:
-        return _package().ffi.typeof(f"{item}[]")
+        return declarations().typeof(f"{item}[]")
     import cffi
 
     ffi = cffi.FFI()
@@ -73,15 +61,21 @@ def _layout(struct_type: Any) -> tuple[dict[str, Any], dict[str, str], dict[str,
         return types, counts, {}
     if struct_type.cname == PORTABILITY_FEATURES:
         return types, counts, {"sType": PORTABILITY_FEATURES_TYPE}
-    constructor = getattr(_package(), struct_type.cname.removeprefix("struct "))
-    return types, counts, {"sType": constructor.__defaults__[0]}
+    return types, counts, {"sType": _structure_types()[struct_type.cname.removeprefix("struct Vk").upper()]}
+
+
+@cache
+def _structure_types() -> dict[str, int]:
+    """Each `sType`, by its struct's name in capitals: IMAGECREATEINFO."""
+    values = declarations().typeof("VkStructureType").relements
+    return {name.removeprefix("VK_STRUCTURE_TYPE_").replace("_", ""): value for name, value in values.items()}
 
 
 def _to_c(c_type: Any, value: Any, keep: list[Any]) -> Any:
     """`value` as cffi takes it for `c_type`. What has to be allocated goes into `keep`."""
     if isinstance(value, int | float):
         return value
-    ffi = _package().ffi
+    ffi = declarations()
     if value is None:
         return ffi.NULL if c_type.kind == "pointer" else 0
     if isinstance(value, ffi.CData):
@@ -106,7 +100,7 @@ def _to_c(c_type: Any, value: Any, keep: list[Any]) -> Any:
 
 def _to_python(value: Any) -> Any:
     """A copy that does not dangle once the C data is freed. Handles stay as they are."""
-    ffi = _package().ffi
+    ffi = declarations()
     if not isinstance(value, ffi.CData):
         return value
     c_type = ffi.typeof(value)
@@ -125,7 +119,7 @@ class Function:
     def __init__(self, name: str, pointer: Any, interceptors: dict[str, Interceptor]) -> None:
         self._name = name
         self._pointer = pointer
-        self._types = _package().ffi.typeof(pointer).args
+        self._types = declarations().typeof(pointer).args
         self._interceptors = interceptors
 
     def __call__(self, *arguments: Any, tolerated: int | None = None) -> Any:
@@ -176,17 +170,16 @@ class _Vulkan:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        library = _package().lib
         if name.split("_")[0].isupper():
-            value = getattr(library, f"VK_{name}")
+            value = getattr(library(), f"VK_{name}")
         else:
-            value = Function(name, getattr(library, f"vk{name}"), self._interceptors)
+            value = Function(name, getattr(library(), f"vk{name}"), self._interceptors)
         setattr(self, name, value)
         return value
 
     @property
     def ffi(self) -> Any:
-        return _package().ffi
+        return declarations()
 
     def enum(self, c_name: str) -> dict[int, str]:
         """An enumeration's names by value."""

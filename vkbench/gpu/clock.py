@@ -1,17 +1,40 @@
 """The device's clock: timestamp queries, and their differences in nanoseconds."""
 
+import struct
+
 import numpy as np
 
 from vkbench.gpu.api import vk
 from vkbench.gpu.commands import Commands
-from vkbench.gpu.device import Scope
+from vkbench.gpu.describe import PORTABILITY_SUBSET
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.pipelines import Bound, compute_pipeline
+from vkbench.gpu.resources import Buffer
 
 SMALLEST_POOL = 256
+ONE_TEXEL = {"width": 1, "height": 1, "depth": 1}
+LARGEST_TEXEL_BYTES = 16
+# Every device allows 65,535 work groups along each axis.
+BUSY_GROUPS_PER_ROW = 2**15
+BUSY_ROUNDS = 1024
 
 
 def intervals_ns(ticks: np.ndarray, valid_bits: int, period_ns: float) -> np.ndarray:
     """The time from each uint64 reading to the next, on a counter that wraps at `valid_bits`."""
     return (np.diff(ticks) & np.uint64((1 << valid_bits) - 1)) * period_ns
+
+
+def _scratch(gpu: Gpu) -> list[Buffer]:
+    return gpu.shared("clock scratch", lambda: [Buffer(gpu.scope, LARGEST_TEXEL_BYTES) for _ in range(2)])
+
+
+def keep_busy(commands: Commands, groups: int, rounds: int) -> None:
+    """Dispatch a power of two of work groups that do nothing but so many rounds of arithmetic."""
+    gpu = commands.gpu
+    pipeline = compute_pipeline(gpu, "busy.comp", ("buffer",))
+    bound = gpu.shared("busy", lambda: Bound(gpu.scope, pipeline, _scratch(gpu)[:1]))
+    per_row = min(groups, BUSY_GROUPS_PER_ROW)
+    commands.dispatch(bound, per_row, groups // per_row, struct.pack("=I", rounds))
 
 
 class Clock:
@@ -24,15 +47,34 @@ class Clock:
         self._gpu, self._commands = scope.gpu, commands
         self._valid_bits = self._gpu.info.limit("timestampValidBits")
         self._marks = 0
+        self._over_another_api = PORTABILITY_SUBSET in self._gpu.info.extensions
         size = max(SMALLEST_POOL, 1 << (capacity - 1).bit_length())
         create = {"queryType": vk.QUERY_TYPE_TIMESTAMP, "queryCount": size}
         self._pool = self._gpu.shared(("timestamps", size), lambda: self._gpu.scope.create("QueryPool", create))
         vk.CmdResetQueryPool(commands.handle, self._pool, 0, capacity)
 
     def mark(self) -> None:
+        """Write a timestamp between what has been recorded and what will be.
+
+        A portability driver runs over Metal, which takes a timestamp only when an encoder ends. A buffer copy before
+        the timestamp ends the encoder of the earlier work, and a fill after it ends the copy's.
+        """
+        if self._over_another_api:
+            self.await_transfers()
+            self._commands.copy(*_scratch(self._gpu))
         if self._valid_bits:
             self._commands.timestamp(self._pool, self._marks)
+        if self._over_another_api:
+            self._commands.fill(_scratch(self._gpu)[0], 0)
         self._marks += 1
+
+    def await_transfers(self) -> None:
+        """Over Metal, a timestamp does not wait for a clear or resolve command, but for a copy of a texel it wrote."""
+        images = self._commands.transfer_targets
+        if self._over_another_api:
+            for image in dict.fromkeys(images):
+                self._commands.copy_texels(image, _scratch(self._gpu)[0], ONE_TEXEL)
+        images.clear()
 
     def intervals_ns(self) -> np.ndarray:
         """From each mark to the next, in the last submission."""
@@ -48,3 +90,14 @@ class Clock:
         period = self._gpu.info.limits["timestampPeriod"]
         assert isinstance(period, float)
         return intervals_ns(ticks, self._valid_bits, period)
+
+
+def time_busy_work(gpu: Gpu, groups: int) -> tuple[float, float]:
+    """The nanoseconds of one submission of so many busy work groups, by the host's clock and by the device's."""
+    with Scope(gpu) as scope:
+        commands = Commands(scope)
+        clock = Clock(scope, commands, 2)
+        clock.mark()
+        keep_busy(commands, groups, BUSY_ROUNDS)
+        clock.mark()
+        return commands.submit(), float(clock.intervals_ns()[0])

@@ -4,7 +4,7 @@ Each dispatch, render pass and transfer waits for everything before it, and move
 needs. A finished command buffer leaves every image in its resting layout, so command buffers replay in any order.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,6 +25,8 @@ class Commands:
         self.handle = handle = vk.AllocateCommandBuffers.get(gpu.handle, request)
         scope.defer(lambda: vk.FreeCommandBuffers(gpu.handle, gpu.command_pool, 1, [handle]))
         vk.BeginCommandBuffer(handle, {})
+        self.transfer_targets: list[Image] = []
+        """The images that clear and resolve commands have written."""
         self._layouts: dict[Image, int] = {}
         self._unordered = True
         self._recording = True
@@ -32,16 +34,31 @@ class Commands:
     def submit(self, wait_for: Handle = None, signal: Handle = None) -> int:
         """End the recording if it is still open, run it, and return the host's nanoseconds. May be repeated."""
         if self._recording:
-            self._recording = False
-            self.rest()
-            to_host = {"srcAccessMask": vk.ACCESS_MEMORY_WRITE_BIT, "dstAccessMask": vk.ACCESS_HOST_READ_BIT}
-            stages = (vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.PIPELINE_STAGE_HOST_BIT)
-            vk.CmdPipelineBarrier(self.handle, *stages, 0, 1, [to_host], 0, None, 0, None)
-            vk.EndCommandBuffer(self.handle)
-        elapsed = self.gpu.submit(self.handle, wait_for, signal)
-        for image in self._layouts:
+            self._end()
+        new_images = [image for image in self._layouts if not image.laid_out]
+        if not new_images:
+            return self.gpu.submit([self.handle], wait_for, signal)
+        # A new image's first transition gets a command buffer of its own, so that no replay repeats or times it.
+        with Scope(self.gpu) as scope:
+            first = Commands(scope)
+            first._layouts = dict.fromkeys(new_images, vk.IMAGE_LAYOUT_UNDEFINED)
+            first._end()
+            elapsed = self.gpu.submit([first.handle, self.handle], wait_for, signal)
+        for image in new_images:
             image.laid_out = True
         return elapsed
+
+    def _end(self) -> None:
+        self._recording = False
+        self.rest()
+        to_host = {"srcAccessMask": vk.ACCESS_MEMORY_WRITE_BIT, "dstAccessMask": vk.ACCESS_HOST_READ_BIT}
+        stages = (vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.PIPELINE_STAGE_HOST_BIT)
+        vk.CmdPipelineBarrier(self.handle, *stages, 0, 1, [to_host], 0, None, 0, None)
+        vk.EndCommandBuffer(self.handle)
+
+    def overlap(self) -> None:
+        """Let the next command start without a barrier, since it shares nothing with those after the last barrier."""
+        self._unordered = False
 
     def rest(self) -> None:
         """Wait for everything so far, and return every image to its resting layout."""
@@ -54,7 +71,7 @@ class Commands:
         }
         transitions = []
         for image, layout in layouts.items():
-            current = self._layouts.get(image, image.resting_layout if image.laid_out else vk.IMAGE_LAYOUT_UNDEFINED)
+            current = self._layouts.get(image, image.resting_layout)
             self._layouts[image] = layout
             if current != layout:
                 transitions.append(
@@ -143,6 +160,7 @@ class Commands:
             corner, extent = _rectangle(area).values()
             region |= {"srcOffset": corner, "dstOffset": corner, "extent": extent | {"depth": 1}}
         vk.CmdResolveImage(self.handle, *self._at(source), *self._at(destination), 1, [region])
+        self.transfer_targets.append(destination)
 
     def clear(self, image: Image, color: Sequence[float]) -> None:
         """A depth image takes the first component."""
@@ -151,6 +169,7 @@ class Commands:
             vk.CmdClearDepthStencilImage(self.handle, *self._at(image), {"depth": color[0]}, 1, [image.whole])
         else:
             vk.CmdClearColorImage(self.handle, *self._at(image), {"float32": list(color)}, 1, [image.whole])
+        self.transfer_targets.append(image)
 
     def fill(self, buffer: Buffer, word: int) -> None:
         self._step()
@@ -159,12 +178,20 @@ class Commands:
     def copy(self, source: Buffer | Image, destination: Buffer) -> None:
         """A whole buffer, or the first level and layer of an image, tightly packed."""
         if isinstance(source, Buffer):
-            self._step()
-            vk.CmdCopyBuffer(self.handle, source.handle, destination.handle, 1, [{"size": source.size}])
+            self.tile(source, destination, 1)
         else:
-            self._step((source, "transfer_src"))
-            region = {"imageSubresource": _layer(source), "imageExtent": _extent(source)}
-            vk.CmdCopyImageToBuffer(self.handle, *self._at(source), destination.handle, 1, [region])
+            self.copy_texels(source, destination, _extent(source))
+
+    def tile(self, source: Buffer, destination: Buffer, times: int) -> None:
+        """Copy a buffer so many times, end to end."""
+        self._step()
+        regions = [{"dstOffset": index * source.size, "size": source.size} for index in range(times)]
+        vk.CmdCopyBuffer(self.handle, source.handle, destination.handle, times, regions)
+
+    def copy_texels(self, source: Image, destination: Buffer, extent: dict[str, int]) -> None:
+        self._step((source, "transfer_src"))
+        region = {"imageSubresource": _layer(source), "imageExtent": extent}
+        vk.CmdCopyImageToBuffer(self.handle, *self._at(source), destination.handle, 1, [region])
 
     def copy_to_image(self, source: Buffer, image: Image, offsets: dict[tuple[int, int], int]) -> None:
         """Fill each (level, layer) from the tightly packed blocks at its offset."""
@@ -177,6 +204,14 @@ class Commands:
 
     def _at(self, image: Image) -> tuple[Handle, int]:
         return image.handle, self._layouts[image]
+
+
+def seconds_to_run(gpu: Gpu, record: Callable[[Commands], object]) -> float:
+    """Record and run commands, and return the host's time for their submission."""
+    with Scope(gpu) as scope:
+        commands = Commands(scope)
+        record(commands)
+        return commands.submit() / 1e9
 
 
 @contextmanager

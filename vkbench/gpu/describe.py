@@ -12,6 +12,9 @@ DEVICE_TYPES = ("other", "integrated", "discrete", "virtual", "cpu")
 FIRST_EXTENSION_VALUE = 1_000_000_000
 ASTC_HDR = "VK_EXT_texture_compression_astc_hdr"
 PORTABILITY_SUBSET = "VK_KHR_portability_subset"
+# Only a portability driver may lack these.
+PORTABILITY_FEATURES_USED = ("imageViewFormatSwizzle", "samplerMipLodBias")
+MEMORY_BUDGET = "VK_EXT_memory_budget"
 
 # By registry number: the extension that adds formats, and the version that took them into core.
 FORMAT_EXTENSIONS = {
@@ -24,16 +27,20 @@ FORMAT_EXTENSIONS = {
 }
 
 
-def queue_family(handle: Handle) -> int | None:
+def queue_family(handle: Handle) -> int:
     """The family that does both graphics and compute, with a clock if any has one."""
     both = vk.QUEUE_GRAPHICS_BIT | vk.QUEUE_COMPUTE_BIT
     families = vk.GetPhysicalDeviceQueueFamilyProperties.enumerate(handle)
     able = [index for index, family in enumerate(families) if family["queueFlags"] & both == both]
-    return max(able, key=lambda index: families[index]["timestampValidBits"] > 0, default=None)
+    if not able:
+        raise DeviceError("it has no queue for both graphics and compute")
+    return max(able, key=lambda index: families[index]["timestampValidBits"] > 0)
 
 
 def describe(handle: Handle, family: int) -> DeviceInfo:
     version = vk.GetPhysicalDeviceProperties.get(handle)["apiVersion"]
+    if version < VULKAN_1_1:
+        raise DeviceError("it has only Vulkan 1.0, and 1.1 is needed")
     extensions = {item["extensionName"] for item in vk.EnumerateDeviceExtensionProperties.enumerate(handle, None)}
 
     chain = ["VkPhysicalDeviceMaintenance3Properties"]
@@ -50,6 +57,9 @@ def describe(handle: Handle, family: int) -> DeviceInfo:
     }
     memory = vk.GetPhysicalDeviceMemoryProperties.get(handle)
     heaps = memory["memoryHeaps"][: memory["memoryHeapCount"]]
+    local_sizes = [heap["size"] for heap in heaps if heap["flags"] & vk.MEMORY_HEAP_DEVICE_LOCAL_BIT]
+    if not any(local_sizes):
+        raise DeviceError("it reports no device-local memory")
     driver = f"{extended.get('driverName', '')} {extended.get('driverInfo', '')}".strip()
     return DeviceInfo(
         name=properties["deviceName"],
@@ -59,7 +69,7 @@ def describe(handle: Handle, family: int) -> DeviceInfo:
         driver_version=properties["driverVersion"],
         vendor_id=properties["vendorID"],
         device_id=properties["deviceID"],
-        memory_bytes=max(heap["size"] for heap in heaps if heap["flags"] & vk.MEMORY_HEAP_DEVICE_LOCAL_BIT),
+        memory_bytes=max(local_sizes),
         limits={name: value for name, value in limits.items() if _is_recorded(value)},
         features=_features(handle, version, extensions),
         extensions=sorted(extensions),
@@ -82,8 +92,8 @@ def _features(handle: Handle, version: int, extensions: set[str]) -> list[str]:
         chain.append("VkPhysicalDeviceTextureCompressionASTCHDRFeatures")
     features = vk.GetPhysicalDeviceFeatures2.get(handle, chain=tuple(chain))
     features |= features.pop("features")
-    # Only a portability driver may lack a sampler's LOD bias.
-    features["samplerMipLodBias"] = PORTABILITY_SUBSET not in extensions or portability(handle)["samplerMipLodBias"]
+    subset = portability(handle) if PORTABILITY_SUBSET in extensions else {}
+    features |= {name: subset.get(name, True) for name in PORTABILITY_FEATURES_USED}
     return sorted(name for name, present in features.items() if present)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 from vkbench.errors import DeviceError, DeviceLostError, UnsupportedError
 from vkbench.gpu.api import PORTABILITY_FEATURES, Handle, Struct, vk
-from vkbench.gpu.describe import ASTC_HDR, PORTABILITY_SUBSET, portability
+from vkbench.gpu.describe import ASTC_HDR, MEMORY_BUDGET, PORTABILITY_SUBSET, portability
 from vkbench.gpu.instance import Adapter
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ FEATURES = (
     "textureCompressionBC",
     "textureCompressionETC2",
 )
-EXTENSIONS = (ASTC_HDR, PORTABILITY_SUBSET, "VK_KHR_create_renderpass2", "VK_KHR_depth_stencil_resolve")
+EXTENSIONS = (ASTC_HDR, MEMORY_BUDGET, PORTABILITY_SUBSET, "VK_KHR_create_renderpass2", "VK_KHR_depth_stencil_resolve")
 # A wait is cut into slices so that Ctrl-C is seen.
 WAIT_SLICE_NS = 100_000_000
 
@@ -33,7 +33,6 @@ class Scope:
 
     def __init__(self, gpu: "Gpu") -> None:
         self.gpu = gpu
-        self.allocated_bytes = 0
         self._destructors: list[Callable[[], object]] = []
 
     def create(self, kind: str, info: dict[str, Any]) -> Handle:
@@ -45,6 +44,12 @@ class Scope:
         self.defer(lambda: destroy(self.gpu.handle, handle, None))
         return handle
 
+    def child(self) -> "Scope":
+        """A scope that closes with this one, or earlier if it is told to."""
+        child = Scope(self.gpu)
+        self.defer(child.close)
+        return child
+
     def defer(self, destructor: Callable[[], object]) -> None:
         self._destructors.append(destructor)
 
@@ -53,7 +58,6 @@ class Scope:
             while self._destructors:
                 self._destructors.pop()()
         self._destructors.clear()
-        self.allocated_bytes = 0
 
     def __enter__(self) -> Self:
         return self
@@ -88,6 +92,8 @@ class Gpu:
         ]
         self.scope = Scope(self)
         """For objects that live as long as the device."""
+        self.allocations: dict[Handle, int] = {}
+        """The size of each live allocation."""
         self._shared: dict[Hashable, Any] = {}
         self._in_flight = self._hung = False
         self.latency_ns = math.inf
@@ -101,13 +107,19 @@ class Gpu:
             self._shared[key] = make()
         return self._shared[key]
 
+    @property
+    def memory_share(self) -> float:
+        """The share in use of the device's memory or of the allocations that it allows, whichever is more."""
+        count_share = len(self.allocations) / self.info.limit("maxMemoryAllocationCount")
+        return max(sum(self.allocations.values()) / self.info.memory_bytes, count_share)
+
     def require(self, feature: str) -> None:
         if feature not in self.info.features:
             raise UnsupportedError(f"the device lacks {feature}")
 
-    def submit(self, command_buffer: Handle, wait_for: Handle = None, signal: Handle = None) -> int:
-        """Run a command buffer to its end, and return the nanoseconds that this took by the host's clock."""
-        batch: dict[str, Any] = {"pCommandBuffers": [command_buffer]}
+    def submit(self, command_buffers: list[Handle], wait_for: Handle = None, signal: Handle = None) -> int:
+        """Run command buffers to their end, and return the nanoseconds that this took by the host's clock."""
+        batch: dict[str, Any] = {"pCommandBuffers": command_buffers}
         if wait_for:
             batch |= {"pWaitSemaphores": [wait_for], "pWaitDstStageMask": [vk.PIPELINE_STAGE_ALL_COMMANDS_BIT]}
         if signal:

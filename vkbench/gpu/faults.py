@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -18,6 +18,8 @@ class Fault:
     name: str
     interceptors: Callable[[], dict[str, Interceptor]]
     """Makes the interceptors, by command name. They are made afresh for each use, since some count calls."""
+    features: tuple[str, ...] = ()
+    """Those that the device needs for the faulty calls to be valid."""
 
     def planted(self) -> AbstractContextManager[None]:
         return vk.intercepted(self.interceptors())
@@ -56,6 +58,10 @@ def in_timed_work(name: str, interceptors: Callable[[], dict[str, Interceptor]])
 
 def _sampler(name: str, change: Callable[[Info], Info]) -> Fault:
     return altered(name, "CreateSampler", change)
+
+
+def _biasing(name: str, change: Callable[[Info], Info]) -> Fault:
+    return replace(_sampler(name, change), features=("samplerMipLodBias",))
 
 
 def _read_as_linear(info: Info) -> Info:
@@ -113,7 +119,7 @@ def _skip_a_submission() -> dict[str, Interceptor]:
         return call(commands, info)
 
     def submit(call: Callable[..., Any], queue: Any, number: int, batches: list[Info], fence: Any) -> Any:
-        skipped = next(submissions[batches[0]["pCommandBuffers"][0]]) % 3 == 0
+        skipped = next(submissions[batches[0]["pCommandBuffers"][-1]]) % 3 == 0
         return call(queue, 0, None, fence) if skipped else call(queue, number, batches, fence)
 
     return {"BeginCommandBuffer": begin, "QueueSubmit": submit}
@@ -132,7 +138,7 @@ def clock_times(name: str, factor: float) -> Fault:
 
 
 def lod_bias(amount: float) -> Fault:
-    return _sampler(f"LOD bias off by {amount:+g}", lambda info: {"mipLodBias": info["mipLodBias"] + amount})
+    return _biasing(f"LOD bias off by {amount:+g}", lambda info: {"mipLodBias": info["mipLodBias"] + amount})
 
 
 def anisotropy_capped(degree: int) -> Fault:
@@ -160,13 +166,18 @@ ADDRESS_IGNORED = _sampler(
     },
 )
 ANISOTROPY_OFF = _sampler("anisotropy off", lambda _: {"anisotropyEnable": False})
-ANISOTROPY_FAKED = _sampler("anisotropy faked by a bias", _fake_anisotropy)
+ANISOTROPY_FAKED = _biasing("anisotropy faked by a bias", _fake_anisotropy)
+"""Plant it at 4x or less, since a device need not allow a bias of more than 2."""
 WRONG_MIP = Fault("top mip dropped", lambda: _for_textures(lambda _: {}, _skip_top_level))
 LAYERS_DROPPED = Fault("only the first layer read", lambda: _for_textures(lambda _: {}, _first_layer_only))
-CHANNELS_SWAPPED = Fault("red and blue swapped", lambda: _for_textures(lambda _: {}, _swap_red_and_blue))
+CHANNELS_SWAPPED = Fault(
+    "red and blue swapped", lambda: _for_textures(lambda _: {}, _swap_red_and_blue), ("imageViewFormatSwizzle",)
+)
 SRGB_AS_LINEAR = Fault("sRGB taken for linear", lambda: _for_textures(_read_as_linear, _read_as_linear))
 HALF_THE_WORK = in_timed_work("half the threads or pixels skipped", _halve_work)
 SUBMISSIONS_SKIPPED = Fault("some submissions skipped", _skip_a_submission)
 CLOCK_ZERO = clock_times("clock reads zero", 0.0)
 CLOCK_FAST = clock_times("clock 41.7 times too large", 41.7)
 CLOCK_SLOW = clock_times("clock 4 times too small", 0.25)
+CLOCK_SLIGHTLY_FAST = clock_times("clock 5% too large", 1.05)
+CLOCK_SLIGHTLY_SLOW = clock_times("clock 5% too small", 0.95)

@@ -1,5 +1,6 @@
 """The Vulkan instance, the physical devices that it lists, and choosing one."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any, Self
 from vkbench.device_info import DeviceInfo
 from vkbench.errors import DeviceError, InputError, NoDeviceError, unknown
 from vkbench.gpu.api import Handle, Struct, vk
-from vkbench.gpu.describe import VULKAN_1_1, VULKAN_1_3, describe, queue_family
+from vkbench.gpu.describe import VULKAN_1_3, describe, queue_family
 
 FASTEST_FIRST = ("discrete", "integrated", "virtual", "other", "cpu")
 PORTABILITY_ENUMERATION = "VK_KHR_portability_enumeration"
@@ -57,10 +58,12 @@ class Instance:
         self._cleanup.callback(vk.DestroyInstance, self.handle, None)
         if sink:
             self._report_to(sink)
-        self.adapters = self._list_adapters()
+        self.adapters, left_out = self._list_adapters()
         if not self.adapters:
             self.close()
-            raise NoDeviceError(NO_DEVICE)
+            raise NoDeviceError("; ".join(left_out) or NO_DEVICE)
+        for line in left_out:
+            logging.getLogger("vkbench").warning(line)
 
     def _report_to(self, sink: Callable[[str], None]) -> None:
         def report(_severity: int, _kind: int, data: Any, _user: Any) -> int:
@@ -78,18 +81,22 @@ class Instance:
         messenger = vk.extension(self.handle, "CreateDebugUtilsMessengerEXT").get(self.handle, create, None)
         self._cleanup.callback(vk.extension(self.handle, "DestroyDebugUtilsMessengerEXT"), self.handle, messenger, None)
 
-    def _list_adapters(self) -> list[Adapter]:
+    def _list_adapters(self) -> tuple[list[Adapter], list[str]]:
+        """The devices that can be used, and a line about each of the others."""
         try:
             handles = vk.EnumeratePhysicalDevices.enumerate(self.handle)
         except DeviceError:
             # Drivers that are installed but find no hardware fail here instead of listing nothing.
-            return []
+            return [], []
         adapters: list[Adapter] = []
+        left_out = []
         for handle in handles:
-            family = queue_family(handle)
-            if family is not None and vk.GetPhysicalDeviceProperties.get(handle)["apiVersion"] >= VULKAN_1_1:
+            try:
+                family = queue_family(handle)
                 adapters.append(Adapter(self, handle, len(adapters), family, describe(handle, family)))
-        return adapters
+            except DeviceError as error:
+                left_out.append(f"{vk.GetPhysicalDeviceProperties.get(handle)['deviceName']} cannot be used: {error}")
+        return adapters, left_out
 
     def select(self, wanted: str | int | None = None) -> Adapter:
         """The device with this index or part of a name or driver; by default, the fastest kind present."""

@@ -3,6 +3,9 @@
 One repeat is: poison the outputs, timestamp, the passes, timestamp, digest the outputs. Only the passes are timed.
 Vulkan's invariance rules make identical commands give identical bits, so every repeat's digest must equal that of
 the output which is read back and checked.
+
+Two timestamps and their barriers take time themselves, which each sample measures as its floor. Work that is too short
+to outweigh the floor runs as several replicas between the same two timestamps.
 """
 
 import struct
@@ -10,11 +13,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from vkbench.gpu.clock import Clock
+from vkbench.gpu.clock import Clock, keep_busy
 from vkbench.gpu.commands import Commands, run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Bound, compute_pipeline
@@ -24,6 +28,7 @@ from vkbench.gpu.transfer import download, packed_bytes
 POISON_WORD = 0x7FC0DEAD
 """A NaN, as a float."""
 POISON_COLOR = (1.0, 0.0, 1.0, 0.0)
+FLOOR = "(floor)"
 DIGEST_LOAD_BYTES = 16
 DIGEST_GROUP_BYTES = 64 * 64 * DIGEST_LOAD_BYTES
 
@@ -41,10 +46,20 @@ class Pass:
     """False for what runs beside the work but is no part of its time, such as a baseline."""
 
 
+class Replica(NamedTuple):
+    """A workload's passes once more, with the same inputs. It shares nothing that they write."""
+
+    passes: Sequence[Pass]
+    outputs: Sequence[Buffer | Image]
+
+
 class Sample(NamedTuple):
     host_ns: float
     span_ns: float
     passes_ns: dict[str, float]
+    floor_ns: float
+    """What the timestamps read round a dispatch that does nothing."""
+    submissions: int
 
 
 @dataclass
@@ -64,59 +79,71 @@ def digest(data: np.ndarray) -> int:
     return int((words ^ (words >> 15)).sum(dtype=np.uint32))
 
 
+def draw_untimed(passes: Sequence[Pass], frame: Image) -> np.ndarray:
+    """Run each pass once, in a submission of its own, and return the bytes of the frame that they draw."""
+    gpu = frame.scope.gpu
+    for each in passes:
+        with run_once(gpu) as commands:
+            each.record(commands, 0)
+    return download(gpu, frame)
+
+
 class Meter:
     def __init__(
-        self,
-        scope: Scope,
-        passes: Sequence[Pass],
-        outputs: Sequence[Buffer | Image],
-        repeats: int = 1,
-        period: int = 1,
-        submit_apart: bool = False,
+        self, scope: Scope, replicas: Sequence[Replica], repeats: int = 1, period: int = 1, submit_apart: bool = False
     ) -> None:
         """`period` is how many repeats differ in their commands. `submit_apart` gives each pass its own submission."""
-        self._scope, self._passes, self._outputs = scope, passes, outputs
+        self._scope, self._replicas = scope, replicas
         self.repeats, self._period, self._submit_apart = repeats, period, submit_apart
-        self._repeats_run = 0
+        self._runs = 0
         self._recorded: dict[int, list[_Submission]] = {}
         self._digests_seen: Counter[tuple[int, ...]] = Counter()
-        self._digests = Buffer(scope, 4 * repeats * len(outputs))
+        outputs = replicas[0].outputs
+        self._digests = Buffer(scope, 4 * repeats * len(replicas) * len(outputs))
         self._digests_on_host = Buffer(scope, self._digests.size, host=True)
-        self._copies = [self._whole_words(output) for output in outputs]
+        staging = [self._staging_for(output) for output in outputs]
+        self._digested = [
+            [buffer or cast(Buffer, output) for buffer, output in zip(staging, replica.outputs, strict=True)]
+            for replica in replicas
+        ]
         pipeline = compute_pipeline(scope.gpu, "digest.comp", ("buffer", "buffer"))
-        self._digesters = [Bound(scope, pipeline, [copy, self._digests]) for copy in self._copies]
+        buffers = dict.fromkeys(chain.from_iterable(self._digested))
+        self._digesters = {buffer: Bound(scope, pipeline, [buffer, self._digests]) for buffer in buffers}
 
-    def _whole_words(self, output: Buffer | Image) -> Buffer:
-        """The output itself if the digest can read it, or else a zero-padded buffer to copy it into."""
+    def _staging_for(self, output: Buffer | Image) -> Buffer | None:
+        """A zero-padded buffer to copy the output into, unless the digest can read the output itself."""
         size = -(-packed_bytes(output) // DIGEST_LOAD_BYTES) * DIGEST_LOAD_BYTES
         if isinstance(output, Buffer) and output.size == size:
-            return output
-        copy = Buffer(self._scope, size)
+            return None
+        staging = Buffer(self._scope, size)
         with run_once(self._scope.gpu) as commands:
-            commands.fill(copy, 0)
-        return copy
+            commands.fill(staging, 0)
+        return staging
 
     def sample(self) -> Sample:
-        first = self._repeats_run % self._period
+        first, runs = self._runs % self._period, self.repeats * len(self._replicas)
         if first not in self._recorded:
-            self._recorded[first] = self._record(self._passes, first)
-        self._repeats_run += self.repeats
+            self._recorded[first] = self._record(len(self._replicas[0].passes), first)
+        self._runs += runs
         self._digests_on_host.write(np.zeros(self._digests.size, np.uint8))
         sample = self._run(self._recorded[first])
-        self._digests_seen.update(map(tuple, self._digests_on_host.read(np.uint32).reshape(self.repeats, -1).tolist()))
+        self._digests_seen.update(map(tuple, self._digests_on_host.read(np.uint32).reshape(runs, -1).tolist()))
         return sample
 
     def idle_samples(self, count: int) -> list[Sample]:
         """Samples with the passes left out. They leave poison in the outputs."""
-        submissions = self._record([], 0)
+        submissions = self._record(0, 0)
         return [self._run(submissions) for _ in range(count)]
 
     def read_back(self) -> tuple[list[np.ndarray], int, int]:
-        """The last repeat's outputs as bytes, the number of repeats that gave just those, and the number in all."""
-        padded = [download(self._scope.gpu, copy) for copy in self._copies]
-        agreeing = self._digests_seen[tuple(map(digest, padded))]
-        outputs = [data[: packed_bytes(output)] for data, output in zip(padded, self._outputs, strict=True)]
-        return outputs, agreeing, self._repeats_run
+        """The last run's outputs as bytes, the number of runs that gave just those, and the number in all."""
+        padded = [download(self._scope.gpu, buffer) for buffer in self._digested[-1]]
+        outputs = [data[: packed_bytes(output)] for data, output in zip(padded, self._replicas[0].outputs, strict=True)]
+        return outputs, *self.runs_with([digest(data) for data in padded])
+
+    def runs_with(self, digests: Sequence[int]) -> tuple[int, int]:
+        """How many runs, each one repeat of one replica, left outputs with these digests; and how many there were."""
+        return self._digests_seen[tuple(digests)], self._runs
 
     def _run(self, submissions: list[_Submission]) -> Sample:
         host_ns = span_ns = 0.0
@@ -127,43 +154,64 @@ class Meter:
                 span_ns += interval
                 if name:
                     passes_ns[name] = passes_ns.get(name, 0.0) + interval
-        return Sample(host_ns, span_ns, passes_ns)
+        floor_ns = passes_ns.pop(FLOOR)
+        return Sample(host_ns, span_ns, passes_ns, floor_ns, len(submissions))
 
-    def _record(self, passes: Sequence[Pass], first: int) -> list[_Submission]:
+    def _record(self, pass_count: int, first: int) -> list[_Submission]:
         submissions = [self._begin()]
         submissions[0].commands.fill(self._digests, 0)
+
+        def next_step() -> _Submission:
+            if self._submit_apart:
+                submissions.append(self._begin())
+            return submissions[-1]
+
         for repeat in range(self.repeats):
-            self._poison(submissions[-1].commands)
-            submissions[-1].mark(None)
-            for index, each in enumerate(passes):
-                if index and self._submit_apart:
-                    submissions.append(self._begin())
-                context = copy_context()
-                context.run(RECORDING_PASS.set, True)
-                context.run(each.record, submissions[-1].commands, (first + repeat) % self._period)
-                submissions[-1].mark(each.name)
-            self._digest(submissions[-1].commands, repeat)
-        submissions[-1].commands.copy(self._digests, self._digests_on_host)
-        submissions[-1].mark(None)
+            runs = range(repeat * len(self._replicas), (repeat + 1) * len(self._replicas))
+            self._poison(submissions[-1])
+            for index in range(pass_count):
+                self._time_pass(next_step(), index, [(first + run) % self._period for run in runs])
+            self._digest(next_step().commands, runs)
+        last = submissions[-1]
+        last.commands.copy(self._digests, self._digests_on_host)
+        last.mark(None)
+        keep_busy(last.commands, groups=1, rounds=0)
+        last.mark(FLOOR)
         return submissions
 
     def _begin(self) -> _Submission:
         commands = Commands(self._scope)
-        clock = Clock(self._scope, commands, 2 + self.repeats * (1 + len(self._passes)))
+        marks = 4 if self._submit_apart else 3 + self.repeats * (1 + len(self._replicas[0].passes))
+        clock = Clock(self._scope, commands, marks)
         clock.mark()
         return _Submission(commands, clock)
 
-    def _poison(self, commands: Commands) -> None:
-        for output in self._outputs:
-            if isinstance(output, Buffer):
-                commands.fill(output, POISON_WORD)
-            else:
-                commands.clear(output, POISON_COLOR)
+    def _poison(self, submission: _Submission) -> None:
+        commands = submission.commands
+        for replica in self._replicas:
+            for output in replica.outputs:
+                if isinstance(output, Buffer):
+                    commands.fill(output, POISON_WORD)
+                else:
+                    commands.clear(output, POISON_COLOR)
+        submission.clock.await_transfers()
         commands.rest()
+        submission.mark(None)
 
-    def _digest(self, commands: Commands, repeat: int) -> None:
-        for index, (output, copy) in enumerate(zip(self._outputs, self._copies, strict=True)):
-            if copy is not output:
-                commands.copy(output, copy)
-            slot = struct.pack("=I", repeat * len(self._outputs) + index)
-            commands.dispatch(self._digesters[index], -(-copy.size // DIGEST_GROUP_BYTES), push=slot)
+    def _time_pass(self, submission: _Submission, index: int, numbers: Sequence[int]) -> None:
+        """One pass of every replica, with no barrier between one replica's and the next's."""
+        context = copy_context()
+        context.run(RECORDING_PASS.set, True)
+        for replica, number in zip(self._replicas, numbers, strict=True):
+            if replica is not self._replicas[0]:
+                submission.commands.overlap()
+            context.run(replica.passes[index].record, submission.commands, number)
+        submission.mark(self._replicas[0].passes[index].name)
+
+    def _digest(self, commands: Commands, runs: range) -> None:
+        for run, replica, buffers in zip(runs, self._replicas, self._digested, strict=True):
+            for index, (output, buffer) in enumerate(zip(replica.outputs, buffers, strict=True)):
+                if buffer is not output:
+                    commands.copy(output, buffer)
+                slot = struct.pack("=I", run * len(buffers) + index)
+                commands.dispatch(self._digesters[buffer], -(-buffer.size // DIGEST_GROUP_BYTES), push=slot)

@@ -1,6 +1,8 @@
 """Buffers, images and samplers. Each belongs to the scope that it is made in."""
 
 from collections.abc import Collection
+from functools import partial, reduce
+from operator import and_
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,8 +11,9 @@ from numpy.typing import DTypeLike
 from vkbench.device_info import DeviceInfo
 from vkbench.errors import DeviceError, UnsupportedError
 from vkbench.gpu.api import WHOLE_SIZE, Handle, vk
-from vkbench.gpu.describe import image_limits, sample_counts
+from vkbench.gpu.describe import MEMORY_BUDGET, image_limits, sample_counts
 from vkbench.gpu.device import Scope
+from vkbench.gpu.instance import Adapter
 from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
 
@@ -19,13 +22,14 @@ Use = Literal["present", "color", "depth", "sampled", "storage", "transfer_src",
 # For each use of an image, its usage bit and its layout. An image rests in the layout of the first use that it has.
 USES: dict[Use, tuple[str, str]] = {
     "present": ("", "PRESENT_SRC_KHR"),  # Only for a swapchain's images, which need no bit for it.
+    "storage": ("STORAGE", "GENERAL"),
     "color": ("COLOR_ATTACHMENT", "COLOR_ATTACHMENT_OPTIMAL"),
     "depth": ("DEPTH_STENCIL_ATTACHMENT", "DEPTH_STENCIL_ATTACHMENT_OPTIMAL"),
-    "storage": ("STORAGE", "GENERAL"),
     "sampled": ("SAMPLED", "SHADER_READ_ONLY_OPTIMAL"),
     "transfer_dst": ("TRANSFER_DST", "TRANSFER_DST_OPTIMAL"),
     "transfer_src": ("TRANSFER_SRC", "TRANSFER_SRC_OPTIMAL"),
 }
+SAMPLE_COUNT_LIMITS = {"color": "framebufferColorSampleCounts", "depth": "framebufferDepthSampleCounts"}
 ADDRESS_MODES = {"repeat": "REPEAT", "mirror": "MIRRORED_REPEAT", "clamp": "CLAMP_TO_EDGE", "border": "CLAMP_TO_BORDER"}
 # One allocation may take this share of the heap: the rest is for the desktop, staging and other cases.
 HEAP_SHARE = 0.6
@@ -54,6 +58,14 @@ def largest_allocation(device: DeviceInfo) -> int:
     return min(device.limit("maxMemoryAllocationSize") - 1, int(device.memory_bytes * HEAP_SHARE))
 
 
+def heap_usage(adapter: Adapter) -> int | None:
+    """The bytes that this process uses in all heaps, if the driver tells."""
+    if MEMORY_BUDGET not in adapter.info.extensions:
+        return None
+    chain = ("VkPhysicalDeviceMemoryBudgetPropertiesEXT",)
+    return sum(vk.GetPhysicalDeviceMemoryProperties2.get(adapter.handle, chain=chain)["heapUsage"])
+
+
 def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handle, int]:
     """Memory with the first of these sets of property flags that the device offers, and the flags that it has."""
     gpu = scope.gpu
@@ -65,7 +77,8 @@ def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handl
             if needs["memoryTypeBits"] >> index & 1 and flags & wanted == wanted:
                 request = {"allocationSize": needs["size"], "memoryTypeIndex": index}
                 memory = scope.own(vk.FreeMemory, vk.AllocateMemory.get(gpu.handle, request, None))
-                scope.allocated_bytes += needs["size"]
+                gpu.allocations[memory] = needs["size"]
+                scope.defer(partial(gpu.allocations.pop, memory))
                 return memory, flags
     raise DeviceError("the device offers no memory type for a resource that it created")
 
@@ -133,7 +146,8 @@ class Image:
         self.laid_out = False
         """Whether a submitted command buffer has left it in its resting layout."""
         self.allocated_bytes = 0
-        self.lazily_allocated = False
+        self._commitment_is_known = False
+        self._bytes_at_binding = 0
         self._views: dict[bool, View] = {}
         self.handle = handle or self._create(uses, transient)
 
@@ -154,11 +168,21 @@ class Image:
         handle = self.scope.create("Image", create)
         needs = vk.GetImageMemoryRequirements.get(device, handle)
         lazy = [vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT] if transient else []
+        used_before = heap_usage(self.scope.gpu.adapter) if transient else None
         self._memory, memory_flags = _allocate(self.scope, needs, *lazy, vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
         vk.BindImageMemory(device, handle, self._memory, 0)
-        self.allocated_bytes = needs["size"]
-        self.lazily_allocated = bool(memory_flags & vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT)
+        self.allocated_bytes = self._bytes_at_binding = needs["size"]
+        if memory_flags & vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT:
+            # Some drivers answer with the whole allocation even for an image that has no memory at all. Then the
+            # growth of the heaps is the only witness.
+            self._commitment_is_known = self._commitment() < needs["size"]
+            if used_before is not None:
+                growth = (heap_usage(self.scope.gpu.adapter) or 0) - used_before
+                self._bytes_at_binding = min(max(growth, 0), needs["size"])
         return handle
+
+    def _commitment(self) -> int:
+        return vk.GetDeviceMemoryCommitment.get(self.scope.gpu.handle, self._memory)
 
     def _require_support(self, uses: Collection[Use], usage: int) -> None:
         gpu, name = self.scope.gpu, self.format.name
@@ -168,7 +192,9 @@ class Image:
         limits = image_limits(gpu.adapter.handle, self.format.vk, usage)
         if not limits:
             raise UnsupportedError(f"the device cannot use {name} as {', '.join(sorted(uses))}")
-        counts = sample_counts(limits["sampleCounts"])
+        # Some drivers offer a count for an image that they do not offer for a framebuffer.
+        masks = [gpu.info.limit(limit) for use, limit in SAMPLE_COUNT_LIMITS.items() if use in uses]
+        counts = sample_counts(reduce(and_, masks, limits["sampleCounts"]))
         if self.samples not in counts:
             raise UnsupportedError(f"{name} has no {self.samples}x MSAA here, only {', '.join(map(str, counts))}")
         width, height, layers = limits["maxExtent"]["width"], limits["maxExtent"]["height"], limits["maxArrayLayers"]
@@ -187,9 +213,7 @@ class Image:
 
     def committed_bytes(self) -> int:
         """The memory that backs it now: less than was allocated, if the allocation is lazy."""
-        if not self.lazily_allocated:
-            return self.allocated_bytes
-        return vk.GetDeviceMemoryCommitment.get(self.scope.gpu.handle, self._memory)
+        return self._commitment() if self._commitment_is_known else self._bytes_at_binding
 
     def view(self, array: bool = False) -> View:
         """Of every level; of all layers if `array`, else of the first."""

@@ -7,7 +7,16 @@ import numpy as np
 from numba import njit
 
 from vkbench.jit import kernel
-from vkbench.reference.precision import Band, Precision, ellipse, filter_error
+from vkbench.reference.precision import (
+    RELAXED_LEAST,
+    RELAXED_MOST,
+    RELAXED_ROUNDING,
+    Band,
+    Precision,
+    ellipse,
+    filter_error,
+    weight_error,
+)
 from vkbench.reference.sampler import BORDER, MIRROR, REPEAT
 from vkbench.reference.vector import lerp, load, maximum, minimum, splat, store
 from vkbench.texture.decode import decode, decode_tolerance
@@ -36,6 +45,8 @@ class Envelope(NamedTuple):
     """float32 (count, 2, 4), low then high. The first is the border."""
     levels: np.ndarray
     """int64 (levels, 6), indexed by START to TILE_FIRST_ROW."""
+    weight_error: float
+    """How far each of a bilinear lookup's four weights may be off."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -45,7 +56,7 @@ class Envelope(NamedTuple):
         """A one-level image of this size that repeats the top level, from the given row on."""
         level = self.levels[:1].copy()
         level[0, [WIDTH, HEIGHT, TILE_FIRST_ROW]] = width, height, first_row
-        return Envelope(self.texels, level)
+        return self._replace(levels=level)
 
 
 def envelope(texture: Texture) -> Envelope:
@@ -71,7 +82,7 @@ def envelope(texture: Texture) -> Envelope:
         for level in levels:
             fill(starts[level], decode(texture, level), decode_tolerance(texture, level))
     table = [(start, *size, *size, 0) for start, size in zip(starts, sizes, strict=False)]
-    return Envelope(texels, np.array(table, np.int64))
+    return Envelope(texels, np.array(table, np.int64), weight_error(texture.format))
 
 
 @compiled
@@ -99,8 +110,27 @@ def _texel(levels: Any, level: int, address: int, column: int, row: int) -> int:
 
 
 @compiled
+def _rounded_weights(texels: Any, corners: Any) -> Any:
+    """What an error of 1 in each of four weights may add: each by itself, or with the last taking up the others'."""
+    least, most, total = splat(np.inf), splat(-np.inf), splat(0)
+    for corner in corners:
+        low, high = load(texels, corner), load(texels, corner + 1)
+        least, most, total = minimum(least, low), maximum(most, high), total + maximum(high, splat(0) - low)
+    return maximum(total, (most - least) * 3)
+
+
+@compiled
 def _level_bounds(
-    texels: Any, levels: Any, level: int, address: int, linear: bool, u: float, v: float, error: Any, step: float
+    texels: Any,
+    levels: Any,
+    weight_error: float,
+    level: int,
+    address: int,
+    linear: bool,
+    u: float,
+    v: float,
+    error: Any,
+    step: float,
 ) -> Any:
     """Over every position within `error` (normalised) and `step` (texels) of (u, v)."""
     width, height = levels[level, WIDTH], levels[level, HEIGHT]
@@ -117,6 +147,7 @@ def _level_bounds(
             b = _texel(levels, level, address, column + 1, row)
             c = _texel(levels, level, address, column, row + 1)
             d = _texel(levels, level, address, column + 1, row + 1)
+            rounding = _rounded_weights(texels, (a, b, c, d)) * weight_error if weight_error else splat(0)
             # Between four texel centres the result is bilinear, so its extremes over a box are at the box's corners.
             for across in (max(x - reach_x - column, 0.0), min(x + reach_x - column, 1.0)):
                 low_top = lerp(load(texels, a), load(texels, b), across)
@@ -124,14 +155,23 @@ def _level_bounds(
                 high_top = lerp(load(texels, a + 1), load(texels, b + 1), across)
                 high_bottom = lerp(load(texels, c + 1), load(texels, d + 1), across)
                 for down in (max(y - reach_y - row, 0.0), min(y + reach_y - row, 1.0)):
-                    low = minimum(low, lerp(low_top, low_bottom, down))
-                    high = maximum(high, lerp(high_top, high_bottom, down))
+                    low = minimum(low, lerp(low_top, low_bottom, down) - rounding)
+                    high = maximum(high, lerp(high_top, high_bottom, down) + rounding)
     return low, high
 
 
 @compiled
 def _isotropic(
-    texels: Any, levels: Any, address: int, linear: bool, step: float, uv: Any, error: Any, depths: Any, out: Any
+    texels: Any,
+    levels: Any,
+    weight_error: float,
+    address: int,
+    linear: bool,
+    step: float,
+    uv: Any,
+    error: Any,
+    depths: Any,
+    out: Any,
 ) -> None:
     for index in range(len(uv)):
         u, v, slack = uv[index, 0], uv[index, 1], (error[index, 0], error[index, 1])
@@ -140,7 +180,9 @@ def _isotropic(
         finer_low, finer_high = low, high
         # Between two levels the result is linear in the LOD, so its extremes are at the band's ends and whole levels.
         for level in range(int(first), int(np.ceil(last)) + 1):
-            level_low, level_high = _level_bounds(texels, levels, level, address, linear, u, v, slack, step)
+            level_low, level_high = _level_bounds(
+                texels, levels, weight_error, level, address, linear, u, v, slack, step
+            )
             if first <= level <= last:
                 low, high = minimum(low, level_low), maximum(high, level_high)
             for depth in (first, last):
@@ -162,7 +204,9 @@ def _span(offset: float, slope: float, reach: float) -> tuple[float, float]:
 
 
 @compiled
-def _hull(texels: Any, levels: Any, address: int, uv: Any, shapes: Any, depths: Any, out: Any) -> None:
+def _hull(
+    texels: Any, levels: Any, weight_error: float, address: int, uv: Any, shapes: Any, depths: Any, out: Any
+) -> None:
     """Over every texel that a tap within the footprint could read. `shapes` are cos, sin and the two radii."""
     for index in range(len(uv)):
         cos, sin = shapes[index, 0], shapes[index, 1]
@@ -186,8 +230,10 @@ def _hull(texels: Any, levels: Any, address: int, uv: Any, shapes: Any, depths: 
                 for column in range(left, right + 1):
                     texel = _texel(levels, level, address, column, row)
                     low, high = minimum(low, load(texels, texel)), maximum(high, load(texels, texel + 1))
-        store(out, 2 * index, low)
-        store(out, 2 * index + 1, high)
+        # No weight turns negative, so only their sum can take a mean out of the texels' range.
+        rounding = maximum(high, splat(0) - low) * (4 * weight_error)
+        store(out, 2 * index, low - rounding)
+        store(out, 2 * index + 1, high + rounding)
 
 
 def bounds(
@@ -229,5 +275,11 @@ def bounds(
         _isotropic(*image, address, state.linear, step, points, errors, depths, out.reshape(-1, 4))
     low, high = out[..., 0, :], out[..., 1, :]
     undefined = high > LARGEST_DEFINED
+    if precision.relaxed:
+        magnitude = np.maximum(high, -low)
+        undefined |= magnitude >= RELAXED_MOST
+        rounding = RELAXED_ROUNDING * magnitude + RELAXED_LEAST
+        low -= rounding
+        high += rounding
     low[undefined], high[undefined] = -np.inf, np.inf
     return low, high

@@ -56,11 +56,6 @@ class Projection:
         screen[..., :2] /= np.maximum(screen[..., 2:], NEAR)
         return screen
 
-    def elongations(self) -> np.ndarray:
-        """For each row, about how many times longer than wide a pixel's patch of floor is; 0 above the floor."""
-        dips = self._rays[2, 1] * (np.arange(self.size[1]) + 0.5) + self._rays[2, 2]
-        return (dips > EYE_HEIGHT / FAR) / np.maximum(dips, LEAST_DIP)
-
     def floor_corners(self) -> np.ndarray:
         """(4, 3): the part of the frame that the floor fills, as x and y in pixels, and metres deep."""
         (width, height), (_, by_row, at_top) = self.size, self._rays[2]

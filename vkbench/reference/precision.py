@@ -15,6 +15,13 @@ LOG2_ERROR = 0.15
 FILTER_BITS_LOST = 2
 # No filter works in fewer bits than 8, and none is held to more than fp16's 10.
 FILTER_BITS = (8, 10)
+# A fixed-point filter may round each of its four weights to the nearest of 8 bits, after multiplying.
+WEIGHT_ROUNDING = 2.0 ** -(FILTER_BITS[0] + 1)
+# SPIR-V, "Relaxed Precision": a mediump float has a relative precision of 2^-10, for magnitudes from 2^-14 to 2^14.
+RELAXED_ROUNDING, RELAXED_LEAST, RELAXED_MOST = 2.0**-10, 2.0**-14, 2.0**14
+# A trilinear optimisation reads one level alone while the LOD is near it. This is as near as a small one goes: two
+# levels are still blended over a third of the way.
+MOST_FLATTENING = 1 / 3
 
 
 class Precision(NamedTuple):
@@ -22,10 +29,14 @@ class Precision(NamedTuple):
 
     texel_bits: int
     mip_bits: int
+    relaxed: bool = False
+    """Whether the shader's sampler is mediump."""
+    flattening: float = 0.0
+    """How near a whole level the LOD may be for that level to be read alone. Vulkan allows none."""
 
     @classmethod
-    def of(cls, device: DeviceInfo) -> Self:
-        return cls(device.limit("subTexelPrecisionBits"), device.limit("mipmapPrecisionBits"))
+    def of(cls, device: DeviceInfo, qualifier: str = "highp") -> Self:
+        return cls(device.limit("subTexelPrecisionBits"), device.limit("mipmapPrecisionBits"), qualifier == "mediump")
 
 
 class Band(NamedTuple):
@@ -43,10 +54,22 @@ def filter_error(format: Format, texels: np.ndarray) -> np.ndarray | float:
     return (2.0 if format.numeric == "snorm" else 1.0) / (2**bits - 1)
 
 
+def weight_error(format: Format) -> float:
+    """How far each bilinear weight may be off, where `filter_error` does not cover four such errors already."""
+    covered = not format.is_float and filter_error(format, np.ones(1)) >= 4 * WEIGHT_ROUNDING
+    return 0.0 if covered else WEIGHT_ROUNDING
+
+
+def flattened(lod: np.ndarray, flattening: float) -> np.ndarray:
+    """The LOD that a flattened trilinear curve reads: a whole level within `flattening` of one, and linear between."""
+    whole = np.floor(lod)
+    return whole + np.clip((lod - whole - flattening) / (1 - 2 * flattening), 0, 1)
+
+
 def explicit_band(lod: np.ndarray | float, state: SamplerState, precision: Precision) -> Band:
     """For `textureLod`: only the mip weight is rounded."""
     exact = np.asarray(lod, np.float64) + state.bias
-    return _widened(exact, exact, 2.0**-precision.mip_bits, state)
+    return _widened(exact, exact, 2.0**-precision.mip_bits, state, precision)
 
 
 def gradient_band(gradients: np.ndarray, size: tuple[int, int], state: SamplerState, precision: Precision) -> Band:
@@ -66,10 +89,14 @@ def gradient_band(gradients: np.ndarray, size: tuple[int, int], state: SamplerSt
         low = low / np.minimum(rate, state.anisotropy)
         high = np.maximum(most.min(axis=-1), high / state.anisotropy)
     slack = LOG2_ERROR + 2.0**-precision.mip_bits
-    return _widened(np.log2(low) + state.bias, np.log2(high) + state.bias, slack, state)
+    return _widened(np.log2(low) + state.bias, np.log2(high) + state.bias, slack, state, precision)
 
 
-def _widened(low: np.ndarray, high: np.ndarray, slack: float, state: SamplerState) -> Band:
+def _widened(low: np.ndarray, high: np.ndarray, slack: float, state: SamplerState, precision: Precision) -> Band:
+    if precision.flattening:
+        low, high = low - slack, high + slack
+        flat_low, flat_high = flattened(low, precision.flattening), flattened(high, precision.flattening)
+        return Band(np.minimum(low, flat_low), np.maximum(high, flat_high))
     if state.anisotropy == 1:
         return Band(low - slack, high + slack)
     # The anisotropic filter is the implementation's own, and hardware moves its LOD towards the nearest whole level.

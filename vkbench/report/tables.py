@@ -9,6 +9,7 @@ from vkbench.report import words
 from vkbench.report.layout import Table, markdown_lines, markdown_text, print_table, print_text
 from vkbench.results.schema import Case, Metric, Run
 from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, number, trusted_time
+from vkbench.timing.rules import MOST_FLOOR_SHARE
 
 SOFTWARE = "A software driver: its times are a CPU's, and say nothing about a GPU."
 INCOMPLETE = "This run is incomplete: it stopped before its last case."
@@ -127,6 +128,14 @@ def suite_notes(runs: Sequence[Run], suite: SuiteResults) -> str:
         notes.append(f"Time is for {suite.info.unit_of_work or 'one unit of work'}.")
     if any(case.time and not case.time.converged for case in suite.cases):
         notes.append(f"{UNCONVERGED_MARK} marks a time that did not meet the confidence target.")
+    times = [case.time for case in suite.cases if case.time]
+    if short := [time.floor_share for time in times if time.floor_share > MOST_FLOOR_SHARE]:
+        notes.append(
+            f"In {words.counted(len(short), 'case')}, the timestamps and their barriers take over "
+            f"{MOST_FLOOR_SHARE:.0%} of the time, and at most {max(short):.1%}."
+        )
+    if any(time.clock_unconfirmed for time in times):
+        notes.append("The host was too busy for the rate of the device's clock to be confirmed.")
     if any(map(_judges_the_encoder, suite.metrics.values())) and (encoders := _encoders(suite)):
         if len(encoders) == 1:
             notes.append(f"Encoder: {min(encoders)}.")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -11,6 +12,9 @@ import msgspec
 
 from vkbench.errors import InputError
 from vkbench.results.schema import SCHEMA_VERSION, Run
+
+# Windows refuses to replace a file while a virus scanner, an indexer or a reader has it open.
+HELD_FILE_SECONDS, HELD_FILE_RETRY_SECONDS = 5.0, 0.05
 
 
 class _Header(msgspec.Struct):
@@ -47,12 +51,22 @@ def replace_file(path: Path, data: bytes) -> None:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        partial.replace(target)
+        _replace_when_free(partial, target)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _replace_when_free(source: Path, target: Path) -> None:
+    deadline = time.monotonic() + HELD_FILE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(HELD_FILE_RETRY_SECONDS)
+    source.replace(target)
 
 
 def slug(text: str) -> str:
@@ -61,12 +75,14 @@ def slug(text: str) -> str:
 
 
 def device_slug(device_name: str) -> str:
-    return slug(device_name.partition("(")[0].lower()) or "device"
+    """Without trademark signs, and without the driver's details, which follow in brackets and change with it."""
+    name = re.sub(r"\((r|tm)\)", " ", device_name.lower())
+    return slug(name.partition("(")[0]) or "device"
 
 
-def save_new(run: Run, folder: Path) -> Path:
-    """Save under a name, made of the device and the time, that no other run has or can get."""
-    stem = f"{device_slug(run.device.name)}-{datetime.now():%Y%m%d-%H%M%S}"
+def save_new(run: Run, folder: Path, label: str) -> Path:
+    """Save under a name, made of the device's label and the time, that no other run has or can get."""
+    stem = f"{label}-{datetime.now():%Y%m%d-%H%M%S}"
     names = (folder / (f"{stem}-{attempt}.json" if attempt > 1 else f"{stem}.json") for attempt in count(1))
     try:
         folder.mkdir(parents=True, exist_ok=True)

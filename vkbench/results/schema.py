@@ -67,6 +67,12 @@ class Time(msgspec.Struct, frozen=True):
     """The median of each pass, where there are several."""
     host_load: float = 0.0
     """The share of the host's processors that other programs took while it was sampled."""
+    floor_share: float = 0.0
+    """The share of it that the timestamps and their barriers take by themselves."""
+    replicas: int = 1
+    """How many times the work ran between two timestamps, each with outputs of its own, to outweigh the floor."""
+    clock_unconfirmed: bool = False
+    """Whether the host was too busy for the rate of the device's clock to be checked."""
 
 
 class Case(msgspec.Struct, kw_only=True):

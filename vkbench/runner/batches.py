@@ -98,8 +98,8 @@ class BatchRunner:
         deadline = time.monotonic() + BATCH_PREPARATION_SECONDS
         suite = self._waiting[0].suite
         while self._waiting and self._waiting[0].suite is suite and not self._lost:
-            held = sum(active.measurement.allocated_bytes for active in batch if active.measurement)
-            full = len(batch) >= BATCH_CASES or held > BATCH_HEAP_SHARE * self._adapter.info.memory_bytes
+            held = any(active.measurement for active in batch)
+            full = len(batch) >= BATCH_CASES or (held and self._bench.gpu.memory_share > BATCH_HEAP_SHARE)
             if batch and (full or time.monotonic() > deadline):
                 break
             planned = self._waiting.popleft()
@@ -164,7 +164,7 @@ class BatchRunner:
     def _judge(self, active: _Active) -> None:
         case, measurement = active.case, active.measurement
         assert measurement
-        outcome = measurement.judge()
+        outcome, doubt = measurement.judge(), measurement.clock_doubt()
         self._losses = 0
         case.metrics.update(_storable(outcome.metrics))
         case.sizes, case.series = outcome.sizes, {name: _finite(values) for name, values in outcome.series.items()}
@@ -174,7 +174,6 @@ class BatchRunner:
         if self._settings.save_images:
             active.pictures.update(outcome.images)
 
-        doubt = measurement.clock_doubt()
         if not doubt:
             case.time = measurement.time()
             case.metrics.update(_storable(measurement.workload.timed_metrics(case.time)))

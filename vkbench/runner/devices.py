@@ -1,7 +1,6 @@
 """Runs a plan on one device or on all, and decides which file each run goes to."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -32,13 +31,13 @@ def run_on_devices(
         folder = output if output and (is_folder or os.path.isdir(output)) else None  # noqa: PTH112 (never raises)
         if folder and resume:
             adapters = _from_the_interrupted(adapters, folder)
-        for adapter, label in zip(adapters, _labels(adapters), strict=True):
+        for adapter in adapters:
             run, path = new_run(plan, adapter), output
             if folder:
                 unfinished = _latest_unfinished(folder, adapter) if resume and adapter is adapters[0] else None
-                path = unfinished or files.save_new(run, folder)
+                path = unfinished or files.save_new(run, folder, file_label(adapter))
             elif output and every:
-                path = output.with_name(f"{output.stem}-{label}{output.suffix}")
+                path = output.with_name(f"{output.stem}-{file_label(adapter)}{output.suffix}")
             if resume and path and path.exists():
                 run = resumed(run, plan, path)
             elif path:
@@ -46,12 +45,11 @@ def run_on_devices(
             yield execute(plan, adapter, run, path, progress)
 
 
-def _labels(adapters: list[Adapter]) -> list[str]:
-    slugs = [files.device_slug(adapter.info.name) for adapter in adapters]
-    counts = Counter(slugs)
-    return [
-        f"{slug}-{adapter.index}" if counts[slug] > 1 else slug for slug, adapter in zip(slugs, adapters, strict=True)
-    ]
+def file_label(adapter: Adapter) -> str:
+    """What stands for the device in a file's name. Where two devices would share it, it ends in the index."""
+    slugs = [files.device_slug(each.info.name) for each in adapter.instance.adapters]
+    slug = slugs[adapter.index]
+    return f"{slug}-{adapter.index}" if slugs.count(slug) > 1 else slug
 
 
 def _from_the_interrupted(adapters: list[Adapter], folder: Path) -> list[Adapter]:
@@ -64,7 +62,7 @@ def _from_the_interrupted(adapters: list[Adapter], folder: Path) -> list[Adapter
 
 
 def _latest_unfinished(folder: Path, adapter: Adapter) -> Path | None:
-    for path in sorted(folder.glob(f"{files.device_slug(adapter.info.name)}-[0-9]*.json"), reverse=True):
+    for path in sorted(folder.glob(f"{file_label(adapter)}-{'[0-9]' * 8}-[0-9]*.json"), reverse=True):
         with suppress(InputError):  # A run that was killed as it claimed its name leaves an empty file.
             if not files.load(path).complete:
                 return path

@@ -1,16 +1,20 @@
 """One case on the device: calibrated, warmed, sampled and judged."""
 
+from functools import partial
+from math import ceil, inf
 from statistics import median
 
 import numpy as np
 
+from vkbench.gpu.clock import time_busy_work
 from vkbench.gpu.commands import run_once
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Meter, Sample
+from vkbench.gpu.meter import Meter, Replica, Sample
 from vkbench.results.schema import Time
 from vkbench.suites.base import Outcome, Workload
-from vkbench.suites.checks import Check
+from vkbench.suites.checks import every_repeat
 from vkbench.timing import rules
+from vkbench.timing.clock_rate import ClockRate, measure_clock_rate
 from vkbench.timing.host_load import HostLoad
 from vkbench.timing.sceptic import Reading, doubt
 from vkbench.timing.statistics import median_interval
@@ -20,82 +24,143 @@ IDLE_SAMPLES = 3
 SAMPLES_TO_DISPEL_DOUBT = 40
 # Enough for the clock's step and for any interval, and it keeps the file small.
 SIGNIFICANT_DIGITS = 6
+# No replica is added once this share of the device's memory is in use.
+REPLICAS_MEMORY_SHARE = 0.5
 
 
 class Measurement:
     def __init__(self, scope: Scope, workload: Workload, limits: rules.Limits) -> None:
-        """Calibrates by the host's clock, which holds even where the device's does not."""
         self._scope, self.workload, self._limits = scope, workload, limits
-        self._meter_scope = Scope(scope.gpu)
-        scope.defer(self._meter_scope.close)
-        self._warm_ups: list[float] = []
+        self._meter_scope = scope.child()
+        self._replicas: list[Replica] = []
+        """Beside the workload itself."""
         self._samples: list[Sample] = []
         self._counted = {each.name for each in workload.passes if each.counted}
+        self._counted_intervals = sum(each.counted for each in workload.passes)
+        self._floor_ns = inf
         self._extra_samples = 0
         self._first_load = self._last_load = HostLoad.now()
 
         with run_once(scope.gpu):
             pass  # Shows the device's latency.
-        self._use_meter(1)
-        self._meter.sample()  # Compiles the shaders, and says nothing of their speed.
-        while (factor := self._shortfall()) > 1:
-            repeats = self._meter.repeats
-            if repeats == 1 and workload.grow(factor):
-                self._use_meter(1)
-            elif repeats < rules.MOST_REPEATS and not workload.submit_apart:
-                self._use_meter(min(repeats * factor, rules.MOST_REPEATS))
-            else:
-                break
+        # Nothing is known yet of how long the passes take, so each gets a submission of its own.
+        self._use_meter(1, expected_ns=inf)
+        first_ns = self.exercise()  # Compiles the shaders, so it is only an upper limit.
+        self._use_meter(1, first_ns if first_ns < rules.PART_SECONDS * 1e9 else self.exercise())
+        self._calibrate()
+
+    def _calibrate(self) -> None:
+        """Grow the work until it outweighs the floor and fills a sample."""
+        while self._outweigh_floor(elapsed_ns := self._least_time()) or self._fill_sample(elapsed_ns):
+            pass
         self._idle = [self._reading(sample) for sample in self._meter.idle_samples(IDLE_SAMPLES)]
+        self._warm_ups: list[float] = []
 
-    def _use_meter(self, repeats: int) -> None:
+    def _use_meter(self, repeats: int, expected_ns: float) -> None:
         self._meter_scope.close()
-        work = self.workload
-        self._meter = Meter(self._meter_scope, work.passes, work.outputs, repeats, work.period, work.submit_apart)
+        replicas = [Replica(self.workload.passes, self.workload.outputs), *self._replicas]
+        submit_apart = expected_ns > rules.PART_SECONDS * 1e9
+        self._meter = Meter(self._meter_scope, replicas, repeats, self.workload.period, submit_apart)
+        self._least_work_ns = inf
 
-    def _shortfall(self) -> int:
-        """By how much to grow. A slow reading may be the host's hiccup, so it is taken again unless it is long."""
-        elapsed = self.exercise()
-        if rules.growth(elapsed, self._limits) == 1 and elapsed < self._limits.max_seconds * 1e9 / 2:
-            elapsed = min(elapsed, self.exercise())
-        return rules.growth(elapsed, self._limits)
+    def _least_time(self) -> float:
+        """A sample's time. A slow reading may be the host's hiccup, so it is taken again unless it is long."""
+        elapsed_ns = self.exercise()
+        if rules.growth(elapsed_ns, self._limits) == 1 and elapsed_ns < self._limits.max_seconds * 1e9 / 2:
+            elapsed_ns = min(elapsed_ns, self.exercise())
+        return elapsed_ns
+
+    def _fill_sample(self, elapsed_ns: float) -> bool:
+        factor, repeats = rules.growth(elapsed_ns, self._limits), self._meter.repeats
+        if factor == 1:
+            return False
+        if repeats == 1 and not self._replicas and self._grow(factor, elapsed_ns):
+            return True
+        more = min(repeats * factor, rules.MOST_REPEATS)
+        if more > repeats:
+            self._use_meter(more, elapsed_ns * more / repeats)
+        return more > repeats
+
+    def _grow(self, factor: float, repeat_ns: float) -> bool:
+        """Have the workload do more in each repeat, if it can, and if that still fits a submission."""
+        whole = 1 << (ceil(factor) - 1).bit_length()
+        while whole * repeat_ns > rules.PART_SECONDS * 1e9 and whole > 1:
+            whole //= 2
+        grown = whole > 1 and self.workload.grow(whole)
+        if grown:
+            self._use_meter(1, whole * repeat_ns)
+        return grown
+
+    def _outweigh_floor(self, elapsed_ns: float) -> bool:
+        factor = rules.growth_over_floor(self._floor_share(self._least_work_ns))
+        repeat_ns, count = elapsed_ns / self._meter.repeats, 1 + len(self._replicas)
+        if factor == 1:
+            return False
+        if count == 1 and self._grow(factor, repeat_ns):
+            return True
+        fitting = int(count * rules.PART_SECONDS * 1e9 / max(repeat_ns, 1))
+        for _ in range(count, min(ceil(count * factor), fitting, rules.MOST_REPLICAS)):
+            if self._scope.gpu.memory_share > REPLICAS_MEMORY_SHARE:
+                break
+            if not (replica := self.workload.replica(self._scope)):
+                break
+            self._replicas.append(replica)
+        if len(self._replicas) >= count:
+            self._use_meter(1, repeat_ns * (1 + len(self._replicas)) / count)
+        return len(self._replicas) >= count
+
+    def _floor_share(self, work_ns: float) -> float:
+        """Of a sample whose counted passes took this long. Zero if the clock reads nothing."""
+        return self._floor_ns * self._counted_intervals * self._meter.repeats / work_ns if work_ns > 0 else 0.0
+
+    def _sample(self) -> Sample:
+        sample = self._meter.sample()
+        self._floor_ns = min(self._floor_ns, sample.floor_ns)
+        self._least_work_ns = min(self._least_work_ns, sum(sample.passes_ns[name] for name in self._counted))
+        return sample
 
     def exercise(self) -> float:
         """Run a sample that is not kept. Its nanoseconds by the host's clock, without those of submitting."""
-        return self._meter.sample().host_ns - self._scope.gpu.latency_ns
-
-    @property
-    def allocated_bytes(self) -> int:
-        return self._scope.allocated_bytes + self._meter_scope.allocated_bytes
+        sample = self._sample()
+        return sample.host_ns - sample.submissions * self._scope.gpu.latency_ns
 
     def advance(self) -> bool:
         """Take one sample, to warm up or to keep. False, with nothing taken, once there are enough."""
         if not rules.is_warm(self._warm_ups, self._limits):
-            self._warm_ups.append(self._meter.sample().host_ns)
+            self._warm_ups.append(self._sample().host_ns)
+            # A GPU that has left its idle clocks does the work sooner, which raises the floor's share.
+            if rules.is_warm(self._warm_ups, self._limits) and self._outweigh_floor(min(self._warm_ups)):
+                self._calibrate()
             self._first_load = HostLoad.now()
             return True
         spent_ns = sum(sample.host_ns for sample in self._samples)
         if self._extra_samples or rules.may_stop(self._times_ns(), spent_ns, self._limits):
-            if self._extra_samples == SAMPLES_TO_DISPEL_DOUBT or not self.clock_doubt():
+            if self._extra_samples == SAMPLES_TO_DISPEL_DOUBT or not self._timestamp_doubt():
                 self._last_load = HostLoad.now()
                 return False
             self._extra_samples += 1
-        self._samples.append(self._meter.sample())
+        self._samples.append(self._sample())
         return True
 
     def _reading(self, sample: Sample) -> Reading:
         return Reading(sample.host_ns, sample.span_ns, sum(sample.passes_ns.values()))
 
-    def clock_doubt(self) -> str | None:
+    def _timestamp_doubt(self) -> str | None:
         if not self._scope.gpu.info.limit("timestampValidBits"):
             return "the device has no clock: timestampValidBits is 0"
         readings = [self._reading(sample) for sample in self._samples]
-        submissions = len(self.workload.passes) if self.workload.submit_apart else 1
-        return doubt(readings, self._idle, self._scope.gpu.latency_ns, submissions)
+        return doubt(readings, self._idle, self._scope.gpu.latency_ns, self._samples[0].submissions)
+
+    def _clock_rate(self) -> ClockRate:
+        gpu = self._scope.gpu
+        return gpu.shared("clock rate", lambda: measure_clock_rate(partial(time_busy_work, gpu)))
+
+    def clock_doubt(self) -> str | None:
+        return self._timestamp_doubt() or self._clock_rate().failure
 
     @property
     def _units(self) -> float:
-        return self.workload.units * self._meter.repeats
+        return self.workload.units * self._meter.repeats * (1 + len(self._replicas))
 
     def _times_ns(self, names: set[str] | None = None) -> list[float]:
         return [
@@ -113,13 +178,14 @@ class Measurement:
             units_per_sample=self._units,
             passes_ns={name: median(self._times_ns({name})) for name in names} if len(names) > 1 else {},
             host_load=self._last_load.share_since(self._first_load),
+            floor_share=round(self._floor_share(median(times) * self._units), 4),
+            replicas=1 + len(self._replicas),
+            clock_unconfirmed=self._clock_rate().rate is None,
         )
 
     def judge(self) -> Outcome:
         outputs, agreeing, repeats = self._meter.read_back()
         with np.errstate(invalid="ignore", over="ignore"):  # Poison and a faulty driver's output hold NaNs.
             outcome = self.workload.check(outputs)
-        failure = f"{repeats - agreeing} of {repeats} timed repeats did not leave the output that was checked"
-        seen = {"repeats": repeats, "agreeing": agreeing}
-        outcome.checks.append(Check("every repeat", failure if agreeing != repeats else None, seen=seen))
+        outcome.checks.append(every_repeat("every repeat", agreeing, repeats))
         return outcome

@@ -11,8 +11,8 @@ from vkbench.errors import InputError
 from vkbench.results.files import slug
 from vkbench.texture.srgb import linear_to_srgb
 
-# Leaves room, within the 255 bytes of a file name, for the hash and the picture's name.
-LONGEST_STEM_BYTES = 120
+# Paths on Windows end at 260 characters, so a picture's file name has at most 48.
+LONGEST_SUITE_NAME, LONGEST_PICTURE_NAME, HASH_DIGITS = 10, 22, 10
 
 
 def to_bytes(picture: np.ndarray) -> np.ndarray:
@@ -27,12 +27,16 @@ def to_bytes(picture: np.ndarray) -> np.ndarray:
     return np.rint(linear_to_srgb(light) * 255).astype(np.uint8)
 
 
+def _file_name(case_id: str, picture: str) -> str:
+    identity = sha256(f"{case_id} {picture}".encode()).hexdigest()[:HASH_DIGITS]
+    suite = slug(case_id.partition("/")[0])[:LONGEST_SUITE_NAME]
+    return f"{suite}-{identity}-{slug(picture)[-LONGEST_PICTURE_NAME:]}.png"
+
+
 def save_pictures(results_path: Path, case_id: str, pictures: Mapping[str, np.ndarray]) -> dict[str, str]:
     """The saved paths by name, relative to the results file."""
     folder = results_path.with_name(f"{results_path.stem}-images")
-    readable = slug(case_id).encode()[:LONGEST_STEM_BYTES].decode(errors="ignore")
-    stem = f"{readable}-{sha256(case_id.encode()).hexdigest()[:6]}"
-    names = {name: f"{stem}-{slug(name)}.png" for name in pictures}
+    names = {name: _file_name(case_id, name) for name in pictures}
     try:
         folder.mkdir(exist_ok=True)
         for name, picture in pictures.items():

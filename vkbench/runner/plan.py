@@ -6,7 +6,7 @@ from math import prod
 from pathlib import Path
 
 from vkbench.errors import InputError, choose
-from vkbench.results.schema import Value, case_id
+from vkbench.results.schema import Value
 from vkbench.results.sources import matching_ids
 from vkbench.suites.base import Params, Suite
 from vkbench.suites.registry import SUITE_NAMES, find_suite
@@ -101,7 +101,7 @@ def make_plan(selections: Sequence[Selection], settings: Settings, case_globs: S
         names += [sources.add_file(file) for file in selection.textures]
         for suite, suite_values in zip(suites, values, strict=True):
             for params in _expand(suite, suite_values, frozenset(given), names, sources, settings.quick):
-                identity = case_id(suite.name, params)
+                identity = suite.case_id(params)
                 cases.setdefault(identity, PlannedCase(identity, suite, dict(sorted(params.items()))))
     chosen = _matching(list(cases.values()), case_globs)
     used = {case.params["texture"] for case in chosen if case.suite.textured}

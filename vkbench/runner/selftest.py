@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from vkbench.gpu.instance import Adapter
 from vkbench.results.schema import Case
 from vkbench.runner.batches import BatchRunner
@@ -17,7 +19,7 @@ SETTINGS = Settings(quick=True, effort="fast", limits=SHORTEST_LIMITS)
 class Verdict(NamedTuple):
     fault: str
     result: Literal["caught", "missed", "untested"]
-    """A fault is untested if the device does not pass its case even without it."""
+    """A fault is untested if the device does not pass its case even without it, or lacks what the fault uses."""
     case: Case
     """With the fault, or without it if it is untested."""
 
@@ -41,6 +43,9 @@ def selftest(adapter: Adapter, suites: Sequence[str | Suite] = ()) -> Iterator[V
         controls = _run(adapter, plans)
         for trial, plan in zip(suite.trials, plans, strict=True):
             control = controls[plan.cases[0].id]
+            if lacking := [name for name in trial.fault.features if name not in adapter.info.features]:
+                reason = f"the fault cannot be planted without {', '.join(lacking)}"
+                control = replace(control, status="unsupported", reason=reason) if control.status == "ok" else control
             if control.status != "ok":
                 yield Verdict(trial.fault.name, "untested", control)
                 continue

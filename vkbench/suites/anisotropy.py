@@ -30,10 +30,10 @@ class AnisotropyWorkload(sampling.Sampling):
         gradients = footprint(length, FOOTPRINT_BREADTH, self._angle, (texture.width, texture.height))
         super().__init__(
             scope,
-            upload_texture(scope, texture),
+            [upload_texture(scope, texture)],
             lambda: [sampling.shared_envelope(texture)],
             SamplerState(anisotropy=params["anisotropy"]),
-            params["stage"],
+            params,
             gradient_mode(params["stage"]),
             sampling.patch_walk(scope.gpu.info, gradients),
         )
@@ -64,6 +64,7 @@ class AnisotropySuite(Suite):
         axes.Axis(
             "anisotropy", "The sampler's maxAnisotropy; 1 turns it off", axes.one_of(*DEGREES), DEGREES, (1, 4, 16)
         ),
+        axes.PRECISION,
     )
     metrics = (
         sampling.LOOKUP_RATE,
@@ -74,7 +75,8 @@ class AnisotropySuite(Suite):
     trials = (
         Trial(faults.ANISOTROPY_OFF, {"anisotropy": 16, "stage": "fragment"}),
         Trial(faults.anisotropy_capped(8), {"anisotropy": 16, "stage": "fragment"}),
-        Trial(faults.ANISOTROPY_FAKED, {"anisotropy": 16, "stage": "fragment"}),
+        Trial(faults.anisotropy_capped(12), {"anisotropy": 16, "stage": "fragment"}),
+        Trial(faults.ANISOTROPY_FAKED, {"anisotropy": 4, "stage": "fragment"}),
         Trial(faults.ANISOTROPY_OFF, {"anisotropy": 2}),
         Trial(faults.MIP_MODE_IGNORED, {"anisotropy": 4}),
         Trial(faults.lod_bias(-0.5), {}),

@@ -1,20 +1,20 @@
 """The `atlas` suite: finding a texel of a face's own sprite, by derivatives or by known sizes."""
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from vkbench.errors import UnsupportedError
 from vkbench.gpu import faults
-from vkbench.gpu.commands import Commands, run_once
+from vkbench.gpu.commands import Commands, Rectangle
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Pass
+from vkbench.gpu.meter import Pass, Replica, draw_untimed
 from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.resources import R32_UINT, Image, TargetFormat, sampler
-from vkbench.gpu.transfer import download, upload_buffer, upload_texture
+from vkbench.gpu.transfer import upload_buffer, upload_texture
 from vkbench.reference import atlas as reference
 from vkbench.reference.atlas import LARGEST_ATLAS, NO_FACE, ORIENTATIONS, Sprites, Wall
 from vkbench.results.schema import Metric, Value
@@ -22,6 +22,7 @@ from vkbench.suites.axes import Axis, count, frame_size, number, one_of, resolut
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload, departures
 from vkbench.suites.checks import Check, within
 from vkbench.suites.sampler_probes import judge_sampler
+from vkbench.suites.splitting import frame_areas
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
@@ -33,6 +34,8 @@ STATE = SamplerState("nearest", "clamp")
 VARIED_ONE_AT_A_TIME = ("sprite", "distance", "angle", "orientation")
 EMPTY, RIGHT, WRONG, BLED = range(4)
 ERROR_COLORS = np.array([(0, 0, 0), (70, 70, 70), (255, 190, 0), (230, 30, 30)], np.uint8)
+
+Draw = Callable[[Rectangle, Commands, int], None]
 
 wall_for = lru_cache(maxsize=4)(Wall)
 
@@ -72,9 +75,9 @@ class Judge:
                 kinds[rows][on_face] = np.where(right, RIGHT, np.where(in_sprite, WRONG, BLED))
                 error = np.hypot(*(probed[:, :2] * sprites.atlas - start - chosen - 0.5).T)
                 drift = (probed[:, 2:] * sprites.atlas - start) / sprites.side
-            along = face_uv - 0.5
-            sums = [np.einsum("ij,ij->j", along, other) for other in (drift, along)]
-            return float(error.max(initial=0)), float(error.sum()), np.array(sums, np.float64)
+                along = face_uv - 0.5
+                sums = [np.einsum("ij,ij->j", along, other) for other in (drift, along)]
+                return float(error.max(initial=0)), float(error.sum()), np.array(sums, np.float64)
 
         worst_errors, error_sums, sums = zip(*map_strips(measure, *words.shape), strict=True)
         _, right, wrong, bled = np.bincount(kinds.ravel(), minlength=len(ERROR_COLORS)).tolist()
@@ -116,9 +119,17 @@ class AtlasWorkload(Workload):
         self._texture = upload_texture(scope, atlas).view(), sampler(scope, STATE)
         self._vertices = upload_buffer(scope, self._sprites.vertices(self._wall))
         frame, draw = self._drawing(scope, R32_UINT, "atlas.frag")
-        self.outputs, self.passes = [frame], [draw]
+        self._areas = frame_areas(bench.gpu, self._wall.size, lambda commands, area: draw(area, commands, 0))
+        self.passes, self.outputs = self._passes(draw), [frame]
 
-    def _drawing(self, scope: Scope, format: Format | TargetFormat, shader: str) -> tuple[Image, Pass]:
+    def replica(self, scope: Scope) -> Replica:
+        frame, draw = self._drawing(scope, R32_UINT, "atlas.frag")
+        return Replica(self._passes(draw), [frame])
+
+    def _passes(self, draw: Draw) -> list[Pass]:
+        return [Pass("draw", partial(draw, area)) for area in self._areas]
+
+    def _drawing(self, scope: Scope, format: Format | TargetFormat, shader: str) -> tuple[Image, Draw]:
         frame = Image(scope, format, *self._wall.size, ("color", "transfer_src", "transfer_dst"))
         target = Target(scope, frame)
         pipeline = graphics_pipeline(
@@ -126,21 +137,19 @@ class AtlasWorkload(Workload):
         )
         bound = Bound(scope, pipeline, [self._texture])
 
-        def record(commands: Commands, _repeat: int) -> None:
-            with commands.render(target, [bound], clear=(0, 0, 0, 0)):
+        def draw(area: Rectangle, commands: Commands, _repeat: int) -> None:
+            with commands.render(target, [bound], clear=(0, 0, 0, 0), area=area):
                 commands.bind(bound, struct.pack("=2f", self._sprites.side, self._sprites.side))
                 commands.geometry(self._vertices)
                 commands.draw(len(reference.CORNERS) * self._wall.faces)
 
-        return frame, Pass("draw", record)
+        return frame, draw
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         gpu, shape = self._bench.gpu, self._wall.size[::-1]
         with Scope(gpu) as scope:
             frame, draw = self._drawing(scope, FORMATS["R32G32B32A32_SFLOAT"], "atlas_probe.frag")
-            with run_once(gpu) as commands:
-                draw.record(commands, 0)
-            probe = download(gpu, frame).view(np.float32).reshape(*shape, 4)
+            probe = draw_untimed(self._passes(draw), frame).view(np.float32).reshape(*shape, 4)
         judge = Judge(self._wall, self._sprites, self._from_derivatives, gpu.info.limit("subPixelPrecisionBits"))
         outcome = judge.judge(outputs[0].view(np.uint32).reshape(shape), probe, self._bench.save_images)
         outcome.checks += judge_sampler(gpu, ATLAS_FORMAT, "fragment", STATE, self._texture[1]).checks()
@@ -150,6 +159,7 @@ class AtlasWorkload(Workload):
 class Atlas(Suite):
     name = "atlas"
     description = "Fetching a chosen texel of each face's own sprite from an atlas"
+    workload_version = 2
     unit_of_work = "one frame"
     axes = (
         Axis("technique", "Where the sprite's scale comes from", one_of(*TECHNIQUES), TECHNIQUES),

@@ -26,6 +26,8 @@ class Axis:
     default: Sequence[Value]
     quick: Sequence[Value] | None = None
     """The defaults under `--quick`, where they differ."""
+    implied: bool = False
+    """Whether a case's id leaves the axis out at its first default, so that adding the axis changes no id."""
 
     def defaults(self, quick: bool) -> list[Value]:
         return list(self.quick if quick and self.quick is not None else self.default)
@@ -107,3 +109,4 @@ def frame_size(value: Value) -> tuple[int, int]:
 
 
 STAGE = Axis("stage", "The shader stage that samples", one_of("compute", "fragment"), ("compute", "fragment"))
+PRECISION = Axis("precision", "The GLSL precision of the sampler", one_of("highp", "mediump"), ("highp",), implied=True)

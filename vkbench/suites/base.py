@@ -10,9 +10,9 @@ import numpy as np
 
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.faults import Fault
-from vkbench.gpu.meter import Pass
+from vkbench.gpu.meter import Pass, Replica
 from vkbench.gpu.resources import Buffer, Image
-from vkbench.results.schema import AxisInfo, Case, Metric, SuiteInfo, Time, Value
+from vkbench.results.schema import AxisInfo, Case, Metric, SuiteInfo, Time, Value, case_id
 from vkbench.suites.axes import Axis
 from vkbench.suites.checks import Check
 from vkbench.suites.textures import Textures
@@ -45,18 +45,21 @@ class Workload(ABC):
     """One case, ready on the device. Every repeat of its passes must write the same words into its outputs."""
 
     passes: Sequence[Pass]
+    """A long sample gives each pass a submission of its own, so none should take more than a tenth of a second."""
     outputs: Sequence[Buffer | Image]
     """Poisoned before each repeat and digested after it. Images need the `transfer_src` and `transfer_dst` uses."""
     units: float = 1.0
     """How many of the suite's units of work one repeat does."""
     period: int = 1
     """Passes are recorded with repeat numbers below this."""
-    submit_apart: bool = False
-    """Give each pass its own submission, to keep long work clear of a watchdog."""
 
     def grow(self, factor: int) -> bool:
         """Do up to `factor` times the work in a repeat, if the work has no fixed size. False if nothing changed."""
         return False
+
+    def replica(self, scope: Scope) -> Replica | None:
+        """The same passes with outputs of their own, for work of a fixed size that is too short to time by itself."""
+        return None
 
     @abstractmethod
     def check(self, outputs: list[np.ndarray]) -> Outcome:
@@ -89,6 +92,10 @@ class Suite(ABC):
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
         """The cases for these values of each axis; `given` names the axes that the user set. Repeats are dropped."""
         return (dict(zip(values, combination, strict=True)) for combination in product(*values.values()))
+
+    def case_id(self, params: Params) -> str:
+        implied = {(axis.name, axis.default[0]) for axis in self.axes if axis.implied}
+        return case_id(self.name, {name: value for name, value in params.items() if (name, value) not in implied})
 
     def host_metrics(self, bench: Bench, params: Params) -> Metrics:
         """What needs no device, and so is reported for an unsupported case too."""

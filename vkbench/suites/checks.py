@@ -53,3 +53,8 @@ def within(name: str, device: np.ndarray, low: np.ndarray, high: np.ndarray, jud
         f"{'RGBA'[channel]} = {device[worst]:.4g} where {low[worst]:.4g} to {high[worst]:.4g} is allowed"
     )
     return Check(name, failure, seen=seen, pictures={"device": device, "reference": middle, "mask": wrong})
+
+
+def every_repeat(name: str, agreeing: int, repeats: int) -> Check:
+    failure = f"{repeats - agreeing} of {repeats} timed repeats did not leave the output that was checked"
+    return Check(name, failure if agreeing != repeats else None, seen={"repeats": repeats, "agreeing": agreeing})

@@ -28,6 +28,7 @@ class FilteringSuite(Suite):
         axes.Axis("bias", "The sampler's LOD bias", axes.number(-16, 16), (0, -1, 1), (0, -1)),
         axes.Axis("address", "What lies past the image's edge", axes.one_of(*ADDRESSES), ADDRESSES),
         axes.STAGE,
+        axes.PRECISION,
     )
     metrics = (
         sampling.LOOKUP_RATE,
@@ -66,7 +67,7 @@ class FilteringSuite(Suite):
         walk = sampling.patch_walk(bench.gpu.info, gradients, log2(scale))
         image = upload_texture(scope, texture)
         return sampling.Sampling(
-            scope, image, lambda: [sampling.shared_envelope(texture)], state, stage, plain_mode(stage), walk
+            scope, [image], lambda: [sampling.shared_envelope(texture)], state, params, plain_mode(stage), walk
         )
 
     def relate(self, cases: Sequence[Case]) -> None:

@@ -11,19 +11,19 @@ from vkbench.gpu import faults
 from vkbench.gpu.api import Handle
 from vkbench.gpu.commands import Commands, Rectangle, run_once
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.meter import POISON_COLOR, Pass
+from vkbench.gpu.meter import POISON_COLOR, Pass, Replica, draw_untimed
 from vkbench.gpu.pipelines import Bound, Target, graphics_pipeline
-from vkbench.gpu.resources import Image, View, sampler
-from vkbench.gpu.transfer import download, upload_buffer, upload_texture
+from vkbench.gpu.resources import Buffer, Image, View, sampler
+from vkbench.gpu.transfer import upload_buffer, upload_texture
 from vkbench.reference import gradients as reference
 from vkbench.reference.gradients import QUAD_ORIGINS, STATE, TECHNIQUES, VIEWS, Lookups, Surface, level_read, material
 from vkbench.reference.precision import Precision
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import Axis, frame_size, one_of, resolution
-from vkbench.suites.bands import bands
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload
 from vkbench.suites.checks import Check, within
 from vkbench.suites.sampler_probes import judge_sampler
+from vkbench.suites.splitting import frame_areas
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.psnr import psnr
 from vkbench.texture.strips import STRIP_TEXELS, map_strips
@@ -33,8 +33,6 @@ FRAME_FORMAT = FORMATS["R16G16B16A16_SFLOAT"]
 HALF_FLOAT_STEP = 2.0**-11
 # Checked exactly: this many pixels of the seams, and as many of the whole frame.
 PIXELS_CHECKED = 8192
-# A software driver would take seconds over the largest frames, so it gets them in strips.
-SOFTWARE_PIXELS_A_SUBMISSION = 1 << 21
 # No legal approximation of the footprint moves the LOD by more, so beyond it the gradients are to blame.
 WRONG_MIP_LEVELS = 1.0
 # The picture of the gradients runs from black at one texel a pixel to full at this many.
@@ -54,6 +52,7 @@ class Shader:
         technique: str,
         fine: bool,
         show_gradients: bool = False,
+        areas: Sequence[Rectangle] = (),
     ) -> None:
         format: Format = FORMATS["R32G32B32A32_SFLOAT"] if show_gradients else FRAME_FORMAT
         self.frame = Image(scope, format, *surface.size, ("color", "transfer_src", "transfer_dst"))
@@ -66,10 +65,10 @@ class Shader:
         columns = np.pad(surface.matrix.T, ((0, 0), (0, 1)))
         disc = (*reference.DISC_TINT, reference.DISC_RADIUS, reference.DISC_SCALE)
         self._push = struct.pack("=18f", *columns.flat, *disc)
-        strips = bands(surface.size, SOFTWARE_PIXELS_A_SUBMISSION if scope.gpu.info.is_software else None)
-        self.passes = [Pass("shade", partial(self._record, strip)) for strip in strips]
+        self.areas = areas or frame_areas(scope.gpu, surface.size, lambda commands, area: self._record(area, commands))
+        self.passes = [Pass("shade", partial(self._record, area)) for area in self.areas]
 
-    def _record(self, area: Rectangle, commands: Commands, _repeat: int) -> None:
+    def _record(self, area: Rectangle, commands: Commands, _repeat: int = 0) -> None:
         with commands.render(self._target, [self._bound], area=area):
             commands.bind(self._bound, self._push)
             commands.draw(3)
@@ -78,10 +77,7 @@ class Shader:
         """An untimed frame."""
         with run_once(gpu) as commands:
             commands.clear(self.frame, POISON_COLOR)
-        for each in self.passes:
-            with run_once(gpu) as commands:
-                each.record(commands, 0)
-        return self.pixels(download(gpu, self.frame))
+        return self.pixels(draw_untimed(self.passes, self.frame))
 
     def pixels(self, data: np.ndarray) -> np.ndarray:
         values = data.view(np.float16 if self.frame.format == FRAME_FORMAT else np.float32)
@@ -186,19 +182,28 @@ class GradientsWorkload(Workload):
         self._technique = TECHNIQUES[self._name]
         self._surface = surface_for(params["view"], frame_size(params["resolution"]), self._technique.two_materials)
         self._texture = upload_texture(scope, material().texture).view(), sampler(scope, STATE)
-        self._shader = Shader(scope, self._surface, self._texture, self._name, self._fine)
-        self.outputs = [self._shader.frame]
-        self.passes = list(self._shader.passes)
-        self.submit_apart = len(self.passes) > 1
+        self._new_shader = partial(
+            Shader, surface=self._surface, texture=self._texture, technique=self._name, fine=self._fine
+        )
+        self._shader = self._new_shader(scope)
+        self._seam_bits = None
         if self._technique.diverges:
-            self.passes.append(self._blank_seams(scope))
+            bits = np.packbits(self._surface.seams, bitorder="little")
+            self._seam_bits = upload_buffer(scope, np.pad(bits, (0, -len(bits) % 4)))
+        self.passes, self.outputs = self._work_of(scope, self._shader)
 
-    def _blank_seams(self, scope: Scope) -> Pass:
+    def replica(self, scope: Scope) -> Replica:
+        return self._work_of(scope, self._new_shader(scope, areas=self._shader.areas))
+
+    def _work_of(self, scope: Scope, shader: Shader) -> Replica:
+        blanking = [self._blank_seams(scope, shader.frame, self._seam_bits)] if self._seam_bits else []
+        return Replica([*shader.passes, *blanking], [shader.frame])
+
+    def _blank_seams(self, scope: Scope, frame: Image, seam_bits: Buffer) -> Pass:
         """Undefined pixels may differ from one repeat to the next, so they are wiped before the digest."""
-        bits = np.packbits(self._surface.seams, bitorder="little")
-        target = Target(scope, self._shader.frame, load="LOAD")
+        target = Target(scope, frame, load="LOAD")
         pipeline = graphics_pipeline(scope.gpu, target, "fullscreen.vert", "gradients_blank.frag", ("buffer",))
-        bound = Bound(scope, pipeline, [upload_buffer(scope, np.pad(bits, (0, -len(bits) % 4)))])
+        bound = Bound(scope, pipeline, [seam_bits])
 
         def record(commands: Commands, _repeat: int) -> None:
             with commands.render(target):
@@ -209,9 +214,10 @@ class GradientsWorkload(Workload):
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         gpu, frame = self._bench.gpu, self._shader.pixels(outputs[0])
-        judge = Judge(self._surface, self._name, self._fine, Precision.of(gpu.info))
-        probes = judge_sampler(gpu, material().texture.format, "fragment", STATE, self._texture[1])
-        checks = [every_pixel_drawn(frame), judge.colors(frame), *probes.checks()]
+        sampler_judge = judge_sampler(gpu, material().texture.format, "fragment", STATE, self._texture[1])
+        probes = sampler_judge.checks()
+        judge = Judge(self._surface, self._name, self._fine, sampler_judge.expectation.precision)
+        checks = [every_pixel_drawn(frame), judge.colors(frame), *probes]
         if self._technique.diverges:
             frame = self._shader.render(gpu)
         metrics, lod_error = quality(frame, self._surface)
@@ -222,7 +228,7 @@ class GradientsWorkload(Workload):
         kind = self._technique.gradients
         if kind == "explicit" or (kind == "implicit" and self._bench.save_images):
             with Scope(gpu) as scope:
-                gradients = Shader(scope, self._surface, self._texture, self._name, self._fine, True).render(gpu)
+                gradients = self._new_shader(scope, show_gradients=True).render(gpu)
             if kind == "explicit":
                 checks.append(judge.derivatives(gradients))
             if self._bench.save_images:
@@ -233,6 +239,7 @@ class GradientsWorkload(Workload):
 class Gradients(Suite):
     name = "gradients"
     description = "Texture gradients at the seams of a repeating mapping and in a two-material branch"
+    workload_version = 2
     unit_of_work = "one frame"
     axes = (
         Axis("technique", "How the shader gets its gradients", one_of(*TECHNIQUES), tuple(TECHNIQUES)),

@@ -85,8 +85,11 @@ def receipts_of(words: np.ndarray) -> np.ndarray:
 class Kernel:
     """Runs `walks` walks of width x height threads each, into one output where they lie one below another."""
 
-    def __init__(self, scope: Scope, stage: str, width: int, height: int, walks: int = 1) -> None:
+    def __init__(
+        self, scope: Scope, stage: str, width: int, height: int, walks: int = 1, precision: str = "highp"
+    ) -> None:
         self._scope, self.width, self.height = scope, width, height
+        self._shader = "lookups" if precision == "highp" else f"lookups_{precision}"
         self._target = None
         self.output: Buffer | Image
         if stage == "fragment":
@@ -99,10 +102,10 @@ class Kernel:
         gpu, constants = self._scope.gpu, (mode, image.layers > 1)
         textures = [(image.view(), sampler), (image.view(array=True), sampler)]
         if isinstance(self.output, Buffer):
-            pipeline = compute_pipeline(gpu, "lookups.comp", ("texture", "texture", "buffer"), constants)
+            pipeline = compute_pipeline(gpu, f"{self._shader}.comp", ("texture", "texture", "buffer"), constants)
             return Bound(self._scope, pipeline, [*textures, self.output])
         assert self._target
-        shaders = ("fullscreen.vert", "lookups.frag")
+        shaders = ("fullscreen.vert", f"{self._shader}.frag")
         return Bound(self._scope, graphics_pipeline(gpu, self._target, *shaders, ("texture",) * 2, constants), textures)
 
     def record(self, commands: Commands, walks: Sequence[tuple[Bound, Walk]]) -> None:
@@ -128,11 +131,16 @@ class Kernel:
 
 
 def look_up(
-    gpu: Gpu, stage: str, sampler: Handle, walks: Sequence[tuple[Mode, Image, Walk]], size: tuple[int, int]
+    gpu: Gpu,
+    stage: str,
+    sampler: Handle,
+    walks: Sequence[tuple[Mode, Image, Walk]],
+    size: tuple[int, int],
+    precision: str = "highp",
 ) -> np.ndarray:
     """Untimed: float32 (walks, height, width, 4), what the device returns for walks of this width and height."""
     with Scope(gpu) as temporary:
-        kernel = Kernel(temporary, stage, *size, len(walks))
+        kernel = Kernel(temporary, stage, *size, len(walks), precision)
         bound = {(mode, image): kernel.bind(mode, image, sampler) for mode, image in {walk[:2] for walk in walks}}
         with run_once(gpu) as commands:
             kernel.record(commands, [(bound[mode, image], walk) for mode, image, walk in walks])

@@ -1,6 +1,6 @@
 """Untimed single lookups in textures of our own, which judge a sampler even when the timed picture is flat."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from math import cos, radians, sin
 from typing import NamedTuple
@@ -14,7 +14,15 @@ from vkbench.gpu.resources import sampler as make_sampler
 from vkbench.gpu.transfer import upload_layers, upload_texture
 from vkbench.reference import probe_textures
 from vkbench.reference.bounds import Envelope, bounds
-from vkbench.reference.precision import Band, Precision, explicit_band, gradient_band
+from vkbench.reference.precision import (
+    MOST_FLATTENING,
+    RELAXED_MOST,
+    RELAXED_ROUNDING,
+    Band,
+    Precision,
+    explicit_band,
+    gradient_band,
+)
 from vkbench.reference.probe_textures import NOISE_SIDE, RULER_SIDE, ProbeTexture
 from vkbench.suites.checks import Check, within
 from vkbench.suites.lookups import GROUP, RECEIPT_ROUNDING, Mode, Pair, Walk, gradient_mode, look_up, show_to_a_draw
@@ -23,6 +31,7 @@ from vkbench.texture.sampler_state import SamplerState
 
 PROBE_SIZE = (128, 8)
 MOST_ANISOTROPY = 16
+FLOAT32_ROUNDING = 2.0**-23
 # Magnified; whole levels; each side of a nearest-mip choice; past the last level.
 EXPLICIT_LODS = (-1.0, 0.0, 0.3125, 0.6875, 1.0, 2.375, 9.0)
 # Texels a pixel along x and y: magnified, minified, and longer on each screen axis.
@@ -36,6 +45,14 @@ LEAST_KERNEL_WIDTH = 1.3
 LEAST_SHARE_OF_BOX_WIDTH = 0.35
 # Half-way between two levels, snapping towards a whole level has no direction, so both levels must still count.
 BLEND_AT_HALF = (0.2, 0.8)
+# LODs between two levels at which the blend is read. The ruler for it is of half floats, which hide no weight.
+CURVE_LODS, CURVE_FORMAT = 1 + np.arange(1, 16) / 16, FORMATS["R16G16B16A16_SFLOAT"]
+# An octave of LODs, over which any snapping to whole levels cancels out.
+OCTAVE_LODS = 1 + np.arange(8) / 8
+# In levels, and half of what 12x for 16x gives. Errors that the two footprints share have cancelled.
+MOST_LOD_OVER_ROUND = 0.2
+# Under a larger bias, the footprints that undo it are too short for the coordinates' step.
+LARGEST_BIAS_UNDONE = 4
 # Few enough lookups that each one's share of the mean stands out from the filter's error.
 SHORT_WALK = Walk((0.013, 0.027), (1 / NOISE_SIDE, 0), (0, 1 / NOISE_SIDE), step=(0.245, 0.43), count=8)
 
@@ -76,6 +93,16 @@ class Expectation:
         gradients = None if mode == Mode.EXPLICIT_LOD else walk.gradients
         return bounds(image, self.state, self.precision, uv, self.band(walk.lod, gradients, image.size), gradients)
 
+    def mean_of_walk(self, lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The bounds of a thread's sum over its count, from those of its lookups, (rows, columns, count, 4)."""
+        magnitudes = np.maximum(np.abs(lows), np.abs(highs), dtype=np.float64)
+        rounding = (RECEIPT_ROUNDING + lows.shape[2] * FLOAT32_ROUNDING) * magnitudes.mean(axis=2)
+        if self.precision.relaxed:
+            # Four lookups are added in mediump, in two steps.
+            rounding += 2 * RELAXED_ROUNDING * magnitudes.mean(axis=2)
+            rounding[4 * magnitudes.max(axis=2) >= RELAXED_MOST] = np.inf
+        return lows.mean(axis=2, dtype=np.float64) - rounding, highs.mean(axis=2, dtype=np.float64) + rounding
+
     def check(self, name: str, device: np.ndarray, walks: Sequence[tuple[Mode, Envelope, Walk]]) -> Check:
         """Of single lookups, (walks, rows, columns, 4)."""
         pixels = np.arange(device.shape[2]), np.arange(device.shape[1])
@@ -95,24 +122,66 @@ def footprint(length: float, breadth: float, degrees: float, size: tuple[int, in
 class SamplerJudge:
     """Holds one sampler, as `read` gives its answers, against its settings."""
 
-    def __init__(self, read: Reader, format: Format, stage: str, state: SamplerState, precision: Precision) -> None:
+    def __init__(
+        self,
+        read: Reader,
+        format: Format,
+        stage: str,
+        state: SamplerState,
+        precision: Precision,
+        remember: Callable[[Hashable, Callable[[], Check]], Check] = lambda _key, judge: judge(),
+    ) -> None:
+        """`remember` may keep a check's result for the device, by a key."""
+        self._remember = remember
         self._read, self._format, self._stage, self._state = read, format, stage, state
         self.expectation = Expectation(state, precision)
 
     def checks(self, measure_degree: bool = False) -> list[Check]:
-        """If the anisotropic filter turns out not to be the one asked for, `expectation` allows any from then on."""
-        checks = []
+        """If the filter turns out not to be the one asked for, `expectation` allows the one found from then on."""
+        curve, checks = self._noting_the_curve(), []
         if self._state.anisotropy > 1 or measure_degree:
             checks.append(self._noting(self._degree()))
         if self._state.anisotropy > 1 and self._state.blends_levels:
             checks.append(self._noting(self._level_blend()))
-        return [*checks, self._noise()]
+        return [*checks, *curve, self._noise()]
 
     def _noting(self, check: Check) -> Check:
         # With anisotropy off nothing is left to the implementation, so a wrong level stays an error.
         if check.failure and self._state.anisotropy > 1:
             self.expectation = replace(self.expectation, any_degree=True)
         return check
+
+    def _noting_the_curve(self) -> list[Check]:
+        """Under anisotropy the blend is the implementation's choice, so there is no such check."""
+        if self._state.anisotropy > 1 or not self._state.blends_levels:
+            return []
+        check = self._remember(("trilinear curve", self._stage, self._state), self._trilinear_curve)
+        if check.failure:
+            self.expectation = self._with_flattening()
+        return [check]
+
+    def _with_flattening(self) -> Expectation:
+        return replace(self.expectation, precision=self.expectation.precision._replace(flattening=MOST_FLATTENING))
+
+    def _trilinear_curve(self) -> Check:
+        """Fails if the blend of two levels follows a flattened curve. Any other error is for the noise probe."""
+        ruler = probe_textures.ruler(CURVE_FORMAT)
+        explicit = [Walk((0.5, 0.5), (0, 0), (0, 0), lod=lod - self._state.bias) for lod in CURVE_LODS]
+        lookups = [Lookups(Mode.EXPLICIT_LOD, ruler, walk) for walk in explicit]
+        lookups += [self._over_ruler(2**lod, 1, 0)._replace(probe=ruler) for lod in CURVE_LODS]
+        device = self._read(lookups)[:, :1, :1]
+        walks = [(mode, ruler.envelope, walk) for mode, _, walk in lookups]
+        strict = Expectation(self._state, self.expectation.precision._replace(flattening=0.0))
+        linear = not strict.check("", device, walks).failure
+        if linear or self._with_flattening().check("", device, walks).failure:
+            return Check("trilinear curve", seen={"linear": linear})
+        lods, levels = np.tile(CURVE_LODS, 2), ruler.level_of(device[:, 0, 0, 0])
+        worst = np.abs(levels - lods).argmax()
+        failure = (
+            f"trilinear optimisation: the blend of two mip levels is flattened towards the nearer one, "
+            f"so that LOD {lods[worst]:.2f} read level {levels[worst]:.2f}"
+        )
+        return Check("trilinear curve", failure, "ineffective", {"linear": False})
 
     def _noise(self) -> Check:
         probe = probe_textures.noise(self._format)
@@ -164,6 +233,7 @@ class SamplerJudge:
 
     def degree_at(self, ratio: float, degrees: float) -> Check:
         """For a footprint of this shape. `seen["degree"]` is the anisotropy that its LOD shows."""
+        self._noting_the_curve()
         lookups = self._over_ruler(max(LONG_FOOTPRINT, 2.0 * ratio), ratio, degrees)
         return self._noting(self._degree_check("anisotropy of this footprint", lookups, *self._levels_read([lookups])))
 
@@ -175,7 +245,11 @@ class SamplerJudge:
         levels = self._levels_read(lookups)
         checks = [self._degree_check("anisotropy", each, level) for each, level in zip(lookups, levels, strict=True)]
         worst = min(checks, key=lambda check: (not check.failure, check.seen["degree"]))
-        if worst.failure or asked == 1 or self._state.bias or not self._state.blends_levels:
+        if worst.failure or asked == 1:
+            return worst
+        if self._state.bias <= LARGEST_BIAS_UNDONE and (relative := self._degree_beside_round_footprints()).failure:
+            return relative
+        if self._state.bias or not self._state.blends_levels:
             return worst
 
         # A sharp level alone is only a LOD bias. Real anisotropy also averages along the footprint.
@@ -188,6 +262,24 @@ class SamplerJudge:
                 )
                 return Check("anisotropy", failure, "ineffective", {"degree": taps, "averages": False})
         return worst
+
+    def _degree_beside_round_footprints(self) -> Check:
+        """A long footprint must read the level of a round one that is shorter by the degree, on the same sampler.
+
+        The device's own errors in a gradient's length and in log2 cancel, so this is much tighter than the LOD band.
+        """
+        asked = self._state.anisotropy
+        long = [self._over_ruler(asked * 2**lod, 2 * MOST_ANISOTROPY, 0) for lod in OCTAVE_LODS]
+        round_ = [self._over_ruler(2**lod, 1, 0) for lod in OCTAVE_LODS]
+        long_level, round_level = np.reshape(self._levels_read(long + round_), (2, -1)).mean(axis=1)
+        # A device may take a round footprint for a slightly long one and sharpen it, which is no fault of the degree.
+        excess = float(long_level - max(round_level, OCTAVE_LODS.mean()))
+        degree = asked / 2**excess
+        failure = (
+            f"{asked}x anisotropy gave the LOD of {degree:.2g}x: long footprints read {excess:.2f} levels more than "
+            f"round ones {asked} times shorter, where {MOST_LOD_OVER_ROUND} is allowed"
+        )
+        return Check("anisotropy", failure if excess > MOST_LOD_OVER_ROUND else None, "ineffective", {"degree": degree})
 
     def _kernel_widths(self) -> list[float]:
         """Along u and v, in texels of the top level: the area under the response to a line, over its peak."""
@@ -208,7 +300,9 @@ class SamplerJudge:
         return Check("mip blending", failure, "ineffective", {"level": level})
 
 
-def judge_sampler(gpu: Gpu, format: Format, stage: str, state: SamplerState, sampler: Handle) -> SamplerJudge:
+def judge_sampler(
+    gpu: Gpu, format: Format, stage: str, state: SamplerState, sampler: Handle, precision: str = "highp"
+) -> SamplerJudge:
     """A judge of this very sampler object. Anisotropy can be judged only with mips and repeat addressing."""
 
     def upload(probe: ProbeTexture) -> Image:
@@ -217,27 +311,26 @@ def judge_sampler(gpu: Gpu, format: Format, stage: str, state: SamplerState, sam
         return image
 
     def image_of(probe: ProbeTexture) -> Image:
-        return gpu.shared((format, probe.name), lambda: upload(probe))
+        return gpu.shared((probe.texture.format, probe.name), lambda: upload(probe))
 
     def read(lookups: Sequence[Lookups]) -> np.ndarray:
         walks = [(mode, image_of(probe), walk) for mode, probe, walk in lookups]
-        return look_up(gpu, stage, sampler, walks, PROBE_SIZE)
+        return look_up(gpu, stage, sampler, walks, PROBE_SIZE, precision)
 
-    return SamplerJudge(read, format, stage, state, Precision.of(gpu.info))
+    return SamplerJudge(read, format, stage, state, Precision.of(gpu.info, precision), gpu.shared)
 
 
-def judge_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool) -> Check:
+def judge_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool, precision: str) -> Check:
     """Whether the timed pipeline makes all of a thread's lookups. In a flat picture, merged ones give the same sum."""
 
     def judge() -> Check:
         probe, state = probe_textures.noise(FORMATS["R8G8B8A8_UNORM"]), SamplerState("bilinear")
         with Scope(gpu) as scope:
             image = upload_layers(scope, [probe.texture], 1 + layered)
-            (sums,) = look_up(gpu, stage, make_sampler(scope, state), [(mode, image, SHORT_WALK)], GROUP)
+            (sums,) = look_up(gpu, stage, make_sampler(scope, state), [(mode, image, SHORT_WALK)], GROUP, precision)
         uv = SHORT_WALK.coordinates(*map(np.arange, GROUP))
-        ends = Expectation(state, Precision.of(gpu.info)).lookups(probe.envelope, mode, SHORT_WALK, uv)
-        low, high = (end.mean(axis=2) for end in ends)
-        rounding = 2 * RECEIPT_ROUNDING * high
-        return within("probe walk", sums / SHORT_WALK.count, low - rounding, high + rounding)
+        expectation = Expectation(state, Precision.of(gpu.info, precision))
+        low, high = expectation.mean_of_walk(*expectation.lookups(probe.envelope, mode, SHORT_WALK, uv))
+        return within("probe walk", sums / SHORT_WALK.count, low, high)
 
-    return gpu.shared(("kernel check", stage, mode, layered), judge)
+    return gpu.shared(("kernel check", stage, mode, layered, precision), judge)

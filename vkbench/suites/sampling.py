@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import gcd
 
 import numpy as np
@@ -10,15 +10,15 @@ import numpy as np
 from vkbench.device_info import DeviceInfo
 from vkbench.gpu.commands import Commands
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Pass
+from vkbench.gpu.meter import Pass, Replica
+from vkbench.gpu.pipelines import Bound
 from vkbench.gpu.resources import Image, sampler
 from vkbench.reference.bounds import Envelope, envelope
 from vkbench.results.schema import Metric, Time
-from vkbench.suites.base import Metrics, Outcome, Workload
+from vkbench.suites.base import Metrics, Outcome, Params, Workload
 from vkbench.suites.checks import Check, within
 from vkbench.suites.lookups import (
     GROUP,
-    RECEIPT_ROUNDING,
     Kernel,
     Mode,
     Pair,
@@ -41,7 +41,6 @@ SMALLEST_GRID_SIDE = 32
 # Threads that differ by a multiple of this read the same texels, so that a case's work is the same at any grid size.
 PATCH_MASK = SMALLEST_GRID_SIDE - 1
 CHECKED_COLUMNS, CHECKED_ROWS = 8, 8
-FLOAT32_ROUNDING = 2.0**-23
 # Larger pictures start at a lower mip: the reference holds 32 bytes a texel, and no footprint here is that wide.
 LARGEST_SIDE = 2048
 
@@ -91,40 +90,42 @@ class Sampling(Workload):
     def __init__(
         self,
         scope: Scope,
-        image: Image,
+        images: Sequence[Image],
         layer_envelopes: Callable[[], Sequence[Envelope]],
         state: SamplerState,
-        stage: str,
+        params: Params,
         mode: Mode,
         walk: Walk,
         least_threads: int = 0,
     ) -> None:
-        """The image's layers take the envelopes in turn. They are made only when the check needs them."""
+        """The images are alike, and their layers take the envelopes in turn, which are made only for the check.
+
+        `params` give the stage and the precision.
+        """
+        self.image = image = images[0]
         assert isinstance(image.format, Format)
-        self._gpu, self.image, self._layer_envelopes = scope.gpu, image, layer_envelopes
-        self._stage, self._mode, self._walk = stage, mode, walk
+        self._gpu, self._images, self._layer_envelopes = scope.gpu, images, layer_envelopes
+        self._stage, self._precision, self._mode, self._walk = params["stage"], params["precision"], mode, walk
         self._sampler = sampler(scope, state)
-        self.judge = judge_sampler(scope.gpu, image.format, stage, state, self._sampler)
-        if stage == "compute":
+        self.judge = judge_sampler(scope.gpu, image.format, self._stage, state, self._sampler, self._precision)
+        if self._stage == "compute":
             show_to_a_draw(image, self._sampler)
-        self._grid_scope = Scope(scope.gpu)
-        scope.defer(self._grid_scope.close)
-        self._set_threads(max(least_threads, SMALLEST_GRID_SIDE**2))
-        self.passes = [Pass("lookups", self._record)]
 
         # One repeat may touch only part of a large image, so the next starts at other layers. Layers two apart
         # hold the same picture, which keeps the output the same.
-        self.period = max(image.layers // 2, 1)
-        self._layer_stride = next(2 * pairs for pairs in range(walk.count // 2, 2**16) if gcd(pairs, self.period) == 1)
+        starts = max(image.layers // 2, 1)
+        self.period = starts * len(images)
+        self._layer_stride = next(2 * pairs for pairs in range(walk.count // 2, 2**16) if gcd(pairs, starts) == 1)
+        self._grid_scope = scope.child()
+        self._set_threads(max(least_threads, SMALLEST_GRID_SIDE**2))
 
     def _set_threads(self, threads: int) -> None:
         self._threads = 1 << (threads - 1).bit_length()
         # Wide before tall: a rasteriser that gives each core whole tiles would run a small square on one core.
         width = min(self._threads // GROUP[1], largest_grid_side(self._gpu.info))
+        self._grid = width, self._threads // width
         self._grid_scope.close()
-        self._kernel = Kernel(self._grid_scope, self._stage, width, self._threads // width)
-        self._bound = self._kernel.bind(self._mode, self.image, self._sampler)
-        self.outputs = [self._kernel.output]
+        self.passes, self.outputs = self.replica(self._grid_scope)
         self.units = self._threads * self._walk.count / LOOKUPS_PER_UNIT
 
     def grow(self, factor: int) -> bool:
@@ -134,9 +135,15 @@ class Sampling(Workload):
         self._set_threads(threads)
         return True
 
-    def _record(self, commands: Commands, repeat: int) -> None:
-        walk = replace(self._walk, first_layer=repeat * self._layer_stride % self.image.layers)
-        self._kernel.record(commands, [(self._bound, walk)])
+    def replica(self, scope: Scope) -> Replica:
+        kernel = Kernel(scope, self._stage, *self._grid, precision=self._precision)
+        bound = [kernel.bind(self._mode, image, self._sampler) for image in self._images]
+        return Replica([Pass("lookups", partial(self._record, kernel, bound))], [kernel.output])
+
+    def _record(self, kernel: Kernel, bound: Sequence[Bound], commands: Commands, repeat: int) -> None:
+        start, image = divmod(repeat, len(bound))
+        walk = replace(self._walk, first_layer=start * self._layer_stride % self.image.layers)
+        kernel.record(commands, [(bound[image], walk)])
 
     def timed_metrics(self, time: Time) -> Metrics:
         return {LOOKUP_RATE.name: LOOKUPS_PER_UNIT / time.median_ns * 1e9}
@@ -146,24 +153,25 @@ class Sampling(Workload):
 
     def outcome(self, outputs: list[np.ndarray], probes: list[Check]) -> Outcome:
         """The probes come first, since they settle whether the output is held to the anisotropy that was asked."""
-        (words,) = self._kernel.words(outputs[0])
+        words = outputs[0].view(np.uint32).reshape(*self._grid[::-1], 4)
         envelopes = self._layer_envelopes()
         checks = [self._every_thread(words), self._single_lookups(envelopes), self._sums(words, envelopes), *probes]
         image = self.image
-        checks.append(judge_kernel(self._gpu, self._stage, self._mode, image.layers > 1))
+        checks.append(judge_kernel(self._gpu, self._stage, self._mode, image.layers > 1, self._precision))
         sizes = {
             "width": image.width,
             "height": image.height,
             "levels": image.levels,
             "layers": image.layers,
-            "texels": image.width * image.height * image.layers,
+            "images": len(self._images),
+            "texels": image.width * image.height * image.layers * len(self._images),
             "threads": self._threads,
             "lookups_per_thread": self._walk.count,
         }
         return Outcome(checks, sizes=sizes)
 
     def _every_thread(self, words: np.ndarray) -> Check:
-        missing = receipts_of(words) != self._walk.receipts(self._kernel.width, self._kernel.height)
+        missing = receipts_of(words) != self._walk.receipts(*self._grid)
         seen = {"checked": missing.size, "wrong": int(np.count_nonzero(missing))}
         if not seen["wrong"]:
             return Check("every thread", seen=seen)
@@ -184,7 +192,12 @@ class Sampling(Workload):
         ]
         size = (SMALLEST_GRID_SIDE, PROBE_SIZE[1])
         device = look_up(
-            self._gpu, self._stage, self._sampler, [(self._mode, self.image, walk) for walk in walks], size
+            self._gpu,
+            self._stage,
+            self._sampler,
+            [(self._mode, self.image, walk) for walk in walks],
+            size,
+            self._precision,
         )
         expected = [(self._mode, envelopes[walk.first_layer % len(envelopes)], walk) for walk in walks]
         return self.judge.expectation.check("single lookups", device, expected)
@@ -192,17 +205,17 @@ class Sampling(Workload):
     def _sums(self, words: np.ndarray, envelopes: Sequence[Envelope]) -> Check:
         """Every lookup of a seeded lattice of the timed threads."""
         random = np.random.default_rng(0)
-        columns = random.choice(self._kernel.width, CHECKED_COLUMNS, replace=False)
-        rows = random.choice(self._kernel.height, CHECKED_ROWS, replace=False)
+        columns = random.choice(self._grid[0], CHECKED_COLUMNS, replace=False)
+        rows = random.choice(self._grid[1], CHECKED_ROWS, replace=False)
         uv = self._walk.coordinates(columns, rows)
         ends = [
             self.judge.expectation.lookups(image, self._mode, self._walk, uv[:, :, turn :: len(envelopes)])
             for turn, image in enumerate(envelopes)
         ]
-        lows, highs = (np.concatenate(each, axis=2, dtype=np.float64) for each in zip(*ends, strict=True))
+        low, high = self.judge.expectation.mean_of_walk(
+            *(np.concatenate(each, axis=2) for each in zip(*ends, strict=True))
+        )
         count = self._walk.count
-        rounding = (RECEIPT_ROUNDING + count * FLOAT32_ROUNDING) * np.maximum(np.abs(lows), np.abs(highs)).mean(axis=2)
-        low, high = lows.mean(axis=2) - rounding, highs.mean(axis=2) + rounding
 
         lattice = np.ix_(rows, columns)
         check = within("timed output", sums_of(words[lattice]) / count, low, high)

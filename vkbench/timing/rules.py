@@ -11,8 +11,13 @@ from vkbench.timing.statistics import FEWEST_SAMPLES, median_interval
 MOST_REPEATS = 32
 # A reading of almost nothing, from skipped work or a coarse clock, must not grow into a submission of seconds.
 MOST_GROWTH_A_STEP = 16
-# Windows resets a GPU after 2 s; a sample can be twice its target, and noise can double it again.
 LONGEST_SAMPLE_MS = 200.0
+# No submission may last 0.4 s, since Panfrost ends a job after 0.5 s. This is the aim, which leaves room for noise.
+PART_SECONDS = 0.12
+# The timestamps and their barriers must be under this share of a time. Calibration acts earlier and aims lower, since
+# both the floor and the time still move a little.
+MOST_FLOOR_SHARE, ACCEPTED_FLOOR_SHARE, AIMED_FLOOR_SHARE = 0.02, 0.016, 0.013
+MOST_REPLICAS = 256
 # Keeps the results file, and the cost of the interval, small however long the time cap is.
 MOST_SAMPLES = 1000
 # Caches, shader compilers and clock governors are still settling while each run beats the best by more than this.
@@ -55,6 +60,11 @@ def growth(elapsed_ns: float, limits: Limits) -> int:
     while factor < MOST_GROWTH_A_STEP and factor * elapsed_ns < limits.sample_ms * 1e6:
         factor *= 2
     return factor
+
+
+def growth_over_floor(floor_share: float) -> float:
+    """The factor by which to multiply work of whose time the floor is this share. 1 if it is small enough."""
+    return min(floor_share / AIMED_FLOOR_SHARE, MOST_GROWTH_A_STEP) if floor_share > ACCEPTED_FLOOR_SHARE else 1.0
 
 
 def is_warm(times_ns: Sequence[float], limits: Limits) -> bool:

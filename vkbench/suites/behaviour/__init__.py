@@ -32,6 +32,7 @@ def _figure(name: str, unit: str, description: str) -> Metric:
 class BehaviourSuite(Suite):
     name = "behaviour"
     description = "What the device really does: precision, LOD, anisotropy, decoding and sample positions"
+    workload_version = 2
     unit_of_work = "one run of the probe"
     axes = (axes.Axis("probe", "What is measured", axes.one_of(*PROBES), tuple(PROBES)),)
     metrics = (

@@ -6,9 +6,8 @@ import numpy as np
 
 from vkbench.errors import UnsupportedError
 from vkbench.format_support import can_sample
-from vkbench.gpu.commands import Commands
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Pass
+from vkbench.gpu.meter import Pass, Replica
 from vkbench.gpu.resources import sampler
 from vkbench.gpu.transfer import upload_texture
 from vkbench.reference import probe_textures
@@ -83,12 +82,13 @@ class FreshCompressedImage(Workload):
 
         for image in images:
             show_to_a_draw(image, handle)
-        self._kernel = Kernel(scope, "compute", *size, len(images))
-        self._walks = [(self._kernel.bind(Mode.EXPLICIT_LOD, image, handle), self._walk) for image in images]
-        self.outputs, self.passes = [self._kernel.output], [Pass("lookups", self._record)]
+        self._images, self._sampler = images, handle
+        self.passes, self.outputs = self.replica(scope)
 
-    def _record(self, commands: Commands, _repeat: int) -> None:
-        self._kernel.record(commands, self._walks)
+    def replica(self, scope: Scope) -> Replica:
+        kernel = Kernel(scope, "compute", NOISE_SIDE, NOISE_SIDE, len(self._images))
+        walks = [(kernel.bind(Mode.EXPLICIT_LOD, image, self._sampler), self._walk) for image in self._images]
+        return Replica([Pass("lookups", lambda commands, _repeat: kernel.record(commands, walks))], [kernel.output])
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         expectation = self._judges[0].expectation
@@ -105,6 +105,7 @@ class FreshCompressedImage(Workload):
             # The other suites work round it, so it is shown without failing the run.
             reason = f"a driver bug: new images of {', '.join(wrong)} read wrongly from compute {before.failure}"
             before = replace(before, failure=reason, verdict="ineffective")
-        checks = [expectation.check("timed output", sums_of(self._kernel.words(outputs[0])), walks), before]
+        sums = sums_of(outputs[0].view(np.uint32).reshape(self._fresh.shape))
+        checks = [expectation.check("timed output", sums, walks), before]
         finding = "wrong from compute until a draw has bound it" if wrong else "right from compute at once"
         return Outcome([*checks, *self._judges[0].checks()], {"finding": finding, "needs_a_draw": bool(wrong)})

@@ -6,6 +6,7 @@ import numpy as np
 
 from vkbench.gpu.device import Scope
 from vkbench.reference import probe_textures
+from vkbench.reference.precision import MOST_FLATTENING
 from vkbench.reference.probe_textures import RULER_SIDE
 from vkbench.suites.base import Outcome
 from vkbench.suites.behaviour.quads import QuadProbe
@@ -34,8 +35,11 @@ def _black_then_white(levels: list[list[list[int]]]) -> Texture:
 
 
 def _weight_bits(pixels: np.ndarray, metric: str, limit: str, stated: int) -> Outcome:
-    steps = len(np.unique(pixels[..., 0]))
-    bits = round(log2(steps))
+    weights = pixels[..., 0]
+    steps = len(np.unique(weights))
+    # A flattened trilinear curve has its steps in only part of the sweep.
+    blended = max(float(np.mean((weights > 0) & (weights < 1))), 1 - 2 * MOST_FLATTENING) if steps > 2 else 1
+    bits = min(round(log2(steps / blended)), SWEEP_BITS)
     seen = f"{bits} or more" if bits == SWEEP_BITS else str(bits)
     failure = f"weights have {bits} bits, where {limit} is {stated}" if bits < min(stated, SWEEP_BITS) else None
     finding = f"{seen} bits; {limit} is {stated}"

@@ -12,7 +12,7 @@ from vkbench.errors import UnsupportedError
 from vkbench.gpu.commands import Commands, Rectangle
 from vkbench.gpu.describe import sample_counts
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Pass
+from vkbench.gpu.meter import Pass, Replica
 from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.resources import R32_UINT, Image, sampler
 from vkbench.gpu.transfer import upload_buffer
@@ -84,7 +84,10 @@ class SamplePositions(_Slivers):
         self._counts = [count for count in sample_counts(offered) if count > 1 and count in STANDARD_POSITIONS]
         if not self._counts:
             raise UnsupportedError("the device has no multisampling")
-        nearest = sampler(scope, SamplerState("nearest"))
+        self._nearest = sampler(scope, SamplerState("nearest"))
+        self.passes, self.outputs = self.replica(scope)
+
+    def replica(self, scope: Scope) -> Replica:
         masks, passes = [], []
         for count in self._counts:
             color = Image(scope, FORMATS["R8G8B8A8_UNORM"], *SIZE, ("color", "sampled"), samples=count)
@@ -95,9 +98,9 @@ class SamplePositions(_Slivers):
             pipeline = graphics_pipeline(
                 scope.gpu, target, "fullscreen.vert", "sample_mask.frag", ("texture",), (count,)
             )
-            reader = Bound(scope, pipeline, [(color.view(), nearest)])
+            reader = Bound(scope, pipeline, [(color.view(), self._nearest)])
             passes.append(Pass("probe", partial(self._record, samples, target, reader)))
-        self.outputs, self.passes = masks, passes
+        return Replica(passes, masks)
 
     def _record(self, samples: Target, masks: Target, reader: Bound, commands: Commands, _repeat: int) -> None:
         self.draw(commands, samples, WHOLE)
@@ -130,7 +133,7 @@ class SamplePositions(_Slivers):
 
 
 class DepthPositions(SamplePositions):
-    """The `msaa` suite's triangles slope along y alone, so that a driver with this bug can still be timed."""
+    """On a driver with this bug, the `msaa` suite's triangles slope along y alone, so that it can still be timed."""
 
     triangles = Polygons(CROSSING_PLANES, np.array([1, 0, 0]))
 
@@ -147,9 +150,12 @@ class ResolveSpace(_Slivers):
         super().__init__(scope)
         by_shader = "shaderStorageImageWriteWithoutFormat" in scope.gpu.info.features
         self._paths = [path for path in PATHS if path != "shader" or by_shader]
-        frames = [Frame(scope, SRGB, SIZE, RESOLVED_SAMPLES, path, [WHOLE]) for path in self._paths]
-        self.outputs = [frame.resolved for frame in frames]
-        self.passes = [each for frame in frames for each in frame.timed_passes(self.draw)]
+        self.passes, self.outputs = self.replica(scope)
+
+    def replica(self, scope: Scope) -> Replica:
+        frames = [Frame(scope, SRGB, SIZE, RESOLVED_SAMPLES, path) for path in self._paths]
+        passes = [each for frame in frames for each in frame.timed_passes(self.draw)]
+        return Replica(passes, [frame.resolved for frame in frames])
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         shares = np.arange(RESOLVED_SAMPLES + 1) / RESOLVED_SAMPLES

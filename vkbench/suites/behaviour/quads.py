@@ -7,7 +7,7 @@ import numpy as np
 
 from vkbench.gpu.commands import Commands
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Pass
+from vkbench.gpu.meter import Pass, Replica
 from vkbench.gpu.pipelines import Bound, Target, graphics_pipeline
 from vkbench.gpu.resources import Image, sampler
 from vkbench.gpu.transfer import require_sampling, upload_texture
@@ -40,21 +40,26 @@ class QuadProbe(Workload):
         table = Texture(FLOATS, 2 * columns, rows, (quads.view(np.uint8).ravel(),), "probe")
         self._texture, self._implicit = texture, lods is None
 
-        frame = Image(scope, FLOATS, 2 * columns, 2 * rows, ("color", "transfer_src", "transfer_dst"))
-        self._target = Target(scope, frame, load="DONT_CARE")
-        shaders = ("fullscreen.vert", "quad_lookups.frag")
-        pipeline = graphics_pipeline(scope.gpu, self._target, *shaders, ("texture",) * 2, (self._implicit,))
         handle = sampler(scope, state)
         nearest = sampler(scope, SamplerState("nearest"))
-        resources = [(upload_texture(scope, texture).view(), handle), (upload_texture(scope, table).view(), nearest)]
-        self._bound = Bound(scope, pipeline, resources)
+        self._inputs = [(upload_texture(scope, texture).view(), handle), (upload_texture(scope, table).view(), nearest)]
         self._judge = judge_sampler(scope.gpu, texture.format, "fragment", state, handle)
-        self.outputs, self.passes = [frame], [Pass("lookups", self._record)]
+        self.passes, self.outputs = self.replica(scope)
 
-    def _record(self, commands: Commands, _repeat: int) -> None:
-        with commands.render(self._target, [self._bound]):
-            commands.bind(self._bound)
-            commands.draw(3)
+    def replica(self, scope: Scope) -> Replica:
+        rows, columns = self._quads.shape[:2]
+        frame = Image(scope, FLOATS, 2 * columns, 2 * rows, ("color", "transfer_src", "transfer_dst"))
+        target = Target(scope, frame, load="DONT_CARE")
+        shaders = ("fullscreen.vert", "quad_lookups.frag")
+        pipeline = graphics_pipeline(scope.gpu, target, *shaders, ("texture",) * 2, (self._implicit,))
+        bound = Bound(scope, pipeline, self._inputs)
+
+        def record(commands: Commands, _repeat: int) -> None:
+            with commands.render(target, [bound]):
+                commands.bind(bound)
+                commands.draw(3)
+
+        return Replica([Pass("lookups", record)], [frame])
 
     @abstractmethod
     def measure(self, pixels: np.ndarray) -> Outcome:
@@ -65,6 +70,7 @@ class QuadProbe(Workload):
         pixels = outputs[0].view(np.float32).reshape(*quads.shape[:2], 4)
         rows, columns = np.indices(quads.shape[:2])[..., None] & 1
         uv = quads[:, :, 0] + columns * quads[:, :, 2] + rows * quads[:, :, 3]
+        probes = self._judge.checks()
         image, expectation = envelope(self._texture), self._judge.expectation
 
         def held(name: str, any_degree: bool) -> Check:
@@ -74,7 +80,7 @@ class QuadProbe(Workload):
 
         anisotropic = expectation.state.anisotropy > 1
         outcome = self.measure(np.nan_to_num(pixels))
-        outcome.checks += [held("timed output", any_degree=anisotropic), *self._judge.checks()]
+        outcome.checks += [held("timed output", any_degree=anisotropic), *probes]
         if anisotropic:
             outcome.checks.append(replace(held("anisotropy at every angle", any_degree=False), verdict="ineffective"))
         return outcome

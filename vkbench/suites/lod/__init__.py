@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from vkbench.device_info import DeviceInfo
 from vkbench.gpu import faults
 from vkbench.gpu.api import Interceptor, vk
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Pass
+from vkbench.gpu.meter import Replica
 from vkbench.reference import lod_scene, lod_selection
 from vkbench.reference.lod_scene import MOST_INSTANCES, MOST_LEVELS, PITCH_DEGREES, View
 from vkbench.reference.lod_selection import TECHNIQUES, Groups
@@ -19,7 +20,7 @@ from vkbench.results.schema import Metric, Time, Value
 from vkbench.suites.axes import Axis, count, frame_size, one_of, resolution
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial, Workload
 from vkbench.suites.lod.checks import Judge, dither, level_picture
-from vkbench.suites.lod.renderer import SELECT_PUSH, Painter, Selector, dither_tiles
+from vkbench.suites.lod.renderer import SELECT_PUSH, Field, Painter, Selector, dither_tiles
 
 # What `auto` means on each kind of device: by default, and under --quick.
 AUTO_INSTANCES = {"cpu": (10_000, 2_000), "discrete": (4_000_000, 250_000)}
@@ -55,14 +56,27 @@ class LodWorkload(Workload):
         total = auto_instances(bench.gpu.info, bench.quick) if params["instances"] == "auto" else params["instances"]
         self._instances, self._mesh = lod_scene.field(total), lod_scene.mesh(params["levels"])
         self._view = view = View.over(total, params["projection"], frame_size(params["resolution"]))
-        self._selector = selector = Selector(scope, self._instances, self._mesh, self._technique)
-        painter = Painter(scope, selector, view.size)
-        painter.require_short_frames(view)
-        self.outputs = [selector.draws, selector.entries, painter.frame]
-        self.passes = [
-            Pass("select", lambda commands, _repeat: selector.record(commands, view, total)),
-            Pass("draw", lambda commands, _repeat: painter.record(commands, view)),
-        ]
+        self._new_selector = partial(
+            Selector,
+            field=Field(scope, self._instances, self._mesh),
+            technique=self._technique,
+            orthographic=view.orthographic,
+        )
+        whole_scope = scope.child()
+        self._selector = self._new_selector(whole_scope)
+        painter = Painter(whole_scope, self._selector, view.size)
+        if (parts := painter.parts_needed(view)) > 1:
+            whole_scope.close()
+            self._selector = self._new_selector(scope, parts=parts)
+            painter = Painter(scope, self._selector, view.size)
+        self.passes, self.outputs = self._work_of(self._selector, painter)
+
+    def replica(self, scope: Scope) -> Replica:
+        selector = self._new_selector(scope, parts=self._selector.parts)
+        return self._work_of(selector, Painter(scope, selector, self._view.size))
+
+    def _work_of(self, selector: Selector, painter: Painter) -> Replica:
+        return Replica(painter.passes(self._view), [selector.draws, selector.entries, painter.frame])
 
     def _select_on_host(self) -> tuple[np.ndarray, float]:
         """The reference's choices, and the least nanoseconds that it took to make and group them."""
@@ -83,7 +97,7 @@ class LodWorkload(Workload):
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         gpu, mesh = self._bench.gpu, self._mesh
         draws, entries, frame = (output.view(np.uint32) for output in outputs)
-        draws, frame = draws.reshape(mesh.levels, -1), frame.reshape(self._view.size[::-1])
+        draws, frame = draws.reshape(self._selector.parts, mesh.levels, -1), frame.reshape(self._view.size[::-1])
         exact, host_ns = self._select_on_host()
         judge = Judge(self._instances, mesh, self._view, self._technique)
         sizes = {"instances": len(self._instances), "pixels": frame.size}
@@ -94,7 +108,7 @@ class LodWorkload(Workload):
         # Each check relies on the one before it.
         if outcome.checks[-1].failure:
             return outcome
-        counts = draws[:, 1].astype(np.int64)
+        counts = draws[..., 1].sum(axis=0, dtype=np.int64)
         groups = Groups(entries[: counts.sum()], counts)
         outcome.checks.append(judge.entries(groups, exact))
         if outcome.checks[-1].failure:
@@ -131,8 +145,8 @@ def _misjudge_distance() -> dict[str, Interceptor]:
     def push(call: Callable[..., Any], *arguments: Any) -> Any:
         *before, data = arguments
         if len(data) == SELECT_PUSH.size:
-            *planes_and_eye, scale, total, levels, flags = SELECT_PUSH.unpack(data)
-            data = SELECT_PUSH.pack(*planes_and_eye, 1.01 * scale, total, levels, flags)
+            *planes_and_eye, scale, total, levels, first_chunk = SELECT_PUSH.unpack(data)
+            data = SELECT_PUSH.pack(*planes_and_eye, 1.01 * scale, total, levels, first_chunk)
         return call(*before, data)
 
     return {"CmdPushConstants": push}
@@ -145,6 +159,7 @@ def _ignore_depth() -> dict[str, Interceptor]:
 class Lod(Suite):
     name = "lod"
     description = "Instanced mesh LOD: selection and culling in compute, indirect draws, and dithered cross-fade"
+    workload_version = 2
     unit_of_work = "one frame"
     axes = (
         Axis("projection", "The camera", one_of(*PITCH_DEGREES), tuple(PITCH_DEGREES), quick=("perspective",)),

@@ -37,14 +37,17 @@ class Judge:
     technique: Technique
 
     def draws(self, draws: np.ndarray, room: int) -> Check:
-        """Of uint32 (levels, 5) indirect commands, for a buffer with room for so many entries."""
-        counts = draws[:, 1].astype(np.int64)
+        """Of uint32 (parts, levels, 5) indirect commands, for a buffer with room for so many entries."""
+        counts = draws[..., 1].astype(np.int64)
         if counts.sum() > room:
             return Check("draws", f"the draws ask for {counts.sum()} entries, and there is room for {room}")
-        first_indices, firsts = 3 * self.mesh.starts[:-1], counts.cumsum() - counts
-        wanted = np.column_stack([3 * self.mesh.triangle_counts, counts, first_indices, 0 * counts, firsts])
-        for level in np.flatnonzero((draws != wanted).any(axis=1)):
-            return Check("draws", f"level {level}'s draw is {draws[level].tolist()}, not {wanted[level].tolist()}")
+        # The entries lie level by level, and within a level part by part.
+        firsts = counts.T.cumsum().reshape(counts.T.shape).T - counts
+        columns = 3 * self.mesh.triangle_counts, counts, 3 * self.mesh.starts[:-1], 0, firsts
+        wanted = np.stack(np.broadcast_arrays(*columns), axis=-1)
+        for part, level in np.argwhere((draws != wanted).any(axis=-1)):
+            got, right = draws[part, level].tolist(), wanted[part, level].tolist()
+            return Check("draws", f"level {level}'s draw is {got}, not {right}")
         return Check("draws")
 
     def entries(self, groups: Groups, exact: np.ndarray) -> Check:

@@ -1,27 +1,29 @@
 """The `lod` suite on the device: two dispatches that choose and group the instances, and one indirect draw a level."""
 
 import struct
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from vkbench.errors import UnsupportedError
-from vkbench.gpu.commands import INDEXED_DRAW_BYTES, Commands, run_once
+from vkbench.gpu.commands import INDEXED_DRAW_BYTES, Commands, run_once, seconds_to_run
 from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.meter import Pass, draw_untimed
 from vkbench.gpu.pipelines import Bound, Raster, Target, compute_pipeline, graphics_pipeline
 from vkbench.gpu.resources import D32_SFLOAT, R32_UINT, Buffer, Image
 from vkbench.gpu.transfer import download, upload_buffer
 from vkbench.reference.lod_coverage import DITHER_SIDE
 from vkbench.reference.lod_scene import FADE_WIDTH, MOST_LEVELS, Mesh, View
 from vkbench.reference.lod_selection import FULL_FADE, Technique
+from vkbench.suites.splitting import largest_part, overhead_of, refuse_if_endless
 from vkbench.texture.formats import FORMATS
 
 # As in lod_lists.glsl.
 CHUNK = 1024
 LEVEL_LAYOUT = "=8f2I8x"
 SELECT_PUSH = struct.Struct("=28f3I")
-# Windows resets a GPU after 2 s, and a busy machine can double a frame's time.
-LONGEST_FRAME_SECONDS = 0.8
-FIRST_PILOT_INSTANCES, PILOT_GROWTH = 256, 4
+FIRST_TRIAL_INSTANCES = 256
 
 
 def _level_table(mesh: Mesh) -> np.ndarray:
@@ -34,88 +36,107 @@ def _level_table(mesh: Mesh) -> np.ndarray:
     return np.frombuffer(table, np.uint8)
 
 
-class Selector:
-    """Turns instances into entries grouped by level, and the draws for them."""
+class Field:
+    """The instances and their mesh on the device, which every pass only reads."""
 
-    def __init__(self, scope: Scope, instances: np.ndarray, mesh: Mesh, technique: Technique) -> None:
+    def __init__(self, scope: Scope, instances: np.ndarray, mesh: Mesh) -> None:
+        self.mesh, self.count = mesh, len(instances)
+        self.instances, self.levels = upload_buffer(scope, instances), upload_buffer(scope, _level_table(mesh))
+        self.geometry = upload_buffer(scope, mesh.vertices), upload_buffer(scope, mesh.triangles)
+
+
+class Selector:
+    """Turns instances into entries grouped by level, and the draws for them, in so many `parts`."""
+
+    def __init__(self, scope: Scope, field: Field, technique: Technique, orthographic: bool, parts: int = 1) -> None:
         gpu = scope.gpu
         gpu.require("drawIndirectFirstInstance")
-        self.mesh, self.technique, self.count = mesh, technique, len(instances)
-        chunks = -(-self.count // CHUNK)
-        self.instances = upload_buffer(scope, instances)
+        self.field, self.technique, self.parts = field, technique, parts
+        chunks = -(-field.count // CHUNK)
         self.entries = Buffer(scope, 4 * CHUNK * chunks * (2 if technique.fades else 1))
-        self.draws = Buffer(scope, INDEXED_DRAW_BYTES * mesh.levels)
+        self.draws = Buffer(scope, INDEXED_DRAW_BYTES * field.mesh.levels * parts)
         self._tally = Buffer(scope, 4 * (MOST_LEVELS + chunks * (1 + MOST_LEVELS)))
-        lists = [upload_buffer(scope, _level_table(mesh)), self._tally, Buffer(scope, 4 * 2 * CHUNK * chunks)]
-        select = compute_pipeline(gpu, "lod_select.comp", ("buffer",) * 4)
-        self._select = Bound(scope, select, [*lists, self.instances])
+        lists = [field.levels, self._tally, Buffer(scope, 4 * 2 * CHUNK * chunks)]
+        select = compute_pipeline(gpu, "lod_select.comp", ("buffer",) * 4, (orthographic, *technique))
+        self._select = Bound(scope, select, [*lists, field.instances])
         group = compute_pipeline(gpu, "lod_group.comp", ("buffer",) * 5)
         self._group = Bound(scope, group, [*lists, self.entries, self.draws])
 
-    def record(self, commands: Commands, view: View, count: int) -> None:
-        """For the first `count` instances."""
-        flags = sum(flag << bit for bit, flag in enumerate((view.orthographic, *self.technique)))
-        push = SELECT_PUSH.pack(*view.planes.flat, *view.eye_and_scale, count, self.mesh.levels, flags)
-        commands.fill(self._tally, 0)
-        # If a faulty driver skips a dispatch, the draws must be empty and not poison, which could hang the device.
-        commands.fill(self.draws, 0)
-        commands.dispatch(self._select, -(-count // CHUNK), push=push)
-        commands.dispatch(self._group, -(-count // CHUNK))
+    def passes(self, view: View, count: int) -> list[Pass]:
+        """For the first `count` instances, of which each part needs a chunk."""
+        ends = [-(-count // CHUNK) * part // self.parts for part in range(self.parts + 1)]
+
+        def select(first: int, end: int, commands: Commands) -> None:
+            if first == 0:
+                commands.fill(self._tally, 0)
+                commands.overlap()
+                # If a faulty driver skips a dispatch, the draws must be empty: poison could hang the device.
+                commands.fill(self.draws, 0)
+            push = SELECT_PUSH.pack(*view.planes.flat, *view.eye_and_scale, count, self.field.mesh.levels, first)
+            commands.dispatch(self._select, end - first, push=push)
+
+        def group(first: int, end: int, commands: Commands) -> None:
+            commands.dispatch(self._group, end - first, push=struct.pack("=2I", first, self.parts))
+
+        def record(steps: list[Callable[[Commands], None]], commands: Commands, _repeat: int) -> None:
+            for step in steps:
+                step(commands)
+
+        steps: list[Callable[[Commands], None]] = [
+            partial(step, *chunks) for step in (select, group) for chunks in pairwise(ends)
+        ]
+        return [Pass("select", partial(record, steps[start : start + 2])) for start in range(0, len(steps), 2)]
 
 
 class Painter:
     """Draws a selector's entries. A pixel names its instance and level or, if `lit`, holds a grey from 0 to 255."""
 
     def __init__(self, scope: Scope, selector: Selector, size: tuple[int, int], lit: bool = False) -> None:
-        self._gpu, self._selector = scope.gpu, selector
+        self._selector, in_parts = selector, selector.parts > 1
         self.frame = Image(scope, R32_UINT, *size, ("color", "transfer_src", "transfer_dst"))
-        depth = Image(scope, D32_SFLOAT, size[0], size[1], ["depth"], transient=True)
-        self._target = Target(scope, self.frame, depth)
+        depth = Image(scope, D32_SFLOAT, *size, ["depth"], transient=not in_parts)
+        self._targets = [Target(scope, self.frame, depth, store_depth=in_parts)]
+        if in_parts:
+            self._targets += [Target(scope, self.frame, depth, load="LOAD", store_depth=True)] * (selector.parts - 1)
         constants = (selector.technique.fades, lit)
         pipeline = graphics_pipeline(
-            scope.gpu, self._target, "lod.vert", "lod.frag", ("buffer", "buffer"), constants, Raster((3,))
+            scope.gpu, self._targets[0], "lod.vert", "lod.frag", ("buffer", "buffer"), constants, Raster((3,))
         )
-        self._bound = Bound(scope, pipeline, [selector.instances, selector.entries])
-        self._geometry = upload_buffer(scope, selector.mesh.vertices), upload_buffer(scope, selector.mesh.triangles)
+        self._bound = Bound(scope, pipeline, [selector.field.instances, selector.entries])
 
-    def record(self, commands: Commands, view: View) -> None:
+    def passes(self, view: View, count: int | None = None) -> list[Pass]:
+        """Select and draw the first `count` instances, or all."""
+        selector = self._selector
+        draws = [Pass("draw", partial(self._draw, view, part)) for part in range(selector.parts)]
+        return selector.passes(view, count or selector.field.count) + draws
+
+    def _draw(self, view: View, part: int, commands: Commands, _repeat: int) -> None:
         selector, to_clip = self._selector, view.to_clip.T.tobytes()
-        with commands.render(self._target, clear=(0, 0, 0, 0)):
-            commands.geometry(*self._geometry)
-            for level in range(selector.mesh.levels if selector.technique.selects else 1):
+        levels = selector.field.mesh.levels
+        with commands.render(self._targets[part], clear=(0, 0, 0, 0)):
+            commands.geometry(*selector.field.geometry)
+            for level in range(levels if selector.technique.selects else 1):
                 commands.bind(self._bound, to_clip + struct.pack("=I", level))
-                commands.draw_indexed_indirect(selector.draws, INDEXED_DRAW_BYTES * level)
-
-    def _run(self, view: View, count: int) -> float:
-        """Select and draw, and return the host's seconds."""
-        with Scope(self._gpu) as scope:
-            commands = Commands(scope)
-            self._selector.record(commands, view, count)
-            self.record(commands, view)
-            return commands.submit() / 1e9
+                commands.draw_indexed_indirect(selector.draws, INDEXED_DRAW_BYTES * (part * levels + level))
 
     def render(self, view: View) -> np.ndarray:
         """An untimed frame."""
-        self._run(view, self._selector.count)
-        return download(self._gpu, self.frame).view(np.uint32).reshape(self.frame.height, self.frame.width)
+        return draw_untimed(self.passes(view), self.frame).view(np.uint32).reshape(self.frame.height, self.frame.width)
 
-    def require_short_frames(self, view: View) -> None:
-        """Draws ever more of the instances, until it is clear whether all of them would stay far from a watchdog."""
-        total = self._selector.count
-        count = min(total, FIRST_PILOT_INSTANCES)
-        # The first run compiles the shaders; the second shows what a frame costs however few its instances.
-        fixed = min(self._run(view, 1), self._run(view, 1))
-        while (seconds := self._run(view, count)) * total / count > LONGEST_FRAME_SECONDS:
-            more = min(total, count * PILOT_GROWTH)
-            allowed = fixed + (LONGEST_FRAME_SECONDS - fixed) * count / more
-            # A slow reading may be the host's hiccup, so it is taken again.
-            if seconds > allowed and (seconds := min(seconds, self._run(view, count))) > allowed:
-                estimate = max(seconds, fixed + (seconds - fixed) * total / count)
-                raise UnsupportedError(
-                    f"a frame would take about {estimate:.3g} s, since {count} of the {total} instances took "
-                    f"{seconds:.2g} s; over {LONGEST_FRAME_SECONDS} s risks the watchdog that resets a device"
-                )
-            count = more
+    def parts_needed(self, view: View) -> int:
+        """In how many parts to draw a frame, going by ever more of its instances, whose order is random."""
+        gpu, total = self.frame.scope.gpu, self._selector.field.count
+
+        def record(count: int, commands: Commands) -> None:
+            for each in self.passes(view, count):
+                each.record(commands, 0)
+
+        def seconds_for(count: int) -> float:
+            return seconds_to_run(gpu, partial(record, count))
+
+        count, seconds = largest_part(seconds_for, FIRST_TRIAL_INSTANCES, total, overhead_of(lambda: seconds_for(1)))
+        refuse_if_endless(seconds * total / count)
+        return min(-(-total // count), -(-total // CHUNK))
 
 
 def dither_tiles(gpu: Gpu) -> np.ndarray:

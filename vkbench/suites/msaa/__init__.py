@@ -8,31 +8,29 @@ import numpy as np
 
 from vkbench.errors import InputError, UnsupportedError
 from vkbench.gpu.commands import Commands, Rectangle
-from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Pass
-from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.meter import Pass, Replica, draw_untimed
+from vkbench.gpu.pipelines import Target
 from vkbench.gpu.resources import D16_UNORM, Image
-from vkbench.gpu.transfer import upload_buffer
 from vkbench.reference.resolve import stored_values
 from vkbench.results.schema import Case, Metric, Time, Value
 from vkbench.suites.axes import Axis, format_names, one_of
-from vkbench.suites.bands import bands
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Workload, with_baselines
 from vkbench.suites.msaa.checks import judge_depth, judge_frame, pick
-from vkbench.suites.msaa.pattern import EDGES, FENCE, Pattern, fence, triangles
+from vkbench.suites.msaa.painter import Painter
+from vkbench.suites.msaa.pattern import EDGES, TILE, Pattern
 from vkbench.suites.multisampling.axes import RESOLUTION, RESOLVE, SAMPLES, Sweep, size_of, swept
 from vkbench.suites.multisampling.checks import Sampling
 from vkbench.suites.multisampling.faults import MSAA_TRIALS
 from vkbench.suites.multisampling.frame import (
     IN_SUBPASS,
     SAMPLE_USES,
-    VERTEX_ATTRIBUTES,
     Frame,
     depth_format,
     draw_pass,
     poison_pass,
-    vertices,
 )
+from vkbench.suites.splitting import frame_areas
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.texels import to_float
 
@@ -47,8 +45,6 @@ SHADINGS = ("pixel", "sample", "alpha-to-coverage")
 DEPTH_RESOLVES = ("none", "sample-zero", "min", "max", "average")
 BASELINE = "the same frame with its samples stored and not resolved"
 FRAMES_A_SECOND = 60
-# A software driver gets a larger frame in bands, each in a submission of its own, to stay far from any watchdog.
-SOFTWARE_BAND_PIXELS = 1 << 19
 
 SWEEPS = (
     Sweep(("samples", "resolve")),
@@ -84,64 +80,66 @@ def _resolve(samples: Image, resolved: Image, area: Rectangle, commands: Command
     commands.resolve(samples, resolved, area)
 
 
+def slopes_both_ways(gpu: Gpu, samples: int) -> bool:
+    """Whether the device draws triangles that slope along x rightly, and so can be given the full pattern."""
+
+    def probe() -> bool:
+        pattern, size = Pattern("dense"), (TILE, TILE)
+        resolve = "command" if samples > 1 else "none"
+        with Scope(gpu) as scope:
+            frame = Frame(scope, FORMATS[TARGETS[0]], size, samples, resolve)
+            drawn = draw_untimed(frame.passes(Painter(scope, pattern, size).draw), frame.resolved)
+        pixels = pick(frame.format, drawn.reshape(*size, -1))
+        return not judge_frame(pattern, pixels, Sampling.of(gpu.info, samples, size), resolve)[0].failure
+
+    return gpu.shared(("depth slopes", samples), probe)
+
+
 class MsaaWorkload(Workload):
     def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
-        device, format, size = bench.gpu.info, FORMATS[params["target"]], size_of(bench, params)
+        gpu, format, size, samples = bench.gpu, FORMATS[params["target"]], size_of(bench, params), params["samples"]
         self._bench, self._depth_resolve = bench, params["depth_resolve"]
-        self._pattern = Pattern(params["edges"], params["shading"], format.is_float)
-        self._sampling = Sampling.of(device, params["samples"], size)
-        areas = bands(size, SOFTWARE_BAND_PIXELS if device.is_software else None)
-        frame = self._frame = Frame(
-            scope, format, size, params["samples"], params["resolve"], areas, self._depth_resolve
+        self._sampling = Sampling.of(gpu.info, samples, size)
+        self._new_frame = partial(
+            Frame,
+            format=format,
+            size=size,
+            samples=samples,
+            resolve=params["resolve"],
+            depth_resolve=self._depth_resolve,
         )
+        whole_scope = scope.child()
+        frame = self._new_frame(whole_scope)
         if params["shading"] != "pixel" and not self._sampling.known:
             raise UnsupportedError(f"shading={params['shading']} cannot be checked without standardSampleLocations")
 
-        layers = [triangles(params["edges"], size)]
-        if params["shading"] == "alpha-to-coverage":
-            layers.append(fence(size))
-        data = np.concatenate([vertices(layer, self._pattern.palette, size) for layer in layers])
-        self._vertices = upload_buffer(scope, data)
-        self._triangles_by_shade = np.bincount(np.concatenate([layer.shades for layer in layers])).tolist()
-        self._pipelines = {frame.target: self._bind(scope, frame.target)}
-
-        self.submit_apart = len(areas) > 1
-        self.outputs = [image for image in (frame.resolved, frame.resolved_depth) if image]
-        self.passes = frame.timed_passes(self._draw)
+        self._pattern = Pattern(params["edges"], params["shading"], format.is_float, slopes_both_ways(gpu, samples))
+        self._painter = Painter(scope, self._pattern, size)
+        areas = frame_areas(gpu, size, partial(frame.draw_area, self._painter.draw))
+        if len(areas) > 1:
+            whole_scope.close()
+            frame = self._new_frame(scope, areas=areas)
+        self._frame = frame
         # Elsewhere the frame's own draw pass is the baseline.
         self._baseline = "unresolved" if frame.resolve in IN_SUBPASS or frame.resolved_depth else "draw"
+        self.passes, self.outputs = self._work_on(scope, frame)
+
+    def replica(self, scope: Scope) -> Replica:
+        return self._work_on(scope, self._new_frame(scope, areas=self._frame.areas))
+
+    def _work_on(self, scope: Scope, frame: Frame) -> Replica:
+        draw, areas = self._painter.draw, frame.areas
+        outputs = [image for image in (frame.resolved, frame.resolved_depth) if image]
+        passes = frame.timed_passes(draw)
         if self._baseline == "unresolved":
-            samples = Image(scope, format, *size, ("color", "transfer_src"), samples=frame.samples)
+            samples = Image(scope, frame.format, *frame.size, ("color", "transfer_src"), samples=frame.samples)
             unresolved = Target(scope, samples, frame.depth)
-            self._pipelines[unresolved] = self._bind(scope, unresolved)
-            baseline = [draw_pass(self._baseline, self._draw, unresolved, area, counted=False) for area in areas]
-            shown = Image(scope, format, *size, ("color", "transfer_src", "transfer_dst"))
+            baseline = [draw_pass(self._baseline, draw, unresolved, area, counted=False) for area in areas]
+            shown = Image(scope, frame.format, *frame.size, ("color", "transfer_src", "transfer_dst"))
             show = [Pass("read baseline", partial(_resolve, samples, shown, area), counted=False) for area in areas]
-            self.passes += [poison_pass(scope, samples), *baseline, *show]
-            self.outputs = [*self.outputs, shown]
-
-    def _bind(self, scope: Scope, target: Target) -> tuple[Bound, Bound]:
-        """The pipelines of the triangles and of the fence."""
-        by_sample = self._pattern.shading == "sample"
-        raster = Raster(VERTEX_ATTRIBUTES, sample_shading=by_sample)
-        solid = cut_out = graphics_pipeline(scope.gpu, target, "shapes.vert", "shapes.frag", (), (by_sample,), raster)
-        if self._pattern.shading == "alpha-to-coverage":
-            raster = replace(raster, alpha_to_coverage=True)
-            cut_out = graphics_pipeline(scope.gpu, target, "shapes.vert", "fence.frag", raster=raster)
-        return Bound(scope, solid), Bound(scope, cut_out)
-
-    def _draw(self, commands: Commands, target: Target, area: Rectangle) -> None:
-        solid, cut_out = self._pipelines[target]
-        with commands.render(target, clear=self._pattern.palette[0].tolist(), area=area):
-            commands.geometry(self._vertices)
-            commands.bind(solid)
-            first = 0
-            for shade, count in enumerate(self._triangles_by_shade):
-                if shade == FENCE:
-                    commands.bind(cut_out)
-                if count:
-                    commands.draw(3 * count, first_vertex=3 * first)
-                first += count
+            passes += [poison_pass(scope, samples), *baseline, *show]
+            outputs.append(shown)
+        return Replica(passes, outputs)
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         frame, (width, height) = self._frame, self._frame.size
@@ -160,7 +158,8 @@ class MsaaWorkload(Workload):
         metrics: Metrics = {"attachment_bytes": frame.allocated_bytes, "committed_bytes": frame.committed_bytes()}
         if frame.samples > 1 and frame.format.numeric == "srgb" and "mean" in checks[0].seen:
             metrics["srgb_mean"] = checks[0].seen["mean"]
-        sizes = {"width": width, "height": height, "triangles": sum(self._triangles_by_shade)}
+        sizes = {"width": width, "height": height, "triangles": self._painter.triangles}
+        sizes["depth_slopes"] = 1 + self._pattern.slopes_along_x
         outcome = Outcome(checks, metrics, sizes)
         if self._bench.save_images:
             outcome.images["frame"] = stored_values(frame.format, pixels) if frame.format.numeric != "srgb" else pixels
@@ -176,6 +175,7 @@ class MsaaWorkload(Workload):
 class Msaa(Suite):
     name = "msaa"
     description = "Sample counts and ways to resolve, on depth-tested triangles with many edges"
+    workload_version = 2
     unit_of_work = "one frame"
     axes = (
         SAMPLES,

@@ -37,11 +37,11 @@ HDR_GAIN = (8.0, 8.0, 8.0, 1.0)
 
 
 @cache
-def _tile(edges: str) -> Polygons:
+def _tile(edges: str, slopes_along_x: bool) -> Polygons:
     """The triangles slope in depth, so that they cut through one another and depth has to be tested per sample.
 
-    They slope along y alone. Some drivers that pass the conformance suite take a sample's depth at the wrong x within
-    its pixel, which has no bearing on a resolve.
+    Some drivers that pass the conformance suite take a sample's depth at the wrong x within its pixel, which has no
+    bearing on a resolve. For those the triangles slope along y alone.
     """
     cells, radius = EDGES[edges]
     random = np.random.RandomState(1)  # Unlike Generator, it is promised never to change its stream.
@@ -49,14 +49,16 @@ def _tile(edges: str) -> Polygons:
     centres = (pixel_grid(cells, cells) + random.uniform(0.25, 0.75, (count, 2))) * side
     angles = 2 * np.pi * (random.uniform(0, 1, (count, 1)) + np.arange(3) / 3 + random.uniform(-0.1, 0.1, (count, 3)))
     xy = centres[:, None] + radius * side * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-    down = (xy[..., 1] - centres[:, 1:]) / (radius * side)
+    across, down = np.moveaxis(xy - centres[:, None], -1, 0) / (radius * side)
     depth = random.uniform(0.4, 0.6, (count, 1)) + random.uniform(-0.25, 0.25, (count, 1)) * down
+    if slopes_along_x:
+        depth += random.uniform(-0.2, 0.2, (count, 1)) * across
     return Polygons(np.dstack([xy, depth]), 1 + np.arange(count) % (FENCE - 1))
 
 
-def triangles(edges: str, size: tuple[int, int]) -> Polygons:
+def triangles(edges: str, size: tuple[int, int], slopes_along_x: bool = True) -> Polygons:
     """Those that touch a frame of this size, in order of shade."""
-    tile = _tile(edges)
+    tile = _tile(edges, slopes_along_x)
     offsets = (pixel_grid(size[0] // TILE + 3, size[1] // TILE + 3) - 1) * TILE
     order = np.argsort(tile.shades, kind="stable")
     corners = (tile.corners[order, None] + np.pad(offsets, ((0, 0), (0, 1)))[:, None]).reshape(-1, 3, 3)
@@ -82,9 +84,11 @@ def fence_alpha() -> np.ndarray:
 
 
 @lru_cache(maxsize=4)
-def _visible(edges: str, positions: bytes, reach: float) -> Visible:
+def _visible(edges: str, slopes_along_x: bool, positions: bytes, reach: float) -> Visible:
     points = np.frombuffer(positions).reshape(-1, 2)
-    return rasterise(triangles(edges, (TILE, TILE)), pixel_grid(TILE, TILE), points, reach, with_depth=True)
+    return rasterise(
+        triangles(edges, (TILE, TILE), slopes_along_x), pixel_grid(TILE, TILE), points, reach, with_depth=True
+    )
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,7 @@ class Pattern:
     edges: str
     shading: str = "pixel"
     hdr: bool = False
+    slopes_along_x: bool = True
 
     @property
     def palette(self) -> np.ndarray:
@@ -99,7 +104,7 @@ class Pattern:
 
     def visible(self, sampling: Sampling) -> Visible:
         """For each pixel of the tile. Which samples a partial alpha covers is the implementation's choice."""
-        shades, depth = _visible(self.edges, sampling.positions.tobytes(), sampling.reach)
+        shades, depth = _visible(self.edges, self.slopes_along_x, sampling.positions.tobytes(), sampling.reach)
         if self.shading != "alpha-to-coverage":
             return Visible(shades, depth)
         alpha = fence_alpha()

@@ -66,31 +66,35 @@ class Frame:
         size: tuple[int, int],
         samples: int,
         resolve: str,
-        areas: Sequence[Rectangle],
+        areas: Sequence[Rectangle] = (),
         depth_resolve: str = "none",
         uses: Sequence[Use] = (),
     ) -> None:
-        """`areas` get a render pass each. `uses` are what the caller wants of `resolved` beyond transfers."""
-        self.areas = areas
+        """`areas`, if any, get a render pass each. `uses` are what the caller wants of `resolved` beyond transfers."""
+        self.areas = areas or [(0, 0, *size)]
         self.format, self.size, self.samples, self.resolve = format, size, samples, resolve
         transfers: tuple[Use, ...] = ("transfer_src", "transfer_dst")
         keeps_samples = resolve != "subpass"
+        # A driver may resolve a whole attachment whatever the render area, so that a resolve in every area would be
+        # timed many times over. The areas are stored instead, and one last pass, with no draws, resolves them all.
+        resolves_last = len(areas) > 1 and (resolve in IN_SUBPASS or depth_resolve != "none")
         multisampled = None
         if samples > 1:
             sample_uses: tuple[Use, ...] = ("color", SAMPLE_USES.get(resolve, "color"))
-            multisampled = Image(scope, format, *size, sample_uses, samples=samples, transient=not keeps_samples)
+            multisampled = Image(
+                scope, format, *size, sample_uses, samples=samples, transient=not (keeps_samples or resolves_last)
+            )
 
         by_compute = resolve == "shader"
         stored_as = FORMATS[format.name.replace("_SRGB", "_UNORM")] if by_compute else format
-        self.resolved = Image(scope, stored_as, *size, ("storage" if by_compute else "color", *transfers, *uses))
+        # A colour attachment on every path, since some drivers compress no other image.
+        written_as: tuple[Use, ...] = ("color", "storage") if by_compute else ("color",)
+        self.resolved = Image(scope, stored_as, *size, (*written_as, *transfers, *uses))
         """The finished frame. After a compute resolve, an sRGB frame's codes are in a UNORM image."""
 
         depths = depth_format(scope.gpu.info)
-        self.depth = Image(scope, depths, *size, ["depth"], samples=samples, transient=True)
+        self.depth = Image(scope, depths, *size, ["depth"], samples=samples, transient=not resolves_last)
         self.resolved_depth = None if depth_resolve == "none" else Image(scope, depths, *size, ("depth", *transfers))
-        # A driver may resolve a whole attachment whatever the render area, so that a resolve in every band would be
-        # timed many times over. Bands are stored instead, and one last pass, with no draws, resolves them all.
-        resolves_last = len(areas) > 1 and (resolve in IN_SUBPASS or self.resolved_depth is not None)
         self.target = self._resolving = Target(
             scope,
             multisampled or self.resolved,
@@ -135,15 +139,21 @@ class Frame:
         name = "draw and resolve" if self.resolve in IN_SUBPASS else "draw"
         passes = [draw_pass(name, draw, self.target, area) for area in self.areas]
         if self._resolving is not self.target:
-            passes.append(Pass(name, self._resolve_bands))
+            passes.append(Pass(name, self._resolve_areas))
         if self.resolve in SAMPLE_USES:
             passes += [Pass("resolve", partial(self._resolve, area)) for area in self.areas]
         return passes
 
+    def draw_area(self, draw: Draw, commands: Commands, area: Rectangle) -> None:
+        """Draw and resolve one area of a frame that is in one piece, to see how long that takes."""
+        draw(commands, self.target, area)
+        if self.resolve in SAMPLE_USES:
+            self._resolve(area, commands, 0)
+
     def timed_passes(self, draw: Draw) -> list[Pass]:
         return self._poison + self.passes(draw)
 
-    def _resolve_bands(self, commands: Commands, _repeat: int) -> None:
+    def _resolve_areas(self, commands: Commands, _repeat: int) -> None:
         with commands.render(self._resolving):
             pass
 

@@ -7,6 +7,7 @@ import numpy as np
 from vkbench.errors import UnsupportedError
 from vkbench.gpu import faults
 from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Replica
 from vkbench.gpu.transfer import texture_allocation
 from vkbench.reference.floor import Projection
 from vkbench.results.schema import Metric, Value
@@ -61,9 +62,12 @@ class SceneWorkload(Workload):
         if self._top_level:
             size = whole.width, whole.height
             self._texture_bytes = texture_allocation(bench.gpu, whole.format, *size, len(whole.levels))
-        self.passes = renderer.frame.timed_passes(renderer.draw(scope, CAMERAS[0]))
-        self.outputs = [renderer.frame.resolved]
-        self.submit_apart = len(renderer.frame.areas) > 1
+        self._draw = renderer.draw(scope, CAMERAS[0])
+        self.passes, self.outputs = renderer.frame.timed_passes(self._draw), [renderer.frame.resolved]
+
+    def replica(self, scope: Scope) -> Replica:
+        frame = self._renderer.another_frame(scope)
+        return Replica(frame.timed_passes(self._draw), [frame.resolved])
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         renderer, view, gpu = self._renderer, self._view, self._bench.gpu
@@ -102,6 +106,7 @@ class SceneWorkload(Workload):
 class Scene(Suite):
     name = "scene"
     description = "A textured floor with thin posts and wires, scored against a ground truth"
+    workload_version = 2
     unit_of_work = "one frame"
     textured = True
     axes = (
@@ -141,10 +146,9 @@ class Scene(Suite):
             )
         ),
         Trial(faults.BIAS_IGNORED, {"bias": -0.5}),
-        *(
-            Trial(fault, {"anisotropy": 16})
-            for fault in (faults.ANISOTROPY_OFF, faults.anisotropy_capped(8), faults.ANISOTROPY_FAKED)
-        ),
+        Trial(faults.ANISOTROPY_OFF, {"anisotropy": 16}),
+        Trial(faults.anisotropy_capped(12), {"anisotropy": 16}),
+        Trial(faults.ANISOTROPY_FAKED, {"anisotropy": 4}),
     )
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:

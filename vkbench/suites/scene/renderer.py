@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from vkbench.gpu.commands import Commands, Rectangle, run_once
+from vkbench.gpu.commands import Commands, Rectangle
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Pass
+from vkbench.gpu.meter import Pass, draw_untimed
 from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.resources import Use, sampler
-from vkbench.gpu.transfer import download, require_sampling, upload_buffer, upload_texture
+from vkbench.gpu.transfer import require_sampling, upload_buffer, upload_texture
 from vkbench.reference.floor import LEAST_DIP, Camera, Projection
 from vkbench.reference.scenery import FLOOR, PALETTE, POST, SKY, WIRE, scenery
-from vkbench.suites.bands import bands
 from vkbench.suites.base import Params
 from vkbench.suites.multisampling.frame import VERTEX_ATTRIBUTES, Draw, Frame, vertices
+from vkbench.suites.splitting import frame_areas
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import Texture
 from vkbench.texture.roles import Role, signal_from_stored
@@ -24,10 +25,6 @@ from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.srgb import srgb_to_linear
 
 TARGET = FORMATS["R8G8B8A8_SRGB"]
-# A software driver gets a larger frame in bands, each in a submission of its own, to stay far from any watchdog.
-SOFTWARE_BAND_PIXELS = 1 << 17
-# Anisotropy can cost as much as a footprint is long, so a band is cut up until its elongations add up to this.
-SOFTWARE_AREA_ELONGATION = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -59,19 +56,6 @@ class Shading(NamedTuple):
         return srgb_to_linear(values) if self.decodes_srgb else values
 
 
-def _software_areas(size: tuple[int, int], state: SamplerState) -> list[Rectangle]:
-    strips = bands(size, SOFTWARE_BAND_PIXELS)
-    if state.anisotropy == 1 or (len(strips) == 1 and state.bias >= 0):
-        return strips
-    # Each level finer has four times the texels under a footprint.
-    elongations = Projection(Camera(), size).elongations() * 4.0 ** max(-state.bias, 0)
-    areas = []
-    for _, top, width, rows in strips:
-        columns = max(int(SOFTWARE_AREA_ELONGATION / (1 + elongations[top : top + rows].sum())) // 16, 1) * 16
-        areas += [(left, top, min(columns, width - left), rows) for left in range(0, width, columns)]
-    return areas
-
-
 class SceneRenderer:
     """The frame is left in `frame.resolved`, as sRGB codes. Its alpha is for the checks, and not to be shown."""
 
@@ -89,16 +73,34 @@ class SceneRenderer:
         self.texture, self.settings, self.size = texture, settings, size
         require_sampling(gpu, texture.format, settings.state.linear)
         self.sampler = sampler(scope, settings.state)
-        areas = _software_areas(size, settings.state) if gpu.info.is_software else bands(size, None)
-        self.frame = Frame(scope, TARGET, size, settings.samples, settings.resolve, areas, uses=uses)
+        self._new_frame = partial(
+            Frame, format=TARGET, size=size, samples=settings.samples, resolve=settings.resolve, uses=uses
+        )
+        whole_scope = scope.child()
+        self.frame = self._new_frame(whole_scope)
         self.image = upload_texture(scope, texture)
         self.shading = Shading.of(texture.format, role)
+        self._bind(scope)
 
+        # Footprints are longest at the horizon.
+        horizon = int(np.clip(Projection(Camera(), size).floor_corners()[0, 1] + 0.5, 0, size[1] - 1))
+        with Scope(gpu) as trial:
+            areas = frame_areas(gpu, size, partial(self.frame.draw_area, self.draw(trial, Camera())), horizon)
+        if len(areas) > 1:
+            whole_scope.close()
+            self.frame = self._new_frame(scope, areas=areas)
+            self._bind(scope)
+
+    def _bind(self, scope: Scope) -> None:
         target, raster = self.frame.target, Raster(VERTEX_ATTRIBUTES)
-        self._shapes = Bound(scope, graphics_pipeline(gpu, target, "shapes.vert", "shapes.frag", raster=raster))
+        self._shapes = Bound(scope, graphics_pipeline(self.gpu, target, "shapes.vert", "shapes.frag", raster=raster))
         constants = (self.shading.decodes_srgb,)
-        floor = graphics_pipeline(gpu, target, "shapes.vert", "scene_floor.frag", ("texture",), constants, raster)
+        floor = graphics_pipeline(self.gpu, target, "shapes.vert", "scene_floor.frag", ("texture",), constants, raster)
         self._floor = Bound(scope, floor, [(self.image.view(), self.sampler)])
+
+    def another_frame(self, scope: Scope) -> Frame:
+        """Attachments like those of `frame`, which the same draws can fill."""
+        return self._new_frame(scope, areas=self.frame.areas)
 
     def draw(self, scope: Scope, camera: Camera) -> Draw:
         """The render pass for one camera, whose vertices live in `scope`."""
@@ -129,7 +131,4 @@ class SceneRenderer:
     def render(self, camera: Camera) -> np.ndarray:
         """Draw a frame, and read it back as uint8 (rows, columns, 4)."""
         with Scope(self.gpu) as scope:
-            for each in self.passes(scope, camera):
-                with run_once(self.gpu) as commands:
-                    each.record(commands, 0)
-        return download(self.gpu, self.frame.resolved).reshape(self.size[1], self.size[0], 4)
+            return draw_untimed(self.passes(scope, camera), self.frame.resolved).reshape(self.size[1], self.size[0], 4)

@@ -1,16 +1,18 @@
 """ETC2 and EAC: joins etcpak's colour encoder with the kernels written here."""
 
-import etcpak
 import numpy as np
 
 from vkbench.texture.codecs import etc_decode, etc_encode
 from vkbench.texture.codecs.blocks import OPAQUE_FROM, better_of, tiles, words
+from vkbench.texture.codecs.registry import has_etcpak
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.texels import quantise, to_float
 
 # How far from their first guess the kernels search.
 REACH = {"fast": 0, "medium": 1, "thorough": 4}
-COLOUR_FORMAT = FORMATS["ETC2_R8G8B8_UNORM"]
+COLOUR_FORMAT, ALPHA_FORMAT = FORMATS["ETC2_R8G8B8_UNORM"], FORMATS["EAC_R11_UNORM"]
+# An alpha block may not have the multiplier 0. This is the multiplier 1, with a step of 0 for every texel.
+FLAT_ALPHA = (0x1D, 0x92, 0x49, 0x24, 0x92, 0x49, 0x24)
 
 
 def decode(format: Format, blocks: np.ndarray) -> np.ndarray:
@@ -30,17 +32,38 @@ def encode(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
     if format.channels <= 2:
         return _encode_eleven_bits(format, texels, effort)
     texels = quantise(texels, np.uint8)
-    height, width = texels.shape[:2]
-    compress = etcpak.compress_etc2_rgba if format.block_bytes == 16 else etcpak.compress_etc2_rgb
-    blocks = np.frombuffer(compress(texels.tobytes(), width, height), np.uint8).reshape(-1, format.block_bytes).copy()
-    if effort != "fast":
-        blocks[:, -8:] = _improve_colours(blocks[:, -8:], texels, effort)
+    blocks = _encode_with_etcpak(format, texels, effort) if has_etcpak() else _encode_alone(format, texels, effort)
     if format.cut_out:
         tiled = tiles(texels)
         # The bit that marks a block as opaque is the one that is clear in the individual mode.
         redone = (tiled[..., 3] < OPAQUE_FROM).any(axis=1) | (blocks[:, 3] & 2 == 0)
         blocks[redone] = _encode_differential(tiled[redone], effort)
     return blocks
+
+
+def _encode_with_etcpak(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
+    import etcpak
+
+    height, width = texels.shape[:2]
+    compress = etcpak.compress_etc2_rgba if format.block_bytes == 16 else etcpak.compress_etc2_rgb
+    blocks = np.frombuffer(compress(texels.tobytes(), width, height), np.uint8).reshape(-1, format.block_bytes).copy()
+    if effort != "fast":
+        blocks[:, -8:] = _improve_colours(blocks[:, -8:], texels, effort)
+    return blocks
+
+
+def _encode_alone(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
+    """Colour in the differential mode only. An alpha block is an EAC R11 block that is read at 8 bits."""
+    colours = _encode_opaque(texels, effort)
+    if format.block_bytes == 8:
+        return colours
+    alphas = _encode_eleven_bits(ALPHA_FORMAT, texels[..., 3:], effort)
+    alphas[alphas[:, 1] >> 4 == 0, 1:] = FLAT_ALPHA
+    return np.hstack([alphas, colours])
+
+
+def _encode_opaque(texels: np.ndarray, effort: str) -> np.ndarray:
+    return _encode_differential(tiles(texels | np.array([0, 0, 0, 255], np.uint8)), effort)
 
 
 def _encode_differential(tiled: np.ndarray, effort: str) -> np.ndarray:
@@ -52,7 +75,7 @@ def _encode_differential(tiled: np.ndarray, effort: str) -> np.ndarray:
 def _improve_colours(blocks: np.ndarray, texels: np.ndarray, effort: str) -> np.ndarray:
     """etcpak has one speed. A full search of the differential mode beats it in many blocks."""
     # Not ISPC's ETC1 encoder: it reads uninitialised memory, so its output varies and it can abort the process.
-    searched = _encode_differential(tiles(texels | np.array([0, 0, 0, 255], np.uint8)), effort)
+    searched = _encode_opaque(texels, effort)
     wanted = texels[..., :3].astype(np.int16)
     grid = (len(texels) // 4, -1, 8)
     errors = [decode(COLOUR_FORMAT, each.reshape(grid))[..., :3] - wanted for each in (blocks, searched)]

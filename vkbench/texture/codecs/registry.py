@@ -3,6 +3,7 @@
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Protocol, cast
 
 import numpy as np
@@ -30,14 +31,20 @@ def codec_for(format: Format) -> Codec:
 
 
 @cache
+def has_etcpak() -> bool:
+    """It is not installed on Windows on Arm, for which it has no wheel."""
+    return find_spec("etcpak") is not None
+
+
+@cache
 def encoder_name(format: Format, effort: str) -> str:
     """The libraries that encode a format, with their versions and the effort."""
     if not format.compressed:
         return "rounded to nearest"
     own = f"vkbench {__version__}"
-    if format.layout.startswith("EAC"):
-        libraries = [own]
-    elif format.family == "ETC2":
+    if format.layout.startswith("EAC") or (format.family == "ETC2" and not has_etcpak()):
+        return f"{own} {effort}"
+    if format.family == "ETC2":
         libraries = [_library("etcpak")]
     else:
         libraries = [_library("ispc-texcomp" if format.family == "BC" else "astc-encoder-py")]

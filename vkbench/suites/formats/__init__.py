@@ -1,38 +1,27 @@
 """What each texture format costs to sample and to hold, and what it keeps of the picture."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from math import isqrt
-from typing import NamedTuple
 
 import numpy as np
 
-from vkbench.device_info import DeviceInfo
-from vkbench.errors import InputError, unknown
+from vkbench.errors import UnsupportedError
 from vkbench.gpu import faults
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.resources import largest_allocation, sampler
+from vkbench.gpu.resources import sampler
 from vkbench.gpu.transfer import require_sampling, texture_allocation, upload_layers
 from vkbench.reference import probe_textures
 from vkbench.reference.bounds import Envelope, envelope
-from vkbench.results.schema import Metric, Value
+from vkbench.results.schema import Metric, Time
 from vkbench.suites import axes, sampling
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Suite, Trial
 from vkbench.suites.checks import Check
+from vkbench.suites.formats.copy_rate import copy_rate
+from vkbench.suites.formats.working_set import Layout, layout, streaming_bytes, working_sets
 from vkbench.suites.lookups import GROUP, Walk, look_up, plain_mode, show_to_a_draw
 from vkbench.texture.formats import FORMATS, Format
-from vkbench.texture.image import Texture
+from vkbench.texture.image import Texture, level_size
 from vkbench.texture.sampler_state import SamplerState
 
-# 16 KiB as RGBA8, which the smallest first-level texture caches hold.
-CACHE_TEXELS = 2**12
-FEWEST_TEXELS, MOST_TEXELS = 2**6, 2**28
-SOFTWARE_MEMORY_TEXELS, QUICK_SOFTWARE_MEMORY_TEXELS = 2**24, 2**21
-# `memory` is the same count for every format, so it is one at which RGBA16F still fits.
-WIDEST_DEFAULT_TEXEL_BYTES = 8
-SWEEP = tuple(2**exponent for exponent in range(10, 29, 2))
-# Many small layers keep a slow device's least work small.
-MOST_LAYERS = 1024
 LARGEST_TILE_SIDE = 1024
 # The plastic number's sequence, which spreads any number of steps evenly over a square.
 STEP = (0.2451223, 0.4301597)
@@ -44,48 +33,6 @@ EMULATED_GROWTH = 2
 LAYER_PROBE_SIDE, MOST_PROBE_LAYERS = 12, 16
 
 
-class Layout(NamedTuple):
-    width: int
-    height: int
-    layers: int
-
-
-def working_sets(axis: str, word: str) -> Sequence[Value]:
-    names: dict[str, Sequence[Value]] = {"cache": ["cache"], "memory": ["memory"], "sweep": SWEEP}
-    if word[:1].isdigit() or word[:1] == "-":
-        return axes.count(FEWEST_TEXELS, MOST_TEXELS)(axis, word)
-    if word.lower() not in names:
-        raise InputError(f"{unknown(axis, word, names)} (or a count of texels)")
-    return names[word.lower()]
-
-
-def texel_count(working_set: Value, device: DeviceInfo, quick: bool) -> int:
-    if working_set == "cache":
-        return CACHE_TEXELS
-    if working_set != "memory":
-        return int(working_set)
-    if device.is_software:
-        return QUICK_SOFTWARE_MEMORY_TEXELS if quick else SOFTWARE_MEMORY_TEXELS
-    fitting = largest_allocation(device) // WIDEST_DEFAULT_TEXEL_BYTES
-    return min(MOST_TEXELS, 1 << fitting.bit_length() - 1)
-
-
-def layout(texels: int, device: DeviceInfo) -> Layout:
-    """One layer, or an even number. A layer is no smaller than the largest grid, so that no two threads overlap."""
-
-    def side_for(area: int) -> int:
-        return 1 << isqrt(area - 1).bit_length()
-
-    side = max(
-        sampling.largest_grid_side(device),
-        side_for(-(-texels // min(MOST_LAYERS, device.limit("maxImageArrayLayers")))),
-    )
-    if texels <= side * side:
-        return Layout(side_for(texels), round(texels / side_for(texels)), 1)
-    layers = 2 * -(-texels // (2 * side * side))
-    return Layout(side, round(texels / (side * layers)), layers)
-
-
 def tiled(tile: Texture, width: int, height: int, first_block_row: int) -> Texture:
     blocks = tile.blocks(0)
     columns, rows = tile.format.blocks(width, height)
@@ -93,24 +40,37 @@ def tiled(tile: Texture, width: int, height: int, first_block_row: int) -> Textu
     return replace(tile, width=width, height=height, levels=(data.ravel(),))
 
 
-def is_emulated(gpu: Gpu, format: Format) -> bool:
-    """Whether the driver sets aside room to unpack the format."""
-    side = EMULATION_PROBE_SIDE
-    allocated = texture_allocation(gpu, format, side, side)
-    return format.compressed and allocated >= EMULATED_GROWTH * format.level_bytes(side, side)
+def allocated_bytes(gpu: Gpu, format: Format, width: int, height: int, levels: int = 1) -> int:
+    """What the driver sets aside for such a texture, or the size of its blocks if the device cannot hold it."""
+    try:
+        return texture_allocation(gpu, format, width, height, levels)
+    except UnsupportedError:
+        return sum(format.level_bytes(*level_size(width, height, level)) for level in range(levels))
+
+
+def texel_bytes(gpu: Gpu, format: Format) -> tuple[float, bool]:
+    """What a texel takes on the device, and whether that is because the driver sets aside room to unpack it."""
+    side, nominal = EMULATION_PROBE_SIDE, format.bits_per_texel / 8
+    allocated = gpu.shared(("allocation", format), lambda: allocated_bytes(gpu, format, side, side)) / side**2
+    return (allocated, True) if format.compressed and allocated >= EMULATED_GROWTH * nominal else (nominal, False)
 
 
 class FormatsWorkload(sampling.Sampling):
-    def __init__(self, scope: Scope, texture: Texture, shape: Layout, stage: str) -> None:
+    def __init__(self, scope: Scope, texture: Texture, shape: Layout, params: Params, copy_bytes: int = 0) -> None:
+        """With `copy_bytes`, a buffer copy over that much memory is timed beside the lookups."""
         gpu, format = scope.gpu, texture.format
         require_sampling(gpu, format)
+        self._copy = copy_rate(gpu, copy_bytes) if copy_bytes else None
         tile = sampling.middle_blocks(texture, 0, min(shape.width, LARGEST_TILE_SIDE))
         # Odd layers start a row of blocks down, so that reading the wrong layer shows.
         first_rows = range(min(shape.layers, 2))
         pictures = [tiled(tile, shape.width, shape.height, row) for row in first_rows]
         state = SamplerState("nearest-mip")
         handle = sampler(scope, state)
-        image = upload_layers(scope, pictures, shape.layers, lambda so_far: show_to_a_draw(so_far, handle))
+        images = [
+            upload_layers(scope, pictures, shape.layers, lambda so_far: show_to_a_draw(so_far, handle))
+            for _ in range(shape.images)
+        ]
 
         def envelopes() -> list[Envelope]:
             whole = sampling.shared_envelope(tile)
@@ -122,13 +82,26 @@ class FormatsWorkload(sampling.Sampling):
         # With this many threads, one repeat's patches add up to twice a layer, and so the repeats reach all of it.
         least_threads = 2 * shape.width * shape.height // count
         self._format = format
-        super().__init__(scope, image, envelopes, state, stage, plain_mode(stage), walk, least_threads)
-        self._memory: Metrics = {"texture_bytes": image.allocated_bytes, "emulated": is_emulated(gpu, format)}
+        super().__init__(scope, images, envelopes, state, params, plain_mode(params["stage"]), walk, least_threads)
+        self._texel_bytes, emulated = texel_bytes(gpu, format)
+        self._memory: Metrics = {"texture_bytes": sum(image.allocated_bytes for image in images), "emulated": emulated}
+
+    def timed_metrics(self, time: Time) -> Metrics:
+        metrics = super().timed_metrics(time)
+        if self._copy and self._copy.bytes_per_s:
+            metrics["copy_bytes_per_s"] = self._copy.bytes_per_s
+            # How much of an emulated texel's allocation is read is the driver's secret.
+            if not self._memory["emulated"]:
+                metrics["bytes_per_s"] = rate = float(metrics[sampling.LOOKUP_RATE.name]) * self._texel_bytes
+                metrics["share_of_copy"] = 100 * rate / self._copy.bytes_per_s
+        return metrics
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         probes = self.judge.checks()
         if self.image.layers > 1:
             probes.append(self._far_layers())
+        if self._copy:
+            probes.append(self._copy.check)
         return replace(self.outcome(outputs, probes), metrics=self._memory)
 
     def _far_layers(self) -> Check:
@@ -141,7 +114,12 @@ class FormatsWorkload(sampling.Sampling):
             image = upload_layers(scope, pictures, layers)
             show_to_a_draw(image, self._sampler)
             device = look_up(
-                self._gpu, self._stage, self._sampler, [(self._mode, image, walk) for walk in walks], GROUP
+                self._gpu,
+                self._stage,
+                self._sampler,
+                [(self._mode, image, walk) for walk in walks],
+                GROUP,
+                self._precision,
             )
         expected = [(self._mode, envelope(picture), walk) for picture, walk in zip(pictures, walks, strict=True)]
         return self.judge.expectation.check("probe layers", device, expected)
@@ -150,6 +128,7 @@ class FormatsWorkload(sampling.Sampling):
 class FormatsSuite(Suite):
     name = "formats"
     description = "Bilinear lookups in each format, from the cache and from memory"
+    workload_version = 2
     unit_of_work = sampling.UNIT_OF_WORK
     textured = True
     axes = (
@@ -164,12 +143,15 @@ class FormatsSuite(Suite):
         ),
         axes.Axis("working_set", "Texels read: cache, memory, sweep or a count", working_sets, ("cache", "memory")),
         axes.STAGE,
+        axes.PRECISION,
     )
     metrics = (
         sampling.LOOKUP_RATE,
-        Metric(
-            "texture_bytes", "B", "lower", "Allocated for the working set; its blocks' size if unsupported", "memory"
-        ),
+        Metric("bytes_per_s", "B/s", "higher", "Texels streamed from memory, one for each lookup", "time", False),
+        Metric("copy_bytes_per_s", "B/s", "higher", "Read and written by a buffer copy of that size", "time", False),
+        Metric("share_of_copy", "%", "higher", "The bytes streamed per second, over the copy's", "time"),
+        Metric("memory_bytes", "B", "lower", "Allocated for the whole picture, with its mips", "memory"),
+        Metric("texture_bytes", "B", None, "Allocated for the working set, or its blocks' size", "memory", False),
         Metric("emulated", "", None, "The driver allocates room to unpack this compressed format"),
         Metric("bits_per_texel", "bit", "lower", "The format's nominal rate", "memory"),
         Metric("source_bytes", "B", "lower", "The whole picture's blocks, with its mips", "memory", headline=False),
@@ -190,22 +172,29 @@ class FormatsSuite(Suite):
         Trial(faults.CLOCK_ZERO, {}),
         Trial(faults.CLOCK_FAST, {}),
         Trial(faults.CLOCK_SLOW, {}),
+        Trial(faults.CLOCK_SLIGHTLY_FAST, {}),
+        Trial(faults.CLOCK_SLIGHTLY_SLOW, {}),
+        Trial(faults.FILTER_IGNORED, {"precision": "mediump", "stage": "fragment"}),
     )
 
     def _layout(self, bench: Bench, params: Params) -> Layout:
-        return layout(texel_count(params["working_set"], bench.gpu.info, bench.quick), bench.gpu.info)
+        per_texel, _ = texel_bytes(bench.gpu, FORMATS[params["format"]])
+        return layout(params["working_set"], per_texel, bench.gpu.info, bench.quick)
 
     def host_metrics(self, bench: Bench, params: Params) -> Metrics:
-        format, shape = FORMATS[params["format"]], self._layout(bench, params)
+        texture, shape = bench.textures.encoded(params), self._layout(bench, params)
+        format = texture.format
         return {
-            "texture_bytes": format.level_bytes(shape.width, shape.height) * shape.layers,
+            "memory_bytes": allocated_bytes(bench.gpu, format, texture.width, texture.height, len(texture.levels)),
+            "texture_bytes": format.level_bytes(shape.width, shape.height) * shape.layers * shape.images,
             "bits_per_texel": format.bits_per_texel,
-            "source_bytes": sum(level.nbytes for level in bench.textures.encoded(params).levels),
+            "source_bytes": sum(level.nbytes for level in texture.levels),
             **bench.textures.scores(params),
         }
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> FormatsWorkload:
-        return FormatsWorkload(scope, bench.textures.encoded(params), self._layout(bench, params), params["stage"])
+        copy_bytes = streaming_bytes(bench.gpu.info, bench.quick) if params["working_set"] == "memory" else 0
+        return FormatsWorkload(scope, bench.textures.encoded(params), self._layout(bench, params), params, copy_bytes)
 
 
 SUITE = FormatsSuite()

@@ -1,0 +1,9 @@
+// The sampling kernel as a fragment shader.
+#define HAS_DERIVATIVES
+#include "lookups.glsl"
+
+layout(location = 0) out uvec4 sum;
+
+void main() {
+    sum = walk_from(uvec2(gl_FragCoord.xy) - uvec2(0, walk.first_row));
+}

@@ -1,0 +1,85 @@
+"""Timing on a driver that runs over Metal, modelled by holding a software driver's timestamps back as Metal does."""
+
+import pytest
+
+from vkbench.gpu import clock
+from vkbench.gpu.api import vk
+from vkbench.gpu.instance import Instance
+from vkbench.gpu.meter import RECORDING_PASS
+from vkbench.runner.selftest import selftest
+
+ENCODERS = {
+    "CmdDispatch": "compute",
+    "CmdFillBuffer": "compute",
+    "CmdCopyBuffer": "blit",
+    "CmdCopyImageToBuffer": "blit",
+    "CmdBeginRenderPass": None,
+    "CmdResolveImage": None,
+    "CmdClearColorImage": None,
+    "EndCommandBuffer": None,
+}
+"""None stands for an encoder of its own."""
+CASES = {
+    "formats": {"format": ["rgba8_srgb"], "working_set": ["memory"], "stage": ["compute"]},
+    "msaa": {"samples": [4], "resolve": ["command"], "shading": ["pixel"], "depth_resolve": ["none"]},
+}
+
+
+class Metal:
+    """Takes a timestamp when its encoder ends. It waits for a clear or a resolve only if a copy has read the image."""
+
+    def __init__(self):
+        self.encoder, self.held, self.unawaited, self.escaped = {}, {}, {}, 0
+
+    def interceptors(self):
+        return {"CmdWriteTimestamp": self._hold} | {command: self._encoding(command) for command in ENCODERS}
+
+    def _hold(self, call, commands, *rest):
+        self.escaped += len(self.unawaited.pop(commands, ()))
+        self.held.setdefault(commands, []).append(lambda: call(commands, *rest))
+
+    def _encoding(self, command):
+        def encode(call, commands, *rest):
+            if ENCODERS[command] is None or ENCODERS[command] != self.encoder.get(commands):
+                for write in self.held.pop(commands, ()):
+                    write()
+            elif RECORDING_PASS.get():
+                self.escaped += len(self.held.get(commands, ()))
+            self.encoder[commands] = ENCODERS[command]
+            unawaited = self.unawaited.setdefault(commands, set())
+            if command in ("CmdResolveImage", "CmdClearColorImage"):
+                unawaited.add(rest[2] if command == "CmdResolveImage" else rest[0])
+            elif command == "CmdCopyImageToBuffer":
+                unawaited.discard(rest[0])
+            elif command == "EndCommandBuffer":
+                unawaited.clear()
+            return call(commands, *rest)
+
+        return encode
+
+
+@pytest.mark.parametrize("suite", CASES)
+def test_no_work_escapes_its_timestamps(run_cases, adapter, monkeypatch, suite):
+    plain, portable = Metal(), Metal()
+    with vk.intercepted(plain.interceptors()):
+        run_cases(adapter, suite, **CASES[suite])
+    monkeypatch.setattr(clock, "PORTABILITY_SUBSET", adapter.info.extensions[0])
+    with vk.intercepted(portable.interceptors()):
+        (case,) = run_cases(adapter, suite, **CASES[suite])
+    assert plain.escaped and not portable.escaped
+    assert (case.status, case.reason) == ("ok", None)
+
+
+def test_selftest_plants_no_bias_or_swizzle_on_a_device_without_them():
+    def refuse_bias(call, device, info, *rest):
+        assert not info["mipLodBias"]
+        return call(device, info, *rest)
+
+    with Instance() as instance, vk.intercepted({"CreateSampler": refuse_bias}):
+        adapter = instance.select("swiftshader")
+        for feature in ("samplerMipLodBias", "imageViewFormatSwizzle"):
+            adapter.info.features.remove(feature)
+        verdicts = [verdict for verdict in selftest(adapter, ["anisotropy"]) if verdict.result != "caught"]
+    assert [(verdict.result, verdict.case.reason.split()[-1]) for verdict in verdicts] == [
+        ("untested", feature) for feature in ("samplerMipLodBias", "samplerMipLodBias", "imageViewFormatSwizzle")
+    ]

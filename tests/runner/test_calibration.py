@@ -1,0 +1,67 @@
+"""Work is sized against the floor and against the longest submission."""
+
+from dataclasses import replace
+
+import pytest
+
+from vkbench.gpu.meter import Meter
+from vkbench.report.tables import suite_notes
+from vkbench.results.suite_results import SuiteInfo, SuiteResults
+from vkbench.runner import measurement
+from vkbench.suites import sampling
+from vkbench.timing import rules
+
+SMALL = {"resolution": ["64x64"]}
+CASES = {
+    "formats": {"format": ["rgba8_srgb"], "working_set": ["memory"]},
+    "msaa": {**SMALL, "samples": [4], "shading": ["pixel"], "depth_resolve": ["sample-zero"]},
+    "scene": {**SMALL, "samples": [4], "format": ["rgba8_srgb"], "filter": ["trilinear"], "anisotropy": [1]},
+    "gradients": {**SMALL, "technique": ["branch-implicit", "wrap-implicit"]},
+    "atlas": {**SMALL, "atlas": [256], "distance": [16], "angle": [0], "orientation": ["upright"]},
+    "lod": {**SMALL, "instances": [1000], "technique": ["cross-fade"]},
+    "behaviour": {"probe": ["mip-weights", "fresh-compressed-image", "sample-positions", "resolve-space"]},
+}
+
+
+@pytest.fixture
+def gpu_like_clock(monkeypatch):
+    """Each replica's pass reads 1,000 ns and the floor 60, as if the device were far faster than it is."""
+    sample = Meter.sample
+
+    def modelled(meter):
+        real, runs = sample(meter), meter.repeats * len(meter._replicas)
+        names = [each.name for each in meter._replicas[0].passes]
+        return real._replace(passes_ns={name: 1000.0 * runs * names.count(name) for name in names}, floor_ns=60.0)
+
+    monkeypatch.setattr(Meter, "sample", modelled)
+    monkeypatch.setattr(measurement, "doubt", lambda *_: None)
+    monkeypatch.setattr(rules, "PART_SECONDS", 100.0)
+    monkeypatch.setattr(sampling, "largest_grid_side", lambda _device: 32)
+
+
+@pytest.mark.parametrize("suite", CASES)
+def test_short_work_is_replicated_until_the_floor_is_small(run_cases, instance, gpu_like_clock, suite):
+    for case in run_cases(instance.select("llvmpipe"), suite, **CASES[suite]):
+        assert (case.status, case.reason) == ("ok", None)
+        assert case.time.replicas == 5 and case.time.floor_share == 0.012
+        assert case.validation["every repeat"]["repeats"] >= 5 * len(case.time.samples_ns)
+        if suite in ("gradients", "atlas"):
+            assert case.time.median_ns == 1000
+
+
+def test_a_floor_that_stays_large_is_told(run_cases, adapter, gpu_like_clock, monkeypatch):
+    monkeypatch.setattr(measurement, "REPLICAS_MEMORY_SHARE", 0)
+    cases = run_cases(adapter, "atlas", **CASES["atlas"])
+    assert "In 2 cases, the timestamps and their barriers take over 2% of the time, and at most 6.0%." in suite_notes(
+        [], SuiteResults("atlas", SuiteInfo(), cases)
+    )
+
+
+def test_a_long_sample_is_cut_into_submissions(run_cases, adapter, monkeypatch):
+    samples, sample = [], Meter.sample
+    monkeypatch.setattr(Meter, "sample", lambda meter: samples.append(sample(meter)) or samples[-1])
+    monkeypatch.setattr(rules, "PART_SECONDS", 0.002)
+    limits = replace(rules.SHORTEST_LIMITS, sample_ms=20)
+    (case,) = run_cases(adapter, "behaviour", limits=limits, probe=["bc1-interpolation"])
+    repeats = case.time.units_per_sample / case.time.replicas
+    assert case.status == "ok" and samples[-1].submissions == 1 + 2 * repeats

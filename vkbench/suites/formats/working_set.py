@@ -1,0 +1,75 @@
+"""How many texels a case of `formats` reads, and the images that hold them."""
+
+from collections.abc import Sequence
+from math import ceil, isqrt
+from typing import NamedTuple
+
+from vkbench.device_info import DeviceInfo
+from vkbench.errors import InputError, unknown
+from vkbench.gpu.resources import largest_allocation
+from vkbench.results.schema import Value
+from vkbench.suites import axes, sampling
+
+# 16 KiB as RGBA8, which the smallest first-level texture caches hold.
+CACHE_TEXELS = 2**12
+FEWEST_TEXELS, MOST_TEXELS = 2**6, 2**28
+SWEEP = tuple(2**exponent for exponent in range(10, 29, 2))
+# Vulkan does not tell the size of the last-level cache. This is four times the largest that a GPU has, 128 MB.
+STREAMING_BYTES = 2**29
+SOFTWARE_STREAMING_BYTES, QUICK_SOFTWARE_STREAMING_BYTES = 2**26, 2**23
+# A device with so little memory that this limits the set has a cache of a few megabytes.
+STREAMING_HEAP_SHARE = 0.25
+# Many small layers keep a slow device's least work small.
+MOST_LAYERS = 1024
+# Every device allows it.
+LARGEST_LAYER_SIDE = 4096
+# Leaves room for a driver's padding.
+IMAGE_ALLOCATION_SHARE = 0.75
+
+
+class Layout(NamedTuple):
+    width: int
+    height: int
+    layers: int
+    images: int = 1
+
+
+def working_sets(axis: str, word: str) -> Sequence[Value]:
+    names: dict[str, Sequence[Value]] = {"cache": ["cache"], "memory": ["memory"], "sweep": SWEEP}
+    if word[:1].isdigit() or word[:1] == "-":
+        return axes.count(FEWEST_TEXELS, MOST_TEXELS)(axis, word)
+    if word.lower() not in names:
+        raise InputError(f"{unknown(axis, word, names)} (or a count of texels)")
+    return names[word.lower()]
+
+
+def streaming_bytes(device: DeviceInfo, quick: bool) -> int:
+    if device.is_software:
+        return QUICK_SOFTWARE_STREAMING_BYTES if quick else SOFTWARE_STREAMING_BYTES
+    return min(STREAMING_BYTES, 1 << int(device.memory_bytes * STREAMING_HEAP_SHARE).bit_length() - 1)
+
+
+def layout(working_set: Value, texel_bytes: float, device: DeviceInfo, quick: bool) -> Layout:
+    """One layer, or an even number. A layer is no smaller than the largest grid, so that no two threads overlap.
+
+    `texel_bytes` is what the device allocates for a texel.
+    """
+
+    def side_for(area: int) -> int:
+        return 1 << isqrt(area - 1).bit_length()
+
+    if working_set == "memory":
+        texels = ceil(streaming_bytes(device, quick) / texel_bytes)
+    else:
+        texels = CACHE_TEXELS if working_set == "cache" else int(working_set)
+    most_layers = min(MOST_LAYERS, device.limit("maxImageArrayLayers"))
+    side = min(max(sampling.largest_grid_side(device), side_for(ceil(texels / most_layers))), LARGEST_LAYER_SIDE)
+    if texels <= side * side:
+        return Layout(side_for(texels), round(texels / side_for(texels)), 1)
+
+    pairs = ceil(texels / (2 * side * side))
+    fitting = int(IMAGE_ALLOCATION_SHARE * largest_allocation(device) / (2 * side * side * texel_bytes))
+    images = ceil(pairs / max(min(fitting, most_layers // 2), 1))
+    layers = 2 * ceil(pairs / images)
+    height = side if working_set == "memory" else round(texels / (side * layers * images))
+    return Layout(side, height, layers, images)

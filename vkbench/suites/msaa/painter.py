@@ -1,0 +1,47 @@
+"""Draws the `msaa` suite's pattern on the device."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vkbench.gpu.commands import Commands, Rectangle
+from vkbench.gpu.device import Scope
+from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
+from vkbench.gpu.transfer import upload_buffer
+from vkbench.suites.msaa.pattern import FENCE, Pattern, fence, triangles
+from vkbench.suites.multisampling.frame import VERTEX_ATTRIBUTES, vertices
+
+
+class Painter:
+    def __init__(self, scope: Scope, pattern: Pattern, size: tuple[int, int]) -> None:
+        self._scope, self._pattern = scope, pattern
+        layers = [triangles(pattern.edges, size, pattern.slopes_along_x)]
+        if pattern.shading == "alpha-to-coverage":
+            layers.append(fence(size))
+        data = np.concatenate([vertices(layer, pattern.palette, size) for layer in layers])
+        self._vertices = upload_buffer(scope, data)
+        self._triangles_by_shade = np.bincount(np.concatenate([layer.shades for layer in layers])).tolist()
+        self.triangles = len(data)
+
+    def _pipelines(self, target: Target) -> tuple[Bound, Bound]:
+        """Those of the triangles and of the fence."""
+        gpu, by_sample = self._scope.gpu, self._pattern.shading == "sample"
+        raster = Raster(VERTEX_ATTRIBUTES, sample_shading=by_sample)
+        solid = cut_out = graphics_pipeline(gpu, target, "shapes.vert", "shapes.frag", (), (by_sample,), raster)
+        if self._pattern.shading == "alpha-to-coverage":
+            raster = replace(raster, alpha_to_coverage=True)
+            cut_out = graphics_pipeline(gpu, target, "shapes.vert", "fence.frag", raster=raster)
+        return Bound(self._scope, solid), Bound(self._scope, cut_out)
+
+    def draw(self, commands: Commands, target: Target, area: Rectangle) -> None:
+        solid, cut_out = self._pipelines(target)
+        with commands.render(target, clear=self._pattern.palette[0].tolist(), area=area):
+            commands.geometry(self._vertices)
+            commands.bind(solid)
+            first = 0
+            for shade, count in enumerate(self._triangles_by_shade):
+                if shade == FENCE:
+                    commands.bind(cut_out)
+                if count:
+                    commands.draw(3 * count, first_vertex=3 * first)
+                first += count

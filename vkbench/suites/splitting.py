@@ -1,0 +1,93 @@
+"""Splits work that would keep the device busy for too long into parts, each for a submission of its own.
+
+A device's speed is unknown until it has been tried, so ever larger parts are run until one is long enough.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from vkbench.errors import UnsupportedError
+from vkbench.gpu.commands import Commands, Rectangle, seconds_to_run
+from vkbench.gpu.device import Gpu
+from vkbench.timing import rules
+
+# A case draws some twenty frames, so one that is slower than this would take minutes.
+LONGEST_FRAME_SECONDS = 10.0
+# A short reading is mostly noise, so no part is more than this many times the last one.
+MOST_GROWTH = 64
+# Parts start on even pixels, as quads do.
+QUAD = 2
+
+
+def largest_part(seconds_for: Callable[[int], float], first: int, total: int, overhead: float) -> tuple[int, float]:
+    """The size, from `first` to `total`, of a part that fits a submission, and its seconds beyond the `overhead`.
+
+    A part's time must grow no faster than its size.
+    """
+    room = max(rules.PART_SECONDS - overhead, rules.PART_SECONDS / 2)
+    size = min(first, total)
+    while True:
+        seconds = max(seconds_for(size) - overhead, 0)
+        if room / 2 < seconds < 2 * room:
+            seconds = max(min(seconds, seconds_for(size) - overhead), 0)  # It may have been the host's hiccup.
+        growth = min(room / max(seconds, min(overhead, room) / 8, 1e-6), MOST_GROWTH)
+        if size * growth >= total:
+            return total, seconds * total / size
+        if growth < 2:
+            return size, seconds
+        size = int(size * growth)
+
+
+def overhead_of(seconds_for_least: Callable[[], float]) -> float:
+    """What a submission costs however little it draws. The first run compiles the shaders."""
+    return min(seconds_for_least(), seconds_for_least())
+
+
+def refuse_if_endless(frame_seconds: float) -> None:
+    if frame_seconds > LONGEST_FRAME_SECONDS:
+        raise UnsupportedError(
+            f"a frame could take {frame_seconds:.3g} s on this device, going by its slowest part; "
+            f"the limit is {LONGEST_FRAME_SECONDS:g} s"
+        )
+
+
+def frame_areas(
+    gpu: Gpu, size: tuple[int, int], draw: Callable[[Commands, Rectangle], object], costliest_row: int = 0
+) -> list[Rectangle]:
+    """The areas in which to draw a frame, which on all but a slow device is one.
+
+    No pixel may cost more than the first of `costliest_row`, and costs must not rise with the distance from that row.
+    """
+    return split_frame(size, lambda area: seconds_to_run(gpu, lambda commands: draw(commands, area)), costliest_row)
+
+
+def split_frame(
+    size: tuple[int, int], seconds_for: Callable[[Rectangle], float], costliest_row: int
+) -> list[Rectangle]:
+    """Bands that start at the costliest row and go down, then up. A band of one row of quads may be cut across too."""
+    width, height = size
+    across, start = -(-width // QUAD), costliest_row // QUAD
+    overhead = overhead_of(lambda: seconds_for((0, 0, 1, 1)))
+
+    def area_of(row: int, direction: int, quads: int) -> Rectangle:
+        rows = max(quads // across, 1)
+        top = QUAD * (row if direction > 0 else row - rows + 1)
+        return 0, top, min(QUAD * quads, width), min(QUAD * rows, height - top)
+
+    def seconds_from(row: int, direction: int, quads: int) -> float:
+        return seconds_for(area_of(row, direction, quads))
+
+    areas, frame_seconds = [], 0.0
+    for row, end, direction in ((start, -(-height // QUAD), 1), (start - 1, -1, -1)):
+        quads = 1
+        while row != end:
+            quads, seconds = largest_part(
+                partial(seconds_from, row, direction), quads, abs(end - row) * across, overhead
+            )
+            _, top, columns, rows = area_of(row, direction, quads)
+            band = [(left, top, min(columns, width - left), rows) for left in range(0, width, columns)]
+            areas += band
+            frame_seconds += seconds * len(band)
+            refuse_if_endless(frame_seconds)
+            row += direction * -(-rows // QUAD)
+    return areas if frame_seconds > rules.PART_SECONDS else [(0, 0, width, height)]

@@ -1,0 +1,73 @@
+"""Measures the rate of the device's clock against the host's, closely enough to see an error of 5%.
+
+The device's interval lies inside the host's, so a clock that reads more than the host's is fast, however busy the host
+is. One that reads less may only have met a host that woke late. Lateness varies and does not grow with the work, so a
+clock is called slow only if long and short submissions fall short by the same share, again and again.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from vkbench.timing.rules import MOST_GROWTH_A_STEP, PART_SECONDS
+
+# Half of the error that must be caught. Crystals and rounded periods are off by far less.
+MOST_ERROR = 0.025
+# How closely readings must agree to be the clock's doing.
+AGREEMENT = 0.01
+AGREEING_READINGS = 3
+# A reading is this many times as long as the host's latency, and no shorter than this.
+LATENCIES_PER_READING, SHORTEST_READING_NS = 100, 8e6
+LONGEST_READING_NS = PART_SECONDS * 1e9
+LATENCY_READINGS, MOST_READINGS = 5, 24
+# A late wake can hide a fast clock once, so one good reading is not enough.
+GOOD_READINGS = 2
+LONG_OVER_SHORT = 4
+MOST_WORK = 2**28
+
+Run = Callable[[int], tuple[float, float]]
+"""Runs a power of two of units of work in one submission, and returns the host's and the device's nanoseconds."""
+
+
+class ClockRate(NamedTuple):
+    rate: float | None
+    """The device's time over the host's. None if the host was too busy to tell."""
+    failure: str | None = None
+
+
+def measure_clock_rate(run: Run) -> ClockRate:
+    latency = max(min(host - device for host, device in (run(1) for _ in range(LATENCY_READINGS))), 0)
+    wanted_ns = min(max(LATENCIES_PER_READING * latency, SHORTEST_READING_NS), LONGEST_READING_NS / 2)
+    work, lasts_ns = _work_that_lasts(run, wanted_ns)
+    if lasts_ns < wanted_ns:
+        return ClockRate(None)
+    long_work = work * max(min(LONG_OVER_SHORT, 1 << int(LONGEST_READING_NS / lasts_ns).bit_length() >> 1), 1)
+    rates: dict[int, list[float]] = {max(long_work // LONG_OVER_SHORT, 1): [], long_work: []}
+    good = []
+    for size in [work] * GOOD_READINGS + [*rates] * (MOST_READINGS // 2):
+        host, device = run(size)
+        if device > (1 + MOST_ERROR) * host:
+            return _wrong(device / host, "at least ")
+        good += [device / host] if device >= (1 - MOST_ERROR) * host else []
+        if len(good) == GOOD_READINGS:
+            return ClockRate(max(good))
+        rates.get(size, []).append(device / max(host - latency, 1))
+    best = [rate for readings in rates.values() for rate in sorted(readings)[-AGREEING_READINGS:]]
+    if good or max(best) >= 1 - MOST_ERROR or max(best) - min(best) > AGREEMENT:
+        return ClockRate(max(good, default=None))
+    return _wrong(max(best))
+
+
+def _work_that_lasts(run: Run, wanted_ns: float) -> tuple[int, float]:
+    """By the lesser of both clocks, since the host's includes its hiccups."""
+    work = 1
+    while (lasts_ns := min(run(work))) < wanted_ns and work < MOST_WORK:
+        work *= MOST_GROWTH_A_STEP if lasts_ns * MOST_GROWTH_A_STEP < wanted_ns else 2
+    return work, lasts_ns
+
+
+def _wrong(rate: float, bound: str = "") -> ClockRate:
+    return ClockRate(
+        rate,
+        f"the device's clock runs at {bound}{rate:.3f} times the rate of the host's, where {MOST_ERROR:.1%} is "
+        "allowed: timestampPeriod may be wrong",
+    )
