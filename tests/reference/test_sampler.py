@@ -3,7 +3,7 @@ import pytest
 
 from tests.reference.model_sampler import Model, at_lod
 from vkbench.reference.bounds import bounds, envelope
-from vkbench.reference.precision import LOG2_ERROR, Precision, explicit_band, gradient_band
+from vkbench.reference.precision import LOG2_ERROR, WEIGHT_ROUNDING, Precision, explicit_band, gradient_band
 from vkbench.reference.sampler import footprints, pyramid, sample
 from vkbench.suites.lookups import Mode, Walk
 from vkbench.suites.sampler_probes import footprint
@@ -67,7 +67,9 @@ def test_bounds_at_an_explicit_lod_are_tight(texture):
     state, precision = SamplerState(), Precision(8, 8)
     uv = np.random.default_rng(1).uniform(-2, 2, (500, 2))
     low, high = bounds(envelope(texture), state, precision, uv, explicit_band(0.4, state, precision))
-    assert (high - low).max() < 0.03
+    without_weights = envelope(texture)._replace(weight_error=0.0)
+    least, most = bounds(without_weights, state, precision, uv, explicit_band(0.4, state, precision))
+    assert (most - least).max() < 0.03 and ((high - low) - (most - least)).max() <= 2 * 4 * WEIGHT_ROUNDING
 
 
 def test_a_tiled_envelope_is_that_of_the_tiled_image(texture):

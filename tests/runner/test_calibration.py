@@ -65,3 +65,21 @@ def test_a_long_sample_is_cut_into_submissions(run_cases, adapter, monkeypatch):
     (case,) = run_cases(adapter, "behaviour", limits=limits, probe=["bc1-interpolation"])
     repeats = case.time.units_per_sample / case.time.replicas
     assert case.status == "ok" and samples[-1].submissions == 1 + 2 * repeats
+
+
+@pytest.mark.parametrize(("idle_too", "status"), [(True, "ok"), (False, "unreliable")])
+def test_load_that_starts_after_calibration_is_not_taken_for_misplaced_timestamps(
+    run_cases, adapter, monkeypatch, idle_too, status
+):
+    """Under load, the barriers round short work take longer, and do so without the work too."""
+    run, advance, sampling_began = Meter._run, measurement.Measurement.advance, []
+
+    def slowed(meter, submissions):
+        sample = run(meter, submissions)
+        delay_ns = 1e9 * bool(sampling_began and (idle_too or sample.passes_ns))
+        return sample._replace(host_ns=sample.host_ns + delay_ns, span_ns=sample.span_ns + delay_ns)
+
+    monkeypatch.setattr(Meter, "_run", slowed)
+    monkeypatch.setattr(measurement.Measurement, "advance", lambda self: sampling_began.append(1) or advance(self))
+    (case,) = run_cases(adapter, "behaviour", probe=["trilinear-curve"])
+    assert case.status == status, case.reason

@@ -97,6 +97,7 @@ class Meter:
         self.repeats, self._period, self._submit_apart = repeats, period, submit_apart
         self._runs = 0
         self._recorded: dict[int, list[_Submission]] = {}
+        self._idle: list[_Submission] = []
         self._digests_seen: Counter[tuple[int, ...]] = Counter()
         outputs = replicas[0].outputs
         self._digests = Buffer(scope, 4 * repeats * len(replicas) * len(outputs))
@@ -132,8 +133,8 @@ class Meter:
 
     def idle_samples(self, count: int) -> list[Sample]:
         """Samples with the passes left out. They leave poison in the outputs."""
-        submissions = self._record(0, 0)
-        return [self._run(submissions) for _ in range(count)]
+        self._idle = self._idle or self._record(0, 0)
+        return [self._run(self._idle) for _ in range(count)]
 
     def read_back(self) -> tuple[list[np.ndarray], int, int]:
         """The last run's outputs as bytes, the number of runs that gave just those, and the number in all."""

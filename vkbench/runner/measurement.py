@@ -139,6 +139,8 @@ class Measurement:
                 self._last_load = HostLoad.now()
                 return False
             self._extra_samples += 1
+            # The load may have changed since calibration, and only readings under the same load compare.
+            self._idle = self._idle[1:] + [self._reading(sample) for sample in self._meter.idle_samples(1)]
         self._samples.append(self._sample())
         return True
 

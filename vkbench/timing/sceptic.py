@@ -53,7 +53,7 @@ def doubt(
 
     # A timestamp that is written early or late moves the work's time into a neighbouring interval.
     outside = min(reading.span - reading.work for reading in readings)
-    strayed = outside - SURROUNDINGS_SLOWDOWN * min(reading.span for reading in idle)
+    strayed = outside - SURROUNDINGS_SLOWDOWN * median(reading.span for reading in idle)
     work = median(reading.work for reading in readings)
     if strayed > work:
         return f"the timestamps round the work read {_ms(work)}, but at least {_ms(strayed)} more fell outside them"
