@@ -215,7 +215,7 @@ def test_a_flat_texture_hides_no_merged_lookups(run_cases, instance, tmp_path, s
 
 
 def test_a_large_working_set_is_uploaded_in_parts(run_cases, adapter, monkeypatch):
-    monkeypatch.setattr(transfer, "BYTES_PER_SUBMISSION", 13 * 2**16)
+    monkeypatch.setattr(transfer, "SOFTWARE_BYTES_PER_SUBMISSION", 13 * 2**16)
     parts = []
 
     def copy(call, *arguments):

@@ -50,5 +50,18 @@ def test_a_horizon_that_costs_far_more_than_the_rest():
 
 
 def test_an_endless_frame_is_refused():
-    with pytest.raises(UnsupportedError, match="the limit is 10 s"):
+    with pytest.raises(UnsupportedError, match="the limit is 20 s"):
         split(np.full((270, 480), 1e-3))
+
+
+def test_a_horizon_whose_one_quad_is_too_long_is_refused_without_drawing_it():
+    costs, submissions = np.zeros((270, 480)), []
+    costs[90:] = 0.3 / np.arange(1, 181)[:, None] ** 2
+
+    def seconds_for(area):
+        submissions.append(costs[area[1] : area[1] + area[3], area[0] : area[0] + area[2]].sum())
+        return submissions[-1]
+
+    with pytest.raises(UnsupportedError):
+        split_frame((480, 270), seconds_for, 90)
+    assert max(submissions) < LIMIT_SECONDS < costs[90:92, :2].sum()

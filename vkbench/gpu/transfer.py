@@ -14,7 +14,7 @@ from vkbench.texture.image import Texture
 # A multiple of every block size, as a copy's buffer offset must be.
 COPY_ALIGNMENT = 16
 # A driver may unpack what it is given, which for a whole working set would outlast a watchdog.
-BYTES_PER_SUBMISSION = 2**24
+BYTES_PER_SUBMISSION, SOFTWARE_BYTES_PER_SUBMISSION = 2**25, 2**22
 
 
 def upload_buffer(scope: Scope, data: np.ndarray) -> Buffer:
@@ -58,7 +58,8 @@ def upload_layers(
     )
     data = [level for picture in pictures for level in picture.levels]
     starts = np.cumsum([0, *(-(-level.nbytes // COPY_ALIGNMENT) * COPY_ALIGNMENT for level in data)]).tolist()
-    group = max(BYTES_PER_SUBMISSION * layers // image.allocated_bytes, 1)
+    most_bytes = SOFTWARE_BYTES_PER_SUBMISSION if scope.gpu.info.is_software else BYTES_PER_SUBMISSION
+    group = max(most_bytes * layers // image.allocated_bytes, 1)
     with Scope(scope.gpu) as temporary:
         staging = Buffer(temporary, starts[-1], host=True)
         for level_data, start in zip(data, starts, strict=False):

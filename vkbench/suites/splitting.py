@@ -12,11 +12,12 @@ from vkbench.gpu.device import Gpu
 from vkbench.timing import rules
 
 # A case draws some twenty frames, so one that is slower than this would take minutes.
-LONGEST_FRAME_SECONDS = 10.0
+LONGEST_FRAME_SECONDS = 20.0
 # A short reading is mostly noise, so no part is more than this many times the last one.
 MOST_GROWTH = 64
 # Parts start on even pixels, as quads do.
 QUAD = 2
+SLOW_QUAD_SECONDS = 0.02
 
 
 def largest_part(seconds_for: Callable[[int], float], first: int, total: int, overhead: float) -> tuple[int, float]:
@@ -28,7 +29,7 @@ def largest_part(seconds_for: Callable[[int], float], first: int, total: int, ov
     size = min(first, total)
     while True:
         seconds = max(seconds_for(size) - overhead, 0)
-        if room / 2 < seconds < 2 * room:
+        if seconds > room / 2:
             seconds = max(min(seconds, seconds_for(size) - overhead), 0)  # It may have been the host's hiccup.
         growth = min(room / max(seconds, min(overhead, room) / 8, 1e-6), MOST_GROWTH)
         if size * growth >= total:
@@ -76,6 +77,13 @@ def split_frame(
 
     def seconds_from(row: int, direction: int, quads: int) -> float:
         return seconds_for(area_of(row, direction, quads))
+
+    # One quad cannot be split, so the costliest row is approached from below, to refuse before a quad takes too long.
+    for row in (start + distance for distance in (4, 2, 1) if start and QUAD * (start + distance) < height):
+        if seconds_from(row, 1, 1) - overhead > SLOW_QUAD_SECONDS:
+            refuse_if_endless(
+                (min(seconds_from(row, 1, 1) for _ in range(3)) - overhead) * across * 2
+            )  # The costliest row takes no less.
 
     areas, frame_seconds = [], 0.0
     for row, end, direction in ((start, -(-height // QUAD), 1), (start - 1, -1, -1)):
