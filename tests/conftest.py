@@ -48,26 +48,28 @@ def driver(request):
 
 
 @pytest.fixture(scope="session")
-def adapter(instance, driver):
+def physical_device(instance, driver):
     return instance.select(driver)
 
 
 @pytest.fixture(scope="session")
-def gpu(adapter):
-    with Gpu(adapter) as gpu:
+def gpu(physical_device):
+    from vkbench.suites.registry import SUITE_NAMES, find_suite
+
+    with Gpu(physical_device, [need for name in SUITE_NAMES for need in find_suite(name).needs]) as gpu:
         yield gpu
 
 
 @pytest.fixture(scope="session")
 def run_cases():
-    """run_cases(adapter, suite, samples=[4], ...) gives the cases of a quick run with the least timing."""
+    """run_cases(physical_device, suite, samples=[4], ...) gives the cases of a quick run with the least timing."""
     from vkbench.runner.plan import Selection, Settings, make_plan
     from vkbench.runner.run import execute, new_run
     from vkbench.timing.rules import SHORTEST_LIMITS
 
-    def run(adapter, suite, *, textures=(), limits=SHORTEST_LIMITS, path=None, save_images=False, **axes):
+    def run(physical_device, suite, *, textures=(), limits=SHORTEST_LIMITS, path=None, save_images=False, **axes):
         plan = make_plan([Selection([suite], axes, textures)], Settings(True, "fast", limits, save_images))
-        return execute(plan, adapter, new_run(plan, adapter), path).cases
+        return execute(plan, physical_device, new_run(plan, physical_device), path).cases
 
     return run
 
@@ -75,8 +77,8 @@ def run_cases():
 @pytest.fixture
 def slow_device(monkeypatch):
     """slow_device(pixels) makes every frame be split as for a device that draws so many pixels in one submission."""
-    from vkbench.suites import splitting
     from vkbench.timing.rules import PART_SECONDS
+    from vkbench.workloads import splitting
 
     split_frame = splitting.split_frame
 

@@ -7,7 +7,7 @@ import pytest
 
 import vkbench
 from tests.results.builders import call
-from vkbench.gpu import faults
+from vkbench.faults.sampling import FILTER_IGNORED
 from vkbench.timing.rules import SHORTEST_LIMITS
 
 ROOT = Path(__file__).parents[1]
@@ -25,9 +25,9 @@ assert all(getattr(vkbench, name) for name in vkbench.__all__) and "numpy" not i
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
 
 
-def test_devices_and_formats(adapter):
-    assert vkbench.devices()[adapter.index] == adapter.info
-    rows = vkbench.formats("bc7*", device=adapter.index)
+def test_devices_and_formats(physical_device):
+    assert vkbench.devices()[physical_device.index] == physical_device.info
+    rows = vkbench.formats("bc7*", device=physical_device.index)
     assert [(row.name, "sampled_image" in row.optimal) for row in rows] == [("BC7_UNORM", True), ("BC7_SRGB", True)]
 
 
@@ -58,7 +58,7 @@ def test_a_suite_from_outside_is_run_checked_and_drawn(driver, tmp_path):
     assert [case.status for case in run.cases] == ["ok"] * 6
     assert "pixels/s" in call("show", tmp_path / "blur.json").out
     assert "box-blur-by-side.svg" in call("plot", tmp_path / "blur.json", "-o", tmp_path, "-f", "svg").out
-    with faults.FILTER_IGNORED.planted():
+    with FILTER_IGNORED.planted():
         run = vkbench.run(suite, device=driver, limits=SHORTEST_LIMITS, axes={"side": 4})
     assert {case.params["reads"]: case.status for case in run.cases} == {"single": "ok", "bilinear": "invalid"}
 

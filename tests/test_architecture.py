@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.conftest import ROOT
+from vkbench.suites.registry import SUITE_NAMES, find_suite
 
 # Each part may import those on later lines, and not its neighbours.
 LAYERS = [
@@ -15,21 +16,32 @@ LAYERS = [
     {"__init__"},
     {"api"},
     {"report", "viewer", "runner"},
-    {"suites"},
+    {"registry"},
+    set(SUITE_NAMES),
+    {"workloads"},
+    {"kit"},
+    {"faults"},
     {"gpu", "reference", "timing", "results"},
-    {"format_support"},
+    {"format_support", "migration"},
     {"texture"},
-    {"cache", "jit"},
+    {"cache", "jit", "simd"},
     {"errors", "device_info", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
-NEVER = {"report": {"suites", "gpu", "reference"}}
+NEVER = {"report": {"registry", *SUITE_NAMES, "workloads", "kit", "faults", "gpu", "reference"}}
 ONLY_IN = {"vulkan": {"gpu"}, "glfw": {"viewer"}, "matplotlib": {"report"}, "typer": {"cli", "report"}}
+
+
+def part_of(names):
+    """Of a module, given as the names after `vkbench`. Each suite is a part, and so is the kit that they share."""
+    if names[:1] == ["suites"]:
+        return names[1] if names[1:] and names[1] in (*SUITE_NAMES, "registry") else "kit"
+    return names[0] if names and names[0] in DEPTH.keys() - set(SUITE_NAMES) else "__init__"
 
 
 def imports():
     for path in sorted((ROOT / "vkbench").rglob("*.py")):
-        part = path.relative_to(ROOT / "vkbench").parts[0].removesuffix(".py")
+        part = part_of(list(path.relative_to(ROOT / "vkbench").with_suffix("").parts))
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 yield from ((path, part, alias.name) for alias in node.names)
@@ -39,12 +51,39 @@ def imports():
 
 
 def is_allowed(part, name):
-    library, _, rest = name.partition(".")
+    library, *rest = name.split(".")
     if library != "vkbench":
         return part in ONLY_IN.get(library, {part})
-    target = rest.partition(".")[0]
-    target = target if target in DEPTH else "__init__"
+    target = part_of(rest)
     return target == part or (DEPTH[target] > DEPTH[part] and target not in NEVER.get(part, ()))
+
+
+def test_only_the_kit_and_the_registry_stand_beside_the_suites():
+    entries = {path.stem for path in (ROOT / "vkbench" / "suites").iterdir()} - {"__pycache__"}
+    assert entries == {"__init__", "axes", "base", "checks", "registry", *SUITE_NAMES}
+
+
+def test_results_and_reports_name_no_suite_axis_or_metric():
+    suites = [find_suite(name).info() for name in SUITE_NAMES]
+    names = {*SUITE_NAMES, *(each.name for suite in suites for each in (*suite.axes, *suite.metrics))}
+    # These words mean something else there: what an axis holds, a heading, or a field of the advice.
+    other_meanings = {
+        "format": {"schema.py", "suite_results.py", "format_tables.py"},
+        "texture": {"schema.py", "suite_results.py", "data.py", "dots.py"},
+        "samples": {"format_tables.py"},
+        "filter": {"overview.py"},
+        "ratio": {"overview.py", "render.py", "comparison_text.py"},
+        "memory_bytes": {"advice.py"},
+    }
+    named = [
+        f"{path.name}: {node.value}"
+        for folder in ("results", "report")
+        for path in (ROOT / "vkbench" / folder).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and node.value in names
+        if path.name not in other_meanings.get(node.value, ())
+    ]
+    assert named == []
 
 
 def test_imports_point_one_way():

@@ -16,10 +16,17 @@ if TYPE_CHECKING:
         Run,
         advise,
         compare,
+        device,
         devices,
         formats,
+        inspect,
+        list_cases,
         load,
+        plot,
         run,
+        run_cases,
+        selftest,
+        write_report,
     )
     from vkbench.errors import InputError, NoDeviceError, VkbenchError
 
@@ -37,10 +44,17 @@ __all__ = [
     "__version__",
     "advise",
     "compare",
+    "device",
     "devices",
     "formats",
+    "inspect",
+    "list_cases",
     "load",
+    "plot",
     "run",
+    "run_cases",
+    "selftest",
+    "write_report",
 ]
 
 

@@ -1,27 +1,51 @@
-"""The Python API, which `vkbench` itself offers. Only `devices`, `formats` and `run` need Vulkan."""
+"""The Python API. Each command of the command line is a few of these calls.
+
+A call imports what it needs when it runs, so that the light commands never load numpy or matplotlib.
+"""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vkbench.device_info import DeviceInfo
-from vkbench.errors import InputError
+from vkbench.errors import InputError, argument, choose
 from vkbench.errors import NoDeviceError as NoDeviceError
 from vkbench.errors import VkbenchError as VkbenchError
 from vkbench.format_support import FormatRow, format_rows
 from vkbench.results.advice import Advice, Budget, advise_on, parse_size
 from vkbench.results.comparison import Comparison, compare_runs
 from vkbench.results.files import load as load
+from vkbench.results.files import replace_file
+from vkbench.results.labels import device_labels
 from vkbench.results.schema import Case as Case
 from vkbench.results.schema import Run, Value
 from vkbench.results.sources import RunOrPath, open_runs
 from vkbench.timing.rules import Limits
 
 if TYPE_CHECKING:
+    from vkbench.runner.plan import Plan
+    from vkbench.runner.run import Progress
+    from vkbench.runner.selftest import Verdict
     from vkbench.suites.base import Suite
 
 PathLike = str | os.PathLike[str]
+Runs = RunOrPath | Iterable[RunOrPath]
+FIGURE_FORMATS = ("png", "svg", "pdf")
+
+
+def _plain(value: Any) -> Any:
+    """A numpy scalar or array as Python's own types, and anything else as it is."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _flat(*items: Any) -> list[Any]:
+    """The items, with each that is a collection replaced by its members."""
+    lists = (
+        item if isinstance(item, Iterable) and not isinstance(item, str) else [item] for item in map(_plain, items)
+    )
+    return [_plain(member) for members in lists for member in members]
 
 
 def devices() -> list[DeviceInfo]:
@@ -31,15 +55,73 @@ def devices() -> list[DeviceInfo]:
     return list_devices()
 
 
-def formats(glob: str | None = None, *, device: str | int | None = None) -> list[FormatRow]:
-    """What a device can do with each format whose name matches."""
+def device(wanted: str | int | None = None, /) -> DeviceInfo:
+    """The device with this index or part of a name. By default it is the fastest kind present."""
     from vkbench.gpu.queries import device_info
 
-    return format_rows(device_info(device), glob)
+    return device_info(wanted)
+
+
+def formats(
+    glob: str | None = None, *, device: str | int | DeviceInfo | None = None, features: str | Sequence[str] = ()
+) -> list[FormatRow]:
+    """What a device can do with each format whose name matches and that has all the features."""
+    from vkbench.gpu.queries import device_info, parse_features
+
+    info = device if isinstance(device, DeviceInfo) else device_info(device)
+    return format_rows(info, glob, parse_features(_flat(features)))
+
+
+def list_cases(
+    *suites: "PathLike | Suite | Iterable[PathLike | Suite]",
+    axes: Mapping[str, Value | Iterable[Value]] | None = None,
+    cases: str | Sequence[str] = (),
+    textures: PathLike | Sequence[PathLike] = (),
+    source: PathLike | None = None,
+    role: str | None = None,
+    effort: str | None = None,
+    quick: bool = False,
+    limits: Limits | None = None,
+    save_images: bool = False,
+) -> "Plan":
+    """The cases that `run` would take with these arguments. It needs no device."""
+    from vkbench.runner.request import plan_request
+
+    return plan_request(
+        _flat(*suites),
+        axes={name: _flat(words) for name, words in (axes or {}).items()},
+        cases=_flat(cases),
+        textures=_flat(textures),
+        source=source,
+        role=role,
+        effort=effort,
+        quick=bool(quick),
+        save_images=bool(save_images),
+        limits=limits and Limits(**{name: _plain(value) for name, value in asdict(limits).items()}),
+    )
+
+
+def run_cases(
+    plan: "Plan",
+    *,
+    device: str | int | None = None,
+    output: PathLike | None = None,
+    folder: PathLike | None = None,
+    resume: bool = False,
+    progress: "Progress | None" = None,
+) -> Iterator[Run]:
+    """Run what `list_cases` gave, and yield a run for the device, or for each with `device="all"`.
+
+    A run is saved to `output`, or else under a new name in `folder`, or else not at all.
+    """
+    from vkbench.runner.devices import run_on_devices
+
+    place = folder if output is None else output
+    return run_on_devices(plan, device, None if place is None else Path(place), resume, progress, output is None)
 
 
 def run(
-    *suites: "PathLike | Suite",
+    *suites: "PathLike | Suite | Iterable[PathLike | Suite]",
     device: str | int | None = None,
     axes: Mapping[str, Value | Iterable[Value]] | None = None,
     cases: str | Sequence[str] = (),
@@ -54,36 +136,46 @@ def run(
     resume: bool = False,
 ) -> Run:
     """Time and check suites, given as names, suite files or `Suite`s, on one device. Only `output` saves the run."""
-    from vkbench.runner.devices import run_on_devices
-    from vkbench.runner.request import plan_request
-
     if str(device).lower() == "all":
-        raise InputError("run() takes one device; call it for each index of devices()")
+        raise InputError("run() takes one device; call it for each index of devices(), or use run_cases()")
     if output is None and (resume or save_images):
-        raise InputError(f"{'resume' if resume else 'save_images'} needs an output file")
-    plan = plan_request(
-        suites,
-        axes={name: [words] if isinstance(words, Value) else list(words) for name, words in (axes or {}).items()},
-        cases=[cases] if isinstance(cases, str) else cases,
-        textures=[textures] if isinstance(textures, str | os.PathLike) else textures,
-        source=source,
-        role=role,
-        effort=effort,
-        quick=quick,
-        save_images=save_images,
-        limits=limits,
-    )
-    (result,) = run_on_devices(plan, device, None if output is None else Path(output), resume)
+        raise InputError(f"{argument('resume' if resume else 'save_images')} needs an output file")
+    plan = list_cases(
+        *suites, axes=axes, cases=cases, textures=textures, source=source, role=role, effort=effort, quick=quick,
+        limits=limits, save_images=save_images,
+    )  # fmt: skip
+    (result,) = run_cases(plan, device=device, output=output, resume=resume)
     return result
 
 
-def compare(base: RunOrPath, new: RunOrPath, *more: RunOrPath, cases: str | Sequence[str] = ()) -> Comparison:
-    """Each later run, or results file, against the first."""
-    return compare_runs(*open_runs([base, new, *more], cases))
+def selftest(
+    *suites: "str | Suite | Iterable[str | Suite]",
+    device: str | int | None = None,
+    progress: "Callable[[Verdict], object] | None" = None,
+) -> "list[Verdict]":
+    """Plant each of the suites' faults on a device, and tell whether the checks caught it."""
+    from vkbench.gpu.instance import Instance
+    from vkbench.runner.selftest import selftest as plant_faults
+
+    with Instance() as instance:
+        verdicts = []
+        for verdict in plant_faults(instance.select(device), _flat(*suites)):
+            verdicts.append(verdict)
+            if progress:
+                progress(verdict)
+        return verdicts
+
+
+def compare(base: Runs, new: Runs = (), *more: Runs, cases: str | Sequence[str] = ()) -> Comparison:
+    """Set each later run, or results file, against the first."""
+    runs = _flat(base, new, *more)
+    if len(runs) < 2:
+        raise InputError("compare() needs a base and at least one more run or results file")
+    return compare_runs(*open_runs(runs, cases))
 
 
 def advise(
-    *runs: RunOrPath,
+    *runs: Runs,
     min_psnr: float | None = None,
     max_ms: float | None = None,
     max_memory: int | str | None = None,
@@ -91,5 +183,50 @@ def advise(
     cases: str | Sequence[str] = (),
 ) -> Advice:
     """The best settings within a budget that every run's device supports. `max_memory` is bytes, or as "8MiB"."""
-    budget = Budget(min_psnr, max_ms, parse_size(max_memory) if isinstance(max_memory, str) else max_memory)
-    return advise_on(open_runs(runs, cases)[0], budget, suite)
+    most_bytes = parse_size(max_memory) if isinstance(max_memory, str) else _plain(max_memory)
+    return advise_on(open_runs(_flat(*runs), cases)[0], Budget(_plain(min_psnr), _plain(max_ms), most_bytes), suite)
+
+
+def plot(*runs: Runs, output: PathLike = "plots", formats: str | Sequence[str] = "png") -> list[Path]:
+    """Draw each suite's figures into the folder `output`, and return the paths of the files."""
+    kinds = list(dict.fromkeys(choose("figure format", kind, FIGURE_FORMATS) for kind in _flat(formats)))
+    opened, names = open_runs(_flat(*runs))
+    labels = device_labels(opened, names)
+
+    from vkbench.report.plots.catalogue import charts
+
+    paths = []
+    for chart in charts(opened, labels, compare_runs(opened, labels)):
+        for kind, data in zip(kinds, chart.render(*kinds), strict=True):
+            paths.append(Path(output, f"{chart.name}.{kind}"))
+            replace_file(paths[-1], data)
+    return paths
+
+
+def write_report(*runs: Runs, output: PathLike = "report.html") -> Path:
+    """Write one self-contained HTML page. Saved pictures are shown for the runs that are given as files."""
+    sources, page = _flat(*runs), Path(output)
+    opened, names = open_runs(sources)
+    files = [None if isinstance(source, Run) else Path(source) for source in sources]
+    # `report -o *.json` is an easy slip, and would put the page over the first run.
+    if page.exists() and (page.suffix.lower() == ".json" or any(map(page.samefile, filter(None, files)))):
+        raise InputError(f"{page} is a results file; give {argument('output')} the name of a page, such as report.html")
+
+    from vkbench.report.page.render import render_page
+
+    replace_file(page, render_page(opened, files, device_labels(opened, names)).encode())
+    return page
+
+
+def inspect(file: PathLike, *, role: str | None = None, level: int = 0, png: PathLike | None = None) -> dict[str, Any]:
+    """What a texture file holds. With `png`, it also writes the mip level `level` to that file."""
+    from vkbench.texture.describe import check_level, describe, write_png
+    from vkbench.texture.source import load_source
+
+    source = load_source(Path(file), role)
+    check_level(source, level)
+    if png:
+        if Path(png).exists() and Path(png).samefile(file):
+            raise InputError(f"{png}: {argument('png')} would overwrite the file that is inspected")
+        write_png(source, _plain(level), Path(png))
+    return {"file": os.fspath(file), **describe(source)}

@@ -1,18 +1,16 @@
 """A bounded on-disk cache of numpy arrays.
 
-An entry is one file, put in place by a rename, so that processes can share the folder without locks. It carries a
+An entry is one .npz file, put in place by a rename, so that processes can share the folder without locks. It carries a
 checksum, and one that fails it is made again. A folder that cannot be written only costs the time to recompute.
 """
 
 import hashlib
-import json
 import os
 import tempfile
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -20,10 +18,7 @@ import platformdirs
 MOST_BYTES = 2 << 30
 # A larger entry would push out most of the others, and is not kept.
 LARGEST_SHARE = 1 / 8
-ALIGNMENT = 64
-CHECKSUM_BYTES = 4
-LENGTH_BYTES = 4
-SUFFIX = ".arrays"
+SUFFIX = ".npz"
 
 
 def directory() -> Path:
@@ -65,45 +60,25 @@ def _bytes_of(array: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
-def _checksum(path: Path, pieces: Iterable[bytes | memoryview]) -> bytes:
-    # Seeded with the name, so that an intact entry under another's name fails too.
-    checksum = zlib.crc32(path.name.encode())
-    for piece in pieces:
-        checksum = zlib.crc32(piece, checksum)
-    return checksum.to_bytes(CHECKSUM_BYTES, "little")
-
-
 def _load(path: Path) -> tuple[np.ndarray, ...] | None:
     try:
-        content = np.fromfile(path, np.uint8)
-    except OSError:
-        return None
-    if content[:CHECKSUM_BYTES].tobytes() != _checksum(path, [content[CHECKSUM_BYTES:].data]):
+        with path.open("rb") as file, np.load(file) as entry:
+            arrays = tuple(entry[f"{path.stem}-{index}"] for index in range(len(entry.files)))
+    except Exception:  # A damaged archive can raise almost anything, and any of it means that the entry is made again.
         return None
     with suppress(OSError):
         os.utime(path)
-    start = CHECKSUM_BYTES + LENGTH_BYTES
-    offset = start + int.from_bytes(content[CHECKSUM_BYTES:start].tobytes(), "little")
-    arrays = []
-    for dtype, shape in json.loads(content[start:offset].tobytes()):
-        offset += -offset % ALIGNMENT
-        arrays.append(np.frombuffer(content, dtype, prod(shape), offset).reshape(shape))
-        offset += arrays[-1].nbytes
-    return tuple(arrays)
+    return arrays or None
 
 
 def _store(path: Path, arrays: Sequence[np.ndarray]) -> None:
-    header = json.dumps([(array.dtype.str, array.shape) for array in arrays]).encode()
-    pieces: list[bytes | memoryview] = [len(header).to_bytes(LENGTH_BYTES, "little"), header]
-    for array in arrays:
-        offset = CHECKSUM_BYTES + sum(map(len, pieces))
-        pieces += [bytes(-offset % ALIGNMENT), _bytes_of(array).data]
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The suffix lets _trim reclaim what a killed process leaves behind.
     handle, name = tempfile.mkstemp(SUFFIX, "partial-", path.parent)
+    # The arrays are named for the entry, so that an intact entry under another's name is not used.
+    named: dict[str, Any] = {f"{path.stem}-{index}": array for index, array in enumerate(arrays)}
     try:
         with os.fdopen(handle, "wb") as file:
-            file.writelines([_checksum(path, pieces), *pieces])
+            np.savez(file, **named)
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
@@ -112,7 +87,7 @@ def _store(path: Path, arrays: Sequence[np.ndarray]) -> None:
 def _trim(folder: Path) -> None:
     """Deletes the entries that were used longest ago until the rest fit."""
     entries = []
-    for path in folder.glob("*" + SUFFIX):
+    for path in folder.iterdir():
         with suppress(OSError):  # Another process may be trimming too.
             status = path.stat()
             entries.append((status.st_mtime_ns, status.st_size, path))

@@ -33,6 +33,12 @@ class DeviceInfo(msgspec.Struct, frozen=True):
     def is_software(self) -> bool:
         return self.type == "cpu"
 
+    @property
+    def driver_version_text(self) -> str:
+        """The version as Vulkan packs one, and the raw number, since some vendors pack theirs differently."""
+        version = self.driver_version
+        return f"{version >> 22}.{version >> 12 & 0x3FF}.{version & 0xFFF} (driverVersion {version:#x})"
+
     def limit(self, name: str) -> int:
         value = self.limits[name]
         assert isinstance(value, int | float), name

@@ -1,9 +1,12 @@
 """Errors that a user can cause or meet. Each is one line, and carries the exit status that it ends in."""
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from difflib import get_close_matches
 
 MOST_NAMES_LISTED = 12
+ON_COMMAND_LINE = ContextVar("ON_COMMAND_LINE", default=False)
+OPTION_NAMES = {"output": "-o", "textures": "--texture", "cases": "--case"}
 
 
 class VkbenchError(Exception):
@@ -32,6 +35,11 @@ class DeviceError(VkbenchError):
 
 class DeviceLostError(DeviceError):
     """The device was lost or hangs, and must be opened again."""
+
+
+def argument(name: str) -> str:
+    """An argument of the Python API as the caller knows it, which on the command line is an option."""
+    return OPTION_NAMES.get(name, f"--{name.replace('_', '-')}") if ON_COMMAND_LINE.get() else f"{name}="
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -7,17 +7,17 @@ from vkbench.gpu.commands import Commands
 from vkbench.gpu.device import Scope
 from vkbench.gpu.resources import sampler
 from vkbench.gpu.transfer import download, upload_texture
-from vkbench.reference.bounds import envelope
 from vkbench.reference.precision import Precision
 from vkbench.reference.sampler import footprints, pyramid, sample
-from vkbench.suites.formats import STEP
-from vkbench.suites.lookups import Kernel, Mode, Walk, sums_of
-from vkbench.suites.sampler_probes import Expectation, footprint
+from vkbench.reference.sampler_range import texel_ranges
+from vkbench.suites.formats.workload import STEP
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode_levels
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import builtin_source
+from vkbench.workloads.sampling.expectation import Expectation
+from vkbench.workloads.sampling.kernel import Kernel, Mode, Walk, footprint, sums_of
 
 # A power of two, which both drivers sample fastest.
 SIZE = (256, 256)
@@ -48,7 +48,9 @@ class Lookups:
 
     def reference(self):
         image = pyramid([decode(self.texture, level) for level in self.levels])
-        return lambda: sample(image, self.state, self.uv, footprints(self.walk.gradients, SIZE, self.state))
+        # A footprint for each lookup, as the `gradients` suite gives them.
+        gradients = np.broadcast_to(self.walk.gradients, (*self.uv.shape, 2)).astype(np.float32)
+        return lambda: sample(image, self.state, self.uv, footprints(gradients, SIZE, self.state))
 
 
 @pytest.fixture
@@ -81,7 +83,7 @@ def test_driver(benchmark, lookups, gpu):
 @every_lookup
 def test_bounds(benchmark, lookups):
     """What the checks use: the extremes over all that a device may do, which no driver has to work out."""
-    image, uv = envelope(lookups.texture), lookups.uv[0, :64, :64].astype(np.float64)
+    image, uv = texel_ranges(lookups.texture), lookups.uv[0, :64, :64].astype(np.float64)
     benchmark.extra_info["lookups"] = uv.size // 2
     low, high = benchmark(Expectation(lookups.state, Precision(8, 4)).lookups, image, Mode.IMPLICIT, lookups.walk, uv)
     assert (low < high).all()

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from vkbench.reference import frame_metrics
-from vkbench.reference.floor import Camera, Projection
 from vkbench.reference.raster import STANDARD_POSITIONS, pixel_grid, rasterise
 from vkbench.reference.sampler import pyramid
-from vkbench.reference.scenery import pixel_shades
-from vkbench.reference.truth import ground_truth
 from vkbench.suites.msaa.pattern import TILE, triangles
+from vkbench.suites.scene import frame_metrics
+from vkbench.suites.scene.floor import Camera, Projection
+from vkbench.suites.scene.scenery import pixel_shades
+from vkbench.suites.scene.truth import ground_truth
 from vkbench.texture.source import builtin_source
 
 SIZES = [(640, 360), (1920, 1080)]

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from vkbench.reference import lod_scene, lod_selection
-from vkbench.reference.atlas import NO_FACE, Sprites, Wall, atlas_words
-from vkbench.reference.gradients import Surface, view_matrix
-from vkbench.reference.lod_coverage import coverage
 from vkbench.suites import atlas, gradients
+from vkbench.suites.atlas.reference import NO_FACE, Sprites, Wall, atlas_words
+from vkbench.suites.gradients.reference import Surface, view_matrix
 from vkbench.suites.lod import checks as lod_checks
+from vkbench.suites.lod import scene as lod_scene
+from vkbench.suites.lod import selection as lod_selection
+from vkbench.suites.lod.coverage import coverage
 
 every_size = pytest.mark.parametrize("size", [(320, 180), (1280, 720)], ids=["180p", "720p"])
 every_count = pytest.mark.parametrize("count", [10_000, 1_000_000])
@@ -30,7 +31,7 @@ def test_atlas_check(benchmark, size):
     columns, rows = (sprites.start + sprites.chosen).astype(int).T
     words = np.where(faces == NO_FACE, 0, atlas_words(1024)[rows, columns][faces])
     probe = np.tile(sprites.start[faces] / 1024, 2)
-    outcome = benchmark(atlas.Judge(wall, sprites, True, 8).judge, words, probe)
+    outcome = benchmark(atlas.Checker(wall, sprites, True, 8).judge, words, probe)
     assert not any(check.failure for check in outcome.checks)
 
 
@@ -50,7 +51,7 @@ def test_lod_selection(benchmark, count, technique):
 @pytest.mark.parametrize("technique", ["level-0", "cross-fade"])
 def test_lod_check(benchmark, count, technique):
     scene = lod_inputs(count, technique)
-    judge, choices = lod_checks.Judge(*scene), lod_selection.choose(*scene)
+    judge, choices = lod_checks.Checker(*scene), lod_selection.choose(*scene)
     groups = lod_selection.grouped(choices)
     frame = coverage(np.zeros((540, 960), np.uint32), groups, *scene[:3], 8).nearest
     checks = benchmark(lambda: [judge.entries(groups, choices), judge.frame(frame, groups, 8)])

@@ -11,14 +11,19 @@ import msgspec
 
 import vkbench
 from tests.drivers.profiles import imitating
-from vkbench.gpu import device, pipelines
-from vkbench.gpu.api import Struct, vk
+from vkbench.gpu import pipelines
+from vkbench.gpu.api import vk
 from vkbench.gpu.instance import Instance
-from vkbench.gpu.meter import RECORDING_PASS
+from vkbench.gpu.needs import Need
+from vkbench.suites.registry import find_suite
 from vkbench.timing.rules import SHORTEST_LIMITS
 
-EXECUTABLE_PROPERTIES = "VK_KHR_pipeline_executable_properties"
-SHADER_NAMES = {path.read_bytes(): path.stem for path in pipelines.SPIRV.iterdir()}
+EXECUTABLE_PROPERTIES = Need(
+    "pipelineExecutableInfo",
+    "VK_KHR_pipeline_executable_properties",
+    "VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR",
+)
+SHADER_NAMES = {path.read_bytes(): path.stem for path in pipelines.SPIRV.rglob("*.spv")}
 # Debian 12's validation layer is older than these two formats of VK_KHR_maintenance5.
 UNKNOWN_TO_THE_LAYER = ("value of format (1000470000)", "value of format (1000470001)")
 IMAGE_MARK = "vkbench image"
@@ -46,10 +51,8 @@ class Observer:
         self.instance = handle[0]
         return result
 
-    def _create_device(self, call, adapter, info, allocator, handle):
-        features = "VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR"
-        chain = Struct(features, pipelineExecutableInfo=1, pNext=info["pNext"])
-        result = call(adapter, info | {"pNext": chain}, allocator, handle)
+    def _create_device(self, call, physical_device, info, allocator, handle):
+        result = call(physical_device, info, allocator, handle)
         self.device = handle[0]
         return result
 
@@ -68,7 +71,7 @@ class Observer:
         return result
 
     def _bind(self, call, commands, bind_point, pipeline):
-        if RECORDING_PASS.get() and pipeline not in self.timed:
+        if vk.in_timed_pass and pipeline not in self.timed:
             self.timed[pipeline] = self.pipelines[pipeline] | {"executables": self._executables(pipeline)}
         return call(commands, bind_point, pipeline)
 
@@ -125,7 +128,8 @@ class Observer:
 def main(suite, axes, profile=None):
     messages, observer = [], Observer()
     Instance.message_sink = messages.append
-    device.EXTENSIONS += (EXECUTABLE_PROPERTIES,)
+    suite = find_suite(suite)
+    suite.needs = (*suite.needs, EXECUTABLE_PROPERTIES)
     with vk.intercepted(observer.interceptors()), imitating(profile, messages.append):
         run = vkbench.run(suite, axes=axes, limits=SHORTEST_LIMITS, effort="fast")
     return {

@@ -94,10 +94,10 @@ def test_the_other_timed_shaders_keep_their_lookups(default_run, shim):
         lookups = sum(bool(re.search(LOOKUP[shim], line)) for line in last_stage(pipeline).splitlines())
         if shader.startswith("resolve"):
             assert lookups >= constants[0]
-        elif shader in ("scene_floor.frag", "gradients.frag", "atlas.frag"):
+        elif shader in ("floor.frag", "gradients.frag", "atlas.frag"):
             assert lookups >= 1
         seen.add(shader)
-    assert seen >= {"resolve.comp", "resolve_tonemap.frag", "scene_floor.frag", "gradients.frag", "atlas.frag"}
+    assert seen >= {"resolve.comp", "resolve_tonemap.frag", "floor.frag", "gradients.frag", "atlas.frag"}
 
 
 @pytest.mark.parametrize("suite", ["formats", "msaa", "scene", "gradients", "atlas", "lod"])

@@ -46,7 +46,7 @@ def test_constants_and_errors_that_the_package_has_wrong():
         vk.DeviceWaitIdle(None)
 
 
-def test_the_provisional_portability_struct_can_be_chained(adapter):
+def test_the_provisional_portability_struct_can_be_chained(physical_device):
     seen = []
 
     def driver(_call, _device, output):
@@ -54,7 +54,7 @@ def test_the_provisional_portability_struct_can_be_chained(adapter):
         vk.ffi.cast("uint32_t *", output[0].pNext)[4 + 8] = 1
 
     with vk.intercepted({"GetPhysicalDeviceFeatures2": driver}):
-        features = vk.GetPhysicalDeviceFeatures2.get(adapter.handle, chain=(PORTABILITY_FEATURES,))
+        features = vk.GetPhysicalDeviceFeatures2.get(physical_device.handle, chain=(PORTABILITY_FEATURES,))
     assert seen == [1000163000]
     assert [name for name, value in features.items() if value == 1] == ["samplerMipLodBias"]
 
@@ -97,7 +97,7 @@ def test_an_image_that_the_device_cannot_make_is_unsupported(gpu, size, options,
 
 def test_choosing_a_device(instance):
     assert instance.select("SWIFTSHADER").info.name.startswith("SwiftShader")
-    assert instance.select("1") is instance.select(1) is instance.adapters[1]
+    assert instance.select("1") is instance.select(1) is instance.physical_devices[1]
     with pytest.raises(InputError, match="ambiguous"):
         instance.select("llvm")
     with pytest.raises(InputError, match="unknown device '15'"):
@@ -171,7 +171,7 @@ def test_what_backs_a_lazily_allocated_image(gpu, monkeypatch, before, after, he
     monkeypatch.setattr(gpu, "memory_types", [flags | lazy for flags in gpu.memory_types])
     others = [name for name in gpu.info.extensions if name != MEMORY_BUDGET]
     info = replace(gpu.info, extensions=others + [MEMORY_BUDGET] * (heap_growth is not None))
-    monkeypatch.setattr(gpu, "adapter", dataclasses.replace(gpu.adapter, info=info))
+    monkeypatch.setattr(gpu, "physical_device", dataclasses.replace(gpu.physical_device, info=info))
     answers, held = iter([before, after]), sum(gpu.allocations.values())
 
     def size(amount):

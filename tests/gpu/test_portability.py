@@ -5,7 +5,6 @@ import pytest
 from vkbench.gpu import clock
 from vkbench.gpu.api import vk
 from vkbench.gpu.instance import Instance
-from vkbench.gpu.meter import RECORDING_PASS
 from vkbench.runner.selftest import selftest
 
 ENCODERS = {
@@ -43,7 +42,7 @@ class Metal:
             if ENCODERS[command] is None or ENCODERS[command] != self.encoder.get(commands):
                 for write in self.held.pop(commands, ()):
                     write()
-            elif RECORDING_PASS.get():
+            elif vk.in_timed_pass:
                 self.escaped += len(self.held.get(commands, ()))
             self.encoder[commands] = ENCODERS[command]
             unawaited = self.unawaited.setdefault(commands, set())
@@ -59,13 +58,13 @@ class Metal:
 
 
 @pytest.mark.parametrize("suite", CASES)
-def test_no_work_escapes_its_timestamps(run_cases, adapter, monkeypatch, suite):
+def test_no_work_escapes_its_timestamps(run_cases, physical_device, monkeypatch, suite):
     plain, portable = Metal(), Metal()
     with vk.intercepted(plain.interceptors()):
-        run_cases(adapter, suite, **CASES[suite])
-    monkeypatch.setattr(clock, "PORTABILITY_SUBSET", adapter.info.extensions[0])
+        run_cases(physical_device, suite, **CASES[suite])
+    monkeypatch.setattr(clock, "PORTABILITY_SUBSET", physical_device.info.extensions[0])
     with vk.intercepted(portable.interceptors()):
-        (case,) = run_cases(adapter, suite, **CASES[suite])
+        (case,) = run_cases(physical_device, suite, **CASES[suite])
     assert plain.escaped and not portable.escaped
     assert (case.status, case.reason) == ("ok", None)
 
@@ -76,10 +75,10 @@ def test_selftest_plants_no_bias_or_swizzle_on_a_device_without_them():
         return call(device, info, *rest)
 
     with Instance() as instance, vk.intercepted({"CreateSampler": refuse_bias}):
-        adapter = instance.select("swiftshader")
+        physical_device = instance.select("swiftshader")
         for feature in ("samplerMipLodBias", "imageViewFormatSwizzle"):
-            adapter.info.features.remove(feature)
-        verdicts = [verdict for verdict in selftest(adapter, ["anisotropy"]) if verdict.result != "caught"]
+            physical_device.info.features.remove(feature)
+        verdicts = [verdict for verdict in selftest(physical_device, ["anisotropy"]) if verdict.result != "caught"]
     assert [(verdict.result, verdict.case.reason.split()[-1]) for verdict in verdicts] == [
         ("untested", feature) for feature in ("samplerMipLodBias", "samplerMipLodBias", "imageViewFormatSwizzle")
     ]

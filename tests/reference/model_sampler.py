@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vkbench.reference.sampler import Footprints
-from vkbench.suites.lookups import Mode
-from vkbench.suites.sampler_probes import PROBE_SIZE
 from vkbench.texture.decode import decode
 from vkbench.texture.srgb import srgb_to_linear
+from vkbench.workloads.sampling.kernel import Mode
+from vkbench.workloads.sampling.probes import PROBE_SIZE
 
 LENGTHS = {
     "euclidean": lambda vector: np.hypot(*vector),

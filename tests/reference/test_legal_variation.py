@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 
 from tests.reference.model_sampler import Model, amd_palette, decode_bc1, nvidia_palette
-from vkbench.reference.bounds import envelope
 from vkbench.reference.precision import Precision
-from vkbench.suites.lookups import Mode, Walk
-from vkbench.suites.sampler_probes import Expectation, SamplerJudge, footprint
+from vkbench.reference.sampler_range import texel_ranges
 from vkbench.texture.decode import decode, decode_tolerance
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import builtin_source
+from vkbench.workloads.sampling.expectation import Expectation
+from vkbench.workloads.sampling.kernel import Mode, Walk, footprint
+from vkbench.workloads.sampling.probes import SamplerChecker
 
 HONEST = {
     "ideal": Model(),
@@ -48,7 +49,7 @@ BC1 = FORMATS["BC1_RGB_SRGB"]
 
 def judge(model, state, format=BC1, really=None):
     precision = Precision(min(model.bits, 8), min(model.bits, 8))
-    return SamplerJudge(model.reader(really or state), format, "fragment", state, precision)
+    return SamplerChecker(model.reader(really or state), format, "fragment", state, precision)
 
 
 def failures(checks):
@@ -61,7 +62,7 @@ def test_an_honest_sampler_passes_the_probes_and_the_photograph(model, state):
     honest = judge(model, state)
     checks = honest.checks()
     photograph = encode(builtin_source("coffee"), BC1)
-    image = envelope(photograph)
+    image = texel_ranges(photograph)
     for ratio, angle in ((16, 0), (3, 20), (9, 45)):
         if state.filter == "trilinear":
             checks.append(honest.degree_at(ratio, angle))
@@ -137,7 +138,7 @@ def test_a_filter_that_rounds_each_weight_passes_in_precise_formats(format, prod
     walk = Walk((0.003, 0.002), (1 / 257, 0), (0, 1 / 251))
     uv = walk.coordinates(np.arange(256), np.arange(256))[:, :, 0]
     device = model.sample(picture, state, Mode.EXPLICIT_LOD, walk, uv)[None]
-    on_picture = honest.expectation.check("picture", device, [(Mode.EXPLICIT_LOD, envelope(picture), walk)])
+    on_picture = honest.expectation.check("picture", device, [(Mode.EXPLICIT_LOD, texel_ranges(picture), walk)])
     assert failures([*honest.checks(), on_picture]) == []
 
 
@@ -177,7 +178,7 @@ def test_three_quarters_of_the_degree_is_ineffective(errors, asked, given):
 def test_a_mediump_result_may_be_a_half_float_and_a_highp_one_may_not():
     state, format = SamplerState("nearest"), FORMATS["R32G32B32A32_SFLOAT"]
     picture = Texture(format, 1, 1, (np.full(4, 1e5, np.float32).view(np.uint8),), "given")
-    walks = [(Mode.EXPLICIT_LOD, envelope(picture), Walk((0.5, 0.5), (0, 0), (0, 0)))]
+    walks = [(Mode.EXPLICIT_LOD, texel_ranges(picture), Walk((0.5, 0.5), (0, 0), (0, 0)))]
     overflowed = np.full((1, 1, 1, 4), np.inf, np.float32)
     for relaxed in (True, False):
         expectation = Expectation(state, Precision(8, 8, relaxed))

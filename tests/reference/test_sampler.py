@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 
 from tests.reference.model_sampler import Model, at_lod
-from vkbench.reference.bounds import bounds, envelope
-from vkbench.reference.precision import LOG2_ERROR, WEIGHT_ROUNDING, Precision, explicit_band, gradient_band
+from vkbench.reference.precision import LOG2_ERROR, WEIGHT_ROUNDING, Precision, explicit_lod_range, gradient_lod_range
 from vkbench.reference.sampler import footprints, pyramid, sample
-from vkbench.suites.lookups import Mode, Walk
-from vkbench.suites.sampler_probes import footprint
+from vkbench.reference.sampler_range import legal_range, texel_ranges
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode_levels
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import level_size
 from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
+from vkbench.workloads.sampling.kernel import Mode, Walk, footprint
 
 SIZE = (37, 22)
 EXACT = Precision(20, 20)
@@ -43,7 +42,7 @@ def test_a_32_by_2_footprint(anisotropy, level, texel_reads):
 
 @pytest.mark.parametrize(("angle", "least", "most"), [(0, 0, 0.5), (45, -0.5, 1)])
 def test_the_legal_lod_band(angle, least, most):
-    low, high = gradient_band(np.array(footprint(8, 8, angle, (64, 64))), (64, 64), SamplerState(), EXACT)
+    low, high = gradient_lod_range(np.array(footprint(8, 8, angle, (64, 64))), (64, 64), SamplerState(), EXACT)
     assert (low + LOG2_ERROR - 3, high - LOG2_ERROR - 3) == pytest.approx((least, most), abs=1e-5)
 
 
@@ -57,8 +56,8 @@ def test_the_sampler_equals_a_plain_model_and_lies_within_the_bounds(texture, fi
     uv = walk.coordinates(np.arange(16), np.arange(40))[:, :, 0]
     values = sample(decoded(texture, address), state, uv, footprints(walk.gradients, SIZE, state))
     assert values == pytest.approx(Model().sample(texture, state, Mode.IMPLICIT, walk, uv), abs=2e-4)
-    low, high = bounds(
-        envelope(texture), state, EXACT, uv, gradient_band(walk.gradients, SIZE, state, EXACT), walk.gradients
+    low, high = legal_range(
+        texel_ranges(texture), state, EXACT, uv, gradient_lod_range(walk.gradients, SIZE, state, EXACT), walk.gradients
     )
     assert ((low <= values) & (values <= high)).all()
 
@@ -66,15 +65,20 @@ def test_the_sampler_equals_a_plain_model_and_lies_within_the_bounds(texture, fi
 def test_bounds_at_an_explicit_lod_are_tight(texture):
     state, precision = SamplerState(), Precision(8, 8)
     uv = np.random.default_rng(1).uniform(-2, 2, (500, 2))
-    low, high = bounds(envelope(texture), state, precision, uv, explicit_band(0.4, state, precision))
-    without_weights = envelope(texture)._replace(weight_error=0.0)
-    least, most = bounds(without_weights, state, precision, uv, explicit_band(0.4, state, precision))
+    low, high = legal_range(texel_ranges(texture), state, precision, uv, explicit_lod_range(0.4, state, precision))
+    without_weights = texel_ranges(texture)._replace(weight_error=0.0)
+    least, most = legal_range(without_weights, state, precision, uv, explicit_lod_range(0.4, state, precision))
     assert (most - least).max() < 0.03 and ((high - low) - (most - least)).max() <= 2 * 4 * WEIGHT_ROUNDING
 
 
 def test_a_tiled_envelope_is_that_of_the_tiled_image(texture):
     state, uv = SamplerState("bilinear"), np.random.default_rng(2).uniform(-1, 2, (2000, 2))
     picture = np.tile(decode(texture), (5, 3, 1))[4:68, :100]
-    whole, tiled = envelope(encode_levels(texture.format, [picture])), envelope(texture).tiled(100, 64, first_row=4)
-    band = explicit_band(0, state, EXACT)
-    assert np.array_equal(bounds(whole, state, EXACT, uv, band), bounds(tiled, state, EXACT, uv, band))
+    whole, tiled = (
+        texel_ranges(encode_levels(texture.format, [picture])),
+        texel_ranges(texture).tiled(100, 64, first_row=4),
+    )
+    lod_range = explicit_lod_range(0, state, EXACT)
+    assert np.array_equal(
+        legal_range(whole, state, EXACT, uv, lod_range), legal_range(tiled, state, EXACT, uv, lod_range)
+    )

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from tests.reference.model_sampler import at_lod
-from vkbench.reference import frame_metrics
-from vkbench.reference.floor import EYE_HEIGHT, TEXELS_A_METRE, Camera, Projection, coordinates
-from vkbench.reference.floor_maps import floor_lookups
 from vkbench.reference.raster import pixel_grid
 from vkbench.reference.sampler import pyramid, sample
-from vkbench.reference.scenery import FLOOR, PALETTE, SKY, pixel_shades, scenery
-from vkbench.reference.truth import ground_truth
+from vkbench.suites.scene import frame_metrics
+from vkbench.suites.scene.floor import EYE_HEIGHT, TEXELS_A_METRE, Camera, Projection, coordinates
+from vkbench.suites.scene.floor_maps import floor_lookups
+from vkbench.suites.scene.scenery import FLOOR, PALETTE, SKY, pixel_shades, scenery
+from vkbench.suites.scene.truth import ground_truth
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.psnr import psnr

@@ -36,12 +36,14 @@ def case(ms=1.0, status="ok", suite="scene", spread=0.002, metrics=None, **param
 
 
 def run(cases, name="Test GPU", type="discrete", sha256="a" * 64, version=1):
-    return Run(
+    """A run that declares nothing itself, and so means what its names meant in schema 1."""
+    undeclared = Run(
         device=DeviceInfo(name, "driver 1", type, formats={"BC7_SRGB": FormatSupport(["sampled_image"])}),
         suites={each.suite: SuiteInfo(version, "one frame") for each in cases},
         textures={"coffee": TextureInfo(sha256)},
         cases=list(cases),
     )
+    return files.from_schema_1(undeclared)
 
 
 def formats_run(name, ms, lacks="nothing", sets=("cache", "memory")):

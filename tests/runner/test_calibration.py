@@ -8,8 +8,8 @@ from vkbench.gpu.meter import Meter
 from vkbench.report.tables import suite_notes
 from vkbench.results.suite_results import SuiteInfo, SuiteResults
 from vkbench.runner import measurement
-from vkbench.suites import sampling
 from vkbench.timing import rules
+from vkbench.workloads.sampling import workload as sampling
 
 SMALL = {"resolution": ["64x64"]}
 CASES = {
@@ -34,7 +34,7 @@ def gpu_like_clock(monkeypatch):
         return real._replace(passes_ns={name: 1000.0 * runs * names.count(name) for name in names}, floor_ns=60.0)
 
     monkeypatch.setattr(Meter, "sample", modelled)
-    monkeypatch.setattr(measurement, "doubt", lambda *_: None)
+    monkeypatch.setattr(measurement, "check_timestamps", lambda *_: None)
     monkeypatch.setattr(rules, "PART_SECONDS", 100.0)
     monkeypatch.setattr(sampling, "largest_grid_side", lambda _device: 32)
 
@@ -49,27 +49,27 @@ def test_short_work_is_replicated_until_the_floor_is_small(run_cases, instance, 
             assert case.time.median_ns == 1000
 
 
-def test_a_floor_that_stays_large_is_told(run_cases, adapter, gpu_like_clock, monkeypatch):
+def test_a_floor_that_stays_large_is_told(run_cases, physical_device, gpu_like_clock, monkeypatch):
     monkeypatch.setattr(measurement, "REPLICAS_MEMORY_SHARE", 0)
-    cases = run_cases(adapter, "atlas", **CASES["atlas"])
+    cases = run_cases(physical_device, "atlas", **CASES["atlas"])
     assert "In 2 cases, the timestamps and their barriers take over 2% of the time, and at most 6.0%." in suite_notes(
         [], SuiteResults("atlas", SuiteInfo(), cases)
     )
 
 
-def test_a_long_sample_is_cut_into_submissions(run_cases, adapter, monkeypatch):
+def test_a_long_sample_is_cut_into_submissions(run_cases, physical_device, monkeypatch):
     samples, sample = [], Meter.sample
     monkeypatch.setattr(Meter, "sample", lambda meter: samples.append(sample(meter)) or samples[-1])
     monkeypatch.setattr(rules, "PART_SECONDS", 0.002)
     limits = replace(rules.SHORTEST_LIMITS, sample_ms=20)
-    (case,) = run_cases(adapter, "behaviour", limits=limits, probe=["bc1-interpolation"])
+    (case,) = run_cases(physical_device, "behaviour", limits=limits, probe=["bc1-interpolation"])
     repeats = case.time.units_per_sample / case.time.replicas
     assert case.status == "ok" and samples[-1].submissions == 1 + 2 * repeats
 
 
 @pytest.mark.parametrize(("idle_too", "status"), [(True, "ok"), (False, "unreliable")])
 def test_load_that_starts_after_calibration_is_not_taken_for_misplaced_timestamps(
-    run_cases, adapter, monkeypatch, idle_too, status
+    run_cases, physical_device, monkeypatch, idle_too, status
 ):
     """Under load, the barriers round short work take longer, and do so without the work too."""
     run, advance, sampling_began = Meter._run, measurement.Measurement.advance, []
@@ -81,5 +81,5 @@ def test_load_that_starts_after_calibration_is_not_taken_for_misplaced_timestamp
 
     monkeypatch.setattr(Meter, "_run", slowed)
     monkeypatch.setattr(measurement.Measurement, "advance", lambda self: sampling_began.append(1) or advance(self))
-    (case,) = run_cases(adapter, "behaviour", probe=["trilinear-curve"])
+    (case,) = run_cases(physical_device, "behaviour", probe=["trilinear-curve"])
     assert case.status == status, case.reason

@@ -19,7 +19,7 @@ from PIL import Image
 from tests.conftest import ROOT, messages
 from vkbench.device_info import DeviceInfo
 from vkbench.errors import DeviceError, InputError
-from vkbench.gpu import faults
+from vkbench.faults.sampling import CHANNELS_SWAPPED
 from vkbench.gpu.api import vk
 from vkbench.gpu.device import Gpu
 from vkbench.gpu.instance import Instance
@@ -45,27 +45,27 @@ def failing(command, result, when):
 
 
 @pytest.mark.parametrize("submission", [0, 12, 40, 60])
-def test_a_lost_device_costs_one_case(run_cases, adapter, submission):
+def test_a_lost_device_costs_one_case(run_cases, physical_device, submission):
     with failing("QueueSubmit", vk.ERROR_DEVICE_LOST, lambda call: call == submission):
-        cases = run_cases(adapter, "formats", **FOUR)
+        cases = run_cases(physical_device, "formats", **FOUR)
     assert Counter(case.status for case in cases) == {"ok": 3, "error": 1}
     assert [case.reason for case in cases if case.reason] == ["vkQueueSubmit failed with VK_ERROR_DEVICE_LOST"]
 
 
-def test_a_device_that_stays_lost_ends_the_run_with_what_it_has(run_cases, adapter, tmp_path):
+def test_a_device_that_stays_lost_ends_the_run_with_what_it_has(run_cases, physical_device, tmp_path):
     with failing("QueueSubmit", vk.ERROR_DEVICE_LOST, lambda _: True), pytest.raises(DeviceError, match="3 of 4 cases"):
-        run_cases(adapter, "formats", path=tmp_path / "run.json", **FOUR)
+        run_cases(physical_device, "formats", path=tmp_path / "run.json", **FOUR)
     run = files.load(tmp_path / "run.json")
     assert not run.complete and [case.status for case in run.cases] == ["error"] * 3
 
 
-def test_cases_that_each_lose_the_device_do_not_end_the_run(run_cases, adapter):
+def test_cases_that_each_lose_the_device_do_not_end_the_run(run_cases, physical_device):
     def create(call, device, info, *rest):
         deadly = info["format"] == vk.FORMAT_R8G8B8A8_UNORM and info["extent"]["width"] < 64
         return vk.ERROR_DEVICE_LOST if deadly else call(device, info, *rest)
 
     with vk.intercepted({"CreateImage": create}):
-        cases = run_cases(adapter, "formats", **FOUR | {"format": ["rgba8_srgb", "rgba8_unorm", "rgba16f"]})
+        cases = run_cases(physical_device, "formats", **FOUR | {"format": ["rgba8_srgb", "rgba8_unorm", "rgba16f"]})
     assert [case.status for case in cases] == ["ok"] * 4 + ["error"] * 4 + ["ok"] * 4
 
 
@@ -109,43 +109,43 @@ def test_a_hang_costs_one_case(run_cases, driver, monkeypatch):
     assert any("hung" in (case.reason or "") for case in cases)
 
 
-def test_running_out_of_memory_fails_only_the_case_that_cannot_fit(run_cases, adapter):
+def test_running_out_of_memory_fails_only_the_case_that_cannot_fit(run_cases, physical_device):
     def allocate(call, device, request, *rest):
         return vk.ERROR_OUT_OF_DEVICE_MEMORY if request["allocationSize"] > 12 << 20 else call(device, request, *rest)
 
     with vk.intercepted({"AllocateMemory": allocate}):
-        cases = run_cases(adapter, "formats", working_set=[64, "2^22", 128], **SMALL)
+        cases = run_cases(physical_device, "formats", working_set=[64, "2^22", 128], **SMALL)
     assert [case.status for case in cases] == ["ok", "error", "ok"]
     assert "OUT_OF_DEVICE_MEMORY" in cases[1].reason
 
 
 def test_a_queue_with_no_clock_is_unreliable_but_still_checked(run_cases, driver):
     with Instance() as instance:
-        adapter = instance.select(driver)
-        adapter.info.limits["timestampValidBits"] = 0
-        (case,) = run_cases(adapter, "formats", working_set=[64], **SMALL)
+        physical_device = instance.select(driver)
+        physical_device.info.limits["timestampValidBits"] = 0
+        (case,) = run_cases(physical_device, "formats", working_set=[64], **SMALL)
     assert (case.status, case.time) == ("unreliable", None)
     assert case.validation["timed output"]["passed"]
 
 
-def test_a_device_with_one_query_pool_times_every_case(run_cases, adapter):
+def test_a_device_with_one_query_pool_times_every_case(run_cases, physical_device):
     with failing("CreateQueryPool", vk.ERROR_OUT_OF_DEVICE_MEMORY, lambda call: call > 0):
-        cases = run_cases(adapter, "formats", working_set=[64, "2^19"], **SMALL)
+        cases = run_cases(physical_device, "formats", working_set=[64, "2^19"], **SMALL)
     assert [case.status for case in cases] == ["ok"] * 2
 
 
-def test_samples_are_interleaved(run_cases, adapter, monkeypatch):
+def test_samples_are_interleaved(run_cases, physical_device, monkeypatch):
     order, advance = [], measurement.Measurement.advance
     monkeypatch.setattr(measurement.Measurement, "advance", lambda self: order.append(id(self)) or advance(self))
-    run_cases(adapter, "formats", **FOUR)
+    run_cases(physical_device, "formats", **FOUR)
     early = order[: 4 * 7]
     assert set(Counter(early).values()) == {7}
     assert max(len(list(run)) for _, run in groupby(early)) <= 2
 
 
-def test_a_failed_check_leaves_pictures_and_names_the_worst_pixel(run_cases, adapter, tmp_path):
-    with faults.CHANNELS_SWAPPED.planted():
-        (case,) = run_cases(adapter, "formats", path=tmp_path / "run.json", working_set=[4096], **SMALL)
+def test_a_failed_check_leaves_pictures_and_names_the_worst_pixel(run_cases, physical_device, tmp_path):
+    with CHANNELS_SWAPPED.planted():
+        (case,) = run_cases(physical_device, "formats", path=tmp_path / "run.json", working_set=[4096], **SMALL)
     assert case.status == "invalid" and "the worst, (" in case.reason and "is allowed" in case.reason
     pictures = {name.split()[-1]: Image.open(tmp_path / path) for name, path in case.images.items()}
     assert pictures.keys() == {"device", "reference", "mask"}
@@ -156,7 +156,7 @@ def test_a_failed_check_leaves_pictures_and_names_the_worst_pixel(run_cases, ada
     assert pictures["mask"].getextrema()[1] == 255
 
 
-def test_a_full_disk_keeps_the_last_good_file(run_cases, adapter, tmp_path, monkeypatch):
+def test_a_full_disk_keeps_the_last_good_file(run_cases, physical_device, tmp_path, monkeypatch):
     path, sync = tmp_path / "run.json", os.fsync
 
     def full_after_a_case(descriptor):
@@ -166,7 +166,7 @@ def test_a_full_disk_keeps_the_last_good_file(run_cases, adapter, tmp_path, monk
 
     monkeypatch.setattr(os, "fsync", full_after_a_case)
     with pytest.raises(InputError, match="No space left"):
-        run_cases(adapter, "formats", path=path, **FOUR)
+        run_cases(physical_device, "formats", path=path, **FOUR)
     assert files.load(path).cases and list(tmp_path.iterdir()) == [path]
 
 
@@ -220,12 +220,16 @@ def test_resume_refuses_another_run_and_leaves_the_file_alone(cli, tmp_path):
 def test_resuming_all_devices_starts_at_the_interrupted_one(instance, tmp_path, interrupted):
     plan = make_plan([Selection(["formats"], {**SMALL, "working_set": [64]})], Settings(limits=SHORTEST_LIMITS))
     path = files.save_new(
-        new_run(plan, instance.adapters[interrupted]), tmp_path, file_label(instance.adapters[interrupted])
+        new_run(plan, instance.physical_devices[interrupted]),
+        tmp_path,
+        file_label(instance.physical_devices[interrupted]),
     )
     empty = path.with_stem(f"{path.stem}9")
     empty.touch()
     runs = list(run_on_devices(plan, "all", tmp_path, resume=True))
-    assert [run.device.name for run in runs] == [adapter.info.name for adapter in instance.adapters[interrupted:]]
+    assert [run.device.name for run in runs] == [
+        physical_device.info.name for physical_device in instance.physical_devices[interrupted:]
+    ]
     assert [files.load(each).complete for each in tmp_path.iterdir() if each != empty] == [True] * len(runs)
 
 
@@ -236,8 +240,8 @@ def test_the_output_never_replaces_a_file_of_another_kind(tmp_path):
     assert Image.open(tmp_path / "mine.png").size == (8, 8)
 
 
-def test_default_names_never_collide(adapter, tmp_path):
-    run = new_run(make_plan([Selection(["formats"])], Settings()), adapter)
+def test_default_names_never_collide(physical_device, tmp_path):
+    run = new_run(make_plan([Selection(["formats"])], Settings()), physical_device)
     assert len({files.save_new(run, tmp_path, "device") for _ in range(3)}) == 3
 
 
@@ -250,7 +254,7 @@ def test_an_unwritable_output_is_found_before_the_run(cli, tmp_path, output):
 
 
 def test_a_long_run_leaks_neither_device_objects_nor_host_memory(instance):
-    adapter, live = instance.select("swiftshader"), Counter()
+    physical_device, live = instance.select("swiftshader"), Counter()
 
     def counting(kind, change):
         return lambda call, *arguments: live.update({kind: change}) or call(*arguments)
@@ -278,7 +282,7 @@ def test_a_long_run_leaks_neither_device_objects_nor_host_memory(instance):
     )
     try:
         with vk.intercepted(watchers):
-            execute(plan, adapter, new_run(plan, adapter), None, Watch())
+            execute(plan, physical_device, new_run(plan, physical_device), None, Watch())
     finally:
         tracemalloc.stop()
     (early_objects, early_bytes), (late_objects, late_bytes) = marks

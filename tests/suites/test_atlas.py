@@ -3,21 +3,32 @@
 import numpy as np
 import pytest
 
-from vkbench.reference.atlas import FIXED_FUNCTION_ERROR, NO_FACE, ORIENTATIONS, Sprites, Wall, addresses, atlas_words
-from vkbench.suites.atlas import SUITE, Judge
+from vkbench.suites.atlas import SUITE
+from vkbench.suites.atlas.checks import Checker
+from vkbench.suites.atlas.reference import (
+    FIXED_FUNCTION_ERROR,
+    NO_FACE,
+    ORIENTATIONS,
+    Sprites,
+    Wall,
+    addresses,
+    atlas_words,
+)
 
 SIZE = (96, 54)
 
 
-def test_known_sizes_fetch_exactly_where_derivatives_do_not(adapter, run_cases):
-    noisy, exact = run_cases(adapter, "atlas", atlas=[8192], distance=[0.0625], angle=[60], orientation=["upright"])
+def test_known_sizes_fetch_exactly_where_derivatives_do_not(physical_device, run_cases):
+    noisy, exact = run_cases(
+        physical_device, "atlas", atlas=[8192], distance=[0.0625], angle=[60], orientation=["upright"]
+    )
     assert (noisy.status, exact.status) == ("ok", "ok"), (noisy.reason, exact.reason)
     assert noisy.metrics["wrong_texel_percent"] > noisy.metrics["bleeding_percent"] > 0
     assert exact.metrics["wrong_texel_percent"] == 0
     assert noisy.metrics["worst_error_texels"] > 0.5 > 0.05 > exact.metrics["worst_error_texels"]
 
 
-def test_each_orientation_is_found(adapter, run_cases, tmp_path):
+def test_each_orientation_is_found(physical_device, run_cases, tmp_path):
     axes = {
         "atlas": [300],
         "sprite": [7],
@@ -26,7 +37,7 @@ def test_each_orientation_is_found(adapter, run_cases, tmp_path):
         "orientation": ["*"],
         "resolution": ["161x91"],
     }
-    cases = run_cases(adapter, "atlas", save_images=True, path=tmp_path / "r.json", **axes)
+    cases = run_cases(physical_device, "atlas", save_images=True, path=tmp_path / "r.json", **axes)
     assert len(cases) == 2 * len(ORIENTATIONS)
     for case in cases:
         assert case.status == "ok", (case.id, case.reason)
@@ -36,9 +47,9 @@ def test_each_orientation_is_found(adapter, run_cases, tmp_path):
         assert set(case.images) == {"frame", "errors"}
 
 
-def test_the_ends_of_the_axes_run_or_say_why_not(adapter, run_cases):
+def test_the_ends_of_the_axes_run_or_say_why_not(physical_device, run_cases):
     axes = {"atlas": [256], "sprite": [256], "distance": [0.05, 128], "angle": [0, 85], "orientation": ["upright"]}
-    for case in run_cases(adapter, "atlas", resolution=["200x120"], **axes):
+    for case in run_cases(physical_device, "atlas", resolution=["200x120"], **axes):
         if case.params["distance"] == 128 and case.params["angle"] == 0:
             assert case.status == "unsupported" and "no face" in case.reason
         else:
@@ -103,7 +114,7 @@ def failures(outcome):
 @pytest.mark.parametrize(("orientation", "snap", "fine"), [("upright", np.floor, True), ("flipped-uv", np.ceil, False)])
 def test_the_worst_legal_interpolation_passes(from_derivatives, orientation, snap, fine):
     wall, sprites = scene(orientation)
-    outcome = Judge(wall, sprites, from_derivatives, 4).judge(
+    outcome = Checker(wall, sprites, from_derivatives, 4).judge(
         *modelled(wall, sprites, from_derivatives, snap, fine=fine)
     )
     assert not failures(outcome)
@@ -114,7 +125,7 @@ def test_the_worst_legal_interpolation_passes(from_derivatives, orientation, sna
 def test_half_float_interpolation_fails(from_derivatives):
     wall, sprites = scene()
     frames = modelled(wall, sprites, from_derivatives, error=2.0**-11)
-    assert failures(Judge(wall, sprites, from_derivatives, 4).judge(*frames)) == ["frame"]
+    assert failures(Checker(wall, sprites, from_derivatives, 4).judge(*frames)) == ["frame"]
 
 
 def test_with_known_sizes_one_pixel_one_texel_off_fails():
@@ -122,19 +133,19 @@ def test_with_known_sizes_one_pixel_one_texel_off_fails():
     words, probe = modelled(wall, sprites, False)
     column, row = addresses(words[35:36, 56]).astype(int)[0]
     words[35, 56] = atlas_words(sprites.atlas)[row, column ^ 1]
-    check = Judge(wall, sprites, False, 4).judge(words, probe).checks[0]
+    check = Checker(wall, sprites, False, 4).judge(words, probe).checks[0]
     assert check.seen["wrong"] == 1 and "(56, 35)" in check.failure
 
 
 def test_a_flip_that_the_case_did_not_ask_for_fails():
     wall, sprites = scene()
-    outcome = Judge(wall, sprites, False, 4).judge(*modelled(*scene("flipped-v"), False))
+    outcome = Checker(wall, sprites, False, 4).judge(*modelled(*scene("flipped-v"), False))
     assert failures(outcome) == ["frame", "orientation"] and outcome.metrics["orientation_found"] == "flipped-v"
 
 
-def test_a_frame_drawn_in_parts_is_the_same_frame(adapter, run_cases, slow_device):
+def test_a_frame_drawn_in_parts_is_the_same_frame(physical_device, run_cases, slow_device):
     axes = {"technique": ["derivatives"], "distance": [16], "angle": [60], "orientation": ["upright"]}
-    (whole,) = run_cases(adapter, "atlas", **axes)
+    (whole,) = run_cases(physical_device, "atlas", **axes)
     slow_device(320 * 50)
-    (in_parts,) = run_cases(adapter, "atlas", **axes)
+    (in_parts,) = run_cases(physical_device, "atlas", **axes)
     assert (in_parts.status, in_parts.metrics) == ("ok", whole.metrics)

@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from vkbench.gpu import faults
+from vkbench.faults.sampling import FILTER_IGNORED
 from vkbench.gpu.api import vk
 
 
@@ -64,7 +64,7 @@ def test_a_resolve_in_srgb_codes_is_told_from_one_in_light(run_cases, instance):
     assert case.metrics["subpass_space"] == case.metrics["command_space"] == "sRGB codes"
 
 
-def test_fewer_weight_bits_than_stated_is_invalid(run_cases, adapter):
-    with faults.FILTER_IGNORED.planted():
-        (case,) = run_cases(adapter, "behaviour", probe=["texel-weights"])
+def test_fewer_weight_bits_than_stated_is_invalid(run_cases, physical_device):
+    with FILTER_IGNORED.planted():
+        (case,) = run_cases(physical_device, "behaviour", probe=["texel-weights"])
     assert (case.status, case.reason) == ("invalid", "weights have 1 bits, where subTexelPrecisionBits is 8")

@@ -10,12 +10,14 @@ from vkbench.gpu.commands import run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.resources import sampler
 from vkbench.gpu.transfer import download, upload_texture
-from vkbench.reference import gradients as reference
 from vkbench.reference import sampler as ideal
-from vkbench.reference.gradients import QUAD_ORIGINS, STATE, TECHNIQUES, Surface, level_read, material
 from vkbench.reference.precision import Precision
 from vkbench.suites.base import Bench
-from vkbench.suites.gradients import SUITE, Judge, Shader, every_pixel_drawn, quality, surface_for
+from vkbench.suites.gradients import SUITE, reference
+from vkbench.suites.gradients.checks import Checker, every_pixel_drawn
+from vkbench.suites.gradients.quality import quality
+from vkbench.suites.gradients.reference import QUAD_ORIGINS, STATE, TECHNIQUES, Surface, level_read, material
+from vkbench.suites.gradients.workload import Shader, surface_for
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
 
@@ -24,9 +26,9 @@ NAIVE = ("wrap-implicit", "wrapped-gradients", "select-implicit")
 SOUND = ("repeat-sampler", "continuous-gradients", "branch-hoisted")
 
 
-def test_every_technique_is_ok_and_only_the_naive_ones_show_a_seam(adapter, run_cases, tmp_path):
+def test_every_technique_is_ok_and_only_the_naive_ones_show_a_seam(physical_device, run_cases, tmp_path):
     cases = run_cases(
-        adapter, "gradients", view=["*"], resolution=["161x91"], save_images=True, path=tmp_path / "r.json"
+        physical_device, "gradients", view=["*"], resolution=["161x91"], save_images=True, path=tmp_path / "r.json"
     )
     assert {case.params["technique"] for case in cases} == set(TECHNIQUES)
     for case in cases:
@@ -44,11 +46,11 @@ def test_every_technique_is_ok_and_only_the_naive_ones_show_a_seam(adapter, run_
         assert ("gradients" in case.images) == (technique != "fixed-mip")
 
 
-def test_a_frame_drawn_in_strips_is_the_same_frame(adapter, run_cases, slow_device):
+def test_a_frame_drawn_in_strips_is_the_same_frame(physical_device, run_cases, slow_device):
     axes = {"technique": ["branch-implicit"], "resolution": ["97x65"]}
-    (whole,) = run_cases(adapter, "gradients", **axes)
+    (whole,) = run_cases(physical_device, "gradients", **axes)
     slow_device(97 * 25)
-    (in_strips,) = run_cases(adapter, "gradients", **axes)
+    (in_strips,) = run_cases(physical_device, "gradients", **axes)
     assert (in_strips.status, in_strips.metrics) == ("ok", whole.metrics)
 
 
@@ -125,7 +127,7 @@ def modelled(name, view, pairing, origin=(0, 0), length=np.hypot, lod_offset=0.0
 
 
 def judge_of(name, view="oblique", fine=False):
-    return Judge(surface_for(view, SIZE, TECHNIQUES[name].two_materials), name, fine, Precision(8, 8))
+    return Checker(surface_for(view, SIZE, TECHNIQUES[name].two_materials), name, fine, Precision(8, 8))
 
 
 @pytest.mark.parametrize("name", TECHNIQUES)

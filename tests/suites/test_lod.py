@@ -7,16 +7,16 @@ from vkbench.errors import InputError
 from vkbench.gpu.commands import run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.transfer import download
-from vkbench.reference.lod_coverage import DITHER, coverage
-from vkbench.reference.lod_scene import FADE_WIDTH, MOST_LEVELS, View, field, mesh
-from vkbench.reference.lod_selection import SINE_ERROR, TECHNIQUES, Groups, choose, describe, fade_byte, grouped
 from vkbench.reference.raster import CENTRE, Polygons, pixel_grid, rasterise
 from vkbench.runner.request import plan_request
-from vkbench.suites import splitting
-from vkbench.suites.lod import AUTO_INSTANCES
 from vkbench.suites.lod import renderer as lod_renderer
-from vkbench.suites.lod.checks import Judge, dither
+from vkbench.suites.lod.checks import Checker, dither
+from vkbench.suites.lod.coverage import DITHER, coverage
 from vkbench.suites.lod.renderer import Field, Selector, dither_tiles
+from vkbench.suites.lod.scene import FADE_WIDTH, MOST_LEVELS, View, field, mesh
+from vkbench.suites.lod.selection import SINE_ERROR, TECHNIQUES, Groups, choose, describe, fade_byte, grouped
+from vkbench.suites.lod.workload import AUTO_INSTANCES
+from vkbench.workloads import splitting
 
 MESH = mesh(MOST_LEVELS)
 FADING = TECHNIQUES["cross-fade"]
@@ -25,8 +25,8 @@ every_view = pytest.mark.parametrize("view", [PERSPECTIVE, ORTHOGRAPHIC], ids=la
 
 
 @pytest.mark.parametrize("projection", ["perspective", "orthographic"])
-def test_each_technique_draws_less_and_the_fade_pops_less(adapter, run_cases, projection):
-    cases = run_cases(adapter, "lod", projection=[projection], instances=[1500])
+def test_each_technique_draws_less_and_the_fade_pops_less(physical_device, run_cases, projection):
+    cases = run_cases(physical_device, "lod", projection=[projection], instances=[1500])
     assert [(case.status, case.reason) for case in cases] == [("ok", None)] * len(TECHNIQUES)
     everything, culled, levelled, faded = cases
     assert everything.sizes["entries"] == 1500 > culled.sizes["entries"]
@@ -41,8 +41,10 @@ def test_each_technique_draws_less_and_the_fade_pops_less(adapter, run_cases, pr
     assert all(faded.metrics[name] > 0 for name in ("select_ns", "draw_ns", "host_select_ns", "instances_per_s"))
 
 
-def test_few_levels_and_an_odd_frame(adapter, run_cases):
-    cases = run_cases(adapter, "lod", levels=[1, 3], instances=[1025], resolution=["33x77"], technique=["cross-fade"])
+def test_few_levels_and_an_odd_frame(physical_device, run_cases):
+    cases = run_cases(
+        physical_device, "lod", levels=[1, 3], instances=[1025], resolution=["33x77"], technique=["cross-fade"]
+    )
     assert [(case.status, case.sizes["levels_drawn"]) for case in cases] == [("ok", 1), ("ok", 3)]
 
 
@@ -52,17 +54,17 @@ def test_too_many_instances_or_levels_are_refused(axes):
         plan_request(["lod"], axes=axes)
 
 
-def test_an_endless_frame_is_refused_before_it_is_drawn(adapter, run_cases, monkeypatch):
+def test_an_endless_frame_is_refused_before_it_is_drawn(physical_device, run_cases, monkeypatch):
     monkeypatch.setattr(splitting, "LONGEST_FRAME_SECONDS", 0.1)
-    (case,) = run_cases(adapter, "lod", instances=["1M"], technique=["level-0"])
+    (case,) = run_cases(physical_device, "lod", instances=["1M"], technique=["level-0"])
     assert case.status == "unsupported" and "the limit is 0.1 s" in case.reason
 
 
-def test_a_frame_in_parts_is_the_same_frame(adapter, run_cases, monkeypatch):
+def test_a_frame_in_parts_is_the_same_frame(physical_device, run_cases, monkeypatch):
     axes = {"instances": [5000], "technique": ["cull", "cross-fade"]}
-    whole = run_cases(adapter, "lod", **axes)
+    whole = run_cases(physical_device, "lod", **axes)
     monkeypatch.setattr(lod_renderer.Painter, "parts_needed", lambda *_: 3)
-    for case, expected in zip(run_cases(adapter, "lod", **axes), whole, strict=True):
+    for case, expected in zip(run_cases(physical_device, "lod", **axes), whole, strict=True):
         assert (case.status, case.sizes) == ("ok", expected.sizes)
         assert case.metrics.get("popping") == expected.metrics.get("popping")
 
@@ -142,7 +144,7 @@ def on_thresholds(view):
 
 
 def modelled_groups(instances, view, precision=np.float32, sine_error=0.0, scale_error=0.0):
-    """lod_select.comp with sums in this precision, which is wider under FMA, and its atomics in a random order."""
+    """lod/select.comp with sums in this precision, which is wider under FMA, and its atomics in a random order."""
     position, size = instances[:, :3], instances[:, 3]
     offset = (position - view.eye_and_scale[:3]).astype(precision)
     distance = np.float32(1) if view.orthographic else np.sqrt((offset * offset).sum(axis=1).astype(np.float32))
@@ -165,7 +167,7 @@ def modelled_groups(instances, view, precision=np.float32, sine_error=0.0, scale
 
 
 def check_entries(instances, view, groups):
-    return Judge(instances, MESH, view, FADING).entries(groups, choose(instances, MESH, view, FADING))
+    return Checker(instances, MESH, view, FADING).entries(groups, choose(instances, MESH, view, FADING))
 
 
 @every_view
@@ -209,10 +211,10 @@ def test_one_entry_lost_repeated_misplaced_or_poisoned_fails():
 
 
 def test_a_wrong_draw_fails():
-    judge = Judge(field(1500), mesh(1), PERSPECTIVE, FADING)
-    assert not judge.draws(np.array([[[360, 7, 0, 0, 0]]]), 7).failure
-    assert "room for 6" in judge.draws(np.array([[[360, 7, 0, 0, 0]]]), 6).failure
-    assert "level 0's draw" in judge.draws(np.array([[[180, 7, 0, 0, 0]]]), 7).failure
+    checker = Checker(field(1500), mesh(1), PERSPECTIVE, FADING)
+    assert not checker.draws(np.array([[[360, 7, 0, 0, 0]]]), 7).failure
+    assert "room for 6" in checker.draws(np.array([[[360, 7, 0, 0, 0]]]), 6).failure
+    assert "level 0's draw" in checker.draws(np.array([[[180, 7, 0, 0, 0]]]), 7).failure
 
 
 @every_view
@@ -254,12 +256,12 @@ def rasterised(instances, groups, view, snap, mesh_shift=0):
 def test_snapped_triangles_pass_and_the_wrong_ones_fail(view):
     instances = field(64)
     groups = grouped(choose(instances, MESH, view, FADING))
-    judge = Judge(instances, MESH, view, FADING)
+    checker = Checker(instances, MESH, view, FADING)
     assert (groups.entries >> 24).any()
     for snap in (np.floor, np.ceil):
         frame = rasterised(instances, groups, view, snap)
-        assert frame.any() and not judge.frame(frame, groups, 4).failure
-    assert judge.frame(rasterised(instances, groups, view, np.rint, mesh_shift=1), groups, 4).failure
+        assert frame.any() and not checker.frame(frame, groups, 4).failure
+    assert checker.frame(rasterised(instances, groups, view, np.rint, mesh_shift=1), groups, 4).failure
     undithered = Groups(groups.entries & 0xFFFFFF, groups.counts)
-    assert judge.frame(rasterised(instances, undithered, view, np.rint), groups, 4).failure
-    assert "has the background" in judge.frame(np.where(frame == frame[frame > 0].min(), 0, frame), groups, 4).failure
+    assert checker.frame(rasterised(instances, undithered, view, np.rint), groups, 4).failure
+    assert "has the background" in checker.frame(np.where(frame == frame[frame > 0].min(), 0, frame), groups, 4).failure

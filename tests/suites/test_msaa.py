@@ -5,7 +5,8 @@ from vkbench.gpu.api import vk
 from vkbench.runner.plan import Selection, Settings, make_plan
 from vkbench.runner.selftest import selftest
 from vkbench.suites import msaa
-from vkbench.suites.multisampling.frame import RESOLVES
+from vkbench.suites.msaa.traffic import modelled_bytes
+from vkbench.workloads.multisample.frame import RESOLVES
 
 PLAIN = {"shading": ["pixel"], "depth_resolve": ["none"], "resolution": ["150x130"]}
 
@@ -31,8 +32,8 @@ def test_bad_values_are_refused():
         planned(target=["BC7_SRGB"])
 
 
-def test_every_target_and_path_is_ok(adapter, run_cases):
-    cases = run_cases(adapter, "msaa", samples=[1, 4], target=msaa.TARGETS, **PLAIN)
+def test_every_target_and_path_is_ok(physical_device, run_cases):
+    cases = run_cases(physical_device, "msaa", samples=[1, 4], target=msaa.TARGETS, **PLAIN)
     assert len(cases) == 5 * 6
     assert not unsound(cases)
     for case in cases:
@@ -44,16 +45,16 @@ def test_every_target_and_path_is_ok(adapter, run_cases):
             assert case.metrics["resolve_ms"] == pytest.approx((case.time.median_ns - baseline) / 1e6)
 
 
-def test_shadings_and_depth_resolve_are_ok_in_bands(adapter, run_cases, slow_device):
+def test_shadings_and_depth_resolve_are_ok_in_bands(physical_device, run_cases, slow_device):
     slow_device(150 * 64)
     axes = {"depth_resolve": ["sample-zero"], "edges": ["sparse"], "resolution": ["150x130"]}
-    cases = run_cases(adapter, "msaa", samples=[4], **axes)
+    cases = run_cases(physical_device, "msaa", samples=[4], **axes)
     assert len(cases) == len(RESOLVES) + 2
     assert not unsound(cases)
     assert all(case.validation["depth"]["checked"] == 150 * 130 for case in cases)
 
 
-def test_a_baseline_that_was_not_drawn_is_invalid(adapter, run_cases):
+def test_a_baseline_that_was_not_drawn_is_invalid(physical_device, run_cases):
     plain_passes, drawing = set(), []
 
     def create(call, device, info, allocator, handle):
@@ -68,20 +69,20 @@ def test_a_baseline_that_was_not_drawn_is_invalid(adapter, run_cases):
         "CmdDraw": lambda call, *arguments: None if drawing[-1] in plain_passes else call(*arguments),
     }
     with vk.intercepted(faults):
-        (case,) = run_cases(adapter, "msaa", samples=[4], resolve=["subpass"], **PLAIN)
+        (case,) = run_cases(physical_device, "msaa", samples=[4], resolve=["subpass"], **PLAIN)
     assert case.status == "invalid" and case.reason.startswith("baseline:")
 
 
-def test_a_missing_sample_count_is_unsupported_and_still_modelled(adapter, run_cases):
-    (case,) = run_cases(adapter, "msaa", samples=[8], resolve=["subpass"], **PLAIN | {"resolution": ["1080p"]})
+def test_a_missing_sample_count_is_unsupported_and_still_modelled(physical_device, run_cases):
+    (case,) = run_cases(physical_device, "msaa", samples=[8], resolve=["subpass"], **PLAIN | {"resolution": ["1080p"]})
     assert (case.status, case.reason) == ("unsupported", "R8G8B8A8_UNORM has no 8x MSAA here, only 1, 4")
     assert case.metrics["model_tiled_gb_per_s"] == pytest.approx(0.5, abs=0.01)
 
 
-def test_a_device_with_its_own_positions_is_checked_as_far_as_it_can_be(adapter, run_cases, monkeypatch):
-    monkeypatch.setitem(adapter.info.limits, "standardSampleLocations", 0)
+def test_a_device_with_its_own_positions_is_checked_as_far_as_it_can_be(physical_device, run_cases, monkeypatch):
+    monkeypatch.setitem(physical_device.info.limits, "standardSampleLocations", 0)
     pixel, sample = run_cases(
-        adapter, "msaa", samples=[4], resolve=["subpass"], **PLAIN | {"shading": ["pixel", "sample"]}
+        physical_device, "msaa", samples=[4], resolve=["subpass"], **PLAIN | {"shading": ["pixel", "sample"]}
     )
     assert (pixel.status, pixel.validation["frame"]["edge_levels"]) == ("ok", 5)
     assert sample.status == "unsupported"
@@ -89,15 +90,17 @@ def test_a_device_with_its_own_positions_is_checked_as_far_as_it_can_be(adapter,
 
 def test_the_tiled_model_gives_the_published_figures():
     def gb_per_s(path):
-        return msaa.modelled_bytes(1920 * 1080, 4, 4, 4, path)[0] * 60 / 1e9
+        return modelled_bytes(1920 * 1080, 4, 4, 4, path)[0] * 60 / 1e9
 
     assert gb_per_s("subpass") == pytest.approx(0.5, abs=0.01)
     assert gb_per_s("command") - gb_per_s("subpass") == pytest.approx(4, abs=0.03)
     assert gb_per_s("subpass-store") - gb_per_s("subpass") == pytest.approx(2, abs=0.02)
 
 
-def test_every_planted_fault_is_caught(adapter):
-    verdicts = {(fault, case.params["resolve"]): (found, case) for fault, found, case in selftest(adapter, ["msaa"])}
+def test_every_planted_fault_is_caught(physical_device):
+    verdicts = {
+        (fault, case.params["resolve"]): (found, case) for fault, found, case in selftest(physical_device, ["msaa"])
+    }
     assert {found for found, _ in verdicts.values()} == {"caught"}
     for key, status, words in [
         (("resolve takes one sample", "shader"), "ineffective", "took sample 0 alone"),
@@ -109,7 +112,7 @@ def test_every_planted_fault_is_caught(adapter):
 
 
 @pytest.mark.parametrize(("resolve", "depth_resolve"), [("subpass", "none"), ("command", "sample-zero")])
-def test_a_frame_in_bands_is_resolved_once(run_cases, adapter, slow_device, resolve, depth_resolve):
+def test_a_frame_in_bands_is_resolved_once(run_cases, physical_device, slow_device, resolve, depth_resolve):
     slow_device(128 * 32)
     resolving, begun = set(), []
 
@@ -125,12 +128,12 @@ def test_a_frame_in_bands_is_resolved_once(run_cases, adapter, slow_device, reso
 
     axes = {"samples": [4], "resolve": [resolve], "depth_resolve": [depth_resolve], "resolution": ["128x128"]}
     with vk.intercepted({"CreateFramebuffer": framebuffer, "CmdBeginRenderPass": begin}):
-        cases = run_cases(adapter, "msaa", shading=["pixel"], **axes)
+        cases = run_cases(physical_device, "msaa", shading=["pixel"], **axes)
     assert {case.status for case in cases} == {"ok"}
     assert begun and all(area == {"width": 128, "height": 128} for area in begun)
 
 
-def test_depth_slopes_along_x_wherever_the_device_draws_that_rightly(run_cases, adapter, driver):
-    single, multiple = run_cases(adapter, "msaa", samples=[1, 4], resolve=["subpass"], **PLAIN)
+def test_depth_slopes_along_x_wherever_the_device_draws_that_rightly(run_cases, physical_device, driver):
+    single, multiple = run_cases(physical_device, "msaa", samples=[1, 4], resolve=["subpass"], **PLAIN)
     assert not unsound([single, multiple])
     assert (single.sizes["depth_slopes"], multiple.sizes["depth_slopes"]) == (2, 1 if driver == "swiftshader" else 2)

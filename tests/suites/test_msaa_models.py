@@ -10,19 +10,17 @@ import numpy as np
 import pytest
 
 from vkbench.device_info import DeviceInfo
-from vkbench.reference import scenery
-from vkbench.reference.bounds import envelope
-from vkbench.reference.floor import Camera, Projection, coordinates, quad_gradients
 from vkbench.reference.precision import Precision
 from vkbench.reference.raster import STANDARD_POSITIONS, pixel_grid
 from vkbench.reference.sampler import footprints, pyramid, sample
+from vkbench.reference.sampler_range import texel_ranges
 from vkbench.suites.msaa import TARGETS
 from vkbench.suites.msaa import pattern as msaa_pattern
-from vkbench.suites.msaa.checks import judge_depth, judge_frame, pick
+from vkbench.suites.msaa.checks import check_depth, check_frame, distinct_pixels
 from vkbench.suites.msaa.pattern import FENCE, TILE, Pattern
-from vkbench.suites.multisampling.checks import Sampling
-from vkbench.suites.sampler_probes import Expectation
-from vkbench.suites.scene.checks import judge_edges_and_floor, judge_interiors
+from vkbench.suites.scene import scenery
+from vkbench.suites.scene.checks import check_edges_and_floor, check_interiors
+from vkbench.suites.scene.floor import Camera, Projection, coordinates, quad_gradients
 from vkbench.suites.scene.renderer import TARGET, Shading
 from vkbench.texture.codecs import plain
 from vkbench.texture.decode import decode
@@ -31,6 +29,8 @@ from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import builtin_source
 from vkbench.texture.texels import decode_srgb, encode_srgb, rgba, to_float
+from vkbench.workloads.multisample.checks import SampleLocations
+from vkbench.workloads.sampling.expectation import Expectation
 
 COUNTS = (2, 4, 8, 16)
 UNORM, SRGB = FORMATS["R8G8B8A8_UNORM"], FORMATS["R8G8B8A8_SRGB"]
@@ -61,9 +61,9 @@ class Model:
             else (15 / 16 - positions[:, ::-1]) * (1, -1) + (0, 15 / 16)
         )
 
-    def sampling(self, size):
+    def locations(self, size):
         limits = {"subPixelPrecisionBits": self.stated_bits, "standardSampleLocations": self.standard}
-        return Sampling.of(DeviceInfo("model", "", "discrete", limits=limits), self.samples, size)
+        return SampleLocations.of(DeviceInfo("model", "", "discrete", limits=limits), self.samples, size)
 
     def draw(self, polygons, size):
         """The shade and depth of each sample, by fixed-point edge functions, as hardware has it."""
@@ -117,7 +117,7 @@ def resolve(colors, format, mean="linear"):
 
 def failures(model, frame, format=UNORM, pattern=None, path="subpass"):
     pattern = pattern or Pattern("dense", hdr=format.is_float)
-    checks = judge_frame(pattern, pick(format, frame), model.sampling(frame.shape[1::-1]), path)
+    checks = check_frame(pattern, distinct_pixels(format, frame), model.locations(frame.shape[1::-1]), path)
     return [f"{check.verdict}: {check.failure}" for check in checks if check.failure]
 
 
@@ -253,14 +253,14 @@ def test_each_depth_resolve_passes_as_itself_alone(samples):
     for asked in modes:
         for done, resolved in modes.items():
             in_d16 = np.floor(resolved * 65535) / 65535
-            check = judge_depth(Pattern("dense"), in_d16, model.sampling(SMALL), asked)
+            check = check_depth(Pattern("dense"), in_d16, model.locations(SMALL), asked)
             assert (check.failure is None) == (asked == done)
 
 
 @cache
 def coffee():
     texture = encode(builtin_source("coffee"), TARGET)
-    return envelope(texture), pyramid([decode(texture, level) for level in range(len(texture.levels))])
+    return texel_ranges(texture), pyramid([decode(texture, level) for level in range(len(texture.levels))])
 
 
 @cache
@@ -277,8 +277,8 @@ def scene_failures(model, state, lane=None, lod_error=0.0, mean="linear"):
     colors = scenery.PALETTE[shades]
     colors[..., :3] += (shades == scenery.FLOOR)[..., None] * floor[:, :, None, :3]
     frame = resolve(colors, TARGET, mean)
-    reference = (image, Expectation(state, Precision(8, 8)), Shading.of(TARGET, "colour"), model.sampling(VIEW.size))
-    checks = [judge_interiors(VIEW, frame), judge_edges_and_floor(VIEW, frame, *reference, "subpass")]
+    reference = (image, Expectation(state, Precision(8, 8)), Shading.of(TARGET, "colour"), model.locations(VIEW.size))
+    checks = [check_interiors(VIEW, frame), check_edges_and_floor(VIEW, frame, *reference, "subpass")]
     return [f"{check.verdict}: {check.failure}" for check in checks if check.failure]
 
 

@@ -4,22 +4,36 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vkbench.gpu import faults, transfer
+from vkbench.faults.fault import in_timed_work
+from vkbench.faults.sampling import (
+    ADDRESS_IGNORED,
+    CHANNELS_SWAPPED,
+    FILTER_IGNORED,
+    LAYERS_DROPPED,
+    MIP_MODE_IGNORED,
+    SRGB_AS_LINEAR,
+    WRONG_MIP,
+    lod_bias,
+)
+from vkbench.faults.work import HALF_THE_WORK
+from vkbench.gpu import transfer
 from vkbench.gpu.api import vk
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import RECORDING_PASS, Meter, Replica
+from vkbench.gpu.meter import Meter, Replica
 from vkbench.gpu.resources import sampler
 from vkbench.gpu.transfer import upload_texture
-from vkbench.reference.bounds import envelope
+from vkbench.reference.sampler_range import texel_ranges
 from vkbench.runner.plan import TextureFile
-from vkbench.suites import formats, sampling
-from vkbench.suites.lookups import Mode, Walk, look_up
-from vkbench.suites.sampler_probes import footprint
+from vkbench.suites.formats.working_set import Layout
+from vkbench.suites.formats.workload import STEP, FormatsWorkload
 from vkbench.texture.encode import encode, encode_levels
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import builtin_source
+from vkbench.workloads.sampling import workload as sampling
+from vkbench.workloads.sampling.kernel import Mode, Walk, footprint, look_up
+from vkbench.workloads.sampling.workload import SamplingWorkload
 
 SAMPLES = sorted(path for path in (Path(__file__).parents[3] / "shared" / "samples").glob("*") if path.suffix != ".tsv")
 RGBA8 = FORMATS["R8G8B8A8_SRGB"]
@@ -34,19 +48,19 @@ def picture(folder, pixels):
     return [TextureFile(folder / "picture.png")]
 
 
-def test_every_format_that_the_device_has_runs_and_validates(run_cases, adapter):
-    cases = run_cases(adapter, "formats", format=["*"], working_set=["cache"], stage=["compute"])
+def test_every_format_that_the_device_has_runs_and_validates(run_cases, physical_device):
+    cases = run_cases(physical_device, "formats", format=["*"], working_set=["cache"], stage=["compute"])
     assert len(cases) == len(FORMATS)
     for case in cases:
-        has_it = "sampled_image_filter_linear" in adapter.info.formats[case.params["format"]].optimal
+        has_it = "sampled_image_filter_linear" in physical_device.info.formats[case.params["format"]].optimal
         assert (case.status, case.reason and "cannot" in case.reason) == (
             ("ok", None) if has_it else ("unsupported", True)
         )
         assert case.metrics["psnr_db"] > 20 and case.metrics["texture_bytes"] > 0 and case.encoder
 
 
-def test_working_sets_hold_the_texels_asked_for(run_cases, adapter):
-    cases = run_cases(adapter, "formats", format=["bc1_rgb_srgb"], working_set=[1000, "2^16", 300_000, "2^21"])
+def test_working_sets_hold_the_texels_asked_for(run_cases, physical_device):
+    cases = run_cases(physical_device, "formats", format=["bc1_rgb_srgb"], working_set=[1000, "2^16", 300_000, "2^21"])
     assert not not_ok(cases)
     assert [case.sizes["texels"] for case in cases[::2]] == pytest.approx([1000, 2**16, 300_000, 2**21], rel=0.01)
     assert cases[-1].metrics["texture_bytes"] >= 2**20
@@ -54,9 +68,9 @@ def test_working_sets_hold_the_texels_asked_for(run_cases, adapter):
     assert cases[0].metrics["emulated"] == (cases[-1].metrics["texture_bytes"] > 4 * 2**21)
 
 
-def test_streaming_is_set_beside_a_copy_of_as_many_bytes(run_cases, adapter):
-    cached, *streamed = run_cases(adapter, "formats", format=["rgba8_srgb"], stage=["compute"])
-    streamed += run_cases(adapter, "formats", format=["rgba16f"], stage=["compute"], working_set=["memory"])
+def test_streaming_is_set_beside_a_copy_of_as_many_bytes(run_cases, physical_device):
+    cached, *streamed = run_cases(physical_device, "formats", format=["rgba8_srgb"], stage=["compute"])
+    streamed += run_cases(physical_device, "formats", format=["rgba16f"], stage=["compute"], working_set=["memory"])
     assert "share_of_copy" not in cached.metrics
     for case, texel_bytes in zip(streamed, (4, 8), strict=True):
         assert case.sizes["texels"] * texel_bytes == 2**23 and case.validation["buffer copy"]["passed"]
@@ -66,29 +80,31 @@ def test_streaming_is_set_beside_a_copy_of_as_many_bytes(run_cases, adapter):
     assert streamed[0].metrics["memory_bytes"] == cached.metrics["memory_bytes"] < 2**21
 
 
-def test_a_copy_that_was_skipped_gives_no_ceiling(run_cases, adapter):
-    with faults.in_timed_work("no copy", lambda: {"CmdCopyBuffer": lambda *_: None}).planted():
-        (case,) = run_cases(adapter, "formats", format=["rgba8_srgb"], stage=["compute"], working_set=["memory"])
+def test_a_copy_that_was_skipped_gives_no_ceiling(run_cases, physical_device):
+    with in_timed_work("no copy", lambda: {"CmdCopyBuffer": lambda *_: None}).planted():
+        (case,) = run_cases(
+            physical_device, "formats", format=["rgba8_srgb"], stage=["compute"], working_set=["memory"]
+        )
     assert case.status == "invalid" and "copy_bytes_per_s" not in case.metrics
 
 
-def test_a_working_set_past_the_allocation_limit_is_read_from_several_images(run_cases, adapter, monkeypatch):
-    monkeypatch.setitem(adapter.info.limits, "maxMemoryAllocationSize", 2**22)
+def test_a_working_set_past_the_allocation_limit_is_read_from_several_images(run_cases, physical_device, monkeypatch):
+    monkeypatch.setitem(physical_device.info.limits, "maxMemoryAllocationSize", 2**22)
     sets = set()
 
     def bind(call, *arguments):
-        sets.update(arguments[5] if RECORDING_PASS.get() else ())
+        sets.update(arguments[5] if vk.in_timed_pass else ())
         return call(*arguments)
 
     with vk.intercepted({"CmdBindDescriptorSets": bind}):
-        (case,) = run_cases(adapter, "formats", format=["rgba8_srgb"], stage=["compute"], working_set=["2^21"])
+        (case,) = run_cases(physical_device, "formats", format=["rgba8_srgb"], stage=["compute"], working_set=["2^21"])
     assert (case.status, case.sizes["images"]) == ("ok", 4) and len(sets) >= 4
     assert case.sizes["texels"] == 2**21 and case.metrics["texture_bytes"] >= 2**23
 
 
-def test_mediump_is_checked_and_only_it_shows_in_an_id(run_cases, adapter):
+def test_mediump_is_checked_and_only_it_shows_in_an_id(run_cases, physical_device):
     axes = {"format": ["rgba8_srgb", "rgba16f", "bc6h_ufloat"], "working_set": ["cache"], "precision": ["*"]}
-    cases = run_cases(adapter, "formats", **axes)
+    cases = run_cases(physical_device, "formats", **axes)
     assert len(cases) == 12 and not not_ok(cases)
     assert [case.id for case in cases[:2]] == [
         f"formats/format=R8G8B8A8_SRGB,{precision}stage=compute,texture=coffee,working_set=cache"
@@ -96,18 +112,18 @@ def test_mediump_is_checked_and_only_it_shows_in_an_id(run_cases, adapter):
     ]
 
 
-def test_the_work_that_a_gpu_is_given_validates(run_cases, adapter, monkeypatch):
+def test_the_work_that_a_gpu_is_given_validates(run_cases, physical_device, monkeypatch):
     monkeypatch.setattr(sampling, "lookups_per_thread", lambda _device: 256)
     monkeypatch.setattr(sampling, "largest_grid_side", lambda _device: 1024)
-    cases = run_cases(adapter, "formats", format=["rgba8_srgb"], working_set=["cache", "2^22"])
-    cases += run_cases(adapter, "filtering", filter=["trilinear"], scale=[2.5], address=["mirror"], bias=[0])
+    cases = run_cases(physical_device, "formats", format=["rgba8_srgb"], working_set=["cache", "2^22"])
+    cases += run_cases(physical_device, "filtering", filter=["trilinear"], scale=[2.5], address=["mirror"], bias=[0])
     assert not not_ok(cases)
     assert {case.sizes["lookups_per_thread"] for case in cases} == {256}
 
 
-def test_filtering_validates(run_cases, adapter):
-    cases = run_cases(adapter, "filtering", address=["*"], bias=[0.5], scale=[2.5])
-    cases += run_cases(adapter, "filtering", address=["repeat"], bias=[-2], scale=[0.25, 40])
+def test_filtering_validates(run_cases, physical_device):
+    cases = run_cases(physical_device, "filtering", address=["*"], bias=[0.5], scale=[2.5])
+    cases += run_cases(physical_device, "filtering", address=["repeat"], bias=[-2], scale=[0.25, 40])
     assert not not_ok(cases)
     assert all(case.metrics["cost_over_bilinear"] == 1 for case in cases if case.params["filter"] == "bilinear")
 
@@ -134,8 +150,8 @@ def test_time_scales_with_the_lookup_count(gpu, stage):
     with Scope(gpu) as scope:
         image, meters = upload_texture(scope, texture), []
         for count in (16, 256):
-            walk = Walk((0, 0), *footprint(1, 1, 0, (600, 400)), step=formats.STEP, count=count)
-            work = sampling.Sampling(
+            walk = Walk((0, 0), *footprint(1, 1, 0, (600, 400)), step=STEP, count=count)
+            work = SamplingWorkload(
                 scope,
                 [image],
                 list,
@@ -165,30 +181,30 @@ def test_each_thread_reads_its_own_texel(gpu, stage):
 @pytest.mark.parametrize(
     "fault",
     [
-        faults.WRONG_MIP,
-        faults.lod_bias(0.5),
-        faults.FILTER_IGNORED,
-        faults.MIP_MODE_IGNORED,
-        faults.ADDRESS_IGNORED,
-        faults.CHANNELS_SWAPPED,
-        faults.SRGB_AS_LINEAR,
-        faults.HALF_THE_WORK,
+        WRONG_MIP,
+        lod_bias(0.5),
+        FILTER_IGNORED,
+        MIP_MODE_IGNORED,
+        ADDRESS_IGNORED,
+        CHANNELS_SWAPPED,
+        SRGB_AS_LINEAR,
+        HALF_THE_WORK,
     ],
     ids=lambda fault: fault.name,
 )
 def test_a_flat_texture_hides_no_fault(run_cases, instance, tmp_path, fault):
-    adapter, black = instance.select("swiftshader"), picture(tmp_path, np.zeros((64, 64, 4), np.uint8))
+    physical_device, black = instance.select("swiftshader"), picture(tmp_path, np.zeros((64, 64, 4), np.uint8))
     with fault.planted():
         cases = run_cases(
-            adapter, "anisotropy", textures=black, format=["bc7_srgb"], anisotropy=[1, 4], stage=["compute"]
+            physical_device, "anisotropy", textures=black, format=["bc7_srgb"], anisotropy=[1, 4], stage=["compute"]
         )
     assert {case.status for case in cases} <= {"invalid", "ineffective"}
 
 
-def test_a_flat_texture_hides_no_dropped_layers(run_cases, adapter, tmp_path):
+def test_a_flat_texture_hides_no_dropped_layers(run_cases, physical_device, tmp_path):
     grey = picture(tmp_path, np.full((64, 64, 4), 128, np.uint8))
-    with faults.LAYERS_DROPPED.planted():
-        cases = run_cases(adapter, "formats", textures=grey, format=["bc1_rgb_srgb"], working_set=["2^18"])
+    with LAYERS_DROPPED.planted():
+        cases = run_cases(physical_device, "formats", textures=grey, format=["bc1_rgb_srgb"], working_set=["2^18"])
     assert [case.reason.partition(":")[0] for case in cases] == ["probe layers"] * 2
 
 
@@ -214,7 +230,7 @@ def test_a_flat_texture_hides_no_merged_lookups(run_cases, instance, tmp_path, s
     assert {case.reason.partition(":")[0] for case in cases} == {"probe walk"}
 
 
-def test_a_large_working_set_is_uploaded_in_parts(run_cases, adapter, monkeypatch):
+def test_a_large_working_set_is_uploaded_in_parts(run_cases, physical_device, monkeypatch):
     monkeypatch.setattr(transfer, "SOFTWARE_BYTES_PER_SUBMISSION", 13 * 2**16)
     parts = []
 
@@ -223,16 +239,18 @@ def test_a_large_working_set_is_uploaded_in_parts(run_cases, adapter, monkeypatc
         return call(*arguments)
 
     with vk.intercepted({"CmdCopyBufferToImage": copy}):
-        cases = run_cases(adapter, "formats", format=["rgba8_srgb"], working_set=["2^19"], stage=["compute"])
+        cases = run_cases(physical_device, "formats", format=["rgba8_srgb"], working_set=["2^19"], stage=["compute"])
     assert not not_ok(cases) and parts == [3, 3, 2]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5), (1, 300), (2500, 1031)], ids=str)
-def test_noise_of_any_size_validates(run_cases, adapter, tmp_path, shape):
+def test_noise_of_any_size_validates(run_cases, physical_device, tmp_path, shape):
     noise = picture(tmp_path, np.random.default_rng(0).integers(0, 2, (*shape, 4), np.uint8) * 255)
     common = {"textures": noise, "format": ["rgba8_unorm", "bc3_srgb"], "stage": ["fragment"]}
-    cases = run_cases(adapter, "formats", **common)
-    cases += run_cases(adapter, "filtering", filter=["nearest", "trilinear"], address=["mirror"], bias=[0], **common)
+    cases = run_cases(physical_device, "formats", **common)
+    cases += run_cases(
+        physical_device, "filtering", filter=["nearest", "trilinear"], address=["mirror"], bias=[0], **common
+    )
     assert not not_ok(cases)
 
 
@@ -241,14 +259,12 @@ def test_infinities_and_nans_in_a_texture_are_not_judged(gpu):
     texels[5, 7], texels[40, 9, 1] = np.inf, np.nan
     texture = Texture(FORMATS["R16G16B16A16_SFLOAT"], 64, 64, (texels.view(np.uint8).ravel(),), "given")
     with Scope(gpu) as scope:
-        work = formats.FormatsWorkload(
-            scope, texture, formats.Layout(64, 64, 1), {"stage": "compute", "precision": "highp"}
-        )
+        work = FormatsWorkload(scope, texture, Layout(64, 64, 1), {"stage": "compute", "precision": "highp"})
         meter = Meter(scope, [Replica(work.passes, work.outputs)])
         meter.sample()
         with np.errstate(invalid="ignore"):
             assert not [check.failure for check in work.check(meter.read_back()[0]).checks if check.failure]
-    assert np.isfinite(envelope(texture).texels).all()
+    assert np.isfinite(texel_ranges(texture).texels).all()
 
 
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)

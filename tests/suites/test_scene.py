@@ -4,22 +4,23 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vkbench.gpu import faults
+from vkbench.faults.fault import Fault
+from vkbench.faults.sampling import CHANNELS_SWAPPED, FILTER_IGNORED, lod_bias
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.reference.floor import Camera, Projection
 from vkbench.reference.raster import pixel_grid
-from vkbench.reference.scenery import FLOOR, SKY, is_edge, pixel_shades
 from vkbench.runner.plan import Selection, TextureFile, make_plan
 from vkbench.runner.plan import Settings as RunSettings
-from vkbench.suites import sampling
-from vkbench.suites.multisampling.frame import RESOLVES
 from vkbench.suites.scene import quality as scene_quality
+from vkbench.suites.scene.floor import Camera, Projection
 from vkbench.suites.scene.quality import CAMERAS, mean_taps, score_frames, truths
 from vkbench.suites.scene.renderer import TARGET, SceneRenderer, Settings
+from vkbench.suites.scene.scenery import FLOOR, SKY, is_edge, pixel_shades
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import builtin_source, load_source
+from vkbench.workloads.multisample.frame import RESOLVES
+from vkbench.workloads.sampling import workload as sampling
 
 SIZE = (256, 144)
 COFFEE = builtin_source("coffee")
@@ -106,17 +107,17 @@ def test_quick_keeps_the_formats_degrees_and_paths():
     assert {params["resolve"] for params in cases} == {"none", *RESOLVES}
 
 
-def test_anisotropy_without_mips_is_run_only_if_asked_for_and_never_passed(adapter, run_cases):
+def test_anisotropy_without_mips_is_run_only_if_asked_for_and_never_passed(physical_device, run_cases):
     cases = make_plan([Selection(["scene"], {"anisotropy": [16]})], RunSettings()).cases
     assert {case.params["filter"] for case in cases} == {"trilinear", "nearest-mip"}
-    (case,) = run_cases(adapter, "scene", **BASELINE | {"filter": ["bilinear"], "anisotropy": [16]})
+    (case,) = run_cases(physical_device, "scene", **BASELINE | {"filter": ["bilinear"], "anisotropy": [16]})
     assert case.status == "unsupported"
 
 
-def test_every_path_is_ok_in_bands_and_scored_alike(adapter, run_cases, slow_device, tmp_path):
+def test_every_path_is_ok_in_bands_and_scored_alike(physical_device, run_cases, slow_device, tmp_path):
     slow_device(96 * 32)
     axes = BASELINE | {"samples": [4]}
-    cases = run_cases(adapter, "scene", path=tmp_path / "run.json", save_images=True, **axes)
+    cases = run_cases(physical_device, "scene", path=tmp_path / "run.json", save_images=True, **axes)
     assert [(case.params["resolve"], case.status) for case in cases] == [(path, "ok") for path in RESOLVES]
     for case in cases:
         metrics = case.metrics
@@ -131,39 +132,39 @@ def test_an_anisotropic_frame_in_parts_comes_out_the_same(gpu, slow_device, monk
     settings = {"anisotropy": 2, "samples": 4, "cameras": CAMERAS[:1]}
     whole = frames(gpu, **settings)
     slow_device(pixels)
-    monkeypatch.setattr("vkbench.suites.splitting.LONGEST_FRAME_SECONDS", 100)
+    monkeypatch.setattr("vkbench.workloads.splitting.LONGEST_FRAME_SECONDS", 100)
     assert np.array_equal(frames(gpu, **settings), whole)
 
 
-def test_anisotropy_is_ok_or_ineffective_as_the_driver_deserves(adapter, driver, run_cases):
-    cases = run_cases(adapter, "scene", **BASELINE | {"anisotropy": [2, 16]})
+def test_anisotropy_is_ok_or_ineffective_as_the_driver_deserves(physical_device, driver, run_cases):
+    cases = run_cases(physical_device, "scene", **BASELINE | {"anisotropy": [2, 16]})
     assert {case.status for case in cases} == {"ok" if driver == "swiftshader" else "ineffective"}
 
 
-def test_every_kind_of_format_shows_the_same_picture(adapter, run_cases):
+def test_every_kind_of_format_shows_the_same_picture(physical_device, run_cases):
     formats = ["R8G8B8A8_SRGB", "R8G8B8A8_UNORM", "R16G16B16A16_SNORM", "R16G16B16A16_SFLOAT", "BC1_RGB_UNORM"]
-    cases = run_cases(adapter, "scene", texture=["coffee"], **BASELINE | {"format": formats})
+    cases = run_cases(physical_device, "scene", texture=["coffee"], **BASELINE | {"format": formats})
     assert [case.status for case in cases] == ["ok"] * len(formats)
     assert np.ptp([case.metrics["psnr_interior_db"] for case in cases]) < 1.5
 
 
 @pytest.mark.parametrize(("texture", "format"), [("sunset", "BC6H_UFLOAT"), ("gravel", "BC5_SNORM")])
-def test_other_roles_are_ok(adapter, run_cases, texture, format):
-    (case,) = run_cases(adapter, "scene", texture=[texture], **BASELINE | {"format": [format]})
+def test_other_roles_are_ok(physical_device, run_cases, texture, format):
+    (case,) = run_cases(physical_device, "scene", texture=[texture], **BASELINE | {"format": [format]})
     assert (case.status, case.reason) == ("ok", None)
 
 
-@pytest.mark.parametrize("fault", [None, faults.lod_bias(1), faults.FILTER_IGNORED, faults.CHANNELS_SWAPPED])
-def test_a_flat_texture_hides_no_sampler_fault(adapter, run_cases, tmp_path, fault):
+@pytest.mark.parametrize("fault", [None, lod_bias(1), FILTER_IGNORED, CHANNELS_SWAPPED])
+def test_a_flat_texture_hides_no_sampler_fault(physical_device, run_cases, tmp_path, fault):
     flat = [TextureFile(saved(tmp_path / "flat.png", np.full((5, 3), 255)))]
-    with (fault or faults.Fault("none", dict)).planted():
-        (case,) = run_cases(adapter, "scene", textures=flat, **BASELINE)
+    with (fault or Fault("none", dict)).planted():
+        (case,) = run_cases(physical_device, "scene", textures=flat, **BASELINE)
     assert case.status == ("invalid" if fault else "ok")
 
 
-def test_a_texture_past_the_limit_loses_its_top_levels(adapter, run_cases, monkeypatch):
+def test_a_texture_past_the_limit_loses_its_top_levels(physical_device, run_cases, monkeypatch):
     monkeypatch.setattr(sampling, "LARGEST_SIDE", 200)
-    (case,) = run_cases(adapter, "scene", **BASELINE)
+    (case,) = run_cases(physical_device, "scene", **BASELINE)
     assert (case.status, case.sizes["texture_width"]) == ("ok", 150)
     assert case.metrics["psnr_interior_db"] > 22
     assert case.metrics["texture_bytes"] > 600 * 400 * 4

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from vkbench.errors import UnsupportedError
-from vkbench.suites.splitting import split_frame
+from vkbench.workloads.splitting import split_frame
 
 LIMIT_SECONDS = 0.4
 

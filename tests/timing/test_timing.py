@@ -5,8 +5,8 @@ import pytest
 
 from vkbench.errors import InputError
 from vkbench.timing.rules import MOST_GROWTH_A_STEP, Limits, growth, is_confident, is_warm, may_stop
-from vkbench.timing.sceptic import Reading, doubt
 from vkbench.timing.statistics import median_interval
+from vkbench.timing.timestamp_check import Reading, check_timestamps
 
 MS = 1e6
 IDLE = [Reading(0.3 * MS, 0.2 * MS, 0)] * 3
@@ -58,26 +58,26 @@ def scaled(readings, factor):
 def test_an_honest_clock_is_believed_on_a_busy_host():
     readings = [Reading(late * MS + 4.2 * MS, 4.2 * MS, 4 * MS) for late in (9, 12, 0.4, 30, 7, 8)]
     assert median(each.span / each.host for each in readings) < 0.5
-    assert doubt(readings, IDLE) is None
+    assert check_timestamps(readings, IDLE) is None
 
 
 @pytest.mark.parametrize("factor", [0, 0.001, 1 / 41.7, 0.5, 1.5, 41.7])
 def test_a_clock_at_the_wrong_rate_is_doubted(factor):
     honest = [Reading(4.3 * MS, 4.2 * MS, 4 * MS)] * 8
-    assert doubt(scaled(honest, factor), scaled(IDLE, factor))
+    assert check_timestamps(scaled(honest, factor), scaled(IDLE, factor))
 
 
 def test_work_that_falls_outside_its_timestamps_is_doubted():
-    assert "fell outside" in doubt([Reading(4.3 * MS, 4.2 * MS, 0.01 * MS)] * 8, IDLE)
+    assert "fell outside" in check_timestamps([Reading(4.3 * MS, 4.2 * MS, 0.01 * MS)] * 8, IDLE)
 
 
 def test_each_submission_of_a_sample_has_its_own_latency():
     readings = [Reading(4.2 * MS + 40 * 0.1 * MS, 4.2 * MS, 4 * MS)] * 8
-    assert doubt(readings, IDLE, 0.1 * MS, submissions=40) is None
-    assert doubt(scaled(readings, 0.5), IDLE, 0.1 * MS, submissions=40)
+    assert check_timestamps(readings, IDLE, 0.1 * MS, submissions=40) is None
+    assert check_timestamps(scaled(readings, 0.5), IDLE, 0.1 * MS, submissions=40)
 
 
 def test_a_slow_clock_cannot_pass_for_latency_in_a_short_sample():
     honest, idle = [Reading(1.1 * MS, 1.05 * MS, 0.2 * MS)] * 8, [Reading(0.95 * MS, 0.9 * MS, 0)] * 3
-    assert doubt(honest, idle, 0.02 * MS) is None
-    assert doubt(scaled(honest, 0.25), scaled(idle, 0.25), 0.02 * MS)
+    assert check_timestamps(honest, idle, 0.02 * MS) is None
+    assert check_timestamps(scaled(honest, 0.25), scaled(idle, 0.25), 0.02 * MS)

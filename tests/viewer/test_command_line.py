@@ -73,9 +73,11 @@ def test_unattended_with_the_users_picture(view, driver, tmp_path):
     assert np.abs(picture[250:300, 280:360].astype(int) - (10, 200, 90)).max() <= 1
 
 
-def test_a_compressed_file_starts_in_its_own_format_where_the_device_has_it(view, cli, adapter, driver, astc_file):
+def test_a_compressed_file_starts_in_its_own_format_where_the_device_has_it(
+    view, cli, physical_device, driver, astc_file
+):
     viewer = view("-d", driver, "--size", "320x180", "--texture", astc_file, "--role", "colour").shown()
-    supported = "textureCompressionASTC_LDR" in adapter.info.features
+    supported = "textureCompressionASTC_LDR" in physical_device.info.features
     assert ("cannot sample ASTC_8x8" in viewer.stderr) != supported
     listed = cli(*shlex.split(viewer.command())[1:], "--list")
     (case,) = listed.stdout.splitlines()

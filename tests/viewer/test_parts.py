@@ -8,7 +8,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Target
 from vkbench.gpu.resources import Image
 from vkbench.gpu.transfer import download, upload_buffer
-from vkbench.reference.floor import Camera, Projection
+from vkbench.suites.scene.floor import Camera, Projection
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState

@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 
 from tests.viewer.desktop import read_png
-from vkbench.reference.floor_maps import FALSE_COLORS
-from vkbench.suites.multisampling.frame import RESOLVES
+from vkbench.suites.scene.floor_maps import FALSE_COLORS
 from vkbench.texture.sampler_state import FILTERS
+from vkbench.workloads.multisample.frame import RESOLVES
 
 WIDTH, HEIGHT = 320, 180
 SMALL = ("--size", f"{WIDTH}x{HEIGHT}")
@@ -33,8 +33,8 @@ def plain(viewer, *keys):
     return picture
 
 
-def test_keys_step_through_just_what_the_device_supports(view, adapter, driver):
-    viewer, device = view("-d", driver, *SMALL).shown(), adapter.info
+def test_keys_step_through_just_what_the_device_supports(view, physical_device, driver):
+    viewer, device = view("-d", driver, *SMALL).shown(), physical_device.info
 
     def round_of(key, axis):
         seen = [cases_of(viewer.command("space"))[0][axis]]

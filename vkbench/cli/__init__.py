@@ -5,12 +5,13 @@ import gc
 import io
 import os
 import sys
+from contextvars import copy_context
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from vkbench.errors import VkbenchError
+from vkbench.errors import ON_COMMAND_LINE, VkbenchError
 from vkbench.version import __version__
 
 # Each is the function of its name in the module of its name.
@@ -57,10 +58,11 @@ def main(arguments: list[str] | None = None) -> None:
         app.command(name)(getattr(import_module(f"vkbench.cli.{name}"), name))
     # Python's last collections slow a short command, and free nothing that exiting does not.
     atexit.register(gc.freeze)
-    sys.exit(_exit_status(app, arguments))
+    sys.exit(copy_context().run(_exit_status, app, arguments))
 
 
 def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
+    ON_COMMAND_LINE.set(True)
     try:
         status = app(arguments, prog_name="vkbench", standalone_mode=False)
         sys.stdout.flush()

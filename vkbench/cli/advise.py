@@ -22,14 +22,13 @@ def advise(
     """Find the best settings for a budget of time, memory and quality."""
     import msgspec
 
+    from vkbench import api
     from vkbench.report.advice_text import print_advice
-    from vkbench.results.advice import Budget, advise_on, parse_size
     from vkbench.results.labels import device_labels
     from vkbench.results.sources import open_runs
 
-    budget = Budget(min_psnr, max_ms, None if max_memory is None else parse_size(max_memory))
-    runs, files = open_runs(results, case or ())
-    advice = advise_on(runs, budget, suite)
+    runs, files = open_runs(results)
+    advice = api.advise(runs, min_psnr=min_psnr, max_ms=max_ms, max_memory=max_memory, suite=suite, cases=case or ())
     if as_json:
         print(msgspec.json.encode(advice).decode())
     else:

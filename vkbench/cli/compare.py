@@ -28,21 +28,19 @@ def compare(
     """Compare runs case by case, with verdicts."""
     import msgspec
 
+    from vkbench import api
     from vkbench.report import words
     from vkbench.report.comparison_text import describe_change, describe_time, print_comparison
-    from vkbench.results.comparison import compare_runs
-    from vkbench.results.sources import open_runs
 
     percent = None if fail_on_slower is None else _percent(fail_on_slower)
-    runs, files = open_runs([base, *new], case or ())
-    comparison = compare_runs(runs, files)
+    comparison = api.compare(base, new, cases=case or ())
     slower = [] if percent is None else comparison.slower_than(percent)
     regressions = comparison.regressions if fail_on_regression else []
     if as_json:
         tripped = {"slower": slower, "regressions": regressions}
         print(msgspec.json.encode(msgspec.structs.asdict(comparison) | {"tripped": tripped}).decode())
     else:
-        print_comparison(comparison, runs[0], in_full)
+        print_comparison(comparison, api.load(base), in_full)
     sys.stdout.flush()
 
     failures = [f"regression in {change.run}: {describe_change(change)}" for change in regressions]

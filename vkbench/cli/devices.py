@@ -19,10 +19,10 @@ def devices(as_json: Json = False) -> None:
     """List the Vulkan devices, their drivers and the limits that matter here."""
     import msgspec
 
-    from vkbench.gpu.queries import list_devices
+    from vkbench import api
     from vkbench.report.layout import Table, print_table
 
-    found = list_devices()
+    found = api.devices()
     if as_json:
         described = [{"index": index, **msgspec.structs.asdict(info)} for index, info in enumerate(found)]
         for each in described:

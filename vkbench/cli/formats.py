@@ -23,21 +23,20 @@ def formats(
     """List a device's formats, with their block sizes, features and sample counts."""
     import msgspec
 
-    from vkbench.format_support import differences, format_rows
-    from vkbench.gpu.queries import device_info, parse_features
+    from vkbench import api
+    from vkbench.format_support import differences
+    from vkbench.gpu.queries import parse_features
     from vkbench.report.format_tables import differences_table, formats_table
     from vkbench.report.layout import print_table
-    from vkbench.results.files import load
 
-    here = device_info(device)
-    features = parse_features(feature or ())
+    here = api.device(device)
     if against is None:
-        rows = format_rows(here, glob, features)
+        rows = api.formats(glob, device=here, features=feature or ())
         data, table = msgspec.json.encode(rows), formats_table(here, rows)
     else:
         is_file = Path(against).suffix.lower() == ".json" or Path(against).is_file()
-        there = load(against).device if is_file else device_info(against)
-        found = differences(here, there, glob, features)
+        there = api.load(against).device if is_file else api.device(against)
+        found = differences(here, there, glob, parse_features(feature or ()))
         data = msgspec.json.encode({"here": here.name, "there": there.name, "differences": found})
         table = differences_table(here, there, found)
     if as_json:

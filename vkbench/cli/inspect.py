@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from vkbench.cli.options import Json
-from vkbench.errors import InputError
 
 
 def inspect(
@@ -20,16 +19,9 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Show a texture file's format, size, levels, layers and memory."""
-    from vkbench.texture.describe import check_level, describe, write_png
-    from vkbench.texture.source import load_source
+    from vkbench import api
 
-    source = load_source(file, role)
-    check_level(source, level)
-    if png:
-        if png.exists() and png.samefile(file):
-            raise InputError(f"{png}: --png would overwrite the file that is inspected")
-        write_png(source, level, png)
-    facts = {"file": str(file), **describe(source)}
+    facts = api.inspect(file, role=role, level=level, png=png)
     print(json.dumps(facts, indent=2) if as_json else _as_text(facts))
 
 

@@ -6,10 +6,6 @@ from typing import Annotated
 
 import typer
 
-from vkbench.errors import choose
-
-FILE_FORMATS = ("png", "svg", "pdf")
-
 
 def plot(
     results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file a device.", readable=False)],
@@ -21,25 +17,15 @@ def plot(
     ] = None,
 ) -> None:
     """Draw each suite's figures, for one device or several."""
-    from vkbench.results.comparison import compare_runs
-    from vkbench.results.files import replace_file
-    from vkbench.results.labels import device_labels
-    from vkbench.results.sources import open_runs
+    from vkbench import api
 
-    kinds = list(
-        dict.fromkeys(choose("format", kind, FILE_FORMATS) for kind in ",".join(formats or ["png"]).split(","))
-    )
-    runs, files = open_runs(results)
-    labels = device_labels(runs, files)
+    paths = api.plot(results, output=output, formats=",".join(formats or ["png"]).split(","))
+    for path in paths:
+        print(path)
 
-    from vkbench.report.plots.catalogue import MOST_DEVICES, charts
+    from vkbench.report.plots.catalogue import MOST_DEVICES
 
-    if len(runs) > MOST_DEVICES:
-        print(f"The suites' figures show the first {MOST_DEVICES} runs; runs.{kinds[0]} shows all.", file=sys.stderr)
-    if not any(run.cases for run in runs):
+    if len(results) > MOST_DEVICES:
+        print(f"The suites' figures show the first {MOST_DEVICES} runs; the figure `runs` shows all.", file=sys.stderr)
+    if all(path.stem == "format-support" for path in paths):
         print("There are no cases to draw.", file=sys.stderr)
-    for chart in charts(runs, labels, compare_runs(runs, labels)):
-        for kind, data in zip(kinds, chart.render(*kinds), strict=True):
-            path = output / f"{chart.name}.{kind}"
-            replace_file(path, data)
-            print(path)

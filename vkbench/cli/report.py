@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from vkbench.errors import InputError
-
 
 def report(
     results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file a device.", readable=False)],
@@ -15,16 +13,6 @@ def report(
     ),
 ) -> None:
     """Write one self-contained HTML page: findings, figures, tables and frames."""
-    from vkbench.results.files import replace_file
-    from vkbench.results.labels import device_labels
-    from vkbench.results.sources import open_runs
+    from vkbench import api
 
-    runs, files = open_runs(results)
-    # `report -o *.json` is an easy slip, and would put the page over the first run.
-    if output.exists() and (output.suffix.lower() == ".json" or any(map(output.samefile, results))):
-        raise InputError(f"{output} is a results file; give -o the name of a page, such as report.html")
-
-    from vkbench.report.page.render import render_page
-
-    replace_file(output, render_page(runs, results, device_labels(runs, files)).encode())
-    print(output)
+    print(api.write_report(results, output=output))

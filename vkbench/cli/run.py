@@ -40,9 +40,9 @@ def run(
     ] = None,
 ) -> None:
     """Time and check suites on a device, print tables and save a results file."""
-    from vkbench.runner.request import plan_request
+    from vkbench import api
 
-    plan = plan_request(
+    plan = api.list_cases(
         suites or (),
         axes=split_axes(axis or []),
         cases=case or (),
@@ -62,11 +62,12 @@ def run(
 
     from vkbench.cli.progress import TerminalProgress
     from vkbench.report.tables import print_run
-    from vkbench.runner.devices import run_on_devices
 
     failed = False
     with TerminalProgress() as progress:
-        for result in run_on_devices(plan, device, output or Path("results"), resume, progress, is_folder=not output):
+        for result in api.run_cases(
+            plan, device=device, output=output, folder="results", resume=resume, progress=progress
+        ):
             progress.done()
             print_run(result)
             failed |= result.failed

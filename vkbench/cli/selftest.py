@@ -1,6 +1,7 @@
 """`vkbench selftest`."""
 
 import sys
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -15,18 +16,12 @@ def selftest(
     """Prove that the checks catch planted faults on this device."""
     from collections import Counter
 
-    from vkbench.gpu.instance import Instance
+    from vkbench import api
     from vkbench.report.layout import Table, print_table, print_text
     from vkbench.results.schema import FAILING
-    from vkbench.runner import selftest as trials
 
-    verdicts: list[trials.Verdict] = []
-    with Instance() as instance:
-        adapter = instance.select(device)
-        for verdict in trials.selftest(adapter, suites or ()):
-            if not verdicts or verdicts[-1].case.suite != verdict.case.suite:
-                print(f"Planting faults in {verdict.case.suite}", file=sys.stderr)
-            verdicts.append(verdict)
+    announce = cache(lambda suite: print(f"Planting faults in {suite}", file=sys.stderr))
+    verdicts = api.selftest(suites or (), device=device, progress=lambda verdict: announce(verdict.case.suite))
 
     rows = [
         [each.case.suite, each.fault, each.result, each.case.status, _found_by(each.case.validation)]
@@ -39,7 +34,7 @@ def selftest(
     }
     headers = ["suite", "fault", "verdict", "status", "first failed check"]
     notes = ["A fault is untested where the device does not pass its case even without it, or cannot take it."]
-    print_table(Table(headers, rows, adapter.info.name, keys=2, remarks=remarks, notes=notes))
+    print_table(Table(headers, rows, api.device(device).name, keys=2, remarks=remarks, notes=notes))
     counts = Counter(each.result for each in verdicts)
     print_text(f"{counts['caught']} caught, {counts['missed']} missed, {counts['untested']} untested.")
     broken = any(each.result == "untested" and each.case.status in FAILING for each in verdicts)

@@ -15,13 +15,13 @@ def show(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, with every metric.")] = False,
 ) -> None:
     """Print a saved run as tables."""
+    from vkbench import api
     from vkbench.report.spreadsheet import write_csv
     from vkbench.report.tables import INCOMPLETE, markdown_run, print_run
-    from vkbench.results.files import load
 
     if as_csv and markdown:
         raise InputError("choose one of --csv and --markdown")
-    runs = [load(path) for path in results]
+    runs = [api.load(path) for path in results]
     if as_csv:
         write_csv(runs, sys.stdout)
         if not all(run.complete for run in runs):

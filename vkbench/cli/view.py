@@ -24,7 +24,7 @@ def view(
     screenshot: Annotated[Path | None, typer.Option(metavar="OUT", help="Save the last frame as a PNG file.")] = None,
 ) -> None:
     """Show the scene in a window, and change its settings live. H lists the keys."""
-    from vkbench.runner.request import plan_request
+    from vkbench import api
     from vkbench.suites.axes import frame_size, resolution
     from vkbench.viewer import app
     from vkbench.viewer.request import Request, parse_axes
@@ -34,7 +34,7 @@ def view(
     window_size = frame_size(resolution("--size", size)[0]) if size else None
     if screenshot:
         check_destination(screenshot, texture)
-    plan = plan_request(["scene"], textures=[texture] if texture else (), role=role)
+    plan = api.list_cases("scene", textures=[texture] if texture else (), role=role)
     (source,) = plan.sources.values()
     for note in source.notes:
         print(f"{source.name}: {note}", file=sys.stderr)

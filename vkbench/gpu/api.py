@@ -166,6 +166,8 @@ class _Vulkan:
 
     def __init__(self) -> None:
         self._interceptors: dict[str, Interceptor] = {}
+        self.in_timed_pass = False
+        """Whether a timed pass is being recorded, for interceptors that leave other commands alone."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

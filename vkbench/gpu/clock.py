@@ -31,7 +31,7 @@ def _scratch(gpu: Gpu) -> list[Buffer]:
 def keep_busy(commands: Commands, groups: int, rounds: int) -> None:
     """Dispatch a power of two of work groups that do nothing but so many rounds of arithmetic."""
     gpu = commands.gpu
-    pipeline = compute_pipeline(gpu, "busy.comp", ("buffer",))
+    pipeline = compute_pipeline(gpu, "gpu/busy.comp", ("buffer",))
     bound = gpu.shared("busy", lambda: Bound(gpu.scope, pipeline, _scratch(gpu)[:1]))
     per_row = min(groups, BUSY_GROUPS_PER_ROW)
     commands.dispatch(bound, per_row, groups // per_row, struct.pack("=I", rounds))

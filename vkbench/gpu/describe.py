@@ -63,7 +63,7 @@ def describe(handle: Handle, family: int) -> DeviceInfo:
     driver = f"{extended.get('driverName', '')} {extended.get('driverInfo', '')}".strip()
     return DeviceInfo(
         name=properties["deviceName"],
-        driver=driver or f"version {properties['driverVersion']:#x}",
+        driver=driver or f"an unnamed driver with driverVersion {properties['driverVersion']:#x}",
         type=DEVICE_TYPES[properties["deviceType"]],
         api_version=f"{version >> 22 & 0x7F}.{version >> 12 & 0x3FF}.{version & 0xFFF}",
         driver_version=properties["driverVersion"],

@@ -7,23 +7,19 @@ from typing import Any, Self, TypeVar
 
 from vkbench.errors import DeviceError, DeviceLostError, UnsupportedError
 from vkbench.gpu.api import PORTABILITY_FEATURES, Handle, Struct, vk
-from vkbench.gpu.describe import ASTC_HDR, MEMORY_BUDGET, PORTABILITY_SUBSET, portability
-from vkbench.gpu.instance import Adapter
+from vkbench.gpu.describe import ASTC_HDR, MEMORY_BUDGET, PORTABILITY_FEATURES_USED, PORTABILITY_SUBSET, portability
+from vkbench.gpu.instance import PhysicalDevice
+from vkbench.gpu.needs import CORE_FEATURES, Need, features_by_struct
 
 T = TypeVar("T")
 
-# Enabled where present. robustBufferAccess is left off: its bounds checks would be timed.
-FEATURES = (
-    "drawIndirectFirstInstance",
-    "sampleRateShading",
-    "samplerAnisotropy",
-    "shaderStorageImageExtendedFormats",
-    "shaderStorageImageWriteWithoutFormat",
-    "textureCompressionASTC_LDR",
-    "textureCompressionBC",
-    "textureCompressionETC2",
+# What textures, samplers and render targets use in any suite. robustBufferAccess is left off: its bounds checks would
+# be timed.
+COMMON_NEEDS = (
+    *map(Need, ("samplerAnisotropy", "textureCompressionASTC_LDR", "textureCompressionBC", "textureCompressionETC2")),
+    *(Need(extension=name) for name in (ASTC_HDR, MEMORY_BUDGET, PORTABILITY_SUBSET)),
+    *(Need(extension=name) for name in ("VK_KHR_create_renderpass2", "VK_KHR_depth_stencil_resolve")),
 )
-EXTENSIONS = (ASTC_HDR, MEMORY_BUDGET, PORTABILITY_SUBSET, "VK_KHR_create_renderpass2", "VK_KHR_depth_stencil_resolve")
 # A wait is cut into slices so that Ctrl-C is seen.
 WAIT_SLICE_NS = 100_000_000
 
@@ -70,23 +66,28 @@ class Gpu:
     hang_seconds = 20.0
     """Far beyond any submission of ours, even a first one that compiles shaders on a loaded CPU."""
 
-    def __init__(self, adapter: Adapter, extensions: Sequence[str] = ()) -> None:
-        self.adapter = adapter
-        self.info = adapter.info
-        chain = None
+    def __init__(self, physical_device: PhysicalDevice, needs: Sequence[Need] = ()) -> None:
+        self.physical_device = physical_device
+        self.info = physical_device.info
+        met = [need for need in (*COMMON_NEEDS, *needs) if need.is_met_by(physical_device)]
+        structs, extensions = features_by_struct(met), {need.extension for need in met} - {""}
         if "textureCompressionASTC_HDR" in self.info.features:
-            chain = Struct("VkPhysicalDeviceTextureCompressionASTCHDRFeatures", textureCompressionASTC_HDR=1)
-        if PORTABILITY_SUBSET in self.info.extensions:
-            chain = Struct(PORTABILITY_FEATURES, pNext=chain, **portability(adapter.handle))
+            structs["VkPhysicalDeviceTextureCompressionASTCHDRFeatures"] = {"textureCompressionASTC_HDR": 1}
+        self._enabled = extensions.union(*structs.values(), set(PORTABILITY_FEATURES_USED) & set(self.info.features))
+        if PORTABILITY_SUBSET in extensions:
+            structs[PORTABILITY_FEATURES] = portability(physical_device.handle)
+        core_features, chain = structs.pop(CORE_FEATURES), None
+        for name, features in structs.items():
+            chain = Struct(name, pNext=chain, **features)
         create = {
             "pNext": chain,
-            "pQueueCreateInfos": [{"queueFamilyIndex": adapter.queue_family, "pQueuePriorities": [1.0]}],
-            "ppEnabledExtensionNames": [*extensions, *(name for name in EXTENSIONS if name in self.info.extensions)],
-            "pEnabledFeatures": {name: name in self.info.features for name in FEATURES},
+            "pQueueCreateInfos": [{"queueFamilyIndex": physical_device.queue_family, "pQueuePriorities": [1.0]}],
+            "ppEnabledExtensionNames": sorted(extensions),
+            "pEnabledFeatures": core_features,
         }
-        self.handle = vk.CreateDevice.get(adapter.handle, create, None)
-        self.queue = vk.GetDeviceQueue.get(self.handle, adapter.queue_family, 0)
-        memory = vk.GetPhysicalDeviceMemoryProperties.get(adapter.handle)
+        self.handle = vk.CreateDevice.get(physical_device.handle, create, None)
+        self.queue = vk.GetDeviceQueue.get(self.handle, physical_device.queue_family, 0)
+        memory = vk.GetPhysicalDeviceMemoryProperties.get(physical_device.handle)
         self.memory_types: list[int] = [
             kind["propertyFlags"] for kind in memory["memoryTypes"][: memory["memoryTypeCount"]]
         ]
@@ -99,7 +100,7 @@ class Gpu:
         self.latency_ns = math.inf
         """The host's time for the quickest submission so far."""
         self._fence = self.scope.create("Fence", {})
-        self.command_pool = self.scope.create("CommandPool", {"queueFamilyIndex": adapter.queue_family})
+        self.command_pool = self.scope.create("CommandPool", {"queueFamilyIndex": physical_device.queue_family})
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` gave when this device first saw `key`."""
@@ -113,9 +114,14 @@ class Gpu:
         count_share = len(self.allocations) / self.info.limit("maxMemoryAllocationCount")
         return max(sum(self.allocations.values()) / self.info.memory_bytes, count_share)
 
-    def require(self, feature: str) -> None:
-        if feature not in self.info.features:
-            raise UnsupportedError(f"the device lacks {feature}")
+    def has(self, name: str) -> bool:
+        """Whether this feature or extension is enabled."""
+        return name in self._enabled
+
+    def require(self, name: str) -> None:
+        if not self.has(name):
+            offered = name in self.info.features or name in self.info.extensions
+            raise UnsupportedError(f"{name} is not among the suite's needs" if offered else f"the device lacks {name}")
 
     def submit(self, command_buffers: list[Handle], wait_for: Handle = None, signal: Handle = None) -> int:
         """Run command buffers to their end, and return the nanoseconds that this took by the host's clock."""
@@ -148,7 +154,7 @@ class Gpu:
             while vk.WaitForFences(self.handle, 1, [self._fence], True, WAIT_SLICE_NS) == vk.TIMEOUT:
                 if time.monotonic() > deadline:
                     self._hung = True
-                    self.adapter.instance.abandon()
+                    self.physical_device.instance.abandon()
                     raise DeviceLostError(f"the device hung: a submission took over {self.hang_seconds:g} s")
         except DeviceError as error:
             self._in_flight = False

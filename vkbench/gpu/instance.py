@@ -20,7 +20,7 @@ NO_DEVICE = (
 
 
 @dataclass(frozen=True)
-class Adapter:
+class PhysicalDevice:
     """A physical device."""
 
     instance: "Instance"
@@ -58,8 +58,8 @@ class Instance:
         self._cleanup.callback(vk.DestroyInstance, self.handle, None)
         if sink:
             self._report_to(sink)
-        self.adapters, left_out = self._list_adapters()
-        if not self.adapters:
+        self.physical_devices, left_out = self._list_physical_devices()
+        if not self.physical_devices:
             self.close()
             raise NoDeviceError("; ".join(left_out) or NO_DEVICE)
         for line in left_out:
@@ -81,39 +81,47 @@ class Instance:
         messenger = vk.extension(self.handle, "CreateDebugUtilsMessengerEXT").get(self.handle, create, None)
         self._cleanup.callback(vk.extension(self.handle, "DestroyDebugUtilsMessengerEXT"), self.handle, messenger, None)
 
-    def _list_adapters(self) -> tuple[list[Adapter], list[str]]:
+    def _list_physical_devices(self) -> tuple[list[PhysicalDevice], list[str]]:
         """The devices that can be used, and a line about each of the others."""
         try:
             handles = vk.EnumeratePhysicalDevices.enumerate(self.handle)
         except DeviceError:
             # Drivers that are installed but find no hardware fail here instead of listing nothing.
             return [], []
-        adapters: list[Adapter] = []
+        physical_devices: list[PhysicalDevice] = []
         left_out = []
         for handle in handles:
             try:
                 family = queue_family(handle)
-                adapters.append(Adapter(self, handle, len(adapters), family, describe(handle, family)))
+                physical_devices.append(
+                    PhysicalDevice(self, handle, len(physical_devices), family, describe(handle, family))
+                )
             except DeviceError as error:
                 left_out.append(f"{vk.GetPhysicalDeviceProperties.get(handle)['deviceName']} cannot be used: {error}")
-        return adapters, left_out
+        return physical_devices, left_out
 
-    def select(self, wanted: str | int | None = None) -> Adapter:
+    def select(self, wanted: str | int | None = None) -> PhysicalDevice:
         """The device with this index or part of a name or driver; by default, the fastest kind present."""
         if wanted is None:
-            return min(self.adapters, key=lambda adapter: FASTEST_FIRST.index(adapter.info.type))
+            return min(
+                self.physical_devices, key=lambda physical_device: FASTEST_FIRST.index(physical_device.info.type)
+            )
         text = str(wanted).lower()
-        if text.isdecimal() and int(text) < len(self.adapters):
-            return self.adapters[int(text)]
+        if text.isdecimal() and int(text) < len(self.physical_devices):
+            return self.physical_devices[int(text)]
         # A short number is an index that is out of range, and would match the version in some device's name.
         if not (text.isdecimal() and len(text) < 3):
             for field in ("name", "driver"):
-                matches = [adapter for adapter in self.adapters if text in getattr(adapter.info, field).lower()]
+                matches = [
+                    physical_device
+                    for physical_device in self.physical_devices
+                    if text in getattr(physical_device.info, field).lower()
+                ]
                 if len(matches) == 1:
                     return matches[0]
                 if matches:
                     raise InputError(f"device {text!r} is ambiguous; give an index: {', '.join(map(_label, matches))}")
-        raise unknown("device", str(wanted), map(_label, self.adapters))
+        raise unknown("device", str(wanted), map(_label, self.physical_devices))
 
     def abandon(self) -> None:
         """Never destroy this instance: it holds a hung device, and destruction would wait for that."""
@@ -130,5 +138,5 @@ class Instance:
         self.close()
 
 
-def _label(adapter: Adapter) -> str:
-    return f"{adapter.index}: {adapter.info.name}"
+def _label(physical_device: PhysicalDevice) -> str:
+    return f"{physical_device.index}: {physical_device.info.name}"

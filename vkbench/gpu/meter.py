@@ -11,19 +11,21 @@ to outweigh the floor runs as several replicas between the same two timestamps.
 import struct
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar, copy_context
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple, cast
 
 import numpy as np
 
+from vkbench.gpu.api import vk
 from vkbench.gpu.clock import Clock, keep_busy
+from vkbench.gpu.collectors import QueryCollector
 from vkbench.gpu.commands import Commands, run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Bound, compute_pipeline
 from vkbench.gpu.resources import Buffer, Image
-from vkbench.gpu.transfer import download, packed_bytes
+from vkbench.gpu.transfer import download, packed_bytes, run_and_download
 
 POISON_WORD = 0x7FC0DEAD
 """A NaN, as a float."""
@@ -31,9 +33,6 @@ POISON_COLOR = (1.0, 0.0, 1.0, 0.0)
 FLOOR = "(floor)"
 DIGEST_LOAD_BYTES = 16
 DIGEST_GROUP_BYTES = 64 * 64 * DIGEST_LOAD_BYTES
-
-RECORDING_PASS = ContextVar("RECORDING_PASS", default=False)
-"""Lets the self-test plant a fault in timed commands alone."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,9 @@ class Pass:
     """Given the commands and the number of the repeat."""
     counted: bool = True
     """False for what runs beside the work but is no part of its time, such as a baseline."""
+
+    def record_once(self, commands: Commands) -> None:
+        self.record(commands, 0)
 
 
 class Replica(NamedTuple):
@@ -74,18 +76,14 @@ class _Submission:
 
 
 def digest(data: np.ndarray) -> int:
-    """What digest.comp gives for these bytes."""
+    """What gpu/digest.comp gives for these bytes."""
     words = data.view(np.uint32)
     return int((words ^ (words >> 15)).sum(dtype=np.uint32))
 
 
 def draw_untimed(passes: Sequence[Pass], frame: Image) -> np.ndarray:
     """Run each pass once, in a submission of its own, and return the bytes of the frame that they draw."""
-    gpu = frame.scope.gpu
-    for each in passes:
-        with run_once(gpu) as commands:
-            each.record(commands, 0)
-    return download(gpu, frame)
+    return run_and_download(frame.scope.gpu, [each.record_once for each in passes], frame)
 
 
 class Meter:
@@ -107,7 +105,7 @@ class Meter:
             [buffer or cast(Buffer, output) for buffer, output in zip(staging, replica.outputs, strict=True)]
             for replica in replicas
         ]
-        pipeline = compute_pipeline(scope.gpu, "digest.comp", ("buffer", "buffer"))
+        pipeline = compute_pipeline(scope.gpu, "gpu/digest.comp", ("buffer", "buffer"))
         buffers = dict.fromkeys(chain.from_iterable(self._digested))
         self._digesters = {buffer: Bound(scope, pipeline, [buffer, self._digests]) for buffer in buffers}
 
@@ -135,6 +133,19 @@ class Meter:
         """Samples with the passes left out. They leave poison in the outputs."""
         self._idle = self._idle or self._record(0, 0)
         return [self._run(self._idle) for _ in range(count)]
+
+    def collect(self, collectors: Sequence[QueryCollector]) -> dict[str, float]:
+        """The collectors' counts over the counted passes of one run. It is not timed, since queries cost time."""
+        totals: dict[str, float] = {}
+        for each in self._replicas[0].passes if collectors else ():
+            active = collectors if each.counted else ()
+            with run_once(self._scope.gpu) as commands, ExitStack() as queries:
+                for collector in active:
+                    queries.enter_context(collector.around(commands))
+                each.record_once(commands)
+            for name, count in (item for collector in active for item in collector.read().items()):
+                totals[name] = totals.get(name, 0) + count
+        return totals
 
     def read_back(self) -> tuple[list[np.ndarray], int, int]:
         """The last run's outputs as bytes, the number of runs that gave just those, and the number in all."""
@@ -201,12 +212,14 @@ class Meter:
 
     def _time_pass(self, submission: _Submission, index: int, numbers: Sequence[int]) -> None:
         """One pass of every replica, with no barrier between one replica's and the next's."""
-        context = copy_context()
-        context.run(RECORDING_PASS.set, True)
-        for replica, number in zip(self._replicas, numbers, strict=True):
-            if replica is not self._replicas[0]:
-                submission.commands.overlap()
-            context.run(replica.passes[index].record, submission.commands, number)
+        vk.in_timed_pass = True
+        try:
+            for replica, number in zip(self._replicas, numbers, strict=True):
+                if replica is not self._replicas[0]:
+                    submission.commands.overlap()
+                replica.passes[index].record(submission.commands, number)
+        finally:
+            vk.in_timed_pass = False
         submission.mark(self._replicas[0].passes[index].name)
 
     def _digest(self, commands: Commands, runs: range) -> None:

@@ -17,7 +17,7 @@ Binding = Literal["texture", "buffer", "image"]
 Constants = tuple[bool | int | float, ...]
 """Specialization constants, numbered by position and given to every stage."""
 Shader = str | Path
-"""A built-in shader's name, such as `lookups.comp`, or the path of a SPIR-V file."""
+"""A built-in shader's name, such as `sampling/lookups.comp`, or the path of a SPIR-V file."""
 
 DESCRIPTOR_TYPES = {"texture": "COMBINED_IMAGE_SAMPLER", "buffer": "STORAGE_BUFFER", "image": "STORAGE_IMAGE"}
 PUSH_CONSTANT_BYTES = 128
@@ -124,7 +124,7 @@ def _render_pass(gpu: Gpu, attachments: list[dict[str, int]], references: dict[s
         pDepthStencilResolveAttachment=references["depth_resolve"],
     )
     name = "CreateRenderPass2KHR" if "VK_KHR_create_renderpass2" in gpu.info.extensions else "CreateRenderPass2"
-    handle = vk.extension(gpu.adapter.instance.handle, name).get(gpu.handle, create, None)
+    handle = vk.extension(gpu.physical_device.instance.handle, name).get(gpu.handle, create, None)
     return gpu.scope.own(vk.DestroyRenderPass, handle)
 
 

@@ -11,7 +11,7 @@ from vkbench.gpu.instance import Instance
 def list_devices() -> list[DeviceInfo]:
     """In the order of their indices."""
     with Instance() as instance:
-        return [adapter.info for adapter in instance.adapters]
+        return [physical_device.info for physical_device in instance.physical_devices]
 
 
 def device_info(device: str | int | None = None) -> DeviceInfo:

@@ -13,7 +13,7 @@ from vkbench.errors import DeviceError, UnsupportedError
 from vkbench.gpu.api import WHOLE_SIZE, Handle, vk
 from vkbench.gpu.describe import MEMORY_BUDGET, image_limits, sample_counts
 from vkbench.gpu.device import Scope
-from vkbench.gpu.instance import Adapter
+from vkbench.gpu.instance import PhysicalDevice
 from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
 
@@ -58,12 +58,12 @@ def largest_allocation(device: DeviceInfo) -> int:
     return min(device.limit("maxMemoryAllocationSize") - 1, int(device.memory_bytes * HEAP_SHARE))
 
 
-def heap_usage(adapter: Adapter) -> int | None:
+def heap_usage(physical_device: PhysicalDevice) -> int | None:
     """The bytes that this process uses in all heaps, if the driver tells."""
-    if MEMORY_BUDGET not in adapter.info.extensions:
+    if MEMORY_BUDGET not in physical_device.info.extensions:
         return None
     chain = ("VkPhysicalDeviceMemoryBudgetPropertiesEXT",)
-    return sum(vk.GetPhysicalDeviceMemoryProperties2.get(adapter.handle, chain=chain)["heapUsage"])
+    return sum(vk.GetPhysicalDeviceMemoryProperties2.get(physical_device.handle, chain=chain)["heapUsage"])
 
 
 def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handle, int]:
@@ -168,7 +168,7 @@ class Image:
         handle = self.scope.create("Image", create)
         needs = vk.GetImageMemoryRequirements.get(device, handle)
         lazy = [vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT] if transient else []
-        used_before = heap_usage(self.scope.gpu.adapter) if transient else None
+        used_before = heap_usage(self.scope.gpu.physical_device) if transient else None
         self._memory, memory_flags = _allocate(self.scope, needs, *lazy, vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
         vk.BindImageMemory(device, handle, self._memory, 0)
         self.allocated_bytes = self._bytes_at_binding = needs["size"]
@@ -177,7 +177,7 @@ class Image:
             # growth of the heaps is the only witness.
             self._commitment_is_known = self._commitment() < needs["size"]
             if used_before is not None:
-                growth = (heap_usage(self.scope.gpu.adapter) or 0) - used_before
+                growth = (heap_usage(self.scope.gpu.physical_device) or 0) - used_before
                 self._bytes_at_binding = min(max(growth, 0), needs["size"])
         return handle
 
@@ -189,7 +189,7 @@ class Image:
         support = gpu.info.formats.get(name)
         if not (support and support.optimal):
             raise UnsupportedError(f"the device lacks {name}")
-        limits = image_limits(gpu.adapter.handle, self.format.vk, usage)
+        limits = image_limits(gpu.physical_device.handle, self.format.vk, usage)
         if not limits:
             raise UnsupportedError(f"the device cannot use {name} as {', '.join(sorted(uses))}")
         # Some drivers offer a count for an image that they do not offer for a framebuffer.

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from vkbench.errors import DeviceLostError, NoDeviceError
+from vkbench.errors import DeviceLostError, NoDeviceError, argument
 from vkbench.gpu.api import Function, Handle, vk
 from vkbench.gpu.commands import Commands
 from vkbench.gpu.device import WAIT_SLICE_NS, Gpu, Scope
-from vkbench.gpu.instance import Adapter
+from vkbench.gpu.instance import PhysicalDevice
 from vkbench.gpu.pipelines import Target
 from vkbench.gpu.resources import Image, TargetFormat
 
@@ -19,13 +19,15 @@ SURFACE_FORMATS = ("B8G8R8A8_UNORM", "R8G8B8A8_UNORM", "B8G8R8A8_SRGB", "R8G8B8A
 ANY_EXTENT = 2**32 - 1
 
 
-def require_swapchain(adapter: Adapter) -> None:
-    if EXTENSION not in adapter.info.extensions:
-        raise _cannot_present(adapter)
+def require_swapchain(physical_device: PhysicalDevice) -> None:
+    if EXTENSION not in physical_device.info.extensions:
+        raise _cannot_present(physical_device)
 
 
-def _cannot_present(adapter: Adapter) -> NoDeviceError:
-    return NoDeviceError(f"{adapter.info.name} cannot draw on this display; choose another with --device")
+def _cannot_present(physical_device: PhysicalDevice) -> NoDeviceError:
+    return NoDeviceError(
+        f"{physical_device.info.name} cannot draw on this display; choose another with {argument('device')}"
+    )
 
 
 class Swapchain:
@@ -34,15 +36,15 @@ class Swapchain:
     def __init__(self, scope: Scope, create_surface: Callable[[Handle, Any], int]) -> None:
         """`create_surface` takes an instance and a `VkSurfaceKHR *` to fill, and returns a `VkResult`."""
         self._gpu: Gpu = scope.gpu
-        adapter = scope.gpu.adapter
+        physical_device = scope.gpu.physical_device
         surface = vk.ffi.new("VkSurfaceKHR *")
-        if create_surface(adapter.instance.handle, surface) != vk.SUCCESS:
-            raise _cannot_present(adapter)
+        if create_surface(physical_device.instance.handle, surface) != vk.SUCCESS:
+            raise _cannot_present(physical_device)
         self._surface = surface[0]
-        scope.defer(lambda: self._command("DestroySurface")(adapter.instance.handle, self._surface, None))
+        scope.defer(lambda: self._command("DestroySurface")(physical_device.instance.handle, self._surface, None))
         supports = self._command("GetPhysicalDeviceSurfaceSupport")
-        if not supports.get(adapter.handle, adapter.queue_family, self._surface):
-            raise _cannot_present(adapter)
+        if not supports.get(physical_device.handle, physical_device.queue_family, self._surface):
+            raise _cannot_present(physical_device)
         self.format = self._choose_format()
         self.size = (0, 0)
         self._window_size: tuple[int, int] | None = None
@@ -52,16 +54,16 @@ class Swapchain:
         scope.defer(self._chain.close)
 
     def _command(self, name: str) -> Function:
-        return vk.extension(self._gpu.adapter.instance.handle, f"{name}KHR")
+        return vk.extension(self._gpu.physical_device.instance.handle, f"{name}KHR")
 
     def _choose_format(self) -> TargetFormat:
-        adapter = self._gpu.adapter
-        offered = self._command("GetPhysicalDeviceSurfaceFormats").enumerate(adapter.handle, self._surface)
+        physical_device = self._gpu.physical_device
+        offered = self._command("GetPhysicalDeviceSurfaceFormats").enumerate(physical_device.handle, self._surface)
         for name in SURFACE_FORMATS:
             format = TargetFormat(name, getattr(vk, f"FORMAT_{name}"), 4)
             if {"format": format.vk, "colorSpace": vk.COLOR_SPACE_SRGB_NONLINEAR_KHR} in offered:
                 return format
-        raise NoDeviceError(f"{adapter.info.name} offers no 8-bit sRGB format on this display")
+        raise NoDeviceError(f"{physical_device.info.name} offers no 8-bit sRGB format on this display")
 
     def fit(self, window_size: tuple[int, int]) -> bool:
         """Bring `size` up to date with a window of so many pixels. False if there is nothing to draw on."""
@@ -69,7 +71,9 @@ class Swapchain:
             return True
         self._chain.close()
         self._window_size = None
-        limits = self._command("GetPhysicalDeviceSurfaceCapabilities").get(self._gpu.adapter.handle, self._surface)
+        limits = self._command("GetPhysicalDeviceSurfaceCapabilities").get(
+            self._gpu.physical_device.handle, self._surface
+        )
         extent = limits["currentExtent"]
         if extent["width"] == ANY_EXTENT:
             extent = {

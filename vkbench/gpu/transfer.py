@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from vkbench.errors import UnsupportedError
-from vkbench.gpu.commands import run_once
+from vkbench.gpu.commands import Commands, run_once, seconds_to_run
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.resources import Buffer, Image
-from vkbench.texture.formats import Format
+from vkbench.gpu.pipelines import Bound, Target, graphics_pipeline
+from vkbench.gpu.resources import Buffer, Image, sampler
+from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import SamplerState
 
 # A multiple of every block size, as a copy's buffer offset must be.
 COPY_ALIGNMENT = 16
@@ -44,12 +46,27 @@ def upload_texture(scope: Scope, texture: Texture) -> Image:
     return upload_layers(scope, [texture], 1)
 
 
-def upload_layers(
-    scope: Scope, pictures: Sequence[Texture], layers: int, after_each: Callable[[Image], None] | None = None
-) -> Image:
+def force_decompression(image: Image) -> None:
+    """Bind a compressed image to a draw. Until then, some drivers give compute shaders zeros for it.
+
+    The `behaviour` suite reports whether a device needs this.
+    """
+    gpu = image.scope.gpu
+    target = gpu.shared(
+        "one pixel", lambda: Target(gpu.scope, Image(gpu.scope, FORMATS["R8G8B8A8_UNORM"], 1, 1, ["color"]))
+    )
+    pipeline = graphics_pipeline(gpu, target, "fullscreen.vert", "gpu/bind_texture.frag", ("texture",))
+    with Scope(gpu) as scope:
+        bound = Bound(scope, pipeline, [(image.view(array=True), sampler(scope, SamplerState("nearest")))])
+        with run_once(gpu) as commands, commands.render(target, [bound]):
+            commands.bind(bound)
+            commands.draw(3)
+
+
+def upload_layers(scope: Scope, pictures: Sequence[Texture], layers: int, decompress: bool = True) -> Image:
     """An image whose layers take the pictures, which are alike in format, size and levels, in turn.
 
-    They go in groups, a submission each, and `after_each` is called after every one.
+    The layers are uploaded in groups, each in a submission of its own.
     """
     first = pictures[0]
     levels = len(first.levels)
@@ -72,8 +89,8 @@ def upload_layers(
             }
             with run_once(scope.gpu) as commands:
                 commands.copy_to_image(staging, image, offsets)
-            if after_each:
-                after_each(image)
+            if decompress and first.format.compressed:
+                force_decompression(image)
     return image
 
 
@@ -88,3 +105,10 @@ def download(gpu: Gpu, source: Buffer | Image) -> np.ndarray:
         with run_once(gpu) as commands:
             commands.copy(source, staging)
         return staging.read()
+
+
+def run_and_download(gpu: Gpu, steps: Sequence[Callable[[Commands], object]], output: Buffer | Image) -> np.ndarray:
+    """Run untimed commands, each step in a submission of its own, and return the bytes of what they wrote."""
+    for record in steps:
+        seconds_to_run(gpu, record)
+    return download(gpu, output)

@@ -39,7 +39,7 @@ class Precision(NamedTuple):
         return cls(device.limit("subTexelPrecisionBits"), device.limit("mipmapPrecisionBits"), qualifier == "mediump")
 
 
-class Band(NamedTuple):
+class LodRange(NamedTuple):
     """The lowest and highest LOD that a lookup may use, with the bias and before any clamp."""
 
     low: np.ndarray
@@ -66,13 +66,15 @@ def flattened(lod: np.ndarray, flattening: float) -> np.ndarray:
     return whole + np.clip((lod - whole - flattening) / (1 - 2 * flattening), 0, 1)
 
 
-def explicit_band(lod: np.ndarray | float, state: SamplerState, precision: Precision) -> Band:
+def explicit_lod_range(lod: np.ndarray | float, state: SamplerState, precision: Precision) -> LodRange:
     """For `textureLod`: only the mip weight is rounded."""
     exact = np.asarray(lod, np.float64) + state.bias
     return _widened(exact, exact, 2.0**-precision.mip_bits, state, precision)
 
 
-def gradient_band(gradients: np.ndarray, size: tuple[int, int], state: SamplerState, precision: Precision) -> Band:
+def gradient_lod_range(
+    gradients: np.ndarray, size: tuple[int, int], state: SamplerState, precision: Precision
+) -> LodRange:
     """For (..., 2, 2) gradients of (u, v) by (x, y), in an image of this width and height.
 
     The specification lets a gradient's length be anything from its larger component to sqrt(2) times their sum.
@@ -92,15 +94,15 @@ def gradient_band(gradients: np.ndarray, size: tuple[int, int], state: SamplerSt
     return _widened(np.log2(low) + state.bias, np.log2(high) + state.bias, slack, state, precision)
 
 
-def _widened(low: np.ndarray, high: np.ndarray, slack: float, state: SamplerState, precision: Precision) -> Band:
+def _widened(low: np.ndarray, high: np.ndarray, slack: float, state: SamplerState, precision: Precision) -> LodRange:
     if precision.flattening:
         low, high = low - slack, high + slack
         flat_low, flat_high = flattened(low, precision.flattening), flattened(high, precision.flattening)
-        return Band(np.minimum(low, flat_low), np.maximum(high, flat_high))
+        return LodRange(np.minimum(low, flat_low), np.maximum(high, flat_high))
     if state.anisotropy == 1:
-        return Band(low - slack, high + slack)
+        return LodRange(low - slack, high + slack)
     # The anisotropic filter is the implementation's own, and hardware moves its LOD towards the nearest whole level.
-    return Band(np.minimum(low - slack, np.ceil(low - 0.5)), np.maximum(high + slack, np.floor(high + 0.5)))
+    return LodRange(np.minimum(low - slack, np.ceil(low - 0.5)), np.maximum(high + slack, np.floor(high + 0.5)))
 
 
 def ellipse(gradients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from vkbench.reference.bounds import Envelope, envelope
+from vkbench.reference.sampler_range import TexelRanges, texel_ranges
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode_levels
 from vkbench.texture.formats import Format
@@ -22,8 +22,8 @@ class ProbeTexture:
     texture: Texture
 
     @cached_property
-    def envelope(self) -> Envelope:
-        return envelope(self.texture)
+    def texel_ranges(self) -> TexelRanges:
+        return texel_ranges(self.texture)
 
     @cached_property
     def level_means(self) -> np.ndarray:

@@ -114,43 +114,15 @@ def _taps(
     return total * (f32(1) / f32(count))
 
 
-@inlined
-def _run(texels: Any, levels: Any, address: int, linear: bool, uv: Any, depth: Any, out: Any) -> None:
-    """Lookups that share a LOD, with one tap each."""
-    level = np.uint32(depth)
-    blend = depth - f32(level)
-    start, width, height = levels[level, 0], levels[level, 1], levels[level, 2]
-    if blend == 0:
-        for index in range(len(uv)):
-            store(out, index, tap(texels, start, width, height, address, uv[index, 0], uv[index, 1], linear))
-    else:
-        next_start, next_width, next_height = levels[level + 1, 0], levels[level + 1, 1], levels[level + 1, 2]
-        for index in range(len(uv)):
-            u, v = uv[index, 0], uv[index, 1]
-            finer = tap(texels, start, width, height, address, u, v, linear)
-            coarser = tap(texels, next_start, next_width, next_height, address, u, v, linear)
-            store(out, index, lerp(finer, coarser, blend))
-
-
 @kernel(fastmath=True, error_model="numpy")
 def _sample(
     texels: Any, levels: Any, address: int, linear: bool, uv: Any, depths: Any, taps: Any, axes: Any, out: Any
 ) -> None:
-    """The footprints' arrays have an entry for each lookup, or one for all."""
-    shared = len(depths) == 1
-    if shared and taps[0] == 1:
-        # With constants the compiler drops every branch from the usual case's loop.
-        if linear and address == REPEAT:
-            _run(texels, levels, REPEAT, True, uv, depths[0], out)
-        else:
-            _run(texels, levels, address, linear, uv, depths[0], out)
-        return
     for index in range(len(uv)):
-        footprint = 0 if shared else index
-        level, count = np.uint32(depths[footprint]), taps[footprint]
-        blend = depths[footprint] - f32(level)
+        level, count = np.uint32(depths[index]), taps[index]
+        blend = depths[index] - f32(level)
         # Tap i of N lies at i / (N + 1) - 1/2 along the axis.
-        du, dv = axes[footprint, 0] / f32(count + 1), axes[footprint, 1] / f32(count + 1)
+        du, dv = axes[index, 0] / f32(count + 1), axes[index, 1] / f32(count + 1)
         back = f32(0.5) * f32(count - 1)
         u, v = uv[index, 0] - back * du, uv[index, 1] - back * dv
         color = _taps(texels, levels, level, address, linear, u, v, du, dv, count)
@@ -168,21 +140,16 @@ def depth_read(lod: np.ndarray, state: SamplerState, levels: int) -> np.ndarray:
 def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprints) -> np.ndarray:
     """float32 (..., 4) for finite (..., 2) coordinates. The footprints' arrays broadcast against them."""
     depth = depth_read(where.lod, state, len(image.levels))
-    shared = depth.size == 1 and where.axis.size == 2
-    shape = (1,) if shared else uv.shape[:-1]
 
     def flat(values: np.ndarray, dtype: type, *inner: int) -> np.ndarray:
-        return np.array(np.broadcast_to(values.squeeze() if shared else values, (*shape, *inner)), dtype).reshape(
-            -1, *inner
-        )
+        return np.array(np.broadcast_to(values, (*uv.shape[:-1], *inner)), dtype).reshape(-1, *inner)
 
     depths, taps, axes = flat(depth, np.float32), flat(where.taps, np.int32), flat(where.axis, np.float32, 2)
     points = np.require(uv, np.float32, ["C", "W"]).reshape(-1, 2)
     out = np.empty((len(points), 4), np.float32)
 
     def fill(part: slice) -> None:
-        own = slice(None) if shared else part
-        _sample(*image, state.linear, points[part], depths[own], taps[own], axes[own], out[part])
+        _sample(*image, state.linear, points[part], depths[part], taps[part], axes[part], out[part])
 
     map_strips(fill, len(points), 1)
     return out.reshape(*uv.shape[:-1], 4)

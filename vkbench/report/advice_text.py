@@ -1,5 +1,6 @@
 """Advice in plain words, with its numbers."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from vkbench.report import words
@@ -20,6 +21,8 @@ def print_advice(advice: Advice, runs: Sequence[Run], labels: Sequence[str]) -> 
             "not ok, on the same texture and frame size, in every run" if len(runs) > 1 else "not ok, or without a time"
         )
         print_text(f"Left out: {words.counted(advice.left_out, 'case')} ({cause}).")
+    for reason, count in Counter(advice.not_recommended.values()).items():
+        print_text(f"Not recommended: {words.counted(count, 'case')}, since {reason}.")
     if not advice.settings:
         print_text("Nothing can be advised: no setting is left.")
         return

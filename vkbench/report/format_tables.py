@@ -24,7 +24,11 @@ LETTERS = {
     "storage_texel_buffer_atomic": "a",
     "vertex_buffer": "V",
 }
-LEGEND = ", ".join(f"{letter} {feature}" for feature, letter in LETTERS.items()) + ", + others, which --json names."
+LEGEND = [
+    "The features of optimally tiled images, linearly tiled images and buffers are given with a letter for each:",
+    ", ".join(f"{letter} = {feature}" for feature, letter in LETTERS.items()) + ".",
+    "+ stands for other features, which --json names, and - for none.",
+]
 
 
 def _letters(features: Collection[str]) -> str:
@@ -45,7 +49,7 @@ def formats_table(device: DeviceInfo, rows: Sequence[FormatRow]) -> Table:
         for row in rows
     ]
     title = f"{device.name}: {words.counted(len(rows), 'format')}, {sum(row.supported for row in rows)} supported"
-    return Table(["format", "block", "bytes", "bits a texel", *USES, "samples"], cells, title, {2, 3}, notes=[LEGEND])
+    return Table(["format", "block", "bytes", "bits a texel", *USES, "samples"], cells, title, {2, 3}, notes=LEGEND)
 
 
 def _abilities(abilities: Sequence[str]) -> str:
@@ -67,4 +71,4 @@ def differences_table(here: DeviceInfo, there: DeviceInfo, found: Sequence[Diffe
         for each in found
     ]
     title = f"Here: {here.name}. There: {there.name}. They differ in {words.counted(len(found), 'format')}."
-    return Table(["format", "if missing, the nearest", "only here", "only there"], cells, title, notes=[LEGEND])
+    return Table(["format", "if missing, the nearest", "only here", "only there"], cells, title, notes=LEGEND)

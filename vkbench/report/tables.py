@@ -92,7 +92,7 @@ def suite_table(run: Run, suite: SuiteResults, cases: Sequence[Case], every_metr
         right={index for index, column in enumerate(columns) if column.amount},
         keys=len(keys),
         remarks={index: case.reason for index, case in enumerate(cases) if case.reason},
-        notes=[notes] if notes else [],
+        notes=[notes] * bool(notes) + legend(suite),
     )
 
 
@@ -120,6 +120,12 @@ def value_columns(suite: SuiteResults, every_metric: bool) -> list[Column]:
         if metric is last_score and len(_encoders(suite)) > 1:
             columns.append(Column("encoder", lambda case: case.encoder or ""))
     return columns
+
+
+def legend(suite: SuiteResults) -> list[str]:
+    """A line for each column whose heading does not explain itself."""
+    explained = [metric for metric in suite.metrics.values() if metric.needs_legend and metric.headline]
+    return [f"{words.label(metric)}: {metric.description[:1].lower()}{metric.description[1:]}." for metric in explained]
 
 
 def suite_notes(runs: Sequence[Run], suite: SuiteResults) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from math import floor, isfinite, log10
 
 from vkbench.results.schema import Metric, Time
+from vkbench.results.suite_results import BYTES
 
 TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "us"), (1, "ns"))
 SIZE_UNITS = ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B"))
 COUNT_UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
-BYTES = ("B", "byte", "bytes")
 # What a unit in a metric's name would only repeat.
 UNIT_SUFFIXES = ("_db", "_bytes", "_ns", "_ms", "_gb_per_s", "_percent", "_deg", "_texels")
 ACRONYMS = {"psnr": "PSNR", "flip": "FLIP", "lod": "LOD", "msaa": "MSAA"}

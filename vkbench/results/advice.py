@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
-from vkbench.errors import InputError, choose
-from vkbench.results.schema import Case, Metric, Run, Value
+from vkbench.errors import InputError, argument, choose
+from vkbench.results.schema import Metric, Run, Value
 from vkbench.results.suite_results import (
+    SCORED_CHANNELS,
     SuiteResults,
     differing,
     fewer_channels,
@@ -18,13 +19,6 @@ from vkbench.results.suite_results import (
     number,
     trusted_time,
 )
-
-PREFERRED_SUITES = ("scene", "formats")
-# Axes that say what a setting was tried on. Nobody chooses a smaller picture to save time, so each gets its own advice.
-CONDITIONS = (
-    "texture", "resolution", "working_set", "stage", "ratio", "angle", "view", "edges", "instances", "distance",
-    "atlas", "sprite", "orientation", "projection", "channels",
-)  # fmt: skip
 
 
 class Budget(msgspec.Struct, frozen=True):
@@ -35,7 +29,7 @@ class Budget(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         for name, limit in msgspec.structs.asdict(self).items():
             if limit is not None and not (isfinite(limit) and limit >= 0):
-                raise InputError(f"--{name.replace('_', '-')} must be a number of 0 or more, not {limit:g}")
+                raise InputError(f"{argument(name)} must be a number of 0 or more, not {limit:g}")
 
 
 class Setting(msgspec.Struct, frozen=True):
@@ -78,6 +72,8 @@ class Advice(msgspec.Struct, frozen=True):
     settings: dict[str, Setting]
     left_out: int
     """How many of the suite's cases are not `ok`, on the same inputs, in every run."""
+    not_recommended: dict[str, str] = {}
+    """The ids of cases that their suite does not let be advised, each with the reason."""
 
     def records(self) -> list[dict[str, Any]]:
         """One flat dict a setting, as `pandas.DataFrame` takes them."""
@@ -100,7 +96,7 @@ def parse_size(text: str) -> int:
     """Bytes. MB is a million, as on a disk; MiB and a bare M are 2^20."""
     match = re.fullmatch(r"(\d{1,15}\.?\d*|\.\d+)(e\d{1,2})? *(?:([kmgt])(i?b?)|b?)", text.strip().lower())
     if not match:
-        raise InputError(f"--max-memory takes a size such as 8MiB, 500kB or 1048576, not {text!r}")
+        raise InputError(f"{argument('max_memory')} takes a size such as 8MiB, 500kB or 1048576, not {text!r}")
     power = " kmgt".index(match[3] or " ")
     return round(float(match[1] + (match[2] or "")) * (1000 if match[4] == "b" else 1024) ** power)
 
@@ -110,18 +106,20 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
     if not suites:
         return Advice(None, [], None, None, "", None, budget, [], {}, 0)
     suite = suites[choose("suite", suite_name, suites)] if suite_name else min(suites.values(), key=_unsuitability)
-    settings = _shared_settings(runs, suite)
+    shared = _shared_settings(runs, suite)
+    not_recommended = {each.id: why for each in shared if (why := suite.why_not_recommended(each.params))}
+    settings = [setting for setting in shared if setting.id not in not_recommended]
     if settings and budget.min_psnr is not None and not (suite.quality and suite.quality.unit == "dB"):
-        raise InputError(f"--min-psnr: suite {suite.name} has no PSNR; run the scene or formats suite")
+        raise InputError(f"{argument('min_psnr')}: suite {suite.name} has no PSNR; run a suite that scores its picture")
     if settings and budget.max_memory is not None and all(setting.memory_bytes is None for setting in settings):
-        raise InputError(f"--max-memory: suite {suite.name} records no memory; run the scene or formats suite")
+        raise InputError(f"{argument('max_memory')}: suite {suite.name} records no memory; run a suite that does")
 
     groups: dict[tuple[tuple[str, Value], ...], list[Setting]] = {}
     for setting in settings:
-        conditions = tuple((axis, setting.params[axis]) for axis in CONDITIONS if axis in setting.params)
+        conditions = tuple((axis, setting.params[axis]) for axis in suite.conditions if axis in setting.params)
         groups.setdefault(conditions, []).append(setting)
-    judge = _Judge(budget, suite.quality)
-    overall = judge.choose([setting for setting in settings if "channels" not in setting.params] or settings, {})
+    chooser = _Chooser(budget, suite.quality)
+    overall = chooser.choose([setting for setting in settings if SCORED_CHANNELS not in setting.params] or settings, {})
     return Advice(
         best=overall.best,
         front=overall.front,
@@ -130,9 +128,10 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
         unit_of_work=suite.info.unit_of_work,
         quality_metric=suite.quality,
         budget=budget,
-        by_conditions=[judge.choose(group, dict(conditions)) for conditions, group in groups.items()],
+        by_conditions=[chooser.choose(group, dict(conditions)) for conditions, group in groups.items()],
         settings={setting.id: setting for setting in settings},
-        left_out=len({case.id for case in suite.cases}) - len(settings),
+        left_out=len({case.id for case in suite.cases}) - len(shared),
+        not_recommended=not_recommended,
     )
 
 
@@ -155,8 +154,7 @@ def _excess(amount: float | None, limit: float) -> float:
 
 
 def _unsuitability(suite: SuiteResults) -> tuple[bool, int, bool]:
-    rank = PREFERRED_SUITES.index(suite.name) if suite.name in PREFERRED_SUITES else len(PREFERRED_SUITES)
-    return not any(map(trusted_time, suite.cases)), rank, suite.quality is None
+    return not any(map(trusted_time, suite.cases)), -suite.info.advice_priority, suite.quality is None
 
 
 def _shared_settings(runs: Sequence[Run], suite: SuiteResults) -> list[Setting]:
@@ -171,7 +169,7 @@ def _shared_settings(runs: Sequence[Run], suite: SuiteResults) -> list[Setting]:
         if any(differing(inputs[0], others) for others in inputs[1:]):
             continue
         slowest = max(times, key=lambda time: time.median_ns)
-        memory = max((size for case in cases if (size := _memory(case)) is not None), default=None)
+        memory = max((size for case in cases if (size := suite.memory_bytes(case)) is not None), default=None)
         quality = None
         if suite.quality:
             scores = [score for case in cases if (score := number(case, suite.quality.name)) is not None]
@@ -182,13 +180,7 @@ def _shared_settings(runs: Sequence[Run], suite: SuiteResults) -> list[Setting]:
     return settings
 
 
-def _memory(case: Case) -> float | None:
-    total = number(case, "memory_bytes")
-    parts = [size for name in ("texture_bytes", "attachment_bytes") if (size := number(case, name)) is not None]
-    return sum(parts) if total is None and parts else total
-
-
-class _Judge:
+class _Chooser:
     def __init__(self, budget: Budget, quality: Metric | None) -> None:
         self._budget = budget
         self._sign = 1 if quality and quality.better == "lower" else -1

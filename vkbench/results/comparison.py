@@ -217,7 +217,7 @@ def _circumstances(run: Run) -> dict[str, object]:
         "device": device.name,
         "device type": device.type,
         "driver": device.driver,
-        "driver version": device.driver_version,
+        "driver version": device.driver_version_text,
         "Vulkan version": device.api_version,
         "vkbench": run.vkbench,
         "complete": "yes" if run.complete else "no",

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from vkbench.errors import InputError
-from vkbench.results.schema import SCHEMA_VERSION, Run
+from vkbench.errors import InputError, argument
+from vkbench.migration import suite_from_schema_1
+from vkbench.results.schema import SCHEMA_VERSION, Run, SuiteInfo
 
 # Windows refuses to replace a file while a virus scanner, an indexer or a reader has it open.
 HELD_FILE_SECONDS, HELD_FILE_RETRY_SECONDS = 5.0, 0.05
@@ -32,7 +33,19 @@ def load(path: str | os.PathLike[str]) -> Run:
         raise InputError(f"{path}: {error.strerror}") from None
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: damaged, or not a vkbench results file ({error})") from None
-    return run
+    return from_schema_1(run) if schema < 2 else run
+
+
+def from_schema_1(run: Run) -> Run:
+    """The run with each suite's meaning declared. Its cases are the same in both schemas."""
+    suites = dict(run.suites)
+    for name in dict.fromkeys([*suites, *(case.suite for case in run.cases)]):
+        cases = [case for case in run.cases if case.suite == name]
+        axes = dict.fromkeys(axis for case in cases for axis in case.params)
+        metrics = {metric for case in cases for metric in case.metrics}
+        upgraded = suite_from_schema_1(name, msgspec.to_builtins(suites.get(name, SuiteInfo())), axes, metrics)
+        suites[name] = msgspec.convert(upgraded, SuiteInfo)
+    return msgspec.structs.replace(run, schema=SCHEMA_VERSION, suites=suites)
 
 
 def save(run: Run, path: Path) -> None:
@@ -88,7 +101,9 @@ def save_new(run: Run, folder: Path, label: str) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         path = next(name for name in names if _claim(name))
     except OSError as error:
-        raise InputError(f"cannot write in {folder}: {error.strerror}; name another place with -o") from None
+        raise InputError(
+            f"cannot write in {folder}: {error.strerror}; name another place with {argument('output')}"
+        ) from None
     try:
         save(run, path)
     except InputError:

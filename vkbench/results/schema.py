@@ -6,17 +6,34 @@ from typing import Any, Literal
 import msgspec
 
 from vkbench.device_info import DeviceInfo
+from vkbench.results.presentation import Figure, FindingRule
+from vkbench.results.presentation import Value as Value
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
-Value = int | float | str
 Status = Literal["ok", "ineffective", "invalid", "unreliable", "unsupported", "error"]
 FAILING: tuple[Status, ...] = ("invalid", "unreliable", "error")
 
 
-class AxisInfo(msgspec.Struct, frozen=True):
+class AxisInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     description: str = ""
+    role: Literal["choice", "condition"] = "choice"
+    """A choice is a setting that a user picks. A condition is what settings are tried on, and gets its own advice."""
+    holds: Literal["texture", "format"] | None = None
+    """Whether its values name the run's textures, or texture formats."""
+    label: str = ""
+    """How figures write a value, with `{}` in its place. By default they write `axis=value`."""
+    labels: dict[str, str] = {}
+    """How figures write particular values."""
+    follows: str = ""
+    """Another axis that can decide this one's value, so that this one cannot be held equal while that one varies."""
+    not_recommended: dict[str, str] = {}
+    """Values that are measured but never advised, each with the reason."""
+    automatic: list[str] = []
+    """The entries of a case's `sizes` that tell what the value `auto` came to."""
+    implied: Value | None = None
+    """The value at which a case's id leaves the axis out."""
 
 
 class Metric(msgspec.Struct, frozen=True):
@@ -28,6 +45,8 @@ class Metric(msgspec.Struct, frozen=True):
     """`time` follows from the clock and so is noisy; the others repeat exactly on one driver."""
     headline: bool = True
     """Whether the terminal's table shows it. CSV and the report show all."""
+    needs_legend: bool = False
+    """Whether the description is printed above the table, because the heading does not explain itself."""
 
 
 class SuiteInfo(msgspec.Struct, frozen=True):
@@ -37,6 +56,19 @@ class SuiteInfo(msgspec.Struct, frozen=True):
     axes: list[AxisInfo] = []
     metrics: list[Metric] = []
     description: str = ""
+    subject: str = ""
+    """The axis that the suite is about. By default it is the first that varies."""
+    baseline: dict[str, Value] = {}
+    """For each axis, the value that findings measure the others against."""
+    quality: str = ""
+    """The metric that decides quality. By default it is the first score in dB, or else the first score."""
+    memory: list[str] = []
+    """The metrics that add up to a setting's memory. By default it is the first that is of that kind and in bytes."""
+    advice_priority: int = 0
+    """Unless a suite is named, `advise` takes the one with the highest."""
+    figures: list[Figure] | None = None
+    findings: list[FindingRule] | None = None
+    """Where these two are None, they are chosen from the axes and metrics."""
 
 
 class TextureInfo(msgspec.Struct, frozen=True):

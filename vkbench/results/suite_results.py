@@ -1,16 +1,19 @@
 """One suite's part of a run, with every axis and metric that its cases hold, declared or not."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from vkbench.results.schema import Case, Metric, Run, SuiteInfo, Time, Value
+from vkbench.results.schema import AxisInfo, Case, Metric, Run, SuiteInfo, TextureInfo, Time, Value
 from vkbench.texture.formats import FORMATS
 
 CHANNELS_NEEDED = {"colour": 3, "hdr": 3, "normal": 2}
+SCORED_CHANNELS = "scored_channels"
+BYTES = ("B", "byte", "bytes")
+UNDECLARED = SuiteInfo()
 NAMING = {
     "psnr*": ("dB", "higher", "quality"),
     "*_bytes": ("B", "lower", "memory"),
@@ -55,9 +58,35 @@ class SuiteResults:
 
     @cached_property
     def quality(self) -> Metric | None:
-        """The score that stands for the suite's quality: PSNR if it has one."""
+        """The score that decides the suite's quality."""
         scores = [metric for metric in self.metrics.values() if metric.kind == "quality" and metric.better]
-        return min(scores, key=lambda metric: (metric.name != "psnr_db", metric.unit != "dB"), default=None)
+        return min(scores, key=lambda metric: (metric.name != self.info.quality, metric.unit != "dB"), default=None)
+
+    @cached_property
+    def subject(self) -> list[str]:
+        """The axis that the suite is about, if it has one."""
+        return [self.info.subject] if self.info.subject in self.axes else self.varying[:1]
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        """The axes that say what a setting was tried on."""
+        return [*(axis.name for axis in self.info.axes if axis.role == "condition"), SCORED_CHANNELS]
+
+    @cached_property
+    def _declared_axes(self) -> dict[str, AxisInfo]:
+        return {axis.name: axis for axis in self.info.axes}
+
+    def axis(self, name: str) -> AxisInfo:
+        return self._declared_axes.get(name) or AxisInfo(name)
+
+    def why_not_recommended(self, params: Mapping[str, Value]) -> str | None:
+        reasons = (self.axis(name).not_recommended.get(str(value)) for name, value in params.items())
+        return next(filter(None, reasons), None)
+
+    def memory_bytes(self, case: Case) -> float | None:
+        in_bytes = [name for name, metric in self.metrics.items() if metric.kind == "memory" and metric.unit in BYTES]
+        parts = [size for name in self.info.memory or in_bytes[:1] if (size := number(case, name)) is not None]
+        return sum(parts) if parts else None
 
 
 def by_suite(run: Run) -> dict[str, SuiteResults]:
@@ -70,7 +99,7 @@ def merged(runs: Sequence[Run]) -> dict[str, SuiteResults]:
     for run in runs:
         for case in run.cases:
             if case.suite not in suites:
-                suites[case.suite] = SuiteResults(case.suite, run.suites.get(case.suite) or SuiteInfo(), [])
+                suites[case.suite] = SuiteResults(case.suite, declaration(run, case), [])
             suites[case.suite].cases.append(case)
     return suites
 
@@ -80,30 +109,45 @@ def trusted_time(case: Case) -> Time | None:
     return case.time if case.status == "ok" and case.time and case.time.median_ns > 0 else None
 
 
+def declaration(run: Run, case: Case) -> SuiteInfo:
+    return run.suites.get(case.suite) or UNDECLARED
+
+
+def axes_holding(info: SuiteInfo, what: str) -> list[str]:
+    return [axis.name for axis in info.axes if axis.holds == what]
+
+
+def _held(run: Run, case: Case, what: str) -> str:
+    """The name of the case's texture or format, if it has one."""
+    return next((str(case.params.get(axis)) for axis in axes_holding(declaration(run, case), what)), "")
+
+
+def texture_of(run: Run, case: Case) -> TextureInfo | None:
+    return run.textures.get(_held(run, case, "texture"))
+
+
 def inputs_of(run: Run, case: Case) -> dict[str, str]:
     """What must be the same, beside the id, for two runs' cases to be the same work."""
-    inputs = {"workload version": str((run.suites.get(case.suite) or SuiteInfo()).workload_version)}
-    if texture := run.textures.get(str(case.params.get("texture"))):
+    inputs = {"workload version": str(declaration(run, case).workload_version)}
+    if texture := texture_of(run, case):
         inputs["texture"] = texture.identity
-    return inputs | chosen_sizes(case)
+    return inputs | chosen_sizes(run, case)
 
 
-def chosen_sizes(case: Case) -> dict[str, str]:
+def chosen_sizes(run: Run, case: Case) -> dict[str, str]:
     """What each param of `auto` came to, which depends on the device and on `--quick`."""
-    chosen = {}
-    for axis in (axis for axis, value in case.params.items() if value == "auto"):
-        names = ("width", "height") if axis == "resolution" else (axis,)
-        if all(name in case.sizes for name in names):
-            chosen[axis] = "x".join(str(case.sizes[name]) for name in names)
-    return chosen
+    return {
+        axis.name: "x".join(str(case.sizes[name]) for name in axis.automatic)
+        for axis in declaration(run, case).axes
+        if axis.automatic and case.params.get(axis.name) == "auto" and case.sizes.keys() >= set(axis.automatic)
+    }
 
 
 def fewer_channels(run: Run, case: Case) -> dict[str, Value]:
-    """A param for a format that drops channels of its picture. Its score is of the rest, so it competes apart."""
-    format = FORMATS.get(str(case.params.get("format")))
-    texture = run.textures.get(str(case.params.get("texture")))
+    """A condition for a format that drops channels of its picture. Its score is of the rest, so it competes apart."""
+    format, texture = FORMATS.get(_held(run, case, "format")), texture_of(run, case)
     if format and texture and format.channels < CHANNELS_NEEDED.get(texture.role, 1):
-        return {"channels": format.channels}
+        return {SCORED_CHANNELS: "RGBA"[: format.channels] + " only"}
     return {}
 
 

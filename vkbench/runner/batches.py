@@ -14,12 +14,12 @@ import numpy as np
 
 from vkbench.errors import DeviceError, DeviceLostError, NoDeviceError, UnsupportedError
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.instance import Adapter
+from vkbench.gpu.instance import PhysicalDevice
 from vkbench.results.schema import Case
 from vkbench.runner.measurement import Measurement
 from vkbench.runner.plan import PlannedCase, Settings
 from vkbench.suites.base import Bench, Metrics
-from vkbench.suites.textures import Textures
+from vkbench.texture.encodings import Textures
 from vkbench.timing.rules import GOVERNOR_SECONDS
 
 # A batch is what a kill can lose, so it closes at this many cases, or once preparing it has taken this long.
@@ -49,9 +49,13 @@ class _Active:
 
 class BatchRunner:
     def __init__(
-        self, adapter: Adapter, textures: Textures, settings: Settings, starting: Callable[[str], None] | None = None
+        self,
+        physical_device: PhysicalDevice,
+        textures: Textures,
+        settings: Settings,
+        starting: Callable[[str], None] | None = None,
     ) -> None:
-        self._adapter, self._textures, self._settings = adapter, textures, settings
+        self._physical_device, self._textures, self._settings = physical_device, textures, settings
         self._starting = starting or (lambda _id: None)
         self._order = random.Random(0)
         self._losses, self._lost = 0, False
@@ -59,6 +63,7 @@ class BatchRunner:
     def run(self, cases: Sequence[PlannedCase]) -> Generator[Finished]:
         """Each case as it finishes. Raises DeviceError if the device cannot be kept open."""
         self._waiting = deque(cases)
+        self._needs = list(dict.fromkeys(need for case in cases for need in case.suite.needs))
         while self._waiting:
             if self._losses >= MOST_LOSSES_IN_A_ROW:
                 raise DeviceError(f"the device was lost {self._losses} times in a row")
@@ -70,11 +75,11 @@ class BatchRunner:
 
     def _open(self) -> Gpu:
         try:
-            return Gpu(self._adapter)
+            return Gpu(self._physical_device, self._needs)
         except DeviceError as error:
             if self._lost:
                 raise DeviceError(f"the device was lost and cannot be opened again: {error}") from None
-            raise NoDeviceError(f"cannot open {self._adapter.info.name}: {error}") from None
+            raise NoDeviceError(f"cannot open {self._physical_device.info.name}: {error}") from None
 
     def _batch(self) -> Iterator[Finished]:
         with ExitStack() as scopes:
@@ -116,7 +121,9 @@ class BatchRunner:
 
     def _raise_clocks(self, batch: list[_Active]) -> None:
         """A GPU has idled while the host prepared this batch and judged the last."""
-        seconds = 0 if self._adapter.info.is_software else min(GOVERNOR_SECONDS, self._settings.limits.max_seconds)
+        seconds = (
+            0 if self._physical_device.info.is_software else min(GOVERNOR_SECONDS, self._settings.limits.max_seconds)
+        )
         deadline = time.monotonic() + seconds
         for active in cycle(batch):
             if self._lost or time.monotonic() >= deadline or not any(each.measurement for each in batch):
@@ -164,7 +171,7 @@ class BatchRunner:
     def _judge(self, active: _Active) -> None:
         case, measurement = active.case, active.measurement
         assert measurement
-        outcome, doubt = measurement.judge(), measurement.clock_doubt()
+        outcome, clock_failure = measurement.judge(), measurement.clock_failure()
         self._losses = 0
         case.metrics.update(_storable(outcome.metrics))
         case.sizes, case.series = outcome.sizes, {name: _finite(values) for name, values in outcome.series.items()}
@@ -174,15 +181,15 @@ class BatchRunner:
         if self._settings.save_images:
             active.pictures.update(outcome.images)
 
-        if not doubt:
+        if not clock_failure:
             case.time = measurement.time()
             case.metrics.update(_storable(measurement.workload.timed_metrics(case.time)))
         failed = [check for check in outcome.checks if check.failure]
         worst = min(failed, key=lambda check: check.verdict != "invalid", default=None)
-        if worst and (worst.verdict == "invalid" or not doubt):
+        if worst and (worst.verdict == "invalid" or not clock_failure):
             case.status, case.reason = worst.verdict, worst.failure
-        elif doubt:
-            case.status, case.reason = "unreliable", doubt
+        elif clock_failure:
+            case.status, case.reason = "unreliable", clock_failure
         shown = next((check for check in (worst, *failed) if check and check.pictures), None)
         if shown:
             active.pictures.update({f"{shown.name} {name}": picture for name, picture in shown.pictures.items()})

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from vkbench.errors import InputError
-from vkbench.gpu.instance import Adapter, Instance
+from vkbench.errors import InputError, argument
+from vkbench.gpu.instance import Instance, PhysicalDevice
 from vkbench.results import files
 from vkbench.results.schema import Run
 from vkbench.runner.plan import Plan
@@ -27,42 +27,48 @@ def run_on_devices(
     """
     with Instance() as instance:
         every = str(device).lower() == "all"
-        adapters = instance.adapters if every else [instance.select(device)]
+        physical_devices = instance.physical_devices if every else [instance.select(device)]
         folder = output if output and (is_folder or os.path.isdir(output)) else None  # noqa: PTH112 (never raises)
         if folder and resume:
-            adapters = _from_the_interrupted(adapters, folder)
-        for adapter in adapters:
-            run, path = new_run(plan, adapter), output
+            physical_devices = _from_the_interrupted(physical_devices, folder)
+        for physical_device in physical_devices:
+            run, path = new_run(plan, physical_device), output
             if folder:
-                unfinished = _latest_unfinished(folder, adapter) if resume and adapter is adapters[0] else None
-                path = unfinished or files.save_new(run, folder, file_label(adapter))
+                unfinished = (
+                    _latest_unfinished(folder, physical_device)
+                    if resume and physical_device is physical_devices[0]
+                    else None
+                )
+                path = unfinished or files.save_new(run, folder, file_label(physical_device))
             elif output and every:
-                path = output.with_name(f"{output.stem}-{file_label(adapter)}{output.suffix}")
+                path = output.with_name(f"{output.stem}-{file_label(physical_device)}{output.suffix}")
             if resume and path and path.exists():
                 run = resumed(run, plan, path)
             elif path:
                 _refuse_other_files(path)
-            yield execute(plan, adapter, run, path, progress)
+            yield execute(plan, physical_device, run, path, progress)
 
 
-def file_label(adapter: Adapter) -> str:
+def file_label(physical_device: PhysicalDevice) -> str:
     """What stands for the device in a file's name. Where two devices would share it, it ends in the index."""
-    slugs = [files.device_slug(each.info.name) for each in adapter.instance.adapters]
-    slug = slugs[adapter.index]
-    return f"{slug}-{adapter.index}" if slugs.count(slug) > 1 else slug
+    slugs = [files.device_slug(each.info.name) for each in physical_device.instance.physical_devices]
+    slug = slugs[physical_device.index]
+    return f"{slug}-{physical_device.index}" if slugs.count(slug) > 1 else slug
 
 
-def _from_the_interrupted(adapters: list[Adapter], folder: Path) -> list[Adapter]:
+def _from_the_interrupted(physical_devices: list[PhysicalDevice], folder: Path) -> list[PhysicalDevice]:
     """Devices run in order, so those before the one with an unfinished run are done, and those after it not begun."""
-    for index, adapter in enumerate(adapters):
-        if _latest_unfinished(folder, adapter):
-            return adapters[index:]
-    names = " or ".join(adapter.info.name for adapter in adapters)
-    raise InputError(f"nothing to resume: {folder} holds no unfinished run of {names}; name a file with -o")
+    for index, physical_device in enumerate(physical_devices):
+        if _latest_unfinished(folder, physical_device):
+            return physical_devices[index:]
+    names = " or ".join(physical_device.info.name for physical_device in physical_devices)
+    raise InputError(
+        f"nothing to resume: {folder} holds no unfinished run of {names}; name a file with {argument('output')}"
+    )
 
 
-def _latest_unfinished(folder: Path, adapter: Adapter) -> Path | None:
-    for path in sorted(folder.glob(f"{file_label(adapter)}-{'[0-9]' * 8}-[0-9]*.json"), reverse=True):
+def _latest_unfinished(folder: Path, physical_device: PhysicalDevice) -> Path | None:
+    for path in sorted(folder.glob(f"{file_label(physical_device)}-{'[0-9]' * 8}-[0-9]*.json"), reverse=True):
         with suppress(InputError):  # A run that was killed as it claimed its name leaves an empty file.
             if not files.load(path).complete:
                 return path

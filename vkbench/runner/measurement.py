@@ -16,12 +16,12 @@ from vkbench.suites.checks import every_repeat
 from vkbench.timing import rules
 from vkbench.timing.clock_rate import ClockRate, measure_clock_rate
 from vkbench.timing.host_load import HostLoad
-from vkbench.timing.sceptic import Reading, doubt
 from vkbench.timing.statistics import median_interval
+from vkbench.timing.timestamp_check import Reading, check_timestamps
 
 IDLE_SAMPLES = 3
 # A busy host makes an honest clock look slow, so a doubted one gets this many more samples to clear itself.
-SAMPLES_TO_DISPEL_DOUBT = 40
+EXTRA_SAMPLES_IF_SUSPECT = 40
 # Enough for the clock's step and for any interval, and it keeps the file small.
 SIGNIFICANT_DIGITS = 6
 # No replica is added once this share of the device's memory is in use.
@@ -135,7 +135,7 @@ class Measurement:
             return True
         spent_ns = sum(sample.host_ns for sample in self._samples)
         if self._extra_samples or rules.may_stop(self._times_ns(), spent_ns, self._limits):
-            if self._extra_samples == SAMPLES_TO_DISPEL_DOUBT or not self._timestamp_doubt():
+            if self._extra_samples == EXTRA_SAMPLES_IF_SUSPECT or not self._timestamp_failure():
                 self._last_load = HostLoad.now()
                 return False
             self._extra_samples += 1
@@ -147,18 +147,18 @@ class Measurement:
     def _reading(self, sample: Sample) -> Reading:
         return Reading(sample.host_ns, sample.span_ns, sum(sample.passes_ns.values()))
 
-    def _timestamp_doubt(self) -> str | None:
+    def _timestamp_failure(self) -> str | None:
         if not self._scope.gpu.info.limit("timestampValidBits"):
             return "the device has no clock: timestampValidBits is 0"
         readings = [self._reading(sample) for sample in self._samples]
-        return doubt(readings, self._idle, self._scope.gpu.latency_ns, self._samples[0].submissions)
+        return check_timestamps(readings, self._idle, self._scope.gpu.latency_ns, self._samples[0].submissions)
 
     def _clock_rate(self) -> ClockRate:
         gpu = self._scope.gpu
         return gpu.shared("clock rate", lambda: measure_clock_rate(partial(time_busy_work, gpu)))
 
-    def clock_doubt(self) -> str | None:
-        return self._timestamp_doubt() or self._clock_rate().failure
+    def clock_failure(self) -> str | None:
+        return self._timestamp_failure() or self._clock_rate().failure
 
     @property
     def _units(self) -> float:
@@ -187,7 +187,9 @@ class Measurement:
 
     def judge(self) -> Outcome:
         outputs, agreeing, repeats = self._meter.read_back()
+        counts = self._meter.collect(self.workload.collectors)
         with np.errstate(invalid="ignore", over="ignore"):  # Poison and a faulty driver's output hold NaNs.
             outcome = self.workload.check(outputs)
         outcome.checks.append(every_repeat("every repeat", agreeing, repeats))
+        outcome.metrics |= {name: count / self.workload.units for name, count in counts.items()}
         return outcome

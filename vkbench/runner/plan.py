@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
 
-from vkbench.errors import InputError, choose
+from vkbench.errors import ON_COMMAND_LINE, InputError, choose
 from vkbench.results.schema import Value
 from vkbench.results.sources import matching_ids
 from vkbench.suites.base import Params, Suite
@@ -179,6 +179,6 @@ def _formats_for(source: Source, formats: list[Value], given: bool, quick: bool)
 def _matching(cases: list[PlannedCase], globs: Sequence[str]) -> list[PlannedCase]:
     if not globs:
         return cases
-    hint = "; --list shows the cases that these suites and axes give"
+    hint = f"; {'--list' if ON_COMMAND_LINE.get() else 'list_cases()'} shows the cases that these suites and axes give"
     wanted = matching_ids([case.id for case in cases], globs, hint)
     return [case for case in cases if case.id in wanted]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from vkbench.errors import InputError, choose
+from vkbench.errors import InputError, argument, choose
 from vkbench.results.schema import Value
 from vkbench.runner.plan import Plan, Selection, Settings, TextureFile, make_plan, resolve_suites
 from vkbench.runner.suite_file import TIMING_TYPES, SuiteFile, read_suite_file, share
@@ -34,7 +34,9 @@ def plan_request(
 ) -> Plan:
     """`suites` are names, suite files or suites. The other arguments override what the files say."""
     if (source or role) and not textures:
-        raise InputError(f"{'--source' if source else '--role'} describes a --texture, and none was given")
+        raise InputError(
+            f"{argument('source' if source else 'role')} describes {argument('textures')}, and none was given"
+        )
     named: list[str | Suite] = []
     files: list[SuiteFile] = []
     for suite in suites:

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from vkbench.errors import DeviceError, InputError
-from vkbench.gpu.instance import Adapter
+from vkbench.gpu.instance import PhysicalDevice
 from vkbench.results import files
 from vkbench.results.schema import Case, Run, TextureInfo
 from vkbench.runner.batches import BatchRunner
 from vkbench.runner.pictures import save_pictures
 from vkbench.runner.plan import Plan
-from vkbench.suites.textures import Textures
+from vkbench.texture.encodings import Textures
 from vkbench.version import __version__
 
 # Between batches' ends the file is saved only as often as keeps saving under this share of the run.
@@ -31,7 +31,7 @@ class Progress:
     def finished(self, case: Case) -> None: ...
 
 
-def new_run(plan: Plan, adapter: Adapter) -> Run:
+def new_run(plan: Plan, physical_device: PhysicalDevice) -> Run:
     settings = plan.settings
     return Run(
         complete=False,
@@ -44,7 +44,7 @@ def new_run(plan: Plan, adapter: Adapter) -> Run:
             "python": platform.python_version(),
         },
         settings={"quick": settings.quick, "effort": settings.effort, **asdict(settings.limits)},
-        device=adapter.info,
+        device=physical_device.info,
         suites={name: suite.info() for name, suite in plan.suites.items()},
         textures={
             name: TextureInfo(
@@ -89,7 +89,9 @@ def resumed(run: Run, plan: Plan, path: Path) -> Run:
     return run
 
 
-def execute(plan: Plan, adapter: Adapter, run: Run, path: Path | None, progress: Progress | None = None) -> Run:
+def execute(
+    plan: Plan, physical_device: PhysicalDevice, run: Run, path: Path | None, progress: Progress | None = None
+) -> Run:
     """Add to `run` the plan's cases that it lacks, and keep it saved at `path` if there is one."""
     progress = progress or Progress()
     done = {case.id for case in run.cases}
@@ -98,7 +100,7 @@ def execute(plan: Plan, adapter: Adapter, run: Run, path: Path | None, progress:
     saver.save()
     progress.begun(run, path, len(left))
     textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
-    results = BatchRunner(adapter, textures, plan.settings, progress.preparing).run(left)
+    results = BatchRunner(physical_device, textures, plan.settings, progress.preparing).run(left)
     try:
         with closing(results):
             for case, pictures, ends_batch in results:

@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from vkbench.gpu.instance import Adapter
+from vkbench.gpu.instance import PhysicalDevice
 from vkbench.results.schema import Case
 from vkbench.runner.batches import BatchRunner
 from vkbench.runner.plan import Plan, Selection, Settings, make_plan, resolve_suites
 from vkbench.suites.base import Params, Suite
-from vkbench.suites.textures import Textures
+from vkbench.texture.encodings import Textures
 from vkbench.timing.rules import SHORTEST_LIMITS
 
 SETTINGS = Settings(quick=True, effort="fast", limits=SHORTEST_LIMITS)
@@ -30,26 +30,28 @@ def _one_case(suite: Suite, params: Params) -> Plan:
     return Plan(plan.cases[:1], plan.sources, SETTINGS)
 
 
-def _run(adapter: Adapter, plans: Sequence[Plan]) -> dict[str, Case]:
+def _run(physical_device: PhysicalDevice, plans: Sequence[Plan]) -> dict[str, Case]:
     """On a newly opened device, which holds no pipeline or probe texture from before the fault."""
     cases = {case.id: case for plan in plans for case in plan.cases}
     textures = Textures({name: source for plan in plans for name, source in plan.sources.items()}, SETTINGS.effort)
-    return {each.case.id: each.case for each in BatchRunner(adapter, textures, SETTINGS).run(list(cases.values()))}
+    return {
+        each.case.id: each.case for each in BatchRunner(physical_device, textures, SETTINGS).run(list(cases.values()))
+    }
 
 
-def selftest(adapter: Adapter, suites: Sequence[str | Suite] = ()) -> Iterator[Verdict]:
+def selftest(physical_device: PhysicalDevice, suites: Sequence[str | Suite] = ()) -> Iterator[Verdict]:
     for suite in resolve_suites(suites):
         plans = [_one_case(suite, trial.params) for trial in suite.trials]
-        controls = _run(adapter, plans)
+        controls = _run(physical_device, plans)
         for trial, plan in zip(suite.trials, plans, strict=True):
             control = controls[plan.cases[0].id]
-            if lacking := [name for name in trial.fault.features if name not in adapter.info.features]:
+            if lacking := [name for name in trial.fault.features if name not in physical_device.info.features]:
                 reason = f"the fault cannot be planted without {', '.join(lacking)}"
                 control = replace(control, status="unsupported", reason=reason) if control.status == "ok" else control
             if control.status != "ok":
                 yield Verdict(trial.fault.name, "untested", control)
                 continue
             with trial.fault.planted():
-                (case,) = _run(adapter, [plan]).values()
+                (case,) = _run(physical_device, [plan]).values()
             found = case.status in ("invalid", "ineffective", "unreliable")
             yield Verdict(trial.fault.name, "caught" if found else "missed", case)

@@ -1,12 +1,14 @@
 """An axis of a suite, and the parsers that turn what a user types into its values."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from fnmatch import fnmatchcase
+from itertools import product
+from typing import Any, NamedTuple
 
 from vkbench.errors import InputError, unknown
-from vkbench.results.schema import Value
+from vkbench.results.schema import AxisInfo, Value
 from vkbench.texture.formats import match_formats
 
 Parser = Callable[[str, str], Sequence[Value]]
@@ -14,8 +16,6 @@ Parser = Callable[[str, str], Sequence[Value]]
 
 RESOLUTIONS = {"720p": "1280x720", "1080p": "1920x1080", "1440p": "2560x1440", "2160p": "3840x2160", "4k": "3840x2160"}
 SIDE_RANGE = (32, 4096)
-DEGREES = (1, 2, 4, 8, 16)
-"""Of anisotropy."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,37 @@ class Axis:
     default: Sequence[Value]
     quick: Sequence[Value] | None = None
     """The defaults under `--quick`, where they differ."""
+    _: KW_ONLY
+    condition: bool = False
+    """Whether the axis says what the settings are tried on, such as a frame's size, and is no setting to choose."""
+    baseline: Value | None = None
+    """The value that findings measure the others against, if it is not the first default."""
+    not_recommended: Mapping[Value, str] = field(default_factory=dict)
+    """Values that are measured but never advised, each with the reason."""
+    follows: str = ""
+    """Another axis that can decide this one's value, as one sample has no resolve."""
+    label: str = ""
+    """How figures write a value, with `{}` in its place. By default they write `axis=value`."""
+    labels: Mapping[Value, str] = field(default_factory=dict)
+    """How figures write particular values."""
+    automatic: Sequence[str] = ()
+    """The entries of a case's `sizes` that tell what the value `auto` came to."""
     implied: bool = False
     """Whether a case's id leaves the axis out at its first default, so that adding the axis changes no id."""
+
+    def info(self) -> AxisInfo:
+        return AxisInfo(
+            self.name,
+            self.description,
+            role="condition" if self.condition or self.parse is resolution else "choice",
+            holds="format" if self.parse is format_names else None,
+            label=self.label,
+            labels={str(value): text for value, text in self.labels.items()},
+            follows=self.follows,
+            not_recommended={str(value): reason for value, reason in self.not_recommended.items()},
+            automatic=list(self.automatic),
+            implied=self.default[0] if self.implied else None,
+        )
 
     def defaults(self, quick: bool) -> list[Value]:
         return list(self.quick if quick and self.quick is not None else self.default)
@@ -37,6 +66,29 @@ class Axis:
         if not parsed:
             raise InputError(f"axis {self.name} needs at least one value")
         return list(dict.fromkeys(parsed))
+
+
+class Sweep(NamedTuple):
+    """Every combination of the values of the axes in `varied`, and of any that the user set."""
+
+    varied: tuple[str, ...]
+    held: Mapping[str, Sequence[Value]] = {}
+    """The values of some other axes. The rest take their first."""
+    pinned: Mapping[str, int] = {}
+    """Axes that take only the value at this index, even if the user set several."""
+
+    def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterator[dict[str, Any]]:
+        chosen = {
+            axis: every if axis in given or axis in self.varied else self.held.get(axis, every[:1])
+            for axis, every in values.items()
+        }
+        chosen |= {axis: [values[axis][index]] for axis, index in self.pinned.items()}
+        return (dict(zip(chosen, combination, strict=True)) for combination in product(*chosen.values()))
+
+
+def one_at_a_time(*axes: str, crossed_with: tuple[str, ...]) -> tuple[Sweep, ...]:
+    """Sweeps that each vary one of `axes`, together with all of `crossed_with`."""
+    return tuple(Sweep((axis, *crossed_with)) for axis in axes)
 
 
 def one_of(*choices: Value) -> Parser:
@@ -89,7 +141,11 @@ def format_names(_axis: str, word: str) -> list[Value]:
 
 
 def format_axis(default: Sequence[str], quick: Sequence[str]) -> Axis:
-    return Axis("format", "The texture's format", format_names, default, quick)
+    return Axis("format", "The texture's format", format_names, default, quick, label="{}")
+
+
+def resolution_axis(default: str, quick: str) -> Axis:
+    return Axis("resolution", "The frame's size", resolution, (default,), (quick,), label="{}")
 
 
 def resolution(axis: str, word: str) -> list[Value]:
@@ -106,7 +162,3 @@ def resolution(axis: str, word: str) -> list[Value]:
 def frame_size(value: Value) -> tuple[int, int]:
     width, height = str(value).split("x")
     return int(width), int(height)
-
-
-STAGE = Axis("stage", "The shader stage that samples", one_of("compute", "fragment"), ("compute", "fragment"))
-PRECISION = Axis("precision", "The GLSL precision of the sampler", one_of("highp", "mediump"), ("highp",), implied=True)

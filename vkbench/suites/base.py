@@ -3,19 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
+from vkbench.faults.fault import Fault
+from vkbench.gpu.collectors import QueryCollector
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.faults import Fault
 from vkbench.gpu.meter import Pass, Replica
+from vkbench.gpu.needs import Need
 from vkbench.gpu.resources import Buffer, Image
+from vkbench.results.presentation import Figure, FindingRule
 from vkbench.results.schema import AxisInfo, Case, Metric, SuiteInfo, Time, Value, case_id
-from vkbench.suites.axes import Axis
+from vkbench.suites.axes import Axis, Sweep
 from vkbench.suites.checks import Check
-from vkbench.suites.textures import Textures
+from vkbench.texture.encodings import Textures
 
 Params = dict[str, Any]
 Metrics = dict[str, float | int | str | bool]
@@ -52,6 +55,8 @@ class Workload(ABC):
     """How many of the suite's units of work one repeat does."""
     period: int = 1
     """Passes are recorded with repeat numbers below this."""
+    collectors: Sequence[QueryCollector] = ()
+    """Queries whose counts, for one unit of work, become metrics of their names."""
 
     def grow(self, factor: int) -> bool:
         """Do up to `factor` times the work in a repeat, if the work has no fixed size. False if nothing changed."""
@@ -63,7 +68,7 @@ class Workload(ABC):
 
     @abstractmethod
     def check(self, outputs: list[np.ndarray]) -> Outcome:
-        """Judge the timed outputs, given as flat bytes. May run untimed probes."""
+        """Checker the timed outputs, given as flat bytes. May run untimed probes."""
 
     def timed_metrics(self, time: Time) -> Metrics:
         """Metrics that follow from the time. Not asked for if the clock cannot be believed."""
@@ -87,11 +92,27 @@ class Suite(ABC):
     metrics: Sequence[Metric]
     textured: bool = False
     """Whether it samples the user's texture. It then needs a `format` axis, and its cases get a `texture` param."""
+    subject: str = ""
+    """The axis that the suite is about, which leads its default figures and findings."""
+    quality: str = ""
+    """The metric that decides quality. By default it is the first score in dB, or else the first score."""
+    memory: Sequence[str] = ()
+    """The metrics that add up to a setting's memory. By default it is the first that is of that kind and in bytes."""
+    advice_priority: int = 0
+    """Unless a suite is named, `advise` takes the one with the highest."""
+    figures: Sequence[Figure] | None = None
+    findings: Sequence[FindingRule] | None = None
+    """Where these two are None, they are chosen from the axes and metrics."""
+    needs: Sequence[Need] = ()
+    """The features and extensions to enable where the device has them. `gpu.require` refuses a case without one."""
+    sweeps: Sequence[Sweep] = ()
+    """Which combinations of the axes' values are run by default. With none, all are."""
     trials: Sequence[Trial] = ()
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
         """The cases for these values of each axis; `given` names the axes that the user set. Repeats are dropped."""
-        return (dict(zip(values, combination, strict=True)) for combination in product(*values.values()))
+        for sweep in self.sweeps or [Sweep(tuple(values))]:
+            yield from sweep.cases(values, given)
 
     def case_id(self, params: Params) -> str:
         implied = {(axis.name, axis.default[0]) for axis in self.axes if axis.implied}
@@ -109,15 +130,28 @@ class Suite(ABC):
         """Add metrics that set one of the suite's finished cases against another. Called once, at the run's end."""
 
     def info(self) -> SuiteInfo:
-        axes = [AxisInfo(axis.name, axis.description) for axis in self.axes]
+        """What the results file says of the suite."""
+        axes = [axis.info() for axis in self.axes]
         if self.textured:
-            axes.append(AxisInfo("texture", "The source picture"))
-        return SuiteInfo(self.workload_version, self.unit_of_work, axes, list(self.metrics), self.description)
-
-
-def departures(params: Params, values: Mapping[str, Sequence[Value]], given: frozenset[str], *axes: str) -> int:
-    """How many of these axes are off their first value, not counting those that the user set."""
-    return sum(params[axis] != values[axis][0] for axis in axes if axis not in given)
+            axes = [replace(axis, holds="format") if axis.name == "format" else axis for axis in axes]
+            axes.append(AxisInfo("texture", "The source picture", "condition", holds="texture", follows="format"))
+        baseline = {
+            axis.name: axis.default[0] if axis.baseline is None else axis.baseline for axis in self.axes if axis.default
+        }
+        return SuiteInfo(
+            self.workload_version,
+            self.unit_of_work,
+            axes,
+            list(self.metrics),
+            self.description,
+            self.subject,
+            baseline,
+            self.quality,
+            list(self.memory),
+            self.advice_priority,
+            None if self.figures is None else list(self.figures),
+            None if self.findings is None else list(self.findings),
+        )
 
 
 def with_baselines(cases: Sequence[Case], baseline: Mapping[str, Value]) -> Iterable[tuple[Case, Time, Time]]:

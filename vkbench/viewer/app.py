@@ -11,10 +11,11 @@ from vkbench.errors import InputError, UnsupportedError
 from vkbench.gpu import swapchain
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import Instance
+from vkbench.gpu.needs import Need
 from vkbench.gpu.transfer import require_sampling
 from vkbench.results.schema import Value
 from vkbench.suites.base import Params
-from vkbench.suites.scene import within_limit
+from vkbench.suites.scene.workload import within_limit
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
@@ -27,6 +28,7 @@ from vkbench.viewer.request import Request
 from vkbench.viewer.side import Side, frame_for, held_axes
 from vkbench.viewer.state import BENCHMARK_CAMERA, State
 from vkbench.viewer.window import Key, Window, display, instance_extensions
+from vkbench.workloads.multisample.frame import FRAME_NEEDS
 
 # In points, by whether the device is a software driver.
 WINDOW_SIZES = {False: (1280, 720), True: (640, 360)}
@@ -44,10 +46,10 @@ class _Quit(Exception):
 
 def view(request: Request) -> None:
     with display(), Instance(instance_extensions()) as instance:
-        adapter = instance.select(request.device)
-        swapchain.require_swapchain(adapter)
-        window = Window(request.size or WINDOW_SIZES[adapter.info.is_software])
-        with Gpu(adapter, [swapchain.EXTENSION]) as gpu, Scope(gpu) as scope:
+        physical_device = instance.select(request.device)
+        swapchain.require_swapchain(physical_device)
+        window = Window(request.size or WINDOW_SIZES[physical_device.info.is_software])
+        with Gpu(physical_device, [Need(extension=swapchain.EXTENSION), *FRAME_NEEDS]) as gpu, Scope(gpu) as scope:
             Viewer(request, window, scope).run()
 
 
@@ -235,7 +237,7 @@ class Viewer:
         if state.camera.tilt != BENCHMARK_CAMERA.tilt:
             _say(f"The benchmark's camera has a tilt of {BENCHMARK_CAMERA.tilt:g} degrees: Home shows its view")
         cases = [self._sides[index].case for index in state.shown_sides]
-        print(run_command(self._request, self._gpu.adapter.index, cases), flush=True)
+        print(run_command(self._request, self._gpu.physical_device.index, cases), flush=True)
         state.notice = "The command is in the terminal"
 
     def quit(self) -> None:

@@ -11,7 +11,7 @@ from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.pipelines import Binding, Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.resources import Buffer, Image
 from vkbench.gpu.transfer import download, upload_buffer
-from vkbench.reference.scenery import FLOOR, PALETTE
+from vkbench.suites.scene.scenery import FLOOR, PALETTE
 from vkbench.texture.formats import FORMATS
 
 DIFFERENCE_GAIN = 8
@@ -69,10 +69,10 @@ class Composition:
         constants: tuple[bool, ...] = (target.color.format.name.endswith("_SRGB"),)
         picture_size = _picture_of(layer).shape[1::-1]
         if isinstance(layer, Sprite):
-            shader, raster, buffers = "viewer_sprite.frag", Raster(blend="over"), [self._pictures]
+            shader, raster, buffers = "viewer/sprite.frag", Raster(blend="over"), [self._pictures]
             push = struct.pack("=5i", *layer.area[:2], *picture_size, start)
         else:
-            shader, raster = "viewer_pane.frag", Raster()
+            shader, raster = "viewer/pane.frag", Raster()
             buffers = [self._pictures, layer.frame, layer.minus or layer.frame]
             constants += (layer.map is not None, layer.minus is not None)
             push = struct.pack("=9i", *layer.corner, *layer.source, *layer.size, *picture_size, start)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vkbench.gpu.commands import Rectangle
-from vkbench.reference.floor import Projection
+from vkbench.suites.scene.floor import Projection
 from vkbench.viewer import panels
 from vkbench.viewer.captions import settings_rows
 from vkbench.viewer.compositor import DIFFERENCE_GAIN, Layer, Pane, Sprite

@@ -5,8 +5,8 @@ from math import ceil, sqrt
 
 import numpy as np
 
-from vkbench.reference.floor import Camera, Projection
-from vkbench.reference.floor_maps import FALSE_COLORS, false_color, floor_lookups
+from vkbench.suites.scene.floor import Camera, Projection
+from vkbench.suites.scene.floor_maps import FALSE_COLORS, false_color, floor_lookups
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.viewer.compositor import FloorMap

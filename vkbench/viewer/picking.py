@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vkbench.reference.floor import Projection, quad_gradients
-from vkbench.reference.floor_maps import floor_lookups
 from vkbench.reference.raster import CENTRE, rasterise
 from vkbench.reference.sampler import footprints
-from vkbench.reference.scenery import FLOOR, POST, SKY, WIRE, scenery
+from vkbench.suites.scene.floor import Projection, quad_gradients
+from vkbench.suites.scene.floor_maps import floor_lookups
+from vkbench.suites.scene.scenery import FLOOR, POST, SKY, WIRE, scenery
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.viewer.numbers import rounded

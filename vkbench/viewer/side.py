@@ -8,10 +8,10 @@ from vkbench.gpu.commands import Commands, run_once
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Buffer
 from vkbench.gpu.transfer import packed_bytes
-from vkbench.reference.floor import Camera
 from vkbench.results.schema import Value
 from vkbench.suites.axes import SIDE_RANGE
 from vkbench.suites.base import Params
+from vkbench.suites.scene.floor import Camera
 from vkbench.suites.scene.renderer import SceneRenderer, Settings
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from vkbench.reference.floor import Camera
+from vkbench.suites.scene.floor import Camera
 from vkbench.suites.scene.quality import CAMERAS
 
 Overlay = Literal["none", "level", "taps", "difference"]

@@ -12,24 +12,14 @@ from vkbench.report.plots.data import is_lossless
 from vkbench.report.tables import cautions, tally
 from vkbench.results.advice import Budget, advise_on
 from vkbench.results.comparison import Comparison
+from vkbench.results.presentation import Costs, Extremes, FindingRule, Flagged, Scores, Statements
 from vkbench.results.schema import FAILING, Case, Metric, Run, Value
 from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, fewer_channels, number, trusted_time
 
 MOST_RUNS_IN_FULL = 4
 MOST_LISTED = 3
 MOST_VALUES_SAID = 8
-MOST_PROBES_SAID = 20
-# The second axis takes its value from the first, so it cannot be held equal: one sample has no resolve.
-FOLLOWS = {"samples": "resolve", "format": "texture", "technique": "derivatives"}
-# The axes that a suite is about. Any other suite is about `technique`, or else its first axis that varies.
-SUBJECTS = {
-    "formats": ("format", "working_set"),
-    "filtering": ("filter",),
-    "anisotropy": ("anisotropy",),
-    "msaa": ("samples", "resolve"),
-    "scene": ("anisotropy", "samples"),
-    "behaviour": (),
-}
+MOST_STATEMENTS = 20
 
 
 class Finding(NamedTuple):
@@ -93,39 +83,47 @@ def _of_run(run: Run) -> Iterator[Finding]:
 
 
 def _of_suite(run: Run, suite: SuiteResults) -> Iterator[str]:
-    axes = SUBJECTS.get(suite.name, ["technique"] if "technique" in suite.axes else suite.varying[:1])
-    for axis in axes:
-        yield from _costs(suite, axis)
-    # A technique's first score is the artefact that it is known for.
-    scores = [metric for metric in suite.metrics.values() if metric.kind == "quality"]
-    quality = scores[0] if scores and "technique" in axes else suite.quality
-    if quality and axes and suite.name != "scene":
-        yield from _scores(run, suite, axes[0], quality)
-    if emulated := [str(case.params.get("format")) for case in suite.cases if case.metrics.get("emulated") is True]:
-        yield f"The driver unpacks {_some(emulated)}, which saves no memory."
-    if suite.name == "scene" and (advice := advise_on([run], Budget(), suite.name)).by_conditions:
-        choice = advice.by_conditions[0]
-        assert choice.best and choice.finest
-        where = f" with {describe_params(choice.conditions.items())}" if choice.conditions else ""
-        yield f"The fastest setting{where} is {described(advice, choice, choice.best)}."
-        yield f"The best picture comes from {described(advice, choice, choice.finest)}."
-    for case in suite.cases[:MOST_PROBES_SAID]:
-        if "finding" in case.metrics:
-            yield f"{', '.join(map(str, case.params.values()))}: {case.metrics['finding']}."
+    default: list[FindingRule] = [rule(axis) for axis in suite.subject for rule in (Costs, Scores)]
+    for rule in default if suite.info.findings is None else suite.info.findings:
+        match rule:
+            case Costs(axis):
+                yield from _costs(suite, axis)
+            case Scores(axis, metric):
+                if quality := suite.metrics.get(metric) or suite.quality:
+                    yield from _scores(run, suite, axis, quality)
+            case Flagged(axis, metric, sentence):
+                if values := [str(case.params.get(axis)) for case in suite.cases if case.metrics.get(metric) is True]:
+                    yield sentence.replace("{}", _some(values))
+            case Extremes():
+                yield from _extremes(run, suite)
+            case Statements(metric):
+                for case in (case for case in suite.cases[:MOST_STATEMENTS] if metric in case.metrics):
+                    yield f"{', '.join(map(str, case.params.values()))}: {case.metrics[metric]}."
     if reasons := [case.reason or case.id for case in suite.cases if case.status == "unsupported"]:
         yield f"{words.counted(len(reasons), 'case')} could not run: {_some(reasons, '; ')}."
 
 
+def _extremes(run: Run, suite: SuiteResults) -> Iterator[str]:
+    advice = advise_on([run], Budget(), suite.name)
+    for choice in advice.by_conditions[:1]:
+        assert choice.best and choice.finest
+        where = f" with {describe_params(choice.conditions.items())}" if choice.conditions else ""
+        yield f"The fastest setting{where} is {described(advice, choice, choice.best)}."
+        yield f"The best picture comes from {described(advice, choice, choice.finest)}."
+
+
 def _costs(suite: SuiteResults, axis: str) -> Iterator[str]:
-    """Each value's time over the first value's, with all else equal."""
+    """Each value's time over the baseline's, with all else equal."""
     alike: dict[frozenset[tuple[str, Value]], dict[Value, float]] = {}
     for case in suite.cases:
         if axis in case.params and (time := trusted_time(case)):
-            alike.setdefault(_all_else(case, axis), {}).setdefault(case.params[axis], time.median_ns)
+            alike.setdefault(_all_else(suite, case, axis), {}).setdefault(case.params[axis], time.median_ns)
     compared = [times for times in alike.values() if len(times) > 1]
     if not compared:
         return
     base = Counter(next(iter(times)) for times in compared).most_common(1)[0][0]
+    if any(suite.info.baseline.get(axis) in times for times in compared):
+        base = suite.info.baseline[axis]
     ratios: dict[Value, list[float]] = {}
     for times in (times for times in compared if base in times):
         for value in (value for value in times if value != base):
@@ -135,8 +133,10 @@ def _costs(suite: SuiteResults, axis: str) -> Iterator[str]:
     yield f"Time relative to {_name(axis, base)}: {spread}."
 
 
-def _all_else(case: Case, axis: str) -> frozenset[tuple[str, Value]]:
-    return frozenset((name, value) for name, value in case.params.items() if name not in (axis, FOLLOWS.get(axis)))
+def _all_else(suite: SuiteResults, case: Case, axis: str) -> frozenset[tuple[str, Value]]:
+    return frozenset(
+        (name, value) for name, value in case.params.items() if axis not in (name, suite.axis(name).follows)
+    )
 
 
 def _scores(run: Run, suite: SuiteResults, axis: str, quality: Metric) -> Iterator[str]:
@@ -145,7 +145,9 @@ def _scores(run: Run, suite: SuiteResults, axis: str, quality: Metric) -> Iterat
     for case in suite.cases:
         score = number(case, quality.name)
         if score is not None and axis in case.params and case.status in ("ok", "unsupported"):
-            others = _all_else(case, axis) | {param for param in case.params.items() if param[0] == "texture"}
+            others = _all_else(suite, case, axis) | {
+                param for param in case.params.items() if param[0] in suite.conditions
+            }
             others |= set(fewer_channels(run, case).items())
             text = "lossless" if is_lossless(quality, score) else words.quantity(quality, score)
             alike.setdefault(others, {}).setdefault(_name(axis, case.params[axis]), (score, text))

@@ -43,7 +43,7 @@ class _Saved(NamedTuple):
 
 
 def gallery(
-    runs: Sequence[Run], paths: Sequence[Path], labels: Sequence[str], suites: dict[str, SuiteResults]
+    runs: Sequence[Run], paths: Sequence[Path | None], labels: Sequence[str], suites: dict[str, SuiteResults]
 ) -> Gallery:
     saved = [
         _Saved(device, case, name) for device, run in enumerate(runs) for case in run.cases for name in case.images
@@ -59,7 +59,8 @@ def gallery(
         if shown == MOST_PICTURES or total_bytes > MOST_BYTES:
             break
         case, suite = each.case, suites[each.case.suite]
-        picture = _read(paths[each.device].parent, case.images[each.name])
+        path = paths[each.device]
+        picture = _read(path.parent, case.images[each.name]) if path else None
         if not picture:
             unreadable += 1
             continue

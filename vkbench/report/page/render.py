@@ -41,7 +41,7 @@ class DataTable(NamedTuple):
         return Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c"))
 
 
-def render_page(runs: Sequence[Run], paths: Sequence[Path], labels: Sequence[str]) -> str:
+def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Sequence[str]) -> str:
     comparison = compare_runs(runs, labels)
     suites = merged(runs)
     figures: dict[str, list[tuple[str, str]]] = {}

@@ -1,13 +1,12 @@
-"""Which figures each suite gets. One that is not named here is drawn from its declarations alone."""
+"""Turns the figures that each suite declares into charts."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
-from itertools import chain
 
 from vkbench.report import words
 from vkbench.report.plots.curves import curves
-from vkbench.report.plots.data import TIME, Names, Point, grouped, is_number, points_by_suite
+from vkbench.report.plots.data import TIME, Point, grouped, is_number, points_by_suite
 from vkbench.report.plots.dots import dots
 from vkbench.report.plots.lines import lines
 from vkbench.report.plots.overview import relative_times, support_matrix
@@ -15,8 +14,9 @@ from vkbench.report.plots.pareto import pareto
 from vkbench.report.plots.style import COLOURS, Chart, Subject
 from vkbench.results.comparison import Comparison
 from vkbench.results.files import slug
+from vkbench.results.presentation import TIME_NAME, Curves, Dots, Figure, Lines, Pareto
 from vkbench.results.schema import Metric, Run, Value
-from vkbench.results.suite_results import SuiteResults, merged
+from vkbench.results.suite_results import SCORED_CHANNELS, SuiteResults, merged
 
 MOST_DEVICES = len(COLOURS)
 """As many as there are colours that everyone can tell apart. Further runs appear in the overview alone."""
@@ -41,26 +41,39 @@ def _charts(runs: Sequence[Run], labels: Sequence[str], comparison: Comparison) 
     caution += " A run is incomplete." * any(not run.complete for run in runs)
     points = points_by_suite(runs)
     for name, suite in merged(runs).items():
-        subject = Subject(name, suite.info.unit_of_work, list(suite.axes), labels, points[name], caution.strip())
-        yield from FIGURES.get(name, _declared)(subject, suite)
-        yield from curves(subject)
+        subject = Subject(suite, labels, points[name], caution.strip())
+        figures = list(_default_figures(suite)) if suite.info.figures is None else suite.info.figures
+        for figure in figures:
+            match figure:
+                case Dots():
+                    yield from _dots(subject, figure)
+                case Lines():
+                    yield from _lines(subject, figure)
+                case Pareto():
+                    yield from _pareto(subject, figure)
+        yield from curves(subject, [figure for figure in figures if isinstance(figure, Curves)])
     yield from support_matrix([run.device for run in runs], labels)
 
 
-def _metrics(suite: SuiteResults, *kinds: str) -> list[Metric]:
-    return [metric for kind in kinds for metric in suite.metrics.values() if metric.kind == kind and metric.headline]
+def _default_figures(suite: SuiteResults) -> Iterator[Figure]:
+    name, metrics = suite.name, suite.metrics.values()
+    shown = [each.name for kind in ("quality", "memory") for each in metrics if each.kind == kind and each.headline]
+    yield Dots(name, f"{name}: every case", (TIME_NAME, *shown), tuple(suite.subject))
+    numeric = [axis for axis, values in suite.axes.items() if sum(map(is_number, values)) >= FEWEST_VALUES_FOR_A_LINE]
+    for axis in numeric[:2]:
+        dashed = next((other for other in suite.varying if other not in numeric), "")
+        yield Lines(f"{name}-by-{axis}", f"{name}: time against {axis}", axis, dashed=dashed)
+    if suite.quality:
+        yield Pareto(f"{name}-quality-time", f"{name}: {words.name_of(suite.quality)} against time")
 
 
 def _named(suite: SuiteResults, *names: str) -> list[Metric]:
-    return [suite.metrics[name] for name in names if name in suite.metrics]
-
-
-def _rate(suite: SuiteResults) -> Metric:
-    return suite.metrics.get("lookups_per_s", TIME)
+    known = suite.metrics | {TIME_NAME: TIME}
+    return [known[name] for name in names if name in known]
 
 
 def _with(subject: Subject, change: Callable[[Point], Iterable[dict[str, Value]]]) -> Subject:
-    """With each point given other params: none drops it, and several repeat it."""
+    """The subject with each point given other params. No params drop the point, and several repeat it."""
     changed = {
         (point.device, frozenset(params.items())): replace(point, params=params)
         for point in subject.points
@@ -69,152 +82,81 @@ def _with(subject: Subject, change: Callable[[Point], Iterable[dict[str, Value]]
     return replace(subject, points=list(changed.values()))
 
 
-def _declared(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
-    name = subject.suite
-    first = ["technique"] if "technique" in suite.axes else suite.varying[:1]
-    yield from dots(subject, name, f"{name}: every case", [TIME, *_metrics(suite, "quality", "memory")], first)
-    numeric = [axis for axis, values in suite.axes.items() if sum(map(is_number, values)) >= FEWEST_VALUES_FOR_A_LINE]
-    for axis in numeric[:2]:
-        dashed = next((other for other in suite.varying if other not in numeric), "")
-        yield from lines(subject, f"{name}-by-{axis}", f"{name}: time against {axis}", TIME, axis, dashed)
-    yield from _quality_against_time(subject, suite.quality)
+def _dots(subject: Subject, figure: Dots) -> Iterator[Chart]:
+    metrics = _named(subject.suite, *figure.metrics) or [TIME]
+    return dots(subject, figure.name, figure.title, metrics, figure.first, figure.across)
 
 
-def _quality_against_time(subject: Subject, quality: Metric | None, name: str = "quality") -> Iterator[Chart]:
-    if quality:
-        title = f"{subject.suite}: {words.name_of(quality)} against time"
-        yield from pareto(subject, f"{subject.suite}-{name}-time", title, TIME, quality)
+def _lines(subject: Subject, figure: Lines) -> Iterator[Chart]:
+    drawn, along = subject, figure.along
+    if figure.along_size:
+        along = f"{figure.along}_({figure.along_size})"
+        drawn = _by_size(drawn, figure.along, figure.along_size, along)
+    for axis, value in figure.common_start.items():
+        drawn = _with_common_start(drawn, along, axis, value)
+    charts = [
+        chart
+        for metric in _named(subject.suite, *figure.metrics)[:1]
+        for chart in lines(drawn, figure.name, figure.title, metric, along, figure.dashed, figure.polar)
+    ]
+    yield from charts
+    if figure.otherwise:
+        # A panel needs two values and a reading, and no case may go unseen for the lack of one.
+        rest = drawn.names(drawn.points).without(along, figure.dashed)
+        facets = grouped(drawn.points, lambda point: point.setting(rest)).values()
+        if not charts or not all(len({point.params.get(along) for point in members}) > 1 for members in facets):
+            yield from _dots(subject, figure.otherwise)
 
 
-def _formats(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
-    rate = _rate(suite)
-    yield from dots(subject, "formats-rate", "Sampling rate by format", [rate], ["format"], ["working_set", "stage"])
-
-    def in_texels(point: Point) -> Iterator[dict[str, Value]]:
-        key = (point.device, point.params.get("working_set"))
-        if is_number(count := texels.get(key, key[1])):
-            params = {axis: value for axis, value in point.params.items() if axis != "working_set"}
-            yield params | {"working_set_(texels)": count or 0}
-
+def _by_size(subject: Subject, axis: str, size: str, new_axis: str) -> Subject:
+    """The subject with `new_axis` in place of `axis`, and with each word of that replaced by the size it came to."""
     # A case that did not run has no sizes, and takes those of one that did.
-    texels: dict[tuple[int, Value | None], Value] = {
-        (point.device, point.params.get("working_set")): point.case.sizes["texels"]
+    borrowed = {
+        (point.device, point.params.get(axis)): point.case.sizes[size]
         for point in subject.points
-        if "texels" in point.case.sizes and not is_number(point.params.get("working_set"))
-    }
-    title = "Sampling rate against working set"
-    yield from lines(_with(subject, in_texels), "formats-working-set", title, rate, "working_set_(texels)", "stage")
-
-    # A score and a rate in bits are the encoding's, whatever samples it.
-    encodings = _with(
-        replace(subject, points=[replace(point, device=0) for point in subject.points if _is_scored(point, suite)]),
-        lambda point: [dict(point.setting(["format", "texture", "channels"]))],
-    )
-    for bits in _named(suite, "bits_per_texel") if suite.quality else ():
-        assert suite.quality
-        title = "Quality against bits a texel"
-        yield from pareto(encodings, "formats-quality-bits", title, bits, suite.quality, by_device=False)
-
-    # The largest working set, in the stage that games use, says most about a format's cost.
-    preferred = {"working_set": "memory", "stage": "fragment"}
-    usual = {axis: preferred[axis] if preferred[axis] in suite.axes[axis] else suite.axes[axis][-1]
-             for axis in preferred if axis in suite.axes}  # fmt: skip
-    typical = _with(subject, lambda point: [point.params] * (usual.items() <= point.params.items()))
-    yield from _quality_against_time(typical, suite.quality)
-
-
-def _is_scored(point: Point, suite: SuiteResults) -> bool:
-    return bool(suite.quality and point.read(suite.quality))
-
-
-def _filtering(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
-    yield from dots(subject, "filtering-rate", "Sampling rate by filter", [_rate(suite)], ["filter"], ["stage"])
-
-
-def _anisotropy(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
-    cost = list(lines(subject, "anisotropy-cost", "Cost against anisotropy", TIME, "anisotropy", "stage"))
-    # A panel needs two degrees and a time, and no case may go unseen for the lack of one.
-    rest = Names(subject.points, subject.axes).without("anisotropy", "stage")
-    facets = grouped(subject.points, lambda point: point.setting(rest)).values()
-    if not all(len({point.params.get("anisotropy") for point in members}) > 1 for members in facets) or not cost:
-        cost += dots(subject, "anisotropy-cases", "Cost of each case", [TIME], ["anisotropy"], ["stage"])
-    yield from cost
-    for degree in _named(suite, "effective_anisotropy"):
-        title = "Effective anisotropy against the degree asked for"
-        yield from lines(subject, "anisotropy-effective", title, degree, "anisotropy", "stage")
-        title = "Effective anisotropy by angle"
-        yield from lines(subject, "anisotropy-by-angle", title, degree, "angle", "anisotropy", polar=True)
-
-
-def _msaa(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
-    rest = Names(subject.points, subject.axes).without("samples", "resolve")
-    frames = grouped(subject.points, lambda point: point.setting(rest))
-    fullest = max(len({point.setting(["samples", "resolve"]) for point in members}) for members in frames.values())
-    paths = {
-        setting: [path for path in dict.fromkeys(point.params.get("resolve") for point in members) if path != "none"]
-        for setting, members in frames.items()
-        if len({point.setting(["samples", "resolve"]) for point in members}) == fullest
+        if size in point.case.sizes
     }
 
-    def on_every_path(point: Point) -> list[dict[str, Value]]:
-        """One sample needs no resolve, and is where each path's line starts."""
-        tried = paths.get(point.setting(rest), [])
-        return [
-            point.params | {"resolve": path} for path in tried if path and point.params.get("resolve") in (path, "none")
-        ]
+    def sized(point: Point) -> Iterator[dict[str, Value]]:
+        value = point.params.get(axis)
+        count = value if is_number(value) else point.case.sizes.get(size, borrowed.get((point.device, value)))
+        if count is not None and is_number(count):
+            yield {name: each for name, each in point.params.items() if name != axis} | {new_axis: count}
 
-    title = "MSAA: time by sample count and resolve path"
-    yield from lines(_with(subject, on_every_path), "msaa-samples", title, TIME, "samples")
-    metrics = [TIME, *_named(suite, "resolve_ms", "attachment_bytes")]
-    yield from dots(subject, "msaa-cases", "MSAA: time and memory of each case", metrics, ["samples", "resolve"])
+    return _with(subject, sized)
 
 
-def _scene(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
-    yield from _quality_against_time(subject, suite.quality)
-    for shimmer in _named(suite, "shimmer"):
-        yield from _quality_against_time(subject, shimmer, "shimmer")
-    for memory in _named(suite, "memory_bytes") if suite.quality else ():
-        assert suite.quality
-        yield from pareto(subject, "scene-quality-memory", "scene: PSNR against memory", memory, suite.quality)
-    metrics = [TIME, *_named(suite, "psnr_interior_db", "psnr_edge_db", "shimmer", "memory_bytes")]
-    yield from dots(subject, "scene-cases", "What each setting costs and buys", metrics)
+def _with_common_start(subject: Subject, along: str, axis: str, start: Value) -> Subject:
+    """The fullest sweeps of `along` and `axis`, with each point at `start` repeated for every other value of `axis`."""
+    rest = subject.names(subject.points).without(along, axis)
+    sweeps = grouped(subject.points, lambda point: point.setting(rest))
+    lengths = {setting: len({point.setting([along, axis]) for point in members}) for setting, members in sweeps.items()}
+    values = {
+        setting: list(dict.fromkeys(point.params.get(axis, start) for point in sweeps[setting]))
+        for setting, length in lengths.items()
+        if length == max(lengths.values())
+    }
+
+    def in_each_panel(point: Point) -> list[dict[str, Value]]:
+        others = [value for value in values.get(point.setting(rest), ()) if value != start]
+        return [point.params | {axis: value} for value in others if point.params.get(axis) in (value, start)]
+
+    return _with(subject, in_each_panel)
 
 
-def _techniques(title: str, *names: str) -> Callable[[Subject, SuiteResults], Iterator[Chart]]:
-    def figures(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
-        metrics = [TIME, *(_named(suite, *names) or _metrics(suite, "quality"))]
-        return dots(subject, f"{subject.suite}-techniques", title, metrics, ["technique", "derivatives"])
-
-    return figures
-
-
-def _lod(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
-    shown = ("select_ns", "host_select_ns", "triangles_per_pixel", "popping")
-    return chain(
-        _techniques("Mesh LOD: what each technique costs and buys", *shown)(subject, suite),
-        lines(subject, "lod-instances", "Mesh LOD: time against instances", TIME, "instances", "technique"),
-    )
-
-
-def _behaviour(subject: Subject, suite: SuiteResults) -> Iterator[Chart]:
-    """Its times mean nothing: what it has to draw are its curves."""
-    return iter(())
-
-
-FIGURES: dict[str, Callable[[Subject, SuiteResults], Iterator[Chart]]] = {
-    "formats": _formats,
-    "filtering": _filtering,
-    "anisotropy": _anisotropy,
-    "msaa": _msaa,
-    "scene": _scene,
-    "gradients": _techniques(
-        "Gradients: what each technique costs, and the damage at seams",
-        *("wrong_mip_percent", "worst_lod_error", "seam_psnr_db", "off_seam_psnr_db"),
-    ),
-    "atlas": _techniques(
-        "Atlas addressing: what each technique costs, and what it misses",
-        *("wrong_texel_percent", "bleeding_percent", "worst_error_texels"),
-    ),
-    "lod": _lod,
-    "behaviour": _behaviour,
-}
+def _pareto(subject: Subject, figure: Pareto) -> Iterator[Chart]:
+    suite = subject.suite
+    metrics = _named(suite, figure.cost, figure.quality or (suite.quality.name if suite.quality else ""))
+    if len(metrics) < 2:
+        return
+    cost, quality = metrics
+    wanted = {
+        axis: value if value in suite.axes[axis] else suite.axes[axis][-1]
+        for axis, value in figure.preferred.items()
+        if axis in suite.axes
+    }
+    subject = _with(subject, lambda point: [point.params] * (wanted.items() <= point.params.items()))
+    if figure.depends_on:
+        scored = replace(subject, points=[replace(point, device=0) for point in subject.points if point.read(quality)])
+        subject = _with(scored, lambda point: [dict(point.setting([*figure.depends_on, SCORED_CHANNELS]))])
+    yield from pareto(subject, figure.name, figure.title, cost, quality, by_device=not figure.depends_on)

@@ -10,23 +10,31 @@ from vkbench.report.plots import style
 from vkbench.report.plots.data import Names, Point, grouped, is_number
 from vkbench.report.plots.lines import polar_range
 from vkbench.report.plots.style import Chart, Subject
+from vkbench.results.presentation import Curves
 
 MOST_PANELS = 6
 PANEL_INCHES = 4.2
 QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 
 
-def curves(subject: Subject) -> Iterator[Chart]:
-    names = Names(subject.points, subject.axes, always=subject.axes[:1])
+def curves(subject: Subject, declared: Sequence[Curves]) -> Iterator[Chart]:
+    def figure_of(members: list[Point]) -> Curves | None:
+        return next((each for each in declared if members[0].params.get(each.axis) in each.values), None)
+
+    suite = subject.suite.name
+    names = subject.names(subject.points, always=list(subject.suite.axes)[:1])
     cases = grouped(subject.points, lambda point: point.setting(names.axes)).values()
     measured = [members for members in cases if any(map(_series, members))]
-    for kind, facets in grouped(measured, _kind).items():
-        title = f"{subject.suite}: {kind.replace('-', ' ')}"
-        for page_name, page_title, page in style.paged(f"{subject.suite}-{kind}", title, facets, MOST_PANELS):
-            draw = partial(_draw, subject, page_title, names, page, kind == "anisotropy-by-angle")
-            if kind == "sample-positions":
-                draw = partial(_draw_positions, subject, page_title, [point for members in page for point in members])
-            yield Chart(page_name, page_title, draw, subject.suite)
+    for figure, facets in grouped(measured, figure_of).items():
+        name = figure.name if figure else "measured-curves"
+        title = f"{suite}: {name.replace('-', ' ')}"
+        for page_name, page_title, page in style.paged(f"{suite}-{name}", title, facets, MOST_PANELS):
+            if figure and figure.style == "positions":
+                points = [point for members in page for point in members]
+                draw = partial(_draw_positions, subject, page_title, points, figure.axis)
+            else:
+                draw = partial(_draw, subject, page_title, names, page, figure)
+            yield Chart(page_name, page_title, draw, suite)
 
 
 def _series(point: Point) -> dict[str, list[float]]:
@@ -37,15 +45,8 @@ def _series(point: Point) -> dict[str, list[float]]:
     return usable if length and len(usable) > 1 and next(iter(series)) in usable else {}
 
 
-def _kind(members: list[Point]) -> str:
-    abscissa, *others = next(filter(None, map(_series, members)))
-    about = " ".join([members[0].case.id, *others])
-    if others == ["x", "y"]:
-        return "sample-positions"
-    return "anisotropy-by-angle" if "angle" in abscissa and "aniso" in about else "measured-curves"
-
-
-def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Point]], polar: bool) -> Figure:
+def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Point]], declared: Curves | None) -> Figure:
+    polar, prefix = (declared.style == "polar", declared.prefix) if declared else (False, "")
     columns = min(len(facets), 2 if len(facets) == 4 else 3)
     points = [point for members in facets for point in members]
     height = -(-len(facets) // columns) * PANEL_INCHES + (0.8 if polar else 0)
@@ -68,7 +69,7 @@ def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Poin
                     panel.plot(drawn, values, color=look["color"], linestyle=style.DASHES[variant])
         keys = [
             style.key(
-                name.removeprefix("effective_anisotropy_").replace("_", " "),
+                name.removeprefix(prefix).replace("_", " "),
                 linestyle=style.DASHES[index % len(style.DASHES)],
             )
             for name, index in list(dashes.items())[: 2 * len(style.DASHES)]
@@ -88,10 +89,10 @@ def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Poin
     return figure
 
 
-def _draw_positions(subject: Subject, title: str, points: list[Point]) -> Figure:
-    """A pixel for each probe and sample count. Marks grow from device to device, since they mostly coincide."""
+def _draw_positions(subject: Subject, title: str, points: list[Point], axis: str) -> Figure:
+    """Draws a pixel for each value of `axis` and each count. Marks grow by device, since they mostly coincide."""
     samples = [
-        (f"{point.params.get('probe', '')} {count:g}x".strip(), point.device, x, y)
+        (f"{point.params.get(axis, '')} {count:g}x".strip(), point.device, x, y)
         for point in points
         if len(series := _series(point)) == 3
         for count, x, y in zip(*series.values(), strict=True)

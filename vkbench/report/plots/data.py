@@ -6,23 +6,26 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from vkbench.report import words
+from vkbench.results.presentation import TIME_NAME
 from vkbench.results.schema import FAILING, Case, Metric, Run, Value
-from vkbench.results.suite_results import chosen_sizes, fewer_channels, number, trusted_time
+from vkbench.results.suite_results import (
+    SuiteResults,
+    axes_holding,
+    chosen_sizes,
+    declaration,
+    fewer_channels,
+    number,
+    trusted_time,
+)
 from vkbench.texture.psnr import PSNR_CEILING_DB
 
-TIME = Metric("time", "ns", "lower", kind="time")
+TIME = Metric(TIME_NAME, "ns", "lower", kind="time")
 # An axis is named only where it departs from its usual value, if that covers this share of the cases.
 USUAL_SHARE = 0.6
 # Past this a number is no measurement, and would overflow an axis's arithmetic.
 LARGEST_DRAWN = 1e30
-# Axes whose values need no name before them.
-SELF_EVIDENT = ("format", "filter", "technique", "stage", "resolution", "target", "resolve", "probe", "case")
-SPECIAL_WORDS: dict[tuple[str, Value], str] = {
-    ("samples", 1): "no MSAA",
-    ("resolve", "none"): "",
-    ("derivatives", "none"): "",
-    ("derivatives", "implicit"): "",
-}
+# The param that stands for a case that has none.
+WHOLE_ID = "case"
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -65,19 +68,22 @@ def points_by_suite(runs: Sequence[Run]) -> dict[str, list[Point]]:
     points = []
     for device, run in enumerate(runs):
         # A case that did not run has no sizes, and takes those of its suite.
-        sizes = {(case.suite, axis): size for case in run.cases for axis, size in chosen_sizes(case).items()}
+        sizes = {(case.suite, axis): size for case in run.cases for axis, size in chosen_sizes(run, case).items()}
         for case in run.cases:
+            info = declaration(run, case)
+            implied = {(axis.name, axis.implied) for axis in info.axes}
             params = {
                 axis: sizes.get((case.suite, axis), value) if value == "auto" else value
                 for axis, value in case.params.items()
-            } or {"case": case.id}
+                if (axis, value) not in implied
+            } or {WHOLE_ID: case.id}
             params |= fewer_channels(run, case)
-            name = str(params.get("texture"))
-            if (texture := run.textures.get(name)) and texture.identity != first_textures[name].identity:
-                same_file = texture.sha256 == first_textures[name].sha256
-                params["texture"] = f"{name} ({texture.identity})" if same_file else f"{name}-{texture.sha256[:8]}"
-            info = run.suites.get(case.suite)
-            if info and info.workload_version != first_suites[case.suite].workload_version:
+            for axis in axes_holding(info, "texture"):
+                name = str(params.get(axis))
+                if (texture := run.textures.get(name)) and texture.identity != first_textures[name].identity:
+                    same_file = texture.sha256 == first_textures[name].sha256
+                    params[axis] = f"{name} ({texture.identity})" if same_file else f"{name}-{texture.sha256[:8]}"
+            if info.workload_version != first_suites.get(case.suite, info).workload_version:
                 params["workload_version"] = info.workload_version
             points.append(Point(device, case, params))
     return grouped(points, lambda point: point.case.suite)
@@ -101,8 +107,12 @@ def is_lossless(metric: Metric, value: float) -> bool:
 class Names:
     """Short labels for settings. What all or most of the points share goes in a note instead."""
 
-    def __init__(self, points: Sequence[Point], order: Iterable[str], always: Collection[str] = ()) -> None:
-        counts: dict[str, Counter[Value]] = {axis: Counter() for axis in order}
+    def __init__(
+        self, suite: SuiteResults, points: Sequence[Point], always: Collection[str] = (), first: Sequence[str] = ()
+    ) -> None:
+        """The axes in `always` are named even where they have their usual value. Those in `first` lead a label."""
+        self._suite = suite
+        counts: dict[str, Counter[Value]] = {axis: Counter() for axis in (*first, *suite.axes)}
         for point in points:
             for axis, value in point.params.items():
                 counts.setdefault(axis, Counter())[value] += 1
@@ -124,21 +134,18 @@ class Names:
 
     def label(self, setting: Setting, in_full: bool = False) -> str:
         shown = [(axis, value) for axis, value in setting if in_full or self._usual.get(axis) != value]
-        return ", ".join(filter(None, (_word(axis, value) for axis, value in shown)))
+        return ", ".join(filter(None, (self._word(axis, value) for axis, value in shown)))
+
+    def _word(self, axis: str, value: Value) -> str:
+        declared = self._suite.axis(axis)
+        label = "{}" if axis == WHOLE_ID else declared.label
+        return declared.labels.get(str(value), label.replace("{}", str(value)) or f"{axis}={value}")
 
     def note(self, axes: Iterable[str] = ()) -> str:
         """`axes` are those that were labelled in short."""
         shared = ", ".join(f"{axis}={value}" for axis, value in self.constants.items())
         usual = ", ".join(f"{axis}={self._usual[axis]}" for axis in axes if axis in self._usual)
         return " ".join(filter(None, (shared and f"{shared}.", usual and f"Unless stated, {usual}.")))
-
-
-def _word(axis: str, value: Value) -> str:
-    if (axis, value) in SPECIAL_WORDS:
-        return SPECIAL_WORDS[axis, value]
-    if isinstance(value, str):
-        return value if axis in SELF_EVIDENT else f"{axis}={value}"
-    return {"samples": f"{value}x MSAA", "anisotropy": f"{value}x aniso"}.get(axis, f"{axis}={value}")
 
 
 def axis_label(metric: Metric, unit_of_work: str, log: bool = False) -> str:

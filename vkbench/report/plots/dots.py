@@ -11,6 +11,7 @@ from vkbench.report.plots import style
 from vkbench.report.plots.data import Names, Point, Setting, axis_label, grouped
 from vkbench.report.plots.style import Chart, Scale, Subject
 from vkbench.results.schema import Metric
+from vkbench.results.suite_results import SCORED_CHANNELS, axes_holding
 
 MOST_ROWS = 90
 MOST_PANELS = 5
@@ -37,7 +38,7 @@ def dots(
     points = subject.points
     metrics = [metric for metric in metrics if any(point.read(metric) for point in points)] or metrics[:1]
     metrics = metrics[:MOST_PANELS]
-    names = Names(points, [*first, *subject.axes], always=first)
+    names = subject.names(points, always=first, first=first)
     across = [axis for axis in across if axis in names.axes]
     while across and len({point.setting(across) for point in points}) * len(metrics) > MOST_PANELS:
         across.pop()
@@ -45,11 +46,12 @@ def dots(
         _Panel(metric, setting) for metric in metrics for setting in grouped(points, lambda p: p.setting(across))
     ]
     down = names.without(*across)
-    rows = _in_order(_merged(grouped(points, lambda point: point.setting(down))), first)
+    together = [*first, *axes_holding(subject.suite.info, "texture"), SCORED_CHANNELS]
+    rows = _in_order(_merged(grouped(points, lambda point: point.setting(down))), together)
     devices = len({point.device for point in points})
     for page_name, page_title, page in style.paged(name, title, rows, min(MOST_ROWS, MOST_DOTS_DOWN // devices)):
         yield Chart(
-            page_name, page_title, partial(_draw, subject, page_title, names, down, page, columns), subject.suite
+            page_name, page_title, partial(_draw, subject, page_title, names, down, page, columns), subject.suite.name
         )
 
 
@@ -68,9 +70,9 @@ def _merged(rows: dict[Setting, list[Point]]) -> dict[Setting, list[Point]]:
     return merged
 
 
-def _in_order(rows: dict[Setting, list[Point]], first: Sequence[str]) -> list[tuple[Setting, list[Point]]]:
-    """Rows that differ only in the leading axes stay together, since those are the ones to compare."""
-    blocks = grouped(rows.items(), lambda row: tuple(p for p in row[0] if p[0] not in (*first, "texture", "channels")))
+def _in_order(rows: dict[Setting, list[Point]], together: Sequence[str]) -> list[tuple[Setting, list[Point]]]:
+    """Rows that differ only in these axes stay together, since those are the ones to compare."""
+    blocks = grouped(rows.items(), lambda row: tuple(p for p in row[0] if p[0] not in together))
     return [row for block in blocks.values() for row in block]
 
 
@@ -115,7 +117,7 @@ def _draw(
         panel.grid(False, axis="y")
         panel.tick_params(axis="y", length=0)
         panel.tick_params(axis="x", labelsize=8, labeltop=len(rows) * len(devices) > 40)
-        panel.set_xlabel(style.text(axis_label(column.metric, subject.unit_of_work, scale.log), 32))
+        panel.set_xlabel(style.text(axis_label(column.metric, subject.suite.info.unit_of_work, scale.log), 32))
         panel.set_title(style.text(names.label(column.setting, in_full=True), 32))
     return figure
 

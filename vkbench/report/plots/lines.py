@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator
 
 from vkbench.report import words
 from vkbench.report.plots import style
-from vkbench.report.plots.data import Names, Point, Setting, axis_label, grouped, is_number
+from vkbench.report.plots.data import Point, Setting, axis_label, grouped, is_number
 from vkbench.report.plots.style import Chart, Scale, Subject
 from vkbench.results.schema import Metric, Value
 
@@ -29,7 +29,7 @@ def lines(
     variants = list(dict.fromkeys(point.params.get(dashed) for point in points))
     if not 1 < len(variants) <= len(style.DASHES):
         dashed, variants = "", [None]
-    rest = Names(points, subject.axes).without(along, dashed)
+    rest = subject.names(points).without(along, dashed)
     facets = [
         members
         for members in grouped(points, lambda point: point.setting(rest)).values()
@@ -37,7 +37,7 @@ def lines(
     ]
     for page_name, page_title, page in style.paged(name, title, facets, MOST_PANELS):
         draw = partial(_draw, subject, page_title, page, metric, along, dashed, variants, polar)
-        yield Chart(page_name, page_title, draw, subject.suite)
+        yield Chart(page_name, page_title, draw, subject.suite.name)
 
 
 def _draw(
@@ -51,7 +51,7 @@ def _draw(
     polar: bool,
 ) -> Figure:
     points = [point for members in facets for point in members]
-    names = Names(points, subject.axes)
+    names = subject.names(points)
     rest = names.without(along, dashed)
     keys = subject.legend(points) + style.status_keys(point for point in points if not point.read(metric))
     if dashed:
@@ -62,7 +62,7 @@ def _draw(
     height = -(-len(facets) // columns) * (PANEL_INCHES[1] + 0.9 * polar) + (1.0 if len(facets) < 3 else 0.3)
     notes = [names.note(), *(["Bars are 95% intervals.", subject.caution] if metric.kind == "time" else [])]
     scale = Scale(metric, (point.read(metric) for point in points), log=False if polar else None)
-    label = axis_label(metric, subject.unit_of_work, scale.log)
+    label = axis_label(metric, subject.suite.info.unit_of_work, scale.log)
     figure = style.page(columns * PANEL_INCHES[0] + 0.6, height, title, [*notes, f"Radius: {label}." * polar], keys)
     places = sorted({float(point.params[along]) for point in points})
     panels = style.panels(figure, len(facets), columns, projection="polar" if polar else None)

@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 
 from vkbench.report import words
 from vkbench.report.plots import style
-from vkbench.report.plots.data import Names, Point, Reading, axis_label, grouped
+from vkbench.report.plots.data import Point, Reading, axis_label, grouped
 from vkbench.report.plots.style import Chart, Scale, Subject
-from vkbench.results.advice import CONDITIONS
 from vkbench.results.schema import Metric
 
 MOST_PANELS = 6
@@ -29,8 +28,8 @@ def pareto(
     subject: Subject, name: str, title: str, cost: Metric, quality: Metric, by_device: bool = True
 ) -> Iterator[Chart]:
     """A panel for each device and condition. Without `by_device`, the points must be the same on any device."""
-    names = Names(subject.points, subject.axes)
-    conditions = [axis for axis in names.axes if axis in CONDITIONS]
+    names = subject.names(subject.points)
+    conditions = [axis for axis in names.axes if axis in subject.suite.conditions]
     groups = grouped(subject.points, lambda point: (point.setting(conditions), point.device * by_device))
     order = {setting: index for index, (setting, _) in reversed(list(enumerate(groups)))}
     facets = [
@@ -40,7 +39,7 @@ def pareto(
     ]
     for page_name, page_title, page in style.paged(name, title, facets, MOST_PANELS):
         draw = partial(_draw, subject, page_title, page, cost, quality, by_device)
-        yield Chart(page_name, page_title, draw, subject.suite)
+        yield Chart(page_name, page_title, draw, subject.suite.name)
 
 
 def _dots(points: list[Point], cost: Metric, quality: Metric, by_device: bool) -> list[_Dot]:
@@ -65,16 +64,19 @@ def _draw(
     subject: Subject, title: str, facets: Sequence[list[Point]], cost: Metric, quality: Metric, by_device: bool
 ) -> Figure:
     points = [point for members in facets for point in members]
-    leading = [axis for axis in ("technique", "format") if axis in subject.axes][:1]
-    names = Names(points, subject.axes, always=leading if len(Names(points, ()).axes) < 4 else ())
-    conditions = [axis for axis in names.axes if axis in CONDITIONS]
+    leading = [subject.suite.info.subject]
+    names = subject.names(points, always=leading if len(subject.names(points).axes) < 4 else ())
+    conditions = [axis for axis in names.axes if axis in subject.suite.conditions]
     settings = names.without(*conditions)
     clouds = [_dots(members, cost, quality, by_device) for members in facets]
-    fronts = [_front(dots, quality) for dots in clouds]
+    fronts = [
+        _front([dot for dot in dots if not subject.suite.why_not_recommended(dot.point.params)], quality)
+        for dots in clouds
+    ]
     named = [
         [
             (dot, style.text(names.label(dot.point.setting(settings)) or "as stated above"))
-            for dot in (dots if len(dots) <= MOST_NAMED else front[:: -(-len(front) // MOST_NAMED)])
+            for dot in (dots if len(dots) <= MOST_NAMED else front[:: -(-len(front) // MOST_NAMED) or 1])
         ]
         for dots, front in zip(clouds, fronts, strict=True)
     ]
@@ -105,8 +107,8 @@ def _draw(
         left_out = len(members) - len(dots)
         heading.append(f"{words.counted(left_out, 'case')} not ok, not drawn" if left_out and by_device else "")
         panel.set_title(style.text("; ".join(filter(None, heading)), 60), loc="left")
-        panel.set_xlabel(style.text(axis_label(cost, subject.unit_of_work, along.log), 50))
-        panel.set_ylabel(style.text(axis_label(quality, subject.unit_of_work, up.log), 40))
+        panel.set_xlabel(style.text(axis_label(cost, subject.suite.info.unit_of_work, along.log), 50))
+        panel.set_ylabel(style.text(axis_label(quality, subject.suite.info.unit_of_work, up.log), 40))
     return figure
 
 

@@ -3,7 +3,7 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from math import log10
 from typing import Any, Literal
@@ -15,8 +15,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from vkbench.report import words
-from vkbench.report.plots.data import Point, Reading, is_lossless
+from vkbench.report.plots.data import Names, Point, Reading, is_lossless
 from vkbench.results.schema import Metric
+from vkbench.results.suite_results import SuiteResults
 
 # Okabe and Ito's palette for colour-blind readers, with grey for its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#808080")
@@ -73,12 +74,13 @@ class Chart:
 class Subject:
     """One suite's points, and what every figure of them says."""
 
-    suite: str
-    unit_of_work: str
-    axes: Sequence[str]
+    suite: SuiteResults
     devices: Sequence[str]
     points: Sequence[Point]
     caution: str = ""
+
+    def names(self, points: Sequence[Point], always: Collection[str] = (), first: Sequence[str] = ()) -> Names:
+        return Names(self.suite, points, always, first)
 
     def legend(self, points: Iterable[Point]) -> list[Line2D]:
         return [

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from vkbench.gpu import faults
 from vkbench.gpu.device import Scope
+from vkbench.results.presentation import Curves, Statements
 from vkbench.results.schema import Metric
 from vkbench.suites import axes
-from vkbench.suites.base import Bench, Params, Suite, Trial, Workload
+from vkbench.suites.base import Bench, Params, Suite, Workload
 from vkbench.suites.behaviour import decoding, filters, multisampling
-from vkbench.suites.multisampling.faults import RESOLVE_TAKES_ONE, SAMPLES_MASKED
+from vkbench.suites.behaviour.trials import TRIALS
+from vkbench.workloads.multisample.frame import FRAME_NEEDS
 
 PROBES: dict[str, Callable[[Scope], Workload]] = {
     "texel-weights": filters.TexelWeights,
@@ -19,8 +20,8 @@ PROBES: dict[str, Callable[[Scope], Workload]] = {
     "bc1-interpolation": decoding.Bc1Interpolation,
     "astc-precision": decoding.AstcPrecision,
     "fresh-compressed-image": decoding.FreshCompressedImage,
-    "sample-positions": multisampling.SamplePositions,
-    "depth-positions": multisampling.DepthPositions,
+    "sample-positions": multisampling.SamplePositionsProbe,
+    "depth-positions": multisampling.DepthPositionsProbe,
     "resolve-space": multisampling.ResolveSpace,
 }
 
@@ -34,7 +35,7 @@ class BehaviourSuite(Suite):
     description = "What the device really does: precision, LOD, anisotropy, decoding and sample positions"
     workload_version = 2
     unit_of_work = "one run of the probe"
-    axes = (axes.Axis("probe", "What is measured", axes.one_of(*PROBES), tuple(PROBES)),)
+    axes = (axes.Axis("probe", "What is measured", axes.one_of(*PROBES), tuple(PROBES), label="{}"),)
     metrics = (
         Metric("finding", "", None, "The measurement, in words"),
         _figure("texel_weight_bits", "bit", "Steps seen between two texels"),
@@ -52,17 +53,14 @@ class BehaviourSuite(Suite):
         _figure("position_error", "pixel", "Largest distance of a sample from its standard position, along an axis"),
         *(_figure(f"{path}_space", "", f"Where the {path} resolve averages sRGB") for path in multisampling.PATHS),
     )
-    trials = (
-        Trial(faults.FILTER_IGNORED, {"probe": "texel-weights"}),
-        Trial(faults.MIP_MODE_IGNORED, {"probe": "mip-weights"}),
-        Trial(faults.MIP_MODE_IGNORED, {"probe": "trilinear-curve"}),
-        Trial(faults.lod_bias(0.25), {"probe": "lod-by-angle"}),
-        Trial(faults.anisotropy_capped(8), {"probe": "anisotropy-by-angle"}),
-        Trial(faults.CHANNELS_SWAPPED, {"probe": "bc1-interpolation"}),
-        Trial(faults.HALF_THE_WORK, {"probe": "astc-precision"}),
-        Trial(SAMPLES_MASKED, {"probe": "sample-positions"}),
-        Trial(RESOLVE_TAKES_ONE, {"probe": "resolve-space"}),
+    needs = FRAME_NEEDS
+    # A probe's time means nothing, so only the measured curves are drawn.
+    figures = (
+        Curves("anisotropy-by-angle", "probe", ("anisotropy-by-angle",), "polar", prefix="effective_anisotropy_"),
+        Curves("sample-positions", "probe", ("sample-positions", "depth-positions"), "positions"),
     )
+    findings = (Statements("finding"),)
+    trials = TRIALS
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
         return PROBES[params["probe"]](scope)

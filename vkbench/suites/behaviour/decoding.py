@@ -9,18 +9,18 @@ from vkbench.format_support import can_sample
 from vkbench.gpu.device import Scope
 from vkbench.gpu.meter import Pass, Replica
 from vkbench.gpu.resources import sampler
-from vkbench.gpu.transfer import upload_texture
+from vkbench.gpu.transfer import force_decompression, upload_layers
 from vkbench.reference import probe_textures
 from vkbench.reference.probe_textures import NOISE_SIDE
 from vkbench.suites.base import Outcome, Workload
 from vkbench.suites.behaviour.quads import QuadProbe
 from vkbench.suites.checks import Check
-from vkbench.suites.lookups import Kernel, Mode, Walk, look_up, show_to_a_draw, sums_of
-from vkbench.suites.sampler_probes import judge_sampler
 from vkbench.texture.decode import decode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
+from vkbench.workloads.sampling.kernel import Kernel, Mode, Walk, look_up, sums_of
+from vkbench.workloads.sampling.probes import sampler_checker
 
 NEAREST = SamplerState("nearest")
 ALL_FOUR_INDICES = 0xE4E4E4E4
@@ -65,7 +65,7 @@ class AstcPrecision(_EveryTexel):
 
 
 class FreshCompressedImage(Workload):
-    """Every other case shows a compressed image to a draw before compute reads it. This one looks first."""
+    """Reads a new compressed image from a compute shader without the draw that uploading usually adds."""
 
     def __init__(self, scope: Scope) -> None:
         gpu = scope.gpu
@@ -73,15 +73,15 @@ class FreshCompressedImage(Workload):
         if not formats:
             raise UnsupportedError("the device has no compressed format")
         handle = sampler(scope, NEAREST)
-        self._judges = [judge_sampler(gpu, format, "compute", NEAREST, handle) for format in formats]
+        self._checkers = [sampler_checker(gpu, format, "compute", NEAREST, handle) for format in formats]
         self._probes = [probe_textures.noise(format) for format in formats]
-        images = [upload_texture(scope, probe.texture) for probe in self._probes]
+        images = [upload_layers(scope, [probe.texture], 1, decompress=False) for probe in self._probes]
         texel, size = 1 / NOISE_SIDE, (NOISE_SIDE, NOISE_SIDE)
         self._walk = Walk((texel / 2, texel / 2), (texel, 0), (0, texel))
         self._fresh = look_up(gpu, "compute", handle, [(Mode.EXPLICIT_LOD, each, self._walk) for each in images], size)
 
         for image in images:
-            show_to_a_draw(image, handle)
+            force_decompression(image)
         self._images, self._sampler = images, handle
         self.passes, self.outputs = self.replica(scope)
 
@@ -91,8 +91,8 @@ class FreshCompressedImage(Workload):
         return Replica([Pass("lookups", lambda commands, _repeat: kernel.record(commands, walks))], [kernel.output])
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
-        expectation = self._judges[0].expectation
-        walks = [(Mode.EXPLICIT_LOD, probe.envelope, self._walk) for probe in self._probes]
+        expectation = self._checkers[0].expectation
+        walks = [(Mode.EXPLICIT_LOD, probe.texel_ranges, self._walk) for probe in self._probes]
         fresh = [
             expectation.check("before a draw", self._fresh[index : index + 1], [walk])
             for index, walk in enumerate(walks)
@@ -108,4 +108,4 @@ class FreshCompressedImage(Workload):
         sums = sums_of(outputs[0].view(np.uint32).reshape(self._fresh.shape))
         checks = [expectation.check("timed output", sums, walks), before]
         finding = "wrong from compute until a draw has bound it" if wrong else "right from compute at once"
-        return Outcome([*checks, *self._judges[0].checks()], {"finding": finding, "needs_a_draw": bool(wrong)})
+        return Outcome([*checks, *self._checkers[0].checks()], {"finding": finding, "needs_a_draw": bool(wrong)})

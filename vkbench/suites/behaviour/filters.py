@@ -11,11 +11,12 @@ from vkbench.reference.probe_textures import RULER_SIDE
 from vkbench.suites.base import Outcome
 from vkbench.suites.behaviour.quads import QuadProbe
 from vkbench.suites.checks import Check
-from vkbench.suites.sampler_probes import MOST_ANISOTROPY, footprint
 from vkbench.texture.encode import encode_levels
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
+from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY
+from vkbench.workloads.sampling.kernel import footprint
 
 HALF_FLOATS = FORMATS["R16G16B16A16_SFLOAT"]
 # As many as a half float can tell apart between 0 and 1.

@@ -19,11 +19,11 @@ from vkbench.gpu.transfer import upload_buffer
 from vkbench.reference.raster import STANDARD_POSITIONS, Polygons, snapping_reach
 from vkbench.suites.base import Metrics, Outcome, Workload
 from vkbench.suites.checks import Check
-from vkbench.suites.multisampling.checks import allowed_means
-from vkbench.suites.multisampling.frame import VERTEX_ATTRIBUTES, Frame, depth_format, vertices
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.srgb import linear_to_srgb
+from vkbench.workloads.multisample.checks import allowed_means
+from vkbench.workloads.multisample.frame import VERTEX_ATTRIBUTES, Frame, depth_format, vertices
 
 LENGTH, MARGIN = 128, 4
 SIZE = (LENGTH, LENGTH + MARGIN)
@@ -66,14 +66,16 @@ class _Slivers(Workload):
 
     def draw(self, commands: Commands, target: Target, area: Rectangle) -> None:
         raster = Raster(VERTEX_ATTRIBUTES)
-        pipeline = graphics_pipeline(self._scope.gpu, target, "shapes.vert", "shapes.frag", (), (False,), raster)
+        pipeline = graphics_pipeline(
+            self._scope.gpu, target, "multisample/shapes.vert", "multisample/shapes.frag", (), (False,), raster
+        )
         with commands.render(target, area=area):
             commands.bind(Bound(self._scope, pipeline))
             commands.geometry(self._vertices)
             commands.draw(3 * len(self.triangles.shades))
 
 
-class SamplePositions(_Slivers):
+class SamplePositionsProbe(_Slivers):
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
         self._device = scope.gpu.info
@@ -96,7 +98,7 @@ class SamplePositions(_Slivers):
             masks.append(Image(scope, R32_UINT, *SIZE, ("color", "transfer_src", "transfer_dst")))
             target = Target(scope, masks[-1], load="DONT_CARE")
             pipeline = graphics_pipeline(
-                scope.gpu, target, "fullscreen.vert", "sample_mask.frag", ("texture",), (count,)
+                scope.gpu, target, "fullscreen.vert", "behaviour/sample_mask.frag", ("texture",), (count,)
             )
             reader = Bound(scope, pipeline, [(color.view(), self._nearest)])
             passes.append(Pass("probe", partial(self._record, samples, target, reader)))
@@ -132,7 +134,7 @@ class SamplePositions(_Slivers):
         return Outcome([Check("positions", failure)], {"finding": finding, "position_error": error}, series=series)
 
 
-class DepthPositions(SamplePositions):
+class DepthPositionsProbe(SamplePositionsProbe):
     """On a driver with this bug, the `msaa` suite's triangles slope along y alone, so that it can still be timed."""
 
     triangles = Polygons(CROSSING_PLANES, np.array([1, 0, 0]))
@@ -148,7 +150,7 @@ class DepthPositions(SamplePositions):
 class ResolveSpace(_Slivers):
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
-        by_shader = "shaderStorageImageWriteWithoutFormat" in scope.gpu.info.features
+        by_shader = scope.gpu.has("shaderStorageImageWriteWithoutFormat")
         self._paths = [path for path in PATHS if path != "shader" or by_shader]
         self.passes, self.outputs = self.replica(scope)
 

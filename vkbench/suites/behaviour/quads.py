@@ -11,13 +11,13 @@ from vkbench.gpu.meter import Pass, Replica
 from vkbench.gpu.pipelines import Bound, Target, graphics_pipeline
 from vkbench.gpu.resources import Image, sampler
 from vkbench.gpu.transfer import require_sampling, upload_texture
-from vkbench.reference.bounds import bounds, envelope
+from vkbench.reference.sampler_range import legal_range, texel_ranges
 from vkbench.suites.base import Outcome, Workload
 from vkbench.suites.checks import Check, within
-from vkbench.suites.sampler_probes import judge_sampler
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
+from vkbench.workloads.sampling.probes import sampler_checker
 
 FLOATS = FORMATS["R32G32B32A32_SFLOAT"]
 
@@ -43,14 +43,14 @@ class QuadProbe(Workload):
         handle = sampler(scope, state)
         nearest = sampler(scope, SamplerState("nearest"))
         self._inputs = [(upload_texture(scope, texture).view(), handle), (upload_texture(scope, table).view(), nearest)]
-        self._judge = judge_sampler(scope.gpu, texture.format, "fragment", state, handle)
+        self._checker = sampler_checker(scope.gpu, texture.format, "fragment", state, handle)
         self.passes, self.outputs = self.replica(scope)
 
     def replica(self, scope: Scope) -> Replica:
         rows, columns = self._quads.shape[:2]
         frame = Image(scope, FLOATS, 2 * columns, 2 * rows, ("color", "transfer_src", "transfer_dst"))
         target = Target(scope, frame, load="DONT_CARE")
-        shaders = ("fullscreen.vert", "quad_lookups.frag")
+        shaders = ("fullscreen.vert", "behaviour/quad_lookups.frag")
         pipeline = graphics_pipeline(scope.gpu, target, *shaders, ("texture",) * 2, (self._implicit,))
         bound = Bound(scope, pipeline, self._inputs)
 
@@ -70,13 +70,13 @@ class QuadProbe(Workload):
         pixels = outputs[0].view(np.float32).reshape(*quads.shape[:2], 4)
         rows, columns = np.indices(quads.shape[:2])[..., None] & 1
         uv = quads[:, :, 0] + columns * quads[:, :, 2] + rows * quads[:, :, 3]
-        probes = self._judge.checks()
-        image, expectation = envelope(self._texture), self._judge.expectation
+        probes = self._checker.checks()
+        image, expectation = texel_ranges(self._texture), self._checker.expectation
 
         def held(name: str, any_degree: bool) -> Check:
             gradients = quads[:, :, 2:] if self._implicit else None
-            band = replace(expectation, any_degree=any_degree).band(quads[:, :, 1, 0], gradients, image.size)
-            return within(name, pixels, *bounds(image, expectation.state, expectation.precision, uv, band))
+            lod_range = replace(expectation, any_degree=any_degree).lod_range(quads[:, :, 1, 0], gradients, image.size)
+            return within(name, pixels, *legal_range(image, expectation.state, expectation.precision, uv, lod_range))
 
         anisotropic = expectation.state.anisotropy > 1
         outcome = self.measure(np.nan_to_num(pixels))

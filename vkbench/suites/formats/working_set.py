@@ -8,7 +8,8 @@ from vkbench.device_info import DeviceInfo
 from vkbench.errors import InputError, unknown
 from vkbench.gpu.resources import largest_allocation
 from vkbench.results.schema import Value
-from vkbench.suites import axes, sampling
+from vkbench.suites import axes
+from vkbench.workloads.sampling.workload import largest_grid_side
 
 # 16 KiB as RGBA8, which the smallest first-level texture caches hold.
 CACHE_TEXELS = 2**12
@@ -63,7 +64,7 @@ def layout(working_set: Value, texel_bytes: float, device: DeviceInfo, quick: bo
     else:
         texels = CACHE_TEXELS if working_set == "cache" else int(working_set)
     most_layers = min(MOST_LAYERS, device.limit("maxImageArrayLayers"))
-    side = min(max(sampling.largest_grid_side(device), side_for(ceil(texels / most_layers))), LARGEST_LAYER_SIDE)
+    side = min(max(largest_grid_side(device), side_for(ceil(texels / most_layers))), LARGEST_LAYER_SIDE)
     if texels <= side * side:
         return Layout(side_for(texels), round(texels / side_for(texels)), 1)
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vkbench.reference import lod_selection
-from vkbench.reference.lod_coverage import BACKGROUND, DITHER, coverage
-from vkbench.reference.lod_scene import INSTANCE_BITS, MOST_LEVELS, Mesh, View
-from vkbench.reference.lod_selection import FULL_FADE, INSTANCE_MASK, Groups, Technique
 from vkbench.suites.checks import Check
+from vkbench.suites.lod import selection
+from vkbench.suites.lod.coverage import BACKGROUND, DITHER, coverage
+from vkbench.suites.lod.scene import INSTANCE_BITS, MOST_LEVELS, Mesh, View
+from vkbench.suites.lod.selection import FULL_FADE, INSTANCE_MASK, Groups, Technique
 
 # The background, the levels from red to violet, and magenta for anything else.
 LEVEL_COLORS = np.array(
@@ -30,7 +30,7 @@ def _shown(word: int) -> str:
 
 
 @dataclass(frozen=True)
-class Judge:
+class Checker:
     instances: np.ndarray
     mesh: Mesh
     view: View
@@ -55,17 +55,17 @@ class Judge:
         total, last = len(self.instances), int((groups.entries & INSTANCE_MASK).max(initial=0))
         if last >= total:
             return Check("entries", f"an entry names instance {last}, and there are only {total}")
-        choices = lod_selection.ungrouped(groups, total)
+        choices = selection.ungrouped(groups, total)
         if repeated := len(groups.entries) - np.count_nonzero(choices):
             return Check("entries", f"{repeated} of {len(groups.entries)} entries list an instance once too often")
 
         differing = np.flatnonzero(choices.view(np.uint32) != exact.view(np.uint32))
         scene = self.instances[differing], self.mesh, self.view, self.technique
-        wrong = differing[~lod_selection.within_rounding(choices[differing], *scene)]
+        wrong = differing[~selection.within_rounding(choices[differing], *scene)]
         seen = {"checked": total, "wrong": len(wrong), "within_rounding": len(differing) - len(wrong)}
         if not len(wrong):
             return Check("entries", seen=seen)
-        got, wanted = (lod_selection.describe(table[wrong[0]]) for table in (choices, exact))
+        got, wanted = (selection.describe(table[wrong[0]]) for table in (choices, exact))
         failure = (
             f"{len(wrong)} of {total} instances are listed wrongly; the first, {wrong[0]}, has {got}, not {wanted}"
         )

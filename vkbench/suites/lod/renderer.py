@@ -7,19 +7,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from vkbench.gpu.commands import INDEXED_DRAW_BYTES, Commands, run_once, seconds_to_run
+from vkbench.gpu.commands import INDEXED_DRAW_BYTES, Commands, seconds_to_run
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.meter import Pass, draw_untimed
 from vkbench.gpu.pipelines import Bound, Raster, Target, compute_pipeline, graphics_pipeline
 from vkbench.gpu.resources import D32_SFLOAT, R32_UINT, Buffer, Image
-from vkbench.gpu.transfer import download, upload_buffer
-from vkbench.reference.lod_coverage import DITHER_SIDE
-from vkbench.reference.lod_scene import FADE_WIDTH, MOST_LEVELS, Mesh, View
-from vkbench.reference.lod_selection import FULL_FADE, Technique
-from vkbench.suites.splitting import largest_part, overhead_of, refuse_if_endless
+from vkbench.gpu.transfer import run_and_download, upload_buffer
+from vkbench.suites.lod.coverage import DITHER_SIDE
+from vkbench.suites.lod.scene import FADE_WIDTH, MOST_LEVELS, Mesh, View
+from vkbench.suites.lod.selection import FULL_FADE, Technique
 from vkbench.texture.formats import FORMATS
+from vkbench.workloads.splitting import largest_part, overhead_of, refuse_if_endless
 
-# As in lod_lists.glsl.
+# As in lod/lists.glsl.
 CHUNK = 1024
 LEVEL_LAYOUT = "=8f2I8x"
 SELECT_PUSH = struct.Struct("=28f3I")
@@ -57,9 +57,9 @@ class Selector:
         self.draws = Buffer(scope, INDEXED_DRAW_BYTES * field.mesh.levels * parts)
         self._tally = Buffer(scope, 4 * (MOST_LEVELS + chunks * (1 + MOST_LEVELS)))
         lists = [field.levels, self._tally, Buffer(scope, 4 * 2 * CHUNK * chunks)]
-        select = compute_pipeline(gpu, "lod_select.comp", ("buffer",) * 4, (orthographic, *technique))
+        select = compute_pipeline(gpu, "lod/select.comp", ("buffer",) * 4, (orthographic, *technique))
         self._select = Bound(scope, select, [*lists, field.instances])
-        group = compute_pipeline(gpu, "lod_group.comp", ("buffer",) * 5)
+        group = compute_pipeline(gpu, "lod/group.comp", ("buffer",) * 5)
         self._group = Bound(scope, group, [*lists, self.entries, self.draws])
 
     def passes(self, view: View, count: int) -> list[Pass]:
@@ -100,7 +100,7 @@ class Painter:
             self._targets += [Target(scope, self.frame, depth, load="LOAD", store_depth=True)] * (selector.parts - 1)
         constants = (selector.technique.fades, lit)
         pipeline = graphics_pipeline(
-            scope.gpu, self._targets[0], "lod.vert", "lod.frag", ("buffer", "buffer"), constants, Raster((3,))
+            scope.gpu, self._targets[0], "lod/lod.vert", "lod/lod.frag", ("buffer", "buffer"), constants, Raster((3,))
         )
         self._bound = Bound(scope, pipeline, [selector.field.instances, selector.entries])
 
@@ -145,9 +145,13 @@ def dither_tiles(gpu: Gpu) -> np.ndarray:
         size = FULL_FADE * DITHER_SIDE, DITHER_SIDE
         frame = Image(scope, FORMATS["R8G8B8A8_UNORM"], *size, ("color", "transfer_src"))
         target = Target(scope, frame)
-        pipeline = graphics_pipeline(gpu, target, "fullscreen.vert", "lod_dither.frag", raster=Raster(blend="add"))
-        with run_once(gpu) as commands, commands.render(target):
-            for side in (1, -1):
-                commands.bind(Bound(scope, pipeline), struct.pack("=i", side))
-                commands.draw(3)
-        return download(gpu, frame).reshape(DITHER_SIDE, FULL_FADE, DITHER_SIDE, 4).swapaxes(0, 1)[..., :2]
+        pipeline = graphics_pipeline(gpu, target, "fullscreen.vert", "lod/dither.frag", raster=Raster(blend="add"))
+
+        def draw(commands: Commands) -> None:
+            with commands.render(target):
+                for side in (1, -1):
+                    commands.bind(Bound(scope, pipeline), struct.pack("=i", side))
+                    commands.draw(3)
+
+        tiles = run_and_download(gpu, [draw], frame).reshape(DITHER_SIDE, FULL_FADE, DITHER_SIDE, 4)
+        return tiles.swapaxes(0, 1)[..., :2]

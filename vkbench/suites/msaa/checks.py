@@ -7,9 +7,9 @@ import numpy as np
 from vkbench.reference.resolve import Samples, resolved_depth, stored_values, to_stored
 from vkbench.suites.checks import Check, within
 from vkbench.suites.msaa.pattern import FENCE, TILE, Pattern, fence_alpha
-from vkbench.suites.multisampling.checks import Picked, Sampling, allowed_means, judge_resolve
 from vkbench.texture.formats import Format
 from vkbench.texture.texels import decode_srgb
+from vkbench.workloads.multisample.checks import CheckedPixels, SampleLocations, allowed_means, check_resolve
 
 # A coverage read back from a colour is off by the colour's rounding: two steps of the coarsest channel, 5 bits.
 COVERAGE_ROUNDING = 2 / 32
@@ -22,7 +22,7 @@ def _tiled(tile: np.ndarray, height: int, width: int) -> np.ndarray:
     return np.tile(tile, repeats)[:height, :width]
 
 
-def pick(format: Format, frame: np.ndarray) -> Picked:
+def distinct_pixels(format: Format, frame: np.ndarray) -> CheckedPixels:
     """The first tile and each pixel that differs from it: the rest share a verdict with one of those."""
     height, width = frame.shape[:2]
     words = frame.view(f"u{format.block_bytes}")[..., 0]
@@ -31,33 +31,39 @@ def pick(format: Format, frame: np.ndarray) -> Picked:
     rows, columns = np.divmod(np.flatnonzero(distinct), width)
     values = stored_values(format, words[rows, columns].view(np.uint8).reshape(1, len(rows), -1))[0]
     sites = np.arange(TILE * TILE, dtype=np.int32).reshape(TILE, TILE)
-    return Picked(format, frame, values, sites[rows % TILE, columns % TILE], lambda: _tiled(sites, height, width))
+    return CheckedPixels(
+        format, frame, values, sites[rows % TILE, columns % TILE], lambda: _tiled(sites, height, width)
+    )
 
 
-def judge_frame(pattern: Pattern, picked: Picked, sampling: Sampling, resolve: str, name: str = "frame") -> list[Check]:
-    def lapses() -> dict[str, Samples]:
+def check_frame(
+    pattern: Pattern, checked: CheckedPixels, locations: SampleLocations, resolve: str, name: str = "frame"
+) -> list[Check]:
+    def shortcuts() -> dict[str, Samples]:
         by_pixel = replace(pattern, shading="pixel")
-        return {"the device shaded once a pixel": by_pixel.samples(sampling)} if pattern.shading == "sample" else {}
+        return {"the device shaded once a pixel": by_pixel.samples(locations)} if pattern.shading == "sample" else {}
 
     if pattern.shading != "alpha-to-coverage":
-        return [judge_resolve(name, picked, pattern.samples, sampling, resolve, lapses)]
+        return [check_resolve(name, checked, pattern.samples, locations, resolve, shortcuts)]
     # The fence writes its own alpha, which is not the palette's.
-    check = judge_resolve(name, replace(picked, values=picked.values[:, :3]), pattern.samples, sampling, resolve)
-    if check.failure or len(sampling.positions) == 1:
+    check = check_resolve(name, replace(checked, values=checked.values[:, :3]), pattern.samples, locations, resolve)
+    if check.failure or len(locations.positions) == 1:
         return [check]
-    return [check, _coverage_follows_alpha(f"{name} coverage", pattern, picked, sampling, resolve)]
+    return [check, _coverage_follows_alpha(f"{name} coverage", pattern, checked, locations, resolve)]
 
 
-def _coverage_follows_alpha(name: str, pattern: Pattern, picked: Picked, sampling: Sampling, resolve: str) -> Check:
+def _coverage_follows_alpha(
+    name: str, pattern: Pattern, checked: CheckedPixels, locations: SampleLocations, resolve: str
+) -> Check:
     """Vulkan means coverage to be proportional to alpha, and lets it be dithered: so the mean is held to a sample."""
-    count, format = len(sampling.positions), picked.format
-    behind = replace(pattern, shading="pixel").samples(sampling)
-    index = behind.entries[picked.sites]
-    alpha, white = fence_alpha()[picked.sites], pattern.palette[FENCE]
+    count, format = len(locations.positions), checked.format
+    behind = replace(pattern, shading="pixel").samples(locations)
+    index = behind.entries[checked.sites]
+    alpha, white = fence_alpha()[checked.sites], pattern.palette[FENCE]
     plain = (index == index[:, :1]).all(axis=1) & (np.bitwise_count(index[:, 0]) == 1)
     usable = plain & (alpha > 0) & (alpha < 1) & (behind.low[index[:, 0], 0] < (1 - LEAST_CONTRAST) * white[0])
     alpha = alpha[usable]
-    stored = np.stack(np.broadcast_arrays(picked.values[usable], to_stored(format, behind.low[index[usable, 0]]), 0))
+    stored = np.stack(np.broadcast_arrays(checked.values[usable], to_stored(format, behind.low[index[usable, 0]]), 0))
     stored[2] = to_stored(format, white[None])
 
     error, partial = np.inf, 0.0
@@ -75,11 +81,11 @@ def _coverage_follows_alpha(name: str, pattern: Pattern, picked: Picked, samplin
     return Check(name, failure, "ineffective", {"checked": len(alpha), "largest_error": float(error)})
 
 
-def judge_depth(pattern: Pattern, depth: np.ndarray, sampling: Sampling, mode: str) -> Check:
+def check_depth(pattern: Pattern, depth: np.ndarray, locations: SampleLocations, mode: str) -> Check:
     """`depth` is float32 (rows, columns)."""
 
     def held_to(mode: str) -> Check:
-        bounds = resolved_depth(pattern.visible(sampling).depth, mode).reshape(TILE, TILE, 2)
+        bounds = resolved_depth(pattern.visible(locations).depth, mode).reshape(TILE, TILE, 2)
         low, high = (_tiled(bounds[..., side, None], *depth.shape) for side in range(2))
         return within("depth", depth[..., None], low, high)
 

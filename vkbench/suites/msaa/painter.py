@@ -9,7 +9,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.transfer import upload_buffer
 from vkbench.suites.msaa.pattern import FENCE, Pattern, fence, triangles
-from vkbench.suites.multisampling.frame import VERTEX_ATTRIBUTES, vertices
+from vkbench.workloads.multisample.frame import VERTEX_ATTRIBUTES, vertices
 
 
 class Painter:
@@ -27,10 +27,12 @@ class Painter:
         """Those of the triangles and of the fence."""
         gpu, by_sample = self._scope.gpu, self._pattern.shading == "sample"
         raster = Raster(VERTEX_ATTRIBUTES, sample_shading=by_sample)
-        solid = cut_out = graphics_pipeline(gpu, target, "shapes.vert", "shapes.frag", (), (by_sample,), raster)
+        solid = cut_out = graphics_pipeline(
+            gpu, target, "multisample/shapes.vert", "multisample/shapes.frag", (), (by_sample,), raster
+        )
         if self._pattern.shading == "alpha-to-coverage":
             raster = replace(raster, alpha_to_coverage=True)
-            cut_out = graphics_pipeline(gpu, target, "shapes.vert", "fence.frag", raster=raster)
+            cut_out = graphics_pipeline(gpu, target, "multisample/shapes.vert", "msaa/fence.frag", raster=raster)
         return Bound(self._scope, solid), Bound(self._scope, cut_out)
 
     def draw(self, commands: Commands, target: Target, area: Rectangle) -> None:

@@ -10,14 +10,14 @@ import numpy as np
 
 from vkbench.reference.raster import DEPTH_ERROR, SHADES, Polygons, Visible, pixel_grid, rasterise, shade_ranges
 from vkbench.reference.resolve import Samples
-from vkbench.suites.multisampling.checks import Sampling
+from vkbench.workloads.multisample.checks import SampleLocations
 
-# No power of two, so that the pattern does not line up with a GPU's own tiles. fence.frag has the same period.
+# No power of two, so that the pattern does not line up with a GPU's own tiles. msaa/fence.frag has the same period.
 TILE = 120
 # Cells along a side of the tile, each with one triangle, and a triangle's radius in cells.
 EDGES = {"sparse": (3, 0.75), "dense": (16, 1.1)}
 FENCE, FENCE_DEPTH = SHADES - 1, 0.0625
-# As in shapes.frag.
+# As in multisample/shapes.frag.
 STRIPE_WIDTH, STRIPE_GAIN = 7.5 / 16, (0.5, 0.5, 0.5, 1.0)
 # The background, six triangles and the fence. Any two differ widely in some channel, and none is the poison.
 PALETTE = np.array(
@@ -77,7 +77,7 @@ def fence(size: tuple[int, int]) -> Polygons:
 
 
 def fence_alpha() -> np.ndarray:
-    """What fence.frag gives for each pixel of the tile."""
+    """What msaa/fence.frag gives for each pixel of the tile."""
     x, y = pixel_grid(TILE, TILE).T
     from_wire = np.abs(np.stack([5 * x + 3 * y, 3 * x - 5 * y]) % TILE - TILE // 2).min(axis=0)
     return np.clip(12 - from_wire, 0, 8) / 8
@@ -102,9 +102,9 @@ class Pattern:
     def palette(self) -> np.ndarray:
         return PALETTE * np.array(HDR_GAIN, np.float32) if self.hdr else PALETTE
 
-    def visible(self, sampling: Sampling) -> Visible:
+    def visible(self, locations: SampleLocations) -> Visible:
         """For each pixel of the tile. Which samples a partial alpha covers is the implementation's choice."""
-        shades, depth = _visible(self.edges, self.slopes_along_x, sampling.positions.tobytes(), sampling.reach)
+        shades, depth = _visible(self.edges, self.slopes_along_x, locations.positions.tobytes(), locations.reach)
         if self.shading != "alpha-to-coverage":
             return Visible(shades, depth)
         alpha = fence_alpha()
@@ -115,13 +115,13 @@ class Pattern:
         depth[alpha == 1, :, 1] = FENCE_DEPTH + DEPTH_ERROR
         return Visible(shades, depth)
 
-    def samples(self, sampling: Sampling) -> Samples:
-        shades = self.visible(sampling).shades.astype(np.intp)
+    def samples(self, locations: SampleLocations) -> Samples:
+        shades = self.visible(locations).shades.astype(np.intp)
         low, high = shade_ranges(self.palette)
         if self.shading != "sample":
             return Samples(shades, low, high)
         striped = self.palette * STRIPE_GAIN
         striped[0] = self.palette[0]  # No shader runs for the background.
         striped_low, striped_high = shade_ranges(striped)
-        shades += len(low) * (sampling.positions[:, 0] < STRIPE_WIDTH)
+        shades += len(low) * (locations.positions[:, 0] < STRIPE_WIDTH)
         return Samples(shades, np.concatenate([low, striped_low]), np.concatenate([high, striped_high]))

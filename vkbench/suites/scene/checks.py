@@ -8,17 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from vkbench.reference.bounds import Envelope, bounds
-from vkbench.reference.floor import Projection, coordinates, quad_gradients
-from vkbench.reference.precision import Band, gradient_band
+from vkbench.reference.precision import LodRange, gradient_lod_range
 from vkbench.reference.raster import POSITION_ROUNDING, pixel_grid, rasterise, shade_ranges
 from vkbench.reference.resolve import Samples, resolved_bounds
-from vkbench.reference.scenery import FLOOR, PALETTE, is_edge, pixel_shades, scenery
+from vkbench.reference.sampler_range import TexelRanges, legal_range
 from vkbench.suites.checks import Check, within
-from vkbench.suites.multisampling.checks import Picked, Sampling, judge_resolve
-from vkbench.suites.sampler_probes import Expectation
+from vkbench.suites.scene.floor import Projection, coordinates, quad_gradients
 from vkbench.suites.scene.renderer import TARGET, Shading
+from vkbench.suites.scene.scenery import FLOOR, PALETTE, is_edge, pixel_shades, scenery
 from vkbench.texture.texels import to_float
+from vkbench.workloads.multisample.checks import CheckedPixels, SampleLocations, check_resolve
+from vkbench.workloads.sampling.expectation import Expectation
 
 CHECKED_FLOOR_PIXELS = 2048
 # Vulkan allows a division 2.5 units in the last place, and the products before it are rounded too.
@@ -35,26 +35,26 @@ def _ranges() -> tuple[np.ndarray, np.ndarray]:
 
 
 def floor_bounds(
-    view: Projection, image: Envelope, expectation: Expectation, pixels: np.ndarray
+    view: Projection, image: TexelRanges, expectation: Expectation, pixels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """What the sampler may return at (count, 2) pixels. Derivatives may come from either row and column of a quad."""
     texture_map = view.texture_map(image.size)
     uv = coordinates(texture_map, pixels + 0.5)
     gradients = np.stack([quad_gradients(texture_map, pixels, lane) for lane in pixel_grid(2, 2)])
-    low, high = expectation.band(0.0, gradients, image.size)
+    low, high = expectation.lod_range(0.0, gradients, image.size)
     if expectation.any_degree:
         # A filter that ignores its degree need not stop at 16x, and the far floor's footprints are much longer.
         unlimited = replace(expectation.state, anisotropy=UNLIMITED_DEGREE)
-        low = np.floor(gradient_band(gradients, image.size, unlimited, expectation.precision).low)
-    band = Band(low.min(axis=0), high.max(axis=0))
+        low = np.floor(gradient_lod_range(gradients, image.size, unlimited, expectation.precision).low)
+    lod_range = LodRange(low.min(axis=0), high.max(axis=0))
 
     widest = gradients[np.square(gradients * image.size).sum(axis=(2, 3)).argmax(axis=0), np.arange(len(pixels))]
     # Rounding in the shader's dot products acts as a small shift of the pixel.
     uv_error = np.abs(widest).sum(axis=1) * POSITION_ROUNDING * max(view.size) + np.abs(uv) * DIVISION_ROUNDING
-    return bounds(image, expectation.state, expectation.precision, uv, band, widest, uv_error)
+    return legal_range(image, expectation.state, expectation.precision, uv, lod_range, widest, uv_error)
 
 
-def judge_interiors(view: Projection, frame: np.ndarray) -> Check:
+def check_interiors(view: Projection, frame: np.ndarray) -> Check:
     """Of every pixel that lies within one thing. `frame` is uint8 (rows, columns, 4)."""
     shades = pixel_shades(view.camera, view.size)
     low, high = _ranges()
@@ -64,13 +64,13 @@ def judge_interiors(view: Projection, frame: np.ndarray) -> Check:
     return within("interiors", frame, least, most, ~is_edge(shades))
 
 
-def judge_edges_and_floor(
+def check_edges_and_floor(
     view: Projection,
     frame: np.ndarray,
-    image: Envelope,
+    image: TexelRanges,
     expectation: Expectation,
     shading: Shading,
-    sampling: Sampling,
+    locations: SampleLocations,
     resolve: str,
 ) -> Check:
     shades = pixel_shades(view.camera, view.size).reshape(-1)
@@ -83,8 +83,8 @@ def judge_edges_and_floor(
     floor_low[:, 3] = floor_high[:, 3] = PALETTE[FLOOR, 3]
     polygons, (low, high) = scenery(view), _ranges()
 
-    def samples_at(sampling: Sampling) -> Samples:
-        entries = rasterise(polygons, pixels, sampling.positions, sampling.reach).shades.astype(np.intp)
+    def samples_at(locations: SampleLocations) -> Samples:
+        entries = rasterise(polygons, pixels, locations.positions, locations.reach).shades.astype(np.intp)
         # A sample that may show the floor, where the floor's colour is known, gets an entry of its own.
         place, sample = np.nonzero(entries[textured_sites] & FLOOR_BIT)
         others = entries[textured_sites[place], sample] & ~FLOOR_BIT
@@ -99,5 +99,5 @@ def judge_edges_and_floor(
         sites[chosen] = np.arange(len(chosen))
         return sites.reshape(frame.shape[:2])
 
-    picked = Picked(TARGET, frame, to_float(frame.reshape(-1, 4)[chosen]), np.arange(len(chosen)), site_map)
-    return judge_resolve("edges and floor", picked, samples_at, sampling, resolve, textured_shades=FLOOR_BIT)
+    checked = CheckedPixels(TARGET, frame, to_float(frame.reshape(-1, 4)[chosen]), np.arange(len(chosen)), site_map)
+    return check_resolve("edges and floor", checked, samples_at, locations, resolve, textured_shades=FLOOR_BIT)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from vkbench import reference
 from vkbench.cache import cached_array, digest
-from vkbench.reference import frame_metrics
-from vkbench.reference.floor import Camera, Projection
-from vkbench.reference.floor_maps import false_color, floor_lookups
+from vkbench.jit import sources_digest
 from vkbench.reference.raster import pixel_grid
 from vkbench.reference.sampler import Pyramid, pyramid
-from vkbench.reference.scenery import FLOOR, is_edge, pixel_shades
-from vkbench.reference.truth import ground_truth
+from vkbench.suites.scene import frame_metrics
+from vkbench.suites.scene.floor import Camera, Projection
+from vkbench.suites.scene.floor_maps import false_color, floor_lookups
+from vkbench.suites.scene.scenery import FLOOR, is_edge, pixel_shades
+from vkbench.suites.scene.truth import ground_truth
 from vkbench.texture.image import Texture
 from vkbench.texture.revision import revision
 from vkbench.texture.sampler_state import SamplerState
@@ -29,13 +29,11 @@ CAMERAS = tuple(replace(Camera(position=0.6), pan=pan) for pan in ((0.0, 0.0), (
 ERROR_MAP_GAIN = 4
 # Taps change smoothly over the floor, so their mean is taken on a lattice with about this many rows.
 TAP_LATTICE_ROWS = 90
-TRUTH_MODULES = ("floor", "raster", "sampler", "scenery", "truth", "vector")
 
 
 @cache
 def _truth_revision() -> str:
-    folder = Path(reference.__file__).parent
-    return digest([revision(), *((folder / f"{name}.py").read_bytes() for name in TRUTH_MODULES)])
+    return digest([revision(), sources_digest(Path(__file__).with_name("truth.py"))])
 
 
 def _truth_key(source: Source, top_level: int, camera: Camera, size: tuple[int, int]) -> list[object]:

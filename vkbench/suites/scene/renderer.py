@@ -13,16 +13,16 @@ from vkbench.gpu.meter import Pass, draw_untimed
 from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.resources import Use, sampler
 from vkbench.gpu.transfer import require_sampling, upload_buffer, upload_texture
-from vkbench.reference.floor import LEAST_DIP, Camera, Projection
-from vkbench.reference.scenery import FLOOR, PALETTE, POST, SKY, WIRE, scenery
 from vkbench.suites.base import Params
-from vkbench.suites.multisampling.frame import VERTEX_ATTRIBUTES, Draw, Frame, vertices
-from vkbench.suites.splitting import frame_areas
+from vkbench.suites.scene.floor import LEAST_DIP, Camera, Projection
+from vkbench.suites.scene.scenery import FLOOR, PALETTE, POST, SKY, WIRE, scenery
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import Texture
 from vkbench.texture.roles import Role, signal_from_stored
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.srgb import srgb_to_linear
+from vkbench.workloads.multisample.frame import VERTEX_ATTRIBUTES, Draw, Frame, vertices
+from vkbench.workloads.splitting import frame_areas
 
 TARGET = FORMATS["R8G8B8A8_SRGB"]
 
@@ -40,7 +40,7 @@ class Settings:
 
 
 class Shading(NamedTuple):
-    """How scene_floor.frag turns what the sampler returns into linear light. It never reverses an order."""
+    """How scene/floor.frag turns what the sampler returns into linear light. It never reverses an order."""
 
     scale: np.ndarray
     offset: np.ndarray
@@ -93,9 +93,14 @@ class SceneRenderer:
 
     def _bind(self, scope: Scope) -> None:
         target, raster = self.frame.target, Raster(VERTEX_ATTRIBUTES)
-        self._shapes = Bound(scope, graphics_pipeline(self.gpu, target, "shapes.vert", "shapes.frag", raster=raster))
+        self._shapes = Bound(
+            scope,
+            graphics_pipeline(self.gpu, target, "multisample/shapes.vert", "multisample/shapes.frag", raster=raster),
+        )
         constants = (self.shading.decodes_srgb,)
-        floor = graphics_pipeline(self.gpu, target, "shapes.vert", "scene_floor.frag", ("texture",), constants, raster)
+        floor = graphics_pipeline(
+            self.gpu, target, "multisample/shapes.vert", "scene/floor.frag", ("texture",), constants, raster
+        )
         self._floor = Bound(scope, floor, [(self.image.view(), self.sampler)])
 
     def another_frame(self, scope: Scope) -> Frame:

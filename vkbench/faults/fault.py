@@ -1,0 +1,56 @@
+"""What a planted fault is, and the ways to make one."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from vkbench.gpu.api import Interceptor, vk
+
+Info = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    interceptors: Callable[[], dict[str, Interceptor]]
+    """Makes the interceptors, by command name. They are made afresh for each use, since some count calls."""
+    features: tuple[str, ...] = ()
+    """Those that the device needs for the faulty calls to be valid."""
+
+    def planted(self) -> AbstractContextManager[None]:
+        return vk.intercepted(self.interceptors())
+
+
+def altered(name: str, command: str, change: Callable[[Info], Info]) -> Fault:
+    """A `vkCreate...` command gets its create info with the fields that `change` returns."""
+
+    def intercept(call: Callable[..., Any], device: Any, info: Info, *rest: Any) -> Any:
+        return call(device, info | change(info), *rest)
+
+    return Fault(name, lambda: {command: intercept})
+
+
+def in_pipelines(change: Callable[[Info], Info], command: str = "CreateGraphicsPipelines") -> dict[str, Interceptor]:
+    """Each pipeline's create info gets the fields that `change` returns."""
+
+    def create(call: Callable[..., Any], device: Any, cache: Any, number: int, infos: list[Info], *rest: Any) -> Any:
+        return call(device, cache, number, [info | change(info) for info in infos], *rest)
+
+    return {command: create}
+
+
+def pipeline_state(part: str, **fields: Any) -> dict[str, Interceptor]:
+    return in_pipelines(lambda info: {part: info[part] | fields})
+
+
+def in_timed_work(name: str, interceptors: Callable[[], dict[str, Interceptor]]) -> Fault:
+    """Probes and digests stay honest, so that it is the check of the timed output which has to find the fault."""
+
+    def gated(interceptor: Interceptor) -> Interceptor:
+        return lambda call, *arguments: interceptor(call, *arguments) if vk.in_timed_pass else call(*arguments)
+
+    return Fault(name, lambda: {command: gated(interceptor) for command, interceptor in interceptors().items()})
+
+
+Call = Callable[..., Any]

@@ -1,0 +1,70 @@
+"""Faults of multisampling, each still a valid use of Vulkan."""
+
+import struct
+from typing import Any
+
+from vkbench.faults.fault import Call, Fault, Info, altered, in_pipelines, in_timed_work, pipeline_state
+from vkbench.gpu.api import Interceptor, vk
+
+
+def _no_resolve(info: Info) -> Info:
+    return {"pSubpasses": [info["pSubpasses"][0] | {"pResolveAttachments": None}]}
+
+
+def _resolve_reads(samples: int) -> dict[str, Interceptor]:
+    """Sets the compute resolve's first constant. No other compute pipeline of these suites has any."""
+
+    def change(info: Info) -> Info:
+        constants = info["stage"]["pSpecializationInfo"]
+        if not constants:
+            return {}
+        data = struct.pack("=i", samples) + constants["pData"][4:]
+        return {"stage": info["stage"] | {"pSpecializationInfo": constants | {"pData": data}}}
+
+    return in_pipelines(change, "CreateComputePipelines")
+
+
+def _one_sample() -> dict[str, Interceptor]:
+    """Every image has one sample. A resolve command copies; a subpass draws straight to its resolve attachment."""
+
+    def image(call: Call, device: Any, info: Info, *rest: Any) -> Any:
+        return call(device, info | {"samples": 1}, *rest)
+
+    def render_pass(call: Call, device: Any, info: Info, *rest: Any) -> Any:
+        attachments = [attachment | {"samples": 1} for attachment in info["pAttachments"]]
+        subpass = info["pSubpasses"][0]
+        if resolve := subpass["pResolveAttachments"]:
+            attachments[resolve["attachment"]]["loadOp"] = attachments[0]["loadOp"]
+            subpass = subpass | {"pColorAttachments": [resolve], "pResolveAttachments": None}
+        return call(device, info | {"pAttachments": attachments, "pSubpasses": [subpass]}, *rest)
+
+    def begin(call: Call, commands: Any, info: Info, contents: int) -> Any:
+        color, depth = info["pClearValues"]
+        return call(commands, info | {"pClearValues": [color, depth, color]}, contents)
+
+    def copy(_call: Call, *arguments: Any) -> Any:
+        return vk.CmdCopyImage(*arguments)
+
+    changes: dict[str, Interceptor] = {
+        "CreateImage": image,
+        "CreateRenderPass": render_pass,
+        "CmdBeginRenderPass": begin,
+        "CmdResolveImage": copy,
+    }
+    return changes | pipeline_state("pMultisampleState", rasterizationSamples=1)
+
+
+SUBPASS_RESOLVE_SKIPPED = altered("subpass resolve skipped", "CreateRenderPass", _no_resolve)
+RESOLVE_SKIPPED = in_timed_work("resolve command skipped", lambda: {"CmdResolveImage": lambda *_: None})
+RESOLVE_TAKES_ONE = Fault("resolve takes one sample", lambda: _resolve_reads(1))
+RESOLVE_TAKES_TWO = Fault("resolve takes two samples", lambda: _resolve_reads(2))
+ONE_SAMPLE = Fault("multisampling off", _one_sample)
+SAMPLES_MASKED = Fault(
+    "half the samples never drawn", lambda: pipeline_state("pMultisampleState", pSampleMask=[0x5555])
+)
+SAMPLE_SHADING_OFF = Fault(
+    "sample shading ignored", lambda: pipeline_state("pMultisampleState", sampleShadingEnable=False)
+)
+COVERAGE_OFF = Fault(
+    "alpha to coverage ignored", lambda: pipeline_state("pMultisampleState", alphaToCoverageEnable=False)
+)

@@ -1,0 +1,34 @@
+"""The device features and extensions that a suite asks for."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from vkbench.gpu.api import vk
+from vkbench.gpu.instance import PhysicalDevice
+
+CORE_FEATURES = "VkPhysicalDeviceFeatures"
+
+
+class Need(NamedTuple):
+    """A feature, an extension, or a feature of an extension. It is enabled if the device has it."""
+
+    feature: str = ""
+    """As Vulkan spells it: `sampleRateShading`."""
+    extension: str = ""
+    struct: str = CORE_FEATURES
+    """The struct that holds the feature. Any but the default needs its `extension`."""
+
+    def is_met_by(self, physical_device: PhysicalDevice) -> bool:
+        if self.extension and self.extension not in physical_device.info.extensions:
+            return False
+        if self.struct == CORE_FEATURES:
+            return not self.feature or self.feature in physical_device.info.features
+        return bool(vk.GetPhysicalDeviceFeatures2.get(physical_device.handle, chain=(self.struct,))[self.feature])
+
+
+def features_by_struct(needs: Iterable[Need]) -> dict[str, dict[str, int]]:
+    structs: dict[str, dict[str, int]] = {CORE_FEATURES: {}}
+    for need in needs:
+        if need.feature:
+            structs.setdefault(need.struct, {})[need.feature] = 1
+    return structs

@@ -1,0 +1,285 @@
+"""The least and the most that a conforming sampler may return for a lookup."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from vkbench.jit import kernel
+from vkbench.reference.precision import (
+    RELAXED_LEAST,
+    RELAXED_MOST,
+    RELAXED_ROUNDING,
+    LodRange,
+    Precision,
+    ellipse,
+    filter_error,
+    weight_error,
+)
+from vkbench.reference.sampler import BORDER, MIRROR, REPEAT
+from vkbench.reference.vector import lerp, load, maximum, minimum, splat, store
+from vkbench.texture.decode import decode, decode_tolerance
+from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import ADDRESSES, BORDER_COLOR, SamplerState
+
+# A float32 coordinate is rounded when it is made, and again when it is scaled to texels.
+COORDINATE_ROUNDING = 2.0**-22
+# Vulkan asks 1 part in 10^5 of each fixed-function operation, and a sampler does three on a coordinate of up to 1:
+# it wraps it, shifts it by half a texel and scales it.
+SAMPLER_ARITHMETIC = 3e-5
+# A bilinear tap reads texels whose centres are up to one texel away on each axis.
+TAP_REACH = np.sqrt(2)
+# Filtering an infinity or a NaN is undefined, and sums of values near float32's limit overflow. Such a texel gets
+# bounds so wide that any weight of it lifts a result past LARGEST_DEFINED, yet finite, so that they interpolate.
+LARGEST_DEFINED, UNDEFINED_REACH = 1e16, 1e36
+START, WIDTH, HEIGHT, TILE_WIDTH, TILE_HEIGHT, TILE_FIRST_ROW = range(6)
+
+compiled = kernel(error_model="numpy")
+
+
+class TexelRanges(NamedTuple):
+    """For each texel, the least and the most that it may count as, once decoded and filtered."""
+
+    texels: np.ndarray
+    """float32 (count, 2, 4), low then high. The first is the border."""
+    levels: np.ndarray
+    """int64 (levels, 6), indexed by START to TILE_FIRST_ROW."""
+    weight_error: float
+    """How far each of a bilinear lookup's four weights may be off."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return int(self.levels[0, WIDTH]), int(self.levels[0, HEIGHT])
+
+    def tiled(self, width: int, height: int, first_row: int = 0) -> "TexelRanges":
+        """A one-level image of this size that repeats the top level, from the given row on."""
+        level = self.levels[:1].copy()
+        level[0, [WIDTH, HEIGHT, TILE_FIRST_ROW]] = width, height, first_row
+        return self._replace(levels=level)
+
+
+def texel_ranges(texture: Texture) -> TexelRanges:
+    border = np.array([[BORDER_COLOR]], np.float32)
+    # The border takes the place of the channels that the format has; the others read as they always do.
+    border[..., texture.format.channels : 3] = 0
+    levels = range(len(texture.levels))
+    sizes: Sequence[tuple[int, int]] = [texture.level_size(level) for level in levels]
+    starts = np.cumsum([1, *(width * height for width, height in sizes)])
+    texels = np.empty((starts[-1], 2, 4), np.float32)
+
+    def fill(start: int, values: np.ndarray, decode_error: np.ndarray | float) -> None:
+        error = (decode_error + filter_error(texture.format, values)) * np.ones(4, np.float32)
+        pairs = texels[start : start + values.size // 4].reshape(*values.shape[:2], 2, 4)
+        np.subtract(values, error, out=pairs[:, :, 0])
+        np.add(values, error, out=pairs[:, :, 1])
+        if texture.format.is_float:
+            undefined = ~(np.abs(values) < LARGEST_DEFINED / 2)
+            pairs[:, :, 0][undefined], pairs[:, :, 1][undefined] = -UNDEFINED_REACH, UNDEFINED_REACH
+
+    fill(0, border, 0.0)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for level in levels:
+            fill(starts[level], decode(texture, level), decode_tolerance(texture, level))
+    table = [(start, *size, *size, 0) for start, size in zip(starts, sizes, strict=False)]
+    return TexelRanges(texels, np.array(table, np.int64), weight_error(texture.format))
+
+
+@compiled
+def _wrap(index: int, size: int, address: int) -> int:
+    """The specification's wrapping operation. -1 is the border."""
+    if 0 <= index < size:
+        return index
+    if address == REPEAT:
+        return index % size
+    if address == MIRROR:
+        index %= 2 * size
+        return index if index < size else 2 * size - 1 - index
+    return -1 if address == BORDER else min(max(index, 0), size - 1)
+
+
+@njit(inline="always")
+def _texel(levels: Any, level: int, address: int, column: int, row: int) -> int:
+    """Where a texel's low bound is, for `load`. Its high bound is next."""
+    column, row = _wrap(column, levels[level, WIDTH], address), _wrap(row, levels[level, HEIGHT], address)
+    if column < 0 or row < 0:
+        return 0
+    column = _wrap(column, levels[level, TILE_WIDTH], REPEAT)
+    row = _wrap(row + levels[level, TILE_FIRST_ROW], levels[level, TILE_HEIGHT], REPEAT)
+    return 2 * (levels[level, START] + row * levels[level, TILE_WIDTH] + column)
+
+
+@compiled
+def _rounded_weights(texels: Any, corners: Any) -> Any:
+    """What an error of 1 in each of four weights may add: each by itself, or with the last taking up the others'."""
+    least, most, total = splat(np.inf), splat(-np.inf), splat(0)
+    for corner in corners:
+        low, high = load(texels, corner), load(texels, corner + 1)
+        least, most, total = minimum(least, low), maximum(most, high), total + maximum(high, splat(0) - low)
+    return maximum(total, (most - least) * 3)
+
+
+@compiled
+def _level_bounds(
+    texels: Any,
+    levels: Any,
+    weight_error: float,
+    level: int,
+    address: int,
+    linear: bool,
+    u: float,
+    v: float,
+    error: Any,
+    step: float,
+) -> Any:
+    """Over every position within `error` (normalised) and `step` (texels) of (u, v)."""
+    width, height = levels[level, WIDTH], levels[level, HEIGHT]
+    shift = 0.5 if linear else 0.0
+    x, y = u * width - shift, v * height - shift
+    reach_x, reach_y = min(error[0], 1.0) * width + step, min(error[1], 1.0) * height + step
+    low, high = splat(np.inf), splat(-np.inf)
+    for row in range(int(np.floor(y - reach_y)), int(np.floor(y + reach_y)) + 1):
+        for column in range(int(np.floor(x - reach_x)), int(np.floor(x + reach_x)) + 1):
+            a = _texel(levels, level, address, column, row)
+            if not linear:
+                low, high = minimum(low, load(texels, a)), maximum(high, load(texels, a + 1))
+                continue
+            b = _texel(levels, level, address, column + 1, row)
+            c = _texel(levels, level, address, column, row + 1)
+            d = _texel(levels, level, address, column + 1, row + 1)
+            rounding = _rounded_weights(texels, (a, b, c, d)) * weight_error if weight_error else splat(0)
+            # Between four texel centres the result is bilinear, so its extremes over a box are at the box's corners.
+            for across in (max(x - reach_x - column, 0.0), min(x + reach_x - column, 1.0)):
+                low_top = lerp(load(texels, a), load(texels, b), across)
+                low_bottom = lerp(load(texels, c), load(texels, d), across)
+                high_top = lerp(load(texels, a + 1), load(texels, b + 1), across)
+                high_bottom = lerp(load(texels, c + 1), load(texels, d + 1), across)
+                for down in (max(y - reach_y - row, 0.0), min(y + reach_y - row, 1.0)):
+                    low = minimum(low, lerp(low_top, low_bottom, down) - rounding)
+                    high = maximum(high, lerp(high_top, high_bottom, down) + rounding)
+    return low, high
+
+
+@compiled
+def _isotropic(
+    texels: Any,
+    levels: Any,
+    weight_error: float,
+    address: int,
+    linear: bool,
+    step: float,
+    uv: Any,
+    error: Any,
+    depths: Any,
+    out: Any,
+) -> None:
+    for index in range(len(uv)):
+        u, v, slack = uv[index, 0], uv[index, 1], (error[index, 0], error[index, 1])
+        first, last = depths[index, 0], depths[index, 1]
+        low, high = splat(np.inf), splat(-np.inf)
+        finer_low, finer_high = low, high
+        # Between two levels the result is linear in the LOD, so its extremes are at the range's ends and whole levels.
+        for level in range(int(first), int(np.ceil(last)) + 1):
+            level_low, level_high = _level_bounds(
+                texels, levels, weight_error, level, address, linear, u, v, slack, step
+            )
+            if first <= level <= last:
+                low, high = minimum(low, level_low), maximum(high, level_high)
+            for depth in (first, last):
+                if level - 1 < depth < level:
+                    low = minimum(low, lerp(finer_low, level_low, depth - (level - 1)))
+                    high = maximum(high, lerp(finer_high, level_high, depth - (level - 1)))
+            finer_low, finer_high = level_low, level_high
+        store(out, 2 * index, low)
+        store(out, 2 * index + 1, high)
+
+
+@compiled
+def _span(offset: float, slope: float, reach: float) -> tuple[float, float]:
+    """The x for which |offset + slope x| <= reach."""
+    if abs(slope) < 1e-9:
+        return (-1e9, 1e9) if abs(offset) <= reach else (1e9, -1e9)
+    ends = (-reach - offset) / slope, (reach - offset) / slope
+    return min(ends), max(ends)
+
+
+@compiled
+def _hull(
+    texels: Any, levels: Any, weight_error: float, address: int, uv: Any, shapes: Any, depths: Any, out: Any
+) -> None:
+    """Over every texel that a tap within the footprint could read. `shapes` are cos, sin and the two radii."""
+    for index in range(len(uv)):
+        cos, sin = shapes[index, 0], shapes[index, 1]
+        low, high = splat(np.inf), splat(-np.inf)
+        for level in range(int(depths[index, 0]), int(np.ceil(depths[index, 1])) + 1):
+            width, height = levels[level, WIDTH], levels[level, HEIGHT]
+            x, y = uv[index, 0] * width - 0.5, uv[index, 1] * height - 0.5
+            # A level's texel in those of the top level: the sides differ where a size was rounded or has reached 1.
+            wide, tall = levels[0, WIDTH] / width, levels[0, HEIGHT] / height
+            length, breadth = (
+                shapes[index, 2] + TAP_REACH * max(wide, tall),
+                shapes[index, 3] + TAP_REACH * max(wide, tall),
+            )
+            rows = min((length * abs(sin) + breadth * abs(cos)) / tall, 2.0 * height + 1)
+            for row in range(int(np.ceil(y - rows)), int(np.floor(y + rows)) + 1):
+                along = _span((row - y) * tall * sin, wide * cos, length)
+                across = _span((row - y) * tall * cos, -wide * sin, breadth)
+                left, right = int(np.ceil(x + max(along[0], across[0]))), int(np.floor(x + min(along[1], across[1])))
+                if right - left > 4 * width:
+                    left, right = -width, 2 * width
+                for column in range(left, right + 1):
+                    texel = _texel(levels, level, address, column, row)
+                    low, high = minimum(low, load(texels, texel)), maximum(high, load(texels, texel + 1))
+        # No weight turns negative, so only their sum can take a mean out of the texels' range.
+        rounding = maximum(high, splat(0) - low) * (4 * weight_error)
+        store(out, 2 * index, low - rounding)
+        store(out, 2 * index + 1, high + rounding)
+
+
+def legal_range(
+    image: TexelRanges,
+    state: SamplerState,
+    precision: Precision,
+    uv: np.ndarray,
+    lod_range: LodRange,
+    gradients: np.ndarray | None = None,
+    uv_error: np.ndarray | float = 0.0,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Low and high, float32 (..., 4), for finite (..., 2) coordinates that the device may have wrong by `uv_error`.
+
+    `gradients`, (..., 2, 2), matter to an anisotropic sampler. Its kernel is the implementation's choice, so the bound
+    is that of any mean over the texels within one pixel of the lookup.
+    """
+    shape = uv.shape[:-1]
+
+    def flat(*columns: np.ndarray) -> np.ndarray:
+        return np.stack([np.broadcast_to(column, shape) for column in columns], -1, dtype=np.float64).reshape(
+            -1, len(columns)
+        )
+
+    first, last = (np.clip(lod, 0, min(state.max_lod, len(image.levels) - 1)) for lod in lod_range)
+    if not state.blends_levels:
+        first, last = np.ceil(first - 0.5), np.floor(last + 0.5)
+    error = uv_error + SAMPLER_ARITHMETIC + COORDINATE_ROUNDING * np.abs(uv)
+    points, depths = flat(uv[..., 0], uv[..., 1]), flat(first, last)
+    address = ADDRESSES.index(state.address)
+    step = 2.0**-precision.texel_bits
+    out = np.empty((*shape, 2, 4), np.float32)
+    if state.anisotropy > 1 and gradients is not None:
+        angle, length, breadth = ellipse(np.asarray(gradients, np.float64) * image.size)
+        slack = np.hypot(*np.moveaxis(error * image.size, -1, 0)) + step * np.exp2(np.ceil(last) + 1)
+        shapes = flat(np.cos(angle), np.sin(angle), length + slack, breadth + slack)
+        _hull(*image, address, points, shapes, depths, out.reshape(-1, 4))
+    else:
+        errors = flat(error[..., 0], error[..., 1])
+        _isotropic(*image, address, state.linear, step, points, errors, depths, out.reshape(-1, 4))
+    low, high = out[..., 0, :], out[..., 1, :]
+    undefined = high > LARGEST_DEFINED
+    if precision.relaxed:
+        magnitude = np.maximum(high, -low)
+        undefined |= magnitude >= RELAXED_MOST
+        rounding = RELAXED_ROUNDING * magnitude + RELAXED_LEAST
+        low -= rounding
+        high += rounding
+    low[undefined], high[undefined] = -np.inf, np.inf
+    return low, high

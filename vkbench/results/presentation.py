@@ -1,0 +1,110 @@
+"""The figures and findings that a suite can declare. They are plain data, which the results file carries.
+
+Metrics are given by name, where `time` is a case's own time. One that no case has is passed over.
+"""
+
+from typing import Literal
+
+import msgspec
+
+Value = int | float | str
+TIME_NAME = "time"
+
+
+class _Declared(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=str.lower):
+    pass
+
+
+class Dots(_Declared, frozen=True):
+    """A figure with a row for each setting, a dot for each device, and a panel for each metric."""
+
+    name: str
+    title: str
+    metrics: tuple[str, ...] = (TIME_NAME,)
+    first: tuple[str, ...] = ()
+    """The axes that lead each row's label."""
+    across: tuple[str, ...] = ()
+    """Axes whose values get panels instead of rows, as far as there is room."""
+
+
+class Lines(_Declared, frozen=True):
+    """A figure of a metric against a numeric axis, with a panel for each setting of the other axes."""
+
+    name: str
+    title: str
+    along: str
+    metrics: tuple[str, ...] = (TIME_NAME,)
+    """The first of these that the cases have is drawn."""
+    dashed: str = ""
+    """An axis whose values share a panel, each with its own dashes."""
+    polar: bool = False
+    """Whether `along` is an angle in degrees."""
+    along_size: str = ""
+    """The entry of a case's `sizes` that stands for a value of `along` which is a word."""
+    common_start: dict[str, Value] = {}
+    """Cases with these params are drawn in the panel of every other value of those axes."""
+    otherwise: Dots | None = None
+    """A figure to add if some case is in no panel."""
+
+
+class Pareto(_Declared, frozen=True):
+    """A figure of quality against a cost, with a panel for each device and condition."""
+
+    name: str
+    title: str
+    cost: str = TIME_NAME
+    quality: str = ""
+    """By default, the suite's quality metric."""
+    preferred: dict[str, Value] = {}
+    """Only cases with these params are drawn, or with an axis's last value if no case has the preferred one."""
+    depends_on: tuple[str, ...] = ()
+    """If given, both metrics depend on these axes alone and not on the device, so that one panel serves all."""
+
+
+class Curves(_Declared, frozen=True):
+    """A figure of the `series` of some cases. The series of other cases are drawn as plain curves."""
+
+    name: str
+    axis: str
+    values: tuple[Value, ...]
+    style: Literal["polar", "positions"]
+    """`polar` takes the first series as degrees. `positions` takes a count, and x and y within a pixel."""
+    prefix: str = ""
+    """What to leave out of each series' name in the legend."""
+
+
+class Costs(_Declared, frozen=True):
+    """A finding: each value's time over that of the axis's baseline, with all else equal."""
+
+    axis: str
+
+
+class Scores(_Declared, frozen=True):
+    """A finding: each value's score, under one setting of the other axes."""
+
+    axis: str
+    metric: str = ""
+    """By default, the suite's quality metric."""
+
+
+class Flagged(_Declared, frozen=True):
+    """A finding: the values of an axis for which a metric is true."""
+
+    axis: str
+    metric: str
+    sentence: str
+    """With `{}` where the values go."""
+
+
+class Extremes(_Declared, frozen=True):
+    """A finding: the fastest setting, and the one with the best quality."""
+
+
+class Statements(_Declared, frozen=True):
+    """A finding for each case: the words of one of its metrics."""
+
+    metric: str
+
+
+Figure = Dots | Lines | Pareto | Curves
+FindingRule = Costs | Scores | Flagged | Extremes | Statements

@@ -1,0 +1,97 @@
+"""What each degree of anisotropic filtering costs, and the degree that the device really applies."""
+
+from collections.abc import Sequence
+
+from vkbench.gpu.device import Scope
+from vkbench.results.presentation import Dots, Lines
+from vkbench.results.schema import Case, Metric
+from vkbench.suites import axes
+from vkbench.suites.anisotropy.trials import TRIALS
+from vkbench.suites.anisotropy.workload import AnisotropyWorkload
+from vkbench.suites.axes import one_at_a_time
+from vkbench.suites.base import Bench, Params, Suite, with_baselines
+from vkbench.workloads.sampling.axes import DEGREES, PRECISION, STAGE
+from vkbench.workloads.sampling.texture_parts import drop_large_mips
+from vkbench.workloads.sampling.workload import LOOKUP_RATE, UNIT_OF_WORK
+
+
+class AnisotropySuite(Suite):
+    name = "anisotropy"
+    description = "Trilinear lookups with long footprints, at each degree of anisotropy"
+    unit_of_work = UNIT_OF_WORK
+    textured = True
+    axes = (
+        axes.format_axis(
+            ("R8G8B8A8_SRGB", "BC1_RGB_SRGB", "BC7_SRGB", "ASTC_6x6_SRGB"),
+            ("R8G8B8A8_SRGB", "BC1_RGB_SRGB"),
+        ),
+        axes.Axis(
+            "ratio", "The footprint's length over its breadth", axes.number(1, 32), (16, 4), (16,), condition=True
+        ),
+        axes.Axis(
+            "angle",
+            "Degrees from the u axis to the footprint's length",
+            axes.number(0, 360),
+            (0, 45),
+            (0,),
+            condition=True,
+        ),
+        STAGE,
+        axes.Axis(
+            "anisotropy",
+            "The sampler's maxAnisotropy; 1 turns it off",
+            axes.one_of(*DEGREES),
+            DEGREES,
+            (1, 4, 16),
+            label="{}x aniso",
+        ),
+        PRECISION,
+    )
+    metrics = (
+        LOOKUP_RATE,
+        Metric("effective_anisotropy", "x", "higher", "The degree applied to this footprint, from its LOD", "quality"),
+        Metric("cost_over_1x", "x", "lower", "Time over that of the same case with anisotropy=1", "time"),
+        Metric("step_cost", "x", "lower", "Time over that of the same case with half the anisotropy", "time"),
+    )
+    subject = "anisotropy"
+    quality = "effective_anisotropy"
+    figures = (
+        Lines(
+            "anisotropy-cost",
+            "Cost against anisotropy",
+            "anisotropy",
+            dashed="stage",
+            otherwise=Dots("anisotropy-cases", "Cost of each case", first=("anisotropy",), across=("stage",)),
+        ),
+        Lines(
+            "anisotropy-effective",
+            "Effective anisotropy against the degree asked for",
+            "anisotropy",
+            ("effective_anisotropy",),
+            dashed="stage",
+        ),
+        Lines(
+            "anisotropy-by-angle",
+            "Effective anisotropy by angle",
+            "angle",
+            ("effective_anisotropy",),
+            dashed="anisotropy",
+            polar=True,
+        ),
+    )
+    sweeps = one_at_a_time("angle", "ratio", "format", crossed_with=("stage", "anisotropy"))
+    trials = TRIALS
+
+    def prepare(self, bench: Bench, scope: Scope, params: Params) -> AnisotropyWorkload:
+        return AnisotropyWorkload(scope, drop_large_mips(bench.textures.encoded(params)), params)
+
+    def relate(self, cases: Sequence[Case]) -> None:
+        for case, time, isotropic in with_baselines(cases, {"anisotropy": 1}):
+            case.metrics["cost_over_1x"] = time.median_ns / isotropic.median_ns
+        for degree in DEGREES[1:]:
+            for case, time, half in with_baselines(cases, {"anisotropy": degree // 2}):
+                if case.params["anisotropy"] == degree:
+                    case.metrics["step_cost"] = time.median_ns / half.median_ns
+
+
+SUITE = AnisotropySuite()

@@ -1,0 +1,43 @@
+"""Trilinear lookups with long footprints, and the degree of anisotropy that they get."""
+
+import numpy as np
+
+from vkbench.gpu.device import Scope
+from vkbench.gpu.transfer import require_sampling, upload_texture
+from vkbench.suites.base import Outcome, Params
+from vkbench.texture.image import Texture
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.workloads.sampling.kernel import footprint, gradient_mode
+from vkbench.workloads.sampling.texture_parts import shared_texel_ranges
+from vkbench.workloads.sampling.workload import SamplingWorkload, patch_walk
+
+# In texels. It puts every degree's LOD between two levels, so that all taps are trilinear.
+FOOTPRINT_BREADTH = 2.5
+# A ratio that rounding left just over a whole number would cost a further tap.
+JUST_UNDER = 1 - 2**-6
+
+
+class AnisotropyWorkload(SamplingWorkload):
+    def __init__(self, scope: Scope, texture: Texture, params: Params) -> None:
+        require_sampling(scope.gpu, texture.format)
+        self._ratio, self._angle = params["ratio"], params["angle"]
+        length = FOOTPRINT_BREADTH * max(self._ratio * JUST_UNDER, 1)
+        gradients = footprint(length, FOOTPRINT_BREADTH, self._angle, (texture.width, texture.height))
+        super().__init__(
+            scope,
+            [upload_texture(scope, texture)],
+            lambda: [shared_texel_ranges(texture)],
+            SamplerState(anisotropy=params["anisotropy"]),
+            params,
+            gradient_mode(params["stage"]),
+            patch_walk(scope.gpu.info, gradients),
+        )
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        here = self.checker.degree_at(self._ratio, self._angle)
+        on_axis, *probes = self.checker.checks(measure_degree=True)
+        outcome = self.outcome(outputs, [on_axis, here, *probes])
+        # The LOD alone would credit a device that only sharpens.
+        degree = here.seen["degree"] if on_axis.seen.get("averages", True) else on_axis.seen["degree"]
+        outcome.metrics["effective_anisotropy"] = round(min(degree, here.seen["degree"]), 2)
+        return outcome

@@ -1,0 +1,73 @@
+"""The `atlas` suite: finding a texel of a face's own sprite, by derivatives or by known sizes."""
+
+from vkbench.gpu.device import Scope
+from vkbench.results.presentation import Dots
+from vkbench.results.schema import Metric
+from vkbench.suites.atlas.reference import LARGEST_ATLAS, ORIENTATIONS
+from vkbench.suites.atlas.trials import TRIALS
+from vkbench.suites.atlas.workload import AtlasWorkload
+from vkbench.suites.axes import Axis, count, number, one_at_a_time, one_of, resolution_axis
+from vkbench.suites.base import Bench, Params, Suite, Workload
+
+TECHNIQUES = ("derivatives", "known-sizes")
+
+
+class AtlasSuite(Suite):
+    name = "atlas"
+    description = "Fetching a chosen texel of each face's own sprite from an atlas"
+    workload_version = 2
+    unit_of_work = "one frame"
+    axes = (
+        Axis("technique", "Where the sprite's scale comes from", one_of(*TECHNIQUES), TECHNIQUES, label="{}"),
+        Axis(
+            "atlas",
+            "The atlas's side, in texels",
+            count(256, LARGEST_ATLAS),
+            (1024, 8192),
+            quick=(4096,),
+            condition=True,
+        ),
+        Axis("sprite", "A sprite's side, in texels", count(2, 256), (16, 128), quick=(16,), condition=True),
+        Axis(
+            "distance",
+            "From the camera to the wall, in face widths",
+            number(0.05, 128),
+            (0.125, 16),
+            quick=(0.0625, 16),
+            condition=True,
+        ),
+        Axis("angle", "The wall's tilt, in degrees", number(0, 85), (0, 60), condition=True),
+        Axis(
+            "orientation",
+            "How a sprite lies on its face",
+            one_of(*ORIENTATIONS),
+            ("upright", "flipped-u"),
+            condition=True,
+        ),
+        resolution_axis("960x540", quick="320x180"),
+    )
+    metrics = (
+        Metric("wrong_texel_percent", "%", "lower", "Pixels that fetched another texel than the chosen", "quality"),
+        Metric("bleeding_percent", "%", "lower", "Pixels that fetched from another sprite", "quality"),
+        Metric("worst_error_texels", "texels", "lower", "The largest miss of the chosen texel's centre", "quality"),
+        Metric("mean_error_texels", "texels", "lower", "The mean miss", "quality", headline=False),
+        Metric("orientation_found", description="Told by whether the recovered start is constant over a face"),
+    )
+    subject = "technique"
+    quality = "wrong_texel_percent"
+    figures = (
+        Dots(
+            "atlas-techniques",
+            "Atlas addressing: what each technique costs, and what it misses",
+            ("time", "wrong_texel_percent", "bleeding_percent", "worst_error_texels"),
+            ("technique",),
+        ),
+    )
+    sweeps = one_at_a_time("orientation", "angle", "distance", "sprite", crossed_with=("technique", "atlas"))
+    trials = TRIALS
+
+    def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
+        return AtlasWorkload(bench, scope, params)
+
+
+SUITE = AtlasSuite()

@@ -1,0 +1,68 @@
+"""What each filter, LOD bias and address mode costs."""
+
+from collections.abc import Sequence
+from math import log2
+
+from vkbench.gpu.device import Scope
+from vkbench.gpu.transfer import require_sampling, upload_texture
+from vkbench.results.presentation import Dots
+from vkbench.results.schema import Case, Metric
+from vkbench.suites import axes
+from vkbench.suites.axes import Sweep
+from vkbench.suites.base import Bench, Params, Suite, with_baselines
+from vkbench.suites.filtering.trials import TRIALS
+from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
+from vkbench.workloads.sampling.axes import PRECISION, STAGE
+from vkbench.workloads.sampling.kernel import footprint, plain_mode
+from vkbench.workloads.sampling.texture_parts import drop_large_mips, shared_texel_ranges
+from vkbench.workloads.sampling.workload import LOOKUP_RATE, UNIT_OF_WORK, SamplingWorkload, patch_walk
+
+MINIFIED, MAGNIFIED = 2.5, 0.25
+
+
+class FilteringSuite(Suite):
+    name = "filtering"
+    description = "Nearest, bilinear, nearest-mip and trilinear lookups, with LOD bias and address modes"
+    unit_of_work = UNIT_OF_WORK
+    textured = True
+    axes = (
+        axes.format_axis(("R8G8B8A8_SRGB", "BC1_RGB_SRGB"), ("R8G8B8A8_SRGB",)),
+        axes.Axis("filter", "Texel and mip filtering", axes.one_of(*FILTERS), FILTERS, baseline="bilinear", label="{}"),
+        axes.Axis(
+            "scale", "Texels a pixel: under 1 magnifies", axes.number(1 / 64, 64), (MINIFIED, MAGNIFIED), condition=True
+        ),
+        axes.Axis("bias", "The sampler's LOD bias", axes.number(-16, 16), (0, -1, 1), (0, -1)),
+        axes.Axis("address", "What lies past the image's edge", axes.one_of(*ADDRESSES), ADDRESSES),
+        STAGE,
+        PRECISION,
+    )
+    metrics = (
+        LOOKUP_RATE,
+        Metric("cost_over_bilinear", "x", "lower", "Time over that of the same case with filter=bilinear", "time"),
+    )
+    subject = "filter"
+    figures = (Dots("filtering-rate", "Sampling rate by filter", ("lookups_per_s",), ("filter",), ("stage",)),)
+    sweeps = (
+        Sweep(("format", "filter", "scale", "stage")),
+        *(Sweep((axis, "format", "stage"), pinned={"filter": -1, "scale": 0}) for axis in ("bias", "address")),
+    )
+    trials = TRIALS
+
+    def prepare(self, bench: Bench, scope: Scope, params: Params) -> SamplingWorkload:
+        state = SamplerState(params["filter"], params["address"], params["bias"])
+        texture = drop_large_mips(bench.textures.encoded(params))
+        require_sampling(bench.gpu, texture.format, state.linear)
+        scale, stage = params["scale"], params["stage"]
+        gradients = footprint(scale, scale, 0, (texture.width, texture.height))
+        walk = patch_walk(bench.gpu.info, gradients, log2(scale))
+        image = upload_texture(scope, texture)
+        return SamplingWorkload(
+            scope, [image], lambda: [shared_texel_ranges(texture)], state, params, plain_mode(stage), walk
+        )
+
+    def relate(self, cases: Sequence[Case]) -> None:
+        for case, time, bilinear in with_baselines(cases, {"filter": "bilinear"}):
+            case.metrics["cost_over_bilinear"] = time.median_ns / bilinear.median_ns
+
+
+SUITE = FilteringSuite()

@@ -1,0 +1,32 @@
+"""The faults that the `filtering` suite must catch."""
+
+from vkbench.faults.sampling import (
+    ADDRESS_IGNORED,
+    BIAS_IGNORED,
+    CHANNELS_SWAPPED,
+    MIN_FILTER_IGNORED,
+    MIP_MODE_IGNORED,
+    MIPS_IGNORED,
+    NEAREST_IGNORED,
+    SRGB_AS_LINEAR,
+    WRONG_MIP,
+    lod_bias,
+)
+from vkbench.faults.work import HALF_THE_WORK
+from vkbench.suites.base import Trial
+
+TRIALS = (
+    Trial(WRONG_MIP, {"filter": "trilinear"}),
+    Trial(MIPS_IGNORED, {"filter": "nearest-mip", "stage": "fragment"}),
+    Trial(lod_bias(0.25), {"filter": "trilinear", "stage": "fragment"}),
+    Trial(BIAS_IGNORED, {"filter": "trilinear", "bias": -1}),
+    Trial(NEAREST_IGNORED, {"filter": "nearest"}),
+    Trial(MIN_FILTER_IGNORED, {"filter": "bilinear"}),
+    Trial(MIP_MODE_IGNORED, {"filter": "trilinear"}),
+    Trial(MIP_MODE_IGNORED, {"filter": "nearest-mip"}),
+    Trial(ADDRESS_IGNORED, {"address": "mirror"}),
+    Trial(ADDRESS_IGNORED, {"address": "border", "stage": "fragment"}),
+    Trial(CHANNELS_SWAPPED, {}),
+    Trial(SRGB_AS_LINEAR, {}),
+    Trial(HALF_THE_WORK, {}),
+)

@@ -1,0 +1,119 @@
+"""Bilinear lookups in a working set of one format."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vkbench.errors import UnsupportedError
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.transfer import require_sampling, texture_allocation, upload_layers
+from vkbench.reference import probe_textures
+from vkbench.reference.sampler_range import TexelRanges, texel_ranges
+from vkbench.results.schema import Time
+from vkbench.suites.base import Metrics, Outcome, Params
+from vkbench.suites.checks import Check
+from vkbench.suites.formats.copy_rate import copy_rate
+from vkbench.suites.formats.working_set import Layout
+from vkbench.texture.formats import Format
+from vkbench.texture.image import Texture, level_size
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.workloads.sampling.kernel import GROUP, Walk, look_up, plain_mode
+from vkbench.workloads.sampling.texture_parts import middle_blocks, shared_texel_ranges
+from vkbench.workloads.sampling.workload import LOOKUP_RATE, SamplingWorkload, lookups_per_thread
+
+LARGEST_TILE_SIDE = 1024
+# The plastic number's sequence, which spreads any number of steps evenly over a square.
+STEP = (0.2451223, 0.4301597)
+# Large enough that alignment is lost in it.
+EMULATION_PROBE_SIDE = 1024
+# No padding doubles an image of that size; unpacking even the widest block format does.
+EMULATED_GROWTH = 2
+# Unpacking costs some drivers a millisecond a layer, however small.
+LAYER_PROBE_SIDE, MOST_PROBE_LAYERS = 12, 16
+
+
+def tiled(tile: Texture, width: int, height: int, first_block_row: int) -> Texture:
+    blocks = tile.blocks(0)
+    columns, rows = tile.format.blocks(width, height)
+    data = blocks.take(np.arange(rows) + first_block_row, 0, mode="wrap").take(np.arange(columns), 1, mode="wrap")
+    return replace(tile, width=width, height=height, levels=(data.ravel(),))
+
+
+def allocated_bytes(gpu: Gpu, format: Format, width: int, height: int, levels: int = 1) -> int:
+    """What the driver sets aside for such a texture, or the size of its blocks if the device cannot hold it."""
+    try:
+        return texture_allocation(gpu, format, width, height, levels)
+    except UnsupportedError:
+        return sum(format.level_bytes(*level_size(width, height, level)) for level in range(levels))
+
+
+def texel_bytes(gpu: Gpu, format: Format) -> tuple[float, bool]:
+    """What a texel takes on the device, and whether that is because the driver sets aside room to unpack it."""
+    side, nominal = EMULATION_PROBE_SIDE, format.bits_per_texel / 8
+    allocated = gpu.shared(("allocation", format), lambda: allocated_bytes(gpu, format, side, side)) / side**2
+    return (allocated, True) if format.compressed and allocated >= EMULATED_GROWTH * nominal else (nominal, False)
+
+
+class FormatsWorkload(SamplingWorkload):
+    def __init__(self, scope: Scope, texture: Texture, shape: Layout, params: Params, copy_bytes: int = 0) -> None:
+        """With `copy_bytes`, a buffer copy over that much memory is timed beside the lookups."""
+        gpu, format = scope.gpu, texture.format
+        require_sampling(gpu, format)
+        self._copy = copy_rate(gpu, copy_bytes) if copy_bytes else None
+        tile = middle_blocks(texture, 0, min(shape.width, LARGEST_TILE_SIDE))
+        # Odd layers start a row of blocks down, so that reading the wrong layer shows.
+        first_rows = range(min(shape.layers, 2))
+        pictures = [tiled(tile, shape.width, shape.height, row) for row in first_rows]
+        state = SamplerState("nearest-mip")
+        images = [upload_layers(scope, pictures, shape.layers) for _ in range(shape.images)]
+
+        def layer_ranges() -> list[TexelRanges]:
+            whole = shared_texel_ranges(tile)
+            return [whole.tiled(shape.width, shape.height, row * format.block_height) for row in first_rows]
+
+        count = lookups_per_thread(gpu.info)
+        texel = (1 / shape.width, 1 / shape.height)
+        walk = Walk((0.8 * texel[0], 0.9 * texel[1]), (texel[0], 0), (0, texel[1]), 0.0, STEP, count)
+        # With this many threads, one repeat's patches add up to twice a layer, and so the repeats reach all of it.
+        least_threads = 2 * shape.width * shape.height // count
+        self._format = format
+        super().__init__(scope, images, layer_ranges, state, params, plain_mode(params["stage"]), walk, least_threads)
+        self._texel_bytes, emulated = texel_bytes(gpu, format)
+        self._memory: Metrics = {"texture_bytes": sum(image.allocated_bytes for image in images), "emulated": emulated}
+
+    def timed_metrics(self, time: Time) -> Metrics:
+        metrics = super().timed_metrics(time)
+        if self._copy and self._copy.bytes_per_s:
+            metrics["copy_bytes_per_s"] = self._copy.bytes_per_s
+            # How much of an emulated texel's allocation is read is the driver's secret.
+            if not self._memory["emulated"]:
+                metrics["bytes_per_s"] = rate = float(metrics[LOOKUP_RATE.name]) * self._texel_bytes
+                metrics["share_of_copy"] = 100 * rate / self._copy.bytes_per_s
+        return metrics
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        probes = self.checker.checks()
+        if self.image.layers > 1:
+            probes.append(self._far_layers())
+        if self._copy:
+            probes.append(self._copy.check)
+        return replace(self.outcome(outputs, probes), metrics=self._memory)
+
+    def _far_layers(self) -> Check:
+        """With pictures of our own: in a flat one, a driver could read one layer and never leave its cache."""
+        noise, layers = probe_textures.noise(self._format).texture, min(self.image.layers, MOST_PROBE_LAYERS)
+        pictures = [middle_blocks(noise, level, LAYER_PROBE_SIDE) for level in (0, 1)]
+        across = Walk((0.01, 0.02), (1 / GROUP[0], 0), (0, 1 / GROUP[1]))
+        walks = [replace(across, first_layer=layer) for layer in (layers - 2, layers - 1)]
+        with Scope(self._gpu) as scope:
+            image = upload_layers(scope, pictures, layers)
+            device = look_up(
+                self._gpu,
+                self._stage,
+                self._sampler,
+                [(self._mode, image, walk) for walk in walks],
+                GROUP,
+                self._precision,
+            )
+        expected = [(self._mode, texel_ranges(picture), walk) for picture, walk in zip(pictures, walks, strict=True)]
+        return self.checker.expectation.check("probe layers", device, expected)

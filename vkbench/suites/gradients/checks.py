@@ -1,0 +1,77 @@
+"""The checks of a frame of the `gradients` suite."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from vkbench.gpu.meter import POISON_COLOR
+from vkbench.reference.precision import Precision
+from vkbench.suites.checks import Check, within
+from vkbench.suites.gradients import reference
+from vkbench.suites.gradients.reference import QUAD_ORIGINS, TECHNIQUES, Lookups, Surface
+from vkbench.texture.strips import STRIP_TEXELS
+
+# A value up to 1 may become either of the two nearest half floats.
+HALF_FLOAT_STEP = 2.0**-11
+# Checked exactly: this many pixels of the seams, and as many of the whole frame.
+PIXELS_CHECKED = 8192
+Bounds = Callable[[Lookups], tuple[np.ndarray, np.ndarray]]
+
+
+class Checker:
+    """Holds a frame of one technique against the reference."""
+
+    def __init__(self, surface: Surface, technique: str, fine: bool, precision: Precision) -> None:
+        self._surface, self._technique, self._fine, self._precision = surface, TECHNIQUES[technique], fine, precision
+
+    def colors(self, frame: np.ndarray) -> Check:
+        def bounds(lookups: Lookups) -> tuple[np.ndarray, np.ndarray]:
+            low, high = reference.color_bounds(lookups, self._technique, self._precision)
+            return low - HALF_FLOAT_STEP, high + HALF_FLOAT_STEP
+
+        return self._check("frame", frame, bounds)
+
+    def derivatives(self, gradients: np.ndarray) -> Check:
+        def bounds(lookups: Lookups) -> tuple[np.ndarray, np.ndarray]:
+            return lookups.least_gradients.reshape(-1, 4), lookups.most_gradients.reshape(-1, 4)
+
+        return self._check("derivatives", gradients, bounds)
+
+    @cached_property
+    def _spots(self) -> np.ndarray:
+        random, seams = np.random.default_rng(0), self._surface.seams
+        on_seams = random.permutation(np.flatnonzero(seams))[:PIXELS_CHECKED]
+        return np.unique(np.concatenate([on_seams, random.integers(seams.size, size=PIXELS_CHECKED)]))
+
+    def _allowed(self, pixels: np.ndarray, origin: tuple[int, int], bounds: Bounds) -> tuple[np.ndarray, ...]:
+        y, x = np.divmod(pixels, self._surface.size[0])
+        lookups = self._surface.lookups(self._technique, self._fine, x, y, origin)
+        return *bounds(lookups), lookups.defined
+
+    def _check(self, name: str, frame: np.ndarray, bounds: Bounds) -> Check:
+        spots = frame.reshape(-1, 4)[self._spots]
+        for origin in QUAD_ORIGINS:
+            allowed = self._allowed(self._spots, origin, bounds)
+            check = within(name, spots[None], *(part[None] for part in allowed))
+            if not check.failure:
+                return check
+
+        # A failure is worth the whole frame, for its worst pixel and its pictures.
+        low, high, defined = np.empty_like(frame), np.empty_like(frame), np.empty(frame.shape[:2], bool)
+        for start in range(0, defined.size, STRIP_TEXELS):
+            pixels = np.arange(start, min(start + STRIP_TEXELS, defined.size))
+            place = np.unravel_index(pixels, defined.shape)
+            low[place], high[place], defined[place] = self._allowed(pixels, QUAD_ORIGINS[0], bounds)
+        return within(name, frame, low, high, defined)
+
+
+def every_pixel_drawn(frame: np.ndarray) -> Check:
+    """The photograph holds nothing like the poison, which is magenta with no alpha."""
+    missed = frame[..., 0] == POISON_COLOR[0]
+    missed[missed] = (frame[missed] == POISON_COLOR).all(axis=-1)
+    if not missed.any():
+        return Check("every pixel")
+    row, column = np.argwhere(missed)[0]
+    failure = f"{np.count_nonzero(missed)} of {missed.size} pixels were not drawn, the first at ({column}, {row})"
+    return Check("every pixel", failure, pictures={"device": frame, "mask": missed})

@@ -1,0 +1,125 @@
+"""One frame of the `lod` suite, with its checks and its popping."""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from vkbench.device_info import DeviceInfo
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Replica
+from vkbench.results.schema import Time
+from vkbench.suites.axes import frame_size
+from vkbench.suites.base import Bench, Metrics, Outcome, Params, Workload
+from vkbench.suites.lod import scene, selection
+from vkbench.suites.lod.checks import Checker, dither, level_picture
+from vkbench.suites.lod.renderer import Field, Painter, Selector, dither_tiles
+from vkbench.suites.lod.scene import View
+from vkbench.suites.lod.selection import TECHNIQUES, Groups
+
+# What `auto` means on each kind of device: by default, and under --quick.
+AUTO_INSTANCES = {"cpu": (10_000, 2_000), "discrete": (4_000_000, 250_000)}
+# A tile-based GPU holds a whole frame's vertices in memory, and at level 0 more would overflow some.
+AUTO_INSTANCES_ELSEWHERE = (50_000, 10_000)
+HOST_RUNS = 3
+POPPING_STEPS = 4
+POPPING_SIZE = (640, 360)
+# The eye does not follow single dithered pixels, so frames are compared as means over squares this wide.
+POPPING_BLUR = 8
+
+
+def auto_instances(device: DeviceInfo, quick: bool) -> int:
+    return AUTO_INSTANCES.get(device.type, AUTO_INSTANCES_ELSEWHERE)[quick]
+
+
+def popping(frames: np.ndarray) -> float:
+    """The largest change from each of (frames, rows, columns) to the next, once blurred, as a mean over the steps."""
+    _, rows, columns = frames.shape
+    squares = frames.reshape(-1, rows // POPPING_BLUR, POPPING_BLUR, columns // POPPING_BLUR, POPPING_BLUR)
+    blurred = squares.sum(axis=2).sum(axis=-1, dtype=np.int64) / POPPING_BLUR**2
+    return float(np.abs(np.diff(blurred, axis=0)).max(axis=(1, 2)).mean())
+
+
+class LodWorkload(Workload):
+    def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
+        self._bench, self._technique = bench, TECHNIQUES[params["technique"]]
+        total = auto_instances(bench.gpu.info, bench.quick) if params["instances"] == "auto" else params["instances"]
+        self._instances, self._mesh = scene.field(total), scene.mesh(params["levels"])
+        self._view = view = View.over(total, params["projection"], frame_size(params["resolution"]))
+        self._new_selector = partial(
+            Selector,
+            field=Field(scope, self._instances, self._mesh),
+            technique=self._technique,
+            orthographic=view.orthographic,
+        )
+        whole_scope = scope.child()
+        self._selector = self._new_selector(whole_scope)
+        painter = Painter(whole_scope, self._selector, view.size)
+        if (parts := painter.parts_needed(view)) > 1:
+            whole_scope.close()
+            self._selector = self._new_selector(scope, parts=parts)
+            painter = Painter(scope, self._selector, view.size)
+        self.passes, self.outputs = self._work_of(self._selector, painter)
+
+    def replica(self, scope: Scope) -> Replica:
+        selector = self._new_selector(scope, parts=self._selector.parts)
+        return self._work_of(selector, Painter(scope, selector, self._view.size))
+
+    def _work_of(self, selector: Selector, painter: Painter) -> Replica:
+        return Replica(painter.passes(self._view), [selector.draws, selector.entries, painter.frame])
+
+    def _select_on_host(self) -> tuple[np.ndarray, float]:
+        """The reference's choices, and the least nanoseconds that it took to make and group them."""
+        times = []
+        for _ in range(HOST_RUNS):
+            started = time.perf_counter_ns()
+            choices = selection.choose(self._instances, self._mesh, self._view, self._technique)
+            selection.grouped(choices)
+            times.append(time.perf_counter_ns() - started)
+        return choices, min(times)
+
+    def _frames_in_motion(self) -> np.ndarray:
+        view = replace(self._view, size=POPPING_SIZE)
+        with Scope(self._bench.gpu) as scope:
+            painter = Painter(scope, self._selector, POPPING_SIZE, lit=True)
+            return np.stack([painter.render(view.advanced(step)) for step in range(POPPING_STEPS + 1)])
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        gpu, mesh = self._bench.gpu, self._mesh
+        draws, entries, frame = (output.view(np.uint32) for output in outputs)
+        draws, frame = draws.reshape(self._selector.parts, mesh.levels, -1), frame.reshape(self._view.size[::-1])
+        exact, host_ns = self._select_on_host()
+        checker = Checker(self._instances, mesh, self._view, self._technique)
+        sizes = {"instances": len(self._instances), "pixels": frame.size}
+        outcome = Outcome([checker.draws(draws, len(entries))], {"host_select_ns": host_ns}, sizes)
+        if self._bench.save_images:
+            outcome.images["frame"] = level_picture(frame)
+
+        # Each check relies on the one before it.
+        if outcome.checks[-1].failure:
+            return outcome
+        counts = draws[..., 1].sum(axis=0, dtype=np.int64)
+        groups = Groups(entries[: counts.sum()], counts)
+        outcome.checks.append(checker.entries(groups, exact))
+        if outcome.checks[-1].failure:
+            return outcome
+        outcome.checks.append(checker.frame(frame, groups, gpu.info.limit("subPixelPrecisionBits")))
+        if self._technique.fades:
+            outcome.checks.append(dither(dither_tiles(gpu)))
+
+        sizes |= {"entries": len(groups.entries), "triangles": int(counts @ mesh.triangle_counts)}
+        sizes["levels_drawn"] = int(np.count_nonzero(counts))
+        outcome.metrics["triangles_per_pixel"] = sizes["triangles"] / frame.size
+        if self._technique.selects:
+            frames = self._frames_in_motion()
+            outcome.metrics["popping"] = popping(frames)
+            outcome.images["lit"] = frames[0].astype(np.uint8)
+        return outcome
+
+    def timed_metrics(self, time: Time) -> Metrics:
+        return {
+            "select_ns": time.passes_ns["select"],
+            "draw_ns": time.passes_ns["draw"],
+            "instances_per_s": len(self._instances) / time.median_ns * 1e9,
+        }

@@ -1,0 +1,85 @@
+"""One frame of the `scene` suite, with its checks and scores."""
+
+import numpy as np
+
+from vkbench.errors import UnsupportedError
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Replica
+from vkbench.gpu.transfer import texture_allocation
+from vkbench.suites.base import Bench, Metrics, Outcome, Params, Workload
+from vkbench.suites.scene.checks import check_edges_and_floor, check_interiors
+from vkbench.suites.scene.floor import Projection
+from vkbench.suites.scene.quality import CAMERAS, error_map, mean_taps, sampler_maps, score_frames, truths
+from vkbench.suites.scene.renderer import SceneRenderer, Settings
+from vkbench.texture.image import Texture
+from vkbench.workloads.multisample.axes import size_of
+from vkbench.workloads.multisample.checks import SampleLocations
+from vkbench.workloads.sampling.probes import sampler_checker
+from vkbench.workloads.sampling.texture_parts import LARGEST_SIDE, drop_large_mips, shared_texel_ranges
+
+
+def within_limit(texture: Texture) -> tuple[Texture, int]:
+    """The texture from its first level that the reference can hold, and that level's number."""
+    if max(texture.level_size(len(texture.levels) - 1)) > LARGEST_SIDE:
+        raise UnsupportedError(f"the scene needs a mip level of at most {LARGEST_SIDE} texels a side")
+    kept = drop_large_mips(texture)
+    return kept, len(texture.levels) - len(kept.levels)
+
+
+class SceneWorkload(Workload):
+    def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
+        self._bench, self._source = bench, bench.textures.source(params)
+        whole = bench.textures.encoded(params)
+        texture, self._top_level = within_limit(whole)
+        self._view = Projection(CAMERAS[0], size_of(bench, params))
+        renderer = SceneRenderer(scope, texture, self._source.role, Settings.of(params), self._view.size)
+        self._renderer = renderer
+        self._texture_bytes = renderer.image.allocated_bytes
+        if self._top_level:
+            size = whole.width, whole.height
+            self._texture_bytes = texture_allocation(bench.gpu, whole.format, *size, len(whole.levels))
+        self._draw = renderer.draw(scope, CAMERAS[0])
+        self.passes, self.outputs = renderer.frame.timed_passes(self._draw), [renderer.frame.resolved]
+
+    def replica(self, scope: Scope) -> Replica:
+        frame = self._renderer.another_frame(scope)
+        return Replica(frame.timed_passes(self._draw), [frame.resolved])
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        renderer, view, gpu = self._renderer, self._view, self._bench.gpu
+        texture, settings, (width, height) = renderer.texture, renderer.settings, view.size
+        frame = outputs[0].reshape(height, width, 4)
+
+        # The probes come first, since they settle whether the frame is held to the anisotropy that was asked.
+        checker = sampler_checker(gpu, texture.format, "fragment", settings.state, renderer.sampler)
+        probes = checker.checks()
+        locations = SampleLocations.of(gpu.info, settings.samples, view.size)
+        checks = [
+            check_interiors(view, frame),
+            check_edges_and_floor(
+                view,
+                frame,
+                shared_texel_ranges(texture),
+                checker.expectation,
+                renderer.shading,
+                locations,
+                settings.resolve,
+            ),
+            *probes,
+        ]
+
+        frames = [frame, *map(renderer.render, CAMERAS[1:])]
+        texture_bytes, attachment_bytes = self._texture_bytes, renderer.frame.committed_bytes()
+        metrics: Metrics = {
+            **score_frames(frames, self._source, self._top_level),
+            "texture_bytes": texture_bytes,
+            "attachment_bytes": attachment_bytes,
+            "memory_bytes": texture_bytes + attachment_bytes,
+            "mean_taps": mean_taps(view, texture, settings.state),
+        }
+        sizes = {"width": width, "height": height, "texture_width": texture.width, "texture_height": texture.height}
+        outcome = Outcome(checks, metrics, sizes)
+        if self._bench.save_images:
+            error = error_map(frame, truths(self._source, self._top_level, view.size)[0])
+            outcome.images = {"frame": frame, "error": error, **sampler_maps(view, texture, settings.state)}
+        return outcome

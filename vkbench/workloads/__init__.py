@@ -1,0 +1,1 @@
+"""What several suites time and check in the same way."""

@@ -1,0 +1,69 @@
+"""What a sampler with given settings may return for the kernel's lookups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vkbench.reference.precision import (
+    RELAXED_MOST,
+    RELAXED_ROUNDING,
+    LodRange,
+    Precision,
+    explicit_lod_range,
+    gradient_lod_range,
+)
+from vkbench.reference.sampler_range import TexelRanges, legal_range
+from vkbench.suites.checks import Check, within
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.workloads.sampling.kernel import THREAD_TAG_ROUNDING, Mode, Walk
+
+MOST_ANISOTROPY = 16
+FLOAT32_ROUNDING = 2.0**-23
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What a sampler with these settings may return."""
+
+    state: SamplerState
+    precision: Precision
+    any_degree: bool = False
+    """Allow every degree of anisotropy, to tell a wrong output from one that is only ineffective."""
+
+    def lod_range(self, lod: np.ndarray | float, gradients: np.ndarray | None, size: tuple[int, int]) -> LodRange:
+        """From the gradients if there are any, and else from the explicit LOD."""
+        if gradients is None:
+            return explicit_lod_range(lod, self.state, self.precision)
+        if not self.any_degree:
+            return gradient_lod_range(gradients, size, self.state, self.precision)
+        sharpest, bluntest = (
+            gradient_lod_range(gradients, size, replace(self.state, anisotropy=degree), self.precision)
+            for degree in (MOST_ANISOTROPY, 1)
+        )
+        # Such a filter may also read only the finer of its two levels.
+        return LodRange(np.floor(sharpest.low), np.maximum(sharpest.high, bluntest.high))
+
+    def lookups(self, image: TexelRanges, mode: Mode, walk: Walk, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gradients = None if mode == Mode.EXPLICIT_LOD else walk.gradients
+        return legal_range(
+            image, self.state, self.precision, uv, self.lod_range(walk.lod, gradients, image.size), gradients
+        )
+
+    def mean_of_walk(self, lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The bounds of a thread's sum over its count, from those of its lookups, (rows, columns, count, 4)."""
+        magnitudes = np.maximum(np.abs(lows), np.abs(highs), dtype=np.float64)
+        rounding = (THREAD_TAG_ROUNDING + lows.shape[2] * FLOAT32_ROUNDING) * magnitudes.mean(axis=2)
+        if self.precision.relaxed:
+            # Four lookups are added in mediump, in two steps.
+            rounding += 2 * RELAXED_ROUNDING * magnitudes.mean(axis=2)
+            rounding[4 * magnitudes.max(axis=2) >= RELAXED_MOST] = np.inf
+        return lows.mean(axis=2, dtype=np.float64) - rounding, highs.mean(axis=2, dtype=np.float64) + rounding
+
+    def check(self, name: str, device: np.ndarray, walks: Sequence[tuple[Mode, TexelRanges, Walk]]) -> Check:
+        """Of single lookups, (walks, rows, columns, 4)."""
+        pixels = np.arange(device.shape[2]), np.arange(device.shape[1])
+        pairs = [self.lookups(image, mode, walk, walk.coordinates(*pixels)[:, :, 0]) for mode, image, walk in walks]
+        low, high = (np.concatenate(ends) for ends in zip(*pairs, strict=True))
+        rounding = THREAD_TAG_ROUNDING * np.maximum(np.abs(low), np.abs(high))
+        return within(name, np.concatenate(device), low - rounding, high + rounding)

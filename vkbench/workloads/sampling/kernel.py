@@ -1,0 +1,155 @@
+"""The sampling kernel, sampling/lookups.glsl: on the device, and as the coordinates that it reads."""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import partial
+from math import cos, radians, sin
+
+import numpy as np
+
+from vkbench.gpu.api import Handle
+from vkbench.gpu.commands import Commands
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.pipelines import Bound, Target, compute_pipeline, graphics_pipeline
+from vkbench.gpu.resources import RGBA32_UINT, Buffer, Image
+from vkbench.gpu.transfer import run_and_download
+
+GROUP = (16, 8)
+# Coordinates are whole multiples of this and stay below 256, so that float32 adds them without rounding: the
+# reference then knows every lookup's coordinates, and a fragment's derivatives, exactly.
+QUANTUM = 2.0**-16
+NO_MASK = 2**32 - 1
+THREAD_TAG_ROUNDING = 2.0**-15
+"""The share of a sum that is lost with its low byte."""
+
+Pair = tuple[float, float]
+
+
+class Mode(IntEnum):
+    EXPLICIT_LOD = 0
+    EXPLICIT_GRADIENTS = 1
+    IMPLICIT = 2
+
+
+def gradient_mode(stage: str) -> Mode:
+    return Mode.IMPLICIT if stage == "fragment" else Mode.EXPLICIT_GRADIENTS
+
+
+def plain_mode(stage: str) -> Mode:
+    """How shaders of this stage usually sample."""
+    return Mode.IMPLICIT if stage == "fragment" else Mode.EXPLICIT_LOD
+
+
+@dataclass(frozen=True)
+class Walk:
+    """Lookup k of the thread at (x, y) reads origin + x by_x + y by_y + k step, in normalised coordinates."""
+
+    origin: Pair
+    by_x: Pair
+    by_y: Pair
+    lod: float = 0.0
+    step: Pair = (0.0, 0.0)
+    count: int = 1
+    pixel_mask: int = NO_MASK
+    first_layer: int = 0
+    """Each further lookup reads the next layer."""
+
+    @property
+    def vectors(self) -> np.ndarray:
+        return np.trunc(np.array([self.origin, self.by_x, self.by_y, self.step]) / QUANTUM) * QUANTUM
+
+    @property
+    def gradients(self) -> np.ndarray:
+        return self.vectors[1:3]
+
+    def coordinates(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(rows, columns, count, 2)."""
+        origin, by_x, by_y, step = self.vectors
+        x, y = (columns & self.pixel_mask)[:, None, None], (rows & self.pixel_mask)[:, None, None, None]
+        return origin + x * by_x + y * by_y + np.arange(self.count)[:, None] * step
+
+    def thread_tags(self, width: int, height: int) -> np.ndarray:
+        rows, columns = np.arange(height, dtype=np.uint32), np.arange(width, dtype=np.uint32)
+        return np.uint32(self.count << 22) | rows[:, None] << 11 | columns
+
+
+def sums_of(words: np.ndarray) -> np.ndarray:
+    """The float32 sums in the kernel's (..., 4) uint32 output."""
+    return (words & np.uint32(0xFFFFFF00)).view(np.float32)
+
+
+def thread_tags_of(words: np.ndarray) -> np.ndarray:
+    return words.astype(np.uint8).view("<u4")[..., 0]
+
+
+class Kernel:
+    """Runs `walks` walks of width x height threads each, into one output where they lie one below another."""
+
+    def __init__(
+        self, scope: Scope, stage: str, width: int, height: int, walks: int = 1, precision: str = "highp"
+    ) -> None:
+        self._scope, self.width, self.height = scope, width, height
+        self._shader = "sampling/lookups" + ("" if precision == "highp" else f"_{precision}")
+        self._target = None
+        self.output: Buffer | Image
+        if stage == "fragment":
+            self.output = Image(scope, RGBA32_UINT, width, height * walks, ("color", "transfer_src", "transfer_dst"))
+            self._target = Target(scope, self.output, load="DONT_CARE")
+        else:
+            self.output = Buffer(scope, width * height * walks * RGBA32_UINT.block_bytes)
+
+    def bind(self, mode: Mode, image: Image, sampler: Handle) -> Bound:
+        gpu, constants = self._scope.gpu, (mode, image.layers > 1)
+        textures = [(image.view(), sampler), (image.view(array=True), sampler)]
+        if isinstance(self.output, Buffer):
+            pipeline = compute_pipeline(gpu, f"{self._shader}.comp", ("texture", "texture", "buffer"), constants)
+            return Bound(self._scope, pipeline, [*textures, self.output])
+        assert self._target
+        shaders = ("fullscreen.vert", f"{self._shader}.frag")
+        return Bound(self._scope, graphics_pipeline(gpu, self._target, *shaders, ("texture",) * 2, constants), textures)
+
+    def record(self, commands: Commands, walks: Sequence[tuple[Bound, Walk]]) -> None:
+        pushes = [self._push(bound, walk, index * self.height) for index, (bound, walk) in enumerate(walks)]
+        if not self._target:
+            for (bound, _), push in zip(walks, pushes, strict=True):
+                commands.dispatch(bound, self.width // GROUP[0], self.height // GROUP[1], push)
+            return
+        with commands.render(self._target, [bound for bound, _ in walks]):
+            for index, ((bound, _), push) in enumerate(zip(walks, pushes, strict=True)):
+                commands.viewport((0, index * self.height, self.width, self.height))
+                commands.bind(bound, push)
+                commands.draw(3)
+
+    def _push(self, bound: Bound, walk: Walk, first_row: int) -> bytes:
+        layers = bound.images[0][0].layers
+        floats = (*walk.vectors.ravel(), walk.lod, walk.first_layer, layers)
+        return struct.pack("=11f4I", *floats, walk.count, walk.pixel_mask, first_row, self.width)
+
+    def words(self, data: np.ndarray) -> np.ndarray:
+        """The output's bytes as uint32 (walks, height, width, 4)."""
+        return data.view(np.uint32).reshape(-1, self.height, self.width, 4)
+
+
+def look_up(
+    gpu: Gpu,
+    stage: str,
+    sampler: Handle,
+    walks: Sequence[tuple[Mode, Image, Walk]],
+    size: tuple[int, int],
+    precision: str = "highp",
+) -> np.ndarray:
+    """Untimed: float32 (walks, height, width, 4), what the device returns for walks of this width and height."""
+    with Scope(gpu) as temporary:
+        kernel = Kernel(temporary, stage, *size, len(walks), precision)
+        bound = {(mode, image): kernel.bind(mode, image, sampler) for mode, image in {walk[:2] for walk in walks}}
+        bound_walks = [(bound[mode, image], walk) for mode, image, walk in walks]
+        return sums_of(kernel.words(run_and_download(gpu, [partial(kernel.record, walks=bound_walks)], kernel.output)))
+
+
+def footprint(length: float, breadth: float, degrees: float, size: tuple[int, int]) -> tuple[Pair, Pair]:
+    """Gradients by x and y, of these lengths in texels, with the first at an angle to the u axis."""
+    along, across = cos(radians(degrees)), sin(radians(degrees))
+    width, height = size
+    return (length * along / width, length * across / height), (-breadth * across / width, breadth * along / height)

@@ -1,0 +1,270 @@
+"""Untimed single lookups in textures of our own, which judge a sampler even when the timed picture is flat."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from vkbench.gpu.api import Handle
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.resources import Image
+from vkbench.gpu.resources import sampler as make_sampler
+from vkbench.gpu.transfer import upload_layers, upload_texture
+from vkbench.reference import probe_textures
+from vkbench.reference.precision import MOST_FLATTENING, Precision, gradient_lod_range
+from vkbench.reference.probe_textures import NOISE_SIDE, RULER_SIDE, ProbeTexture
+from vkbench.suites.checks import Check, within
+from vkbench.texture.formats import FORMATS, Format
+from vkbench.texture.sampler_state import SamplerState
+from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY, Expectation
+from vkbench.workloads.sampling.kernel import GROUP, Mode, Walk, footprint, gradient_mode, look_up
+
+PROBE_SIZE = (128, 8)
+# Magnified; whole levels; each side of a nearest-mip choice; past the last level.
+EXPLICIT_LODS = (-1.0, 0.0, 0.3125, 0.6875, 1.0, 2.375, 9.0)
+# Texels a pixel along x and y: magnified, minified, and longer on each screen axis.
+IMPLICIT_SCALES = ((0.4, 0.4), (2.3, 2.3), (1.1, 4.3), (8.5, 1.1))
+# Odd, so that a row of lookups this far apart meets every texel of the ruler once. Just under a power of two, so that
+# the whole legal LOD range at any degree, even snapped to a level, stays clear of what half the degree reads.
+LONG_FOOTPRINT = 31.0
+# A kernel's width in texels of the level that it reads. One trilinear tap gives 1 to 1.21; the narrowest anisotropic
+# kernel, the specification's two taps at 2x, gives 1.47. A Gaussian over the footprint has 0.6 of a box's width.
+LEAST_KERNEL_WIDTH = 1.3
+LEAST_SHARE_OF_BOX_WIDTH = 0.35
+# Half-way between two levels, snapping towards a whole level has no direction, so both levels must still count.
+BLEND_AT_HALF = (0.2, 0.8)
+# LODs between two levels at which the blend is read. The ruler for it is of half floats, which hide no weight.
+CURVE_LODS, CURVE_FORMAT = 1 + np.arange(1, 16) / 16, FORMATS["R16G16B16A16_SFLOAT"]
+# An octave of LODs, over which any snapping to whole levels cancels out.
+OCTAVE_LODS = 1 + np.arange(8) / 8
+# In levels, and half of what 12x for 16x gives. Errors that the two footprints share have cancelled.
+MOST_LOD_OVER_ROUND = 0.2
+# Under a larger bias, the footprints that undo it are too short for the coordinates' step.
+LARGEST_BIAS_UNDONE = 4
+# Few enough lookups that each one's share of the mean stands out from the filter's error.
+SHORT_WALK = Walk((0.013, 0.027), (1 / NOISE_SIDE, 0), (0, 1 / NOISE_SIDE), step=(0.245, 0.43), count=8)
+
+
+class Lookups(NamedTuple):
+    mode: Mode
+    probe: ProbeTexture
+    walk: Walk
+
+
+Reader = Callable[[Sequence[Lookups]], np.ndarray]
+"""What a sampler returns for each walk: float32 (walks, rows, columns, 4), of PROBE_SIZE."""
+
+
+class SamplerChecker:
+    """Holds one sampler, as `read` gives its answers, against its settings."""
+
+    def __init__(
+        self,
+        read: Reader,
+        format: Format,
+        stage: str,
+        state: SamplerState,
+        precision: Precision,
+        remember: Callable[[Hashable, Callable[[], Check]], Check] = lambda _key, judge: judge(),
+    ) -> None:
+        """`remember` may keep a check's result for the device, by a key."""
+        self._remember = remember
+        self._read, self._format, self._stage, self._state = read, format, stage, state
+        self.expectation = Expectation(state, precision)
+
+    def checks(self, measure_degree: bool = False) -> list[Check]:
+        """If the filter turns out not to be the one asked for, `expectation` allows the one found from then on."""
+        curve, checks = self._noting_the_curve(), []
+        if self._state.anisotropy > 1 or measure_degree:
+            checks.append(self._noting(self._degree()))
+        if self._state.anisotropy > 1 and self._state.blends_levels:
+            checks.append(self._noting(self._level_blend()))
+        return [*checks, *curve, self._noise()]
+
+    def _noting(self, check: Check) -> Check:
+        # With anisotropy off nothing is left to the implementation, so a wrong level stays an error.
+        if check.failure and self._state.anisotropy > 1:
+            self.expectation = replace(self.expectation, any_degree=True)
+        return check
+
+    def _noting_the_curve(self) -> list[Check]:
+        """Under anisotropy the blend is the implementation's choice, so there is no such check."""
+        if self._state.anisotropy > 1 or not self._state.blends_levels:
+            return []
+        check = self._remember(("trilinear curve", self._stage, self._state), self._trilinear_curve)
+        if check.failure:
+            self.expectation = self._with_flattening()
+        return [check]
+
+    def _with_flattening(self) -> Expectation:
+        return replace(self.expectation, precision=self.expectation.precision._replace(flattening=MOST_FLATTENING))
+
+    def _trilinear_curve(self) -> Check:
+        """Fails if the blend of two levels follows a flattened curve. Any other error is for the noise probe."""
+        ruler = probe_textures.ruler(CURVE_FORMAT)
+        explicit = [Walk((0.5, 0.5), (0, 0), (0, 0), lod=lod - self._state.bias) for lod in CURVE_LODS]
+        lookups = [Lookups(Mode.EXPLICIT_LOD, ruler, walk) for walk in explicit]
+        lookups += [self._over_ruler(2**lod, 1, 0)._replace(probe=ruler) for lod in CURVE_LODS]
+        device = self._read(lookups)[:, :1, :1]
+        walks = [(mode, ruler.texel_ranges, walk) for mode, _, walk in lookups]
+        strict = Expectation(self._state, self.expectation.precision._replace(flattening=0.0))
+        linear = not strict.check("", device, walks).failure
+        if linear or self._with_flattening().check("", device, walks).failure:
+            return Check("trilinear curve", seen={"linear": linear})
+        lods, levels = np.tile(CURVE_LODS, 2), ruler.level_of(device[:, 0, 0, 0])
+        worst = np.abs(levels - lods).argmax()
+        failure = (
+            f"trilinear optimisation: the blend of two mip levels is flattened towards the nearer one, "
+            f"so that LOD {lods[worst]:.2f} read level {levels[worst]:.2f}"
+        )
+        return Check("trilinear curve", failure, "ineffective", {"linear": False})
+
+    def _noise(self) -> Check:
+        probe = probe_textures.noise(self._format)
+        columns, rows = PROBE_SIZE
+        lookups = []
+        # A filter that has ignored its degree is unknown, and may spread even a lookup that has no gradients.
+        for index, lod in enumerate(() if self.expectation.any_degree else EXPLICIT_LODS):
+            # From -1 to 2 on both axes, at every sub-texel position.
+            walk = Walk((-1 + index / 97, -1 + index / 23), (3.01 / columns, 0.0029), (0.0017, 2.77 / rows))
+            lookups.append(Lookups(Mode.EXPLICIT_LOD, probe, replace(walk, lod=lod - self._state.bias)))
+        if self._stage == "fragment" or self._state.anisotropy > 1:
+            for x_scale, y_scale in IMPLICIT_SCALES:
+                by_x, by_y = footprint(x_scale, y_scale, 0, (NOISE_SIDE, NOISE_SIDE))
+                # Centred on the image's corner, so that half the lookups are outside it on each axis.
+                origin = (-by_x[0] * (columns / 2 + 0.3), -by_y[1] * (rows / 2 - 0.3))
+                lookups.append(Lookups(gradient_mode(self._stage), probe, Walk(origin, by_x, by_y)))
+        walks = [(each.mode, probe.texel_ranges, each.walk) for each in lookups]
+        return self.expectation.check("probe texture", self._read(lookups), walks)
+
+    def _levels_read(self, lookups: Sequence[Lookups]) -> list[float]:
+        """The LOD that each walk over the ruler used."""
+        return lookups[0].probe.level_of(np.median(self._read(lookups)[..., 0], axis=(1, 2))).tolist()
+
+    def _over_ruler(self, length: float, ratio: float, degrees: float, long_on_y: bool = False) -> Lookups:
+        """The footprint is scaled against the bias, which would otherwise push the LOD off the ruler."""
+        length *= 2.0**-self._state.bias
+        gradients = footprint(length, length / ratio, degrees, (RULER_SIDE, RULER_SIDE))
+        walk = Walk((0.5, 0.5), *(gradients[::-1] if long_on_y else gradients), pixel_mask=1)
+        return Lookups(gradient_mode(self._stage), probe_textures.ruler(self._format), walk)
+
+    def _degree_check(self, name: str, lookups: Lookups, level: float) -> Check:
+        """Whether a walk over the ruler read a level that the sampler's own degree allows."""
+        gradients = lookups.walk.gradients
+        low, high = map(
+            float, gradient_lod_range(gradients, (RULER_SIDE,) * 2, self._state, self.expectation.precision)
+        )
+        if not self._state.blends_levels:
+            low, high = np.ceil(low - 0.5), np.floor(high + 0.5)
+        # Reading the ruler is itself a lookup, with a lookup's error.
+        texels = lookups.probe.texel_ranges.texels[1:, :, 0]
+        reading_error = (texels[:, 1] - texels[:, 0]).max() / 2 * (len(lookups.probe.level_means) - 1)
+        low, high = max(float(low - reading_error), 0), float(max(high, 0) + reading_error)
+
+        breadth, length = np.sort(np.hypot(*gradients.T)) * RULER_SIDE
+        degree = length / 2 ** (level - self._state.bias)
+        failure = (
+            f"{self._state.anisotropy}x anisotropy gave the LOD of {degree:.2g}x: a footprint of {length:.3g} by "
+            f"{breadth:.2g} texels read level {level:.2f}, where {low:.2f} to {high:.2f} is allowed"
+        )
+        return Check(name, None if low <= level <= high else failure, "ineffective", {"degree": degree})
+
+    def degree_at(self, ratio: float, degrees: float) -> Check:
+        """For a footprint of this shape. `seen["degree"]` is the anisotropy that its LOD shows."""
+        self._noting_the_curve()
+        lookups = self._over_ruler(max(LONG_FOOTPRINT, 2.0 * ratio), ratio, degrees)
+        return self._noting(self._degree_check("anisotropy of this footprint", lookups, *self._levels_read([lookups])))
+
+    def _degree(self) -> Check:
+        """On the texture's axes, where the specification is tight, with a footprint that needs the whole degree."""
+        asked = self._state.anisotropy
+        shapes = [(degrees, long_on_y) for long_on_y in (False, True) for degrees in (0, 90)]
+        lookups = [self._over_ruler(LONG_FOOTPRINT, 2 * MOST_ANISOTROPY, *shape) for shape in shapes]
+        levels = self._levels_read(lookups)
+        checks = [self._degree_check("anisotropy", each, level) for each, level in zip(lookups, levels, strict=True)]
+        worst = min(checks, key=lambda check: (not check.failure, check.seen["degree"]))
+        if worst.failure or asked == 1:
+            return worst
+        if self._state.bias <= LARGEST_BIAS_UNDONE and (relative := self._degree_beside_round_footprints()).failure:
+            return relative
+        if self._state.bias or not self._state.blends_levels:
+            return worst
+
+        # A sharp level alone is only a LOD bias. Real anisotropy also averages along the footprint.
+        for width, level, check in zip(self._kernel_widths(), levels, checks, strict=False):
+            taps = width / 2**level
+            if not taps >= max(LEAST_KERNEL_WIDTH, LEAST_SHARE_OF_BOX_WIDTH * check.seen["degree"]):
+                failure = (
+                    f"{asked}x anisotropy gave {taps:.2g}x: it read level {level:.2f}, "
+                    f"but averaged over only {width:.1f} of the footprint's {LONG_FOOTPRINT:g} texels"
+                )
+                return Check("anisotropy", failure, "ineffective", {"degree": taps, "averages": False})
+        return worst
+
+    def _degree_beside_round_footprints(self) -> Check:
+        """A long footprint must read the level of a round one that is shorter by the degree, on the same sampler.
+
+        The device's own errors in a gradient's length and in log2 cancel, so this is much tighter than the LOD range.
+        """
+        asked = self._state.anisotropy
+        long = [self._over_ruler(asked * 2**lod, 2 * MOST_ANISOTROPY, 0) for lod in OCTAVE_LODS]
+        round_ = [self._over_ruler(2**lod, 1, 0) for lod in OCTAVE_LODS]
+        long_level, round_level = np.reshape(self._levels_read(long + round_), (2, -1)).mean(axis=1)
+        # A device may take a round footprint for a slightly long one and sharpen it, which is no fault of the degree.
+        excess = float(long_level - max(round_level, OCTAVE_LODS.mean()))
+        degree = asked / 2**excess
+        failure = (
+            f"{asked}x anisotropy gave the LOD of {degree:.2g}x: long footprints read {excess:.2f} levels more than "
+            f"round ones {asked} times shorter, where {MOST_LOD_OVER_ROUND} is allowed"
+        )
+        return Check("anisotropy", failure if excess > MOST_LOD_OVER_ROUND else None, "ineffective", {"degree": degree})
+
+    def _kernel_widths(self) -> list[float]:
+        """Along u and v, in texels of the top level: the area under the response to a line, over its peak."""
+        lookups = []
+        for axis in (0, 1):
+            gradients = footprint(LONG_FOOTPRINT, LONG_FOOTPRINT / (2 * MOST_ANISOTROPY), 90 * axis, (RULER_SIDE,) * 2)
+            walk = Walk((0.0, 0.0), *gradients)
+            lookups.append(Lookups(gradient_mode(self._stage), probe_textures.line(self._format, axis), walk))
+        responses = self._read(lookups)[..., 0].mean(axis=1)
+        responses = responses - responses.min(axis=1, keepdims=True)
+        return (responses.sum(axis=1) / np.maximum(responses.max(axis=1), 1e-9)).tolist()
+
+    def _level_blend(self) -> Check:
+        walk = Walk((0.5, 0.5), (0, 0), (0, 0), lod=1.5 - self._state.bias)
+        (level,) = self._levels_read([Lookups(Mode.EXPLICIT_LOD, probe_textures.ruler(self._format), walk)])
+        blends = BLEND_AT_HALF[0] <= level - 1 <= BLEND_AT_HALF[1]
+        failure = None if blends else f"mip levels are not blended under anisotropy: LOD 1.5 read level {level:.2f}"
+        return Check("mip blending", failure, "ineffective", {"level": level})
+
+
+def sampler_checker(
+    gpu: Gpu, format: Format, stage: str, state: SamplerState, sampler: Handle, precision: str = "highp"
+) -> SamplerChecker:
+    """A judge of this very sampler object. Anisotropy can be judged only with mips and repeat addressing."""
+
+    def image_of(probe: ProbeTexture) -> Image:
+        return gpu.shared((probe.texture.format, probe.name), lambda: upload_texture(gpu.scope, probe.texture))
+
+    def read(lookups: Sequence[Lookups]) -> np.ndarray:
+        walks = [(mode, image_of(probe), walk) for mode, probe, walk in lookups]
+        return look_up(gpu, stage, sampler, walks, PROBE_SIZE, precision)
+
+    return SamplerChecker(read, format, stage, state, Precision.of(gpu.info, precision), gpu.shared)
+
+
+def check_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool, precision: str) -> Check:
+    """Whether the timed pipeline makes all of a thread's lookups. In a flat picture, merged ones give the same sum."""
+
+    def judge() -> Check:
+        probe, state = probe_textures.noise(FORMATS["R8G8B8A8_UNORM"]), SamplerState("bilinear")
+        with Scope(gpu) as scope:
+            image = upload_layers(scope, [probe.texture], 1 + layered)
+            (sums,) = look_up(gpu, stage, make_sampler(scope, state), [(mode, image, SHORT_WALK)], GROUP, precision)
+        uv = SHORT_WALK.coordinates(*map(np.arange, GROUP))
+        expectation = Expectation(state, Precision.of(gpu.info, precision))
+        low, high = expectation.mean_of_walk(*expectation.lookups(probe.texel_ranges, mode, SHORT_WALK, uv))
+        return within("probe walk", sums / SHORT_WALK.count, low, high)
+
+    return gpu.shared(("kernel check", stage, mode, layered, precision), judge)

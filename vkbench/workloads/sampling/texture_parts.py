@@ -1,0 +1,32 @@
+"""Parts of a texture that are small enough for the reference to hold."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from vkbench.reference.sampler_range import texel_ranges
+from vkbench.texture.image import Texture
+
+# Larger pictures start at a lower mip: the reference holds 32 bytes a texel, and no footprint here is that wide.
+LARGEST_SIDE = 2048
+# Neighbouring cases share a texture.
+shared_texel_ranges = lru_cache(maxsize=2)(texel_ranges)
+
+
+def drop_large_mips(texture: Texture) -> Texture:
+    """Its levels from the first that is at most LARGEST_SIDE, or the middle of the last if none is."""
+    sizes = [texture.level_size(level) for level in range(len(texture.levels))]
+    first = next((level for level, size in enumerate(sizes) if max(size) <= LARGEST_SIDE), None)
+    if first is None:
+        return middle_blocks(texture, len(sizes) - 1, LARGEST_SIDE)
+    if first == 0:
+        return texture
+    return replace(texture, width=sizes[first][0], height=sizes[first][1], levels=texture.levels[first:])
+
+
+def middle_blocks(texture: Texture, level: int, side: int) -> Texture:
+    """Whole blocks from the middle of a level, enough for a square of this side if it has that many."""
+    format, blocks = texture.format, texture.blocks(level)
+    columns, rows = map(min, format.blocks(side, side), blocks.shape[1::-1])
+    top, left = (len(blocks) - rows) // 2, (blocks.shape[1] - columns) // 2
+    data = blocks[top : top + rows, left : left + columns].ravel()
+    return replace(texture, width=columns * format.block_width, height=rows * format.block_height, levels=(data,))
