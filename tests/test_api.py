@@ -1,9 +1,13 @@
+import ast
+import re
 import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import vkbench
 from tests.results.builders import call
@@ -11,6 +15,7 @@ from vkbench.faults.sampling import FILTER_IGNORED
 from vkbench.timing.rules import SHORTEST_LIMITS
 
 ROOT = Path(__file__).parents[1]
+RELEASED = ROOT / "tests/results/schema_1.json"
 OWN_SUITE = ROOT / "examples/own_suite"
 
 
@@ -63,7 +68,52 @@ def test_a_suite_from_outside_is_run_checked_and_drawn(driver, tmp_path):
     assert {case.params["reads"]: case.status for case in run.cases} == {"single": "ok", "bilinear": "invalid"}
 
 
-def test_the_example_shader_is_compiled(tmp_path):
-    compiler = ["glslangValidator", "--quiet", "--target-env", "vulkan1.1"]
-    subprocess.run([*compiler, "-o", tmp_path / "out.spv", OWN_SUITE / "box_blur.comp"], check=True)
-    assert (tmp_path / "out.spv").read_bytes() == (OWN_SUITE / "box_blur.comp.spv").read_bytes()
+def test_the_fragment_example_is_checked_counted_and_advised_as_it_declares(driver, physical_device, tmp_path):
+    suite = runpy.run_path(OWN_SUITE / "blend.py")["BlendSuite"]()
+    run = vkbench.run(suite, device=driver, limits=SHORTEST_LIMITS)
+    assert [case.status for case in run.cases] == ["ok"] * 6
+    for case in run.cases:
+        counted = "pipelineStatisticsQuery" in physical_device.info.features
+        assert ("fragment_shader_invocations" in case.metrics) == counted
+        # Helper invocations along the triangle's edges may be counted too.
+        assert not counted or 1 <= case.metrics["fragment_shader_invocations"] / case.params["side"] ** 2 < 1.05
+    assert [choice.conditions for choice in vkbench.advise(run).by_conditions] == [{"side": 256}, {"side": 512}]
+    assert "blend-cost" in {path.stem for path in vkbench.plot(run, output=tmp_path)}
+
+
+@pytest.mark.parametrize("example", sorted(OWN_SUITE.glob("*.py")), ids=lambda path: path.name)
+def test_the_examples_import_only_documented_names(example):
+    documented = set(re.findall(r"[\w.]+", (ROOT / "docs/python-api.md").read_text(encoding="utf-8")))
+    imports = [node for node in ast.walk(ast.parse(example.read_bytes())) if isinstance(node, ast.ImportFrom)]
+    used = {
+        name
+        for node in imports
+        if node.module.startswith("vkbench")
+        for name in (node.module, *(alias.name for alias in node.names))
+    }
+    assert used and used - documented == set()
+
+
+def test_a_list_of_suites_and_numpy_values_are_accepted():
+    plan = vkbench.list_cases(
+        ["anisotropy", "scene"], axes={"anisotropy": np.array([2, 4]), "bias": np.float32(0)}, quick=np.True_
+    )
+    assert list(plan.suites) == ["anisotropy", "scene"]
+    assert {case.params["anisotropy"] for case in plan.cases} == {2, 4}
+    assert vkbench.advise(RELEASED, min_psnr=np.float32(29), max_memory=np.int64(2**30)).best
+
+
+def test_errors_name_the_argument_as_the_caller_knows_it():
+    with pytest.raises(vkbench.InputError, match=r"^max_ms= must be"):
+        vkbench.advise(RELEASED, max_ms=-1)
+    with pytest.raises(vkbench.InputError, match=r"^role= describes textures="):
+        vkbench.run("formats", role="normal")
+    assert "--max-ms must be" in call("advise", RELEASED, "--max-ms", -1).err
+
+
+def test_inspect_report_and_selftest(tmp_path):
+    facts = vkbench.inspect(ROOT / "vkbench/texture/builtin/leaves.png", level=1, png=tmp_path / "half.png")
+    assert Image.open(tmp_path / "half.png").size == (facts["width"] // 2, facts["height"] // 2)
+    page = vkbench.write_report(vkbench.load(RELEASED), output=tmp_path / "page.html")
+    assert "BC7_SRGB" in page.read_text(encoding="utf-8")
+    assert {verdict.result for verdict in vkbench.selftest("filtering", device="swiftshader")} == {"caught"}

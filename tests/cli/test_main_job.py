@@ -39,7 +39,7 @@ def test_no_planted_fault_is_missed(physical_device, driver, suite):
 def test_selftest_fails_when_a_fault_gets_through(tmp_path):
     script = """
 from vkbench.cli import main
-from vkbench.gpu.faults import Fault
+from vkbench.faults.fault import Fault
 from vkbench.suites.base import Trial
 from vkbench.suites.filtering import SUITE
 SUITE.trials = (Trial(Fault("harmless", dict), {}), SUITE.trials[0])

@@ -12,9 +12,10 @@ from vkbench.gpu.api import PORTABILITY_FEATURES, vk
 from vkbench.gpu.clock import intervals_ns
 from vkbench.gpu.commands import run_once
 from vkbench.gpu.describe import MEMORY_BUDGET
-from vkbench.gpu.device import Scope
+from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.loader import loader_paths
 from vkbench.gpu.meter import POISON_WORD, Meter, Pass, Replica
+from vkbench.gpu.needs import Need
 from vkbench.gpu.pipelines import Target
 from vkbench.gpu.resources import D16_UNORM, Buffer, Image
 from vkbench.gpu.transfer import download, upload_buffer
@@ -203,3 +204,14 @@ def test_a_loader_that_the_system_does_not_find_is_taken_from_the_sdk(cli, tmp_p
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib" / "libvulkan.so.1").symlink_to(next(Path("/usr/lib").glob("*/libvulkan.so.1")))
     assert "llvmpipe" in cli("devices", env={"LD_LIBRARY_PATH": str(tmp_path), "VULKAN_SDK": str(tmp_path)}).stdout
+
+
+def test_a_device_enables_what_is_asked_for_and_present(physical_device):
+    reset = Need("hostQueryReset", "VK_EXT_host_query_reset", "VkPhysicalDeviceHostQueryResetFeatures")
+    with Gpu(physical_device, [reset, Need(extension="VK_EXT_not_real")]) as gpu, Scope(gpu) as scope:
+        assert gpu.has("hostQueryReset") and not gpu.has("VK_EXT_not_real") and not gpu.has("sampleRateShading")
+        with pytest.raises(UnsupportedError, match="VK_EXT_not_real"):
+            gpu.require("VK_EXT_not_real")
+        # The validation layer reports this call unless the feature was really enabled.
+        pool = scope.create("QueryPool", {"queryType": vk.QUERY_TYPE_TIMESTAMP, "queryCount": 1})
+        vk.ResetQueryPoolEXT(gpu.handle, pool, 0, 1)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import vkbench
 from tests.results.builders import call, case, run, saved
 from vkbench.results.advice import parse_size
+from vkbench.suites.registry import find_suite
 
 MIB = 2**20
 
@@ -115,4 +116,22 @@ def test_a_format_that_drops_channels_does_not_win_on_the_rest():
     ]
     advice = vkbench.advise(run(cases), min_psnr=40)
     assert advice.front == [advice.best] == [cases[1].id]
-    assert [choice.conditions.get("channels") for choice in advice.by_conditions] == [1, None]
+    assert [choice.conditions.get("scored_channels") for choice in advice.by_conditions] == ["R only", None]
+
+
+@pytest.mark.parametrize("declared", [False, True], ids=["schema 1", "as the suites declare"])
+def test_conditions_do_not_compete_and_undefined_results_are_not_recommended(declared):
+    filters = [case(ms, suite="filtering", filter="nearest", scale=scale) for ms, scale in ((1, 0.5), (2, 4))]
+    branches = [
+        case(ms, suite="gradients", metrics={"psnr_db": 40.0}, technique=technique)
+        for ms, technique in ((1, "branch-implicit"), (2, "branch-gradients"))
+    ]
+    made = run([*filters, *branches])
+    if declared:
+        made.suites = {name: find_suite(name).info() for name in made.suites}
+    assert [choice.best for choice in vkbench.advise(made, suite="filtering").by_conditions] == [
+        each.id for each in filters
+    ]
+    advice = vkbench.advise(made, suite="gradients")
+    assert advice.front == [advice.best] == [branches[1].id]
+    assert "undefined" in advice.not_recommended[branches[0].id]

@@ -163,16 +163,15 @@ def fetched(gpu, texture, level=0):
         # Only whole families are missing from these drivers; anything else would leave a decoder unproved.
         lacking = ("ASTC_HDR",) if "SwiftShader" in gpu.info.name else ("ASTC_HDR", "ASTC", "ETC2")
         assert texture.format.family in lacking
-        return None
+        pytest.skip(f"{gpu.info.name} lacks {texture.format.family}")
 
 
 def assert_device_agrees(gpu, texture, level=0):
     got = fetched(gpu, texture, level)
-    if got is not None:
-        with np.errstate(invalid="ignore"):
-            wanted = decode(texture, level)
-            allowed = decode_tolerance(texture, level) + FLOAT32_ROUNDING * np.abs(wanted)
-            assert (np.abs(got - wanted) <= allowed)[np.isfinite(wanted)].all()
+    with np.errstate(invalid="ignore"):
+        wanted = decode(texture, level)
+        allowed = decode_tolerance(texture, level) + FLOAT32_ROUNDING * np.abs(wanted)
+        assert (np.abs(got - wanted) <= allowed)[np.isfinite(wanted)].all()
 
 
 @pytest.mark.parametrize("name", [name for name in FORMATS if FORMATS[name].family != "ASTC_HDR"])

@@ -37,7 +37,7 @@ def _as_text(facts: dict[str, Any]) -> str:
         ("size", size),
         ("levels", facts["levels"]),
         ("layers", f"{facts['layers']}" + (", of 6 cube faces" if facts["faces"] > 1 else "")),
-        ("memory", f"{facts['bytes']:,} bytes, at {facts['bits_per_texel']:.3g} bits a texel"),
+        ("memory", f"{facts['bytes']:,} bytes, at {facts['bits_per_texel']:.3g} bits per texel"),
     ]
     for level in facts["level_sizes"]:
         extent = f"{level['width']}x{level['height']}"

@@ -68,7 +68,7 @@ class Workload(ABC):
 
     @abstractmethod
     def check(self, outputs: list[np.ndarray]) -> Outcome:
-        """Checker the timed outputs, given as flat bytes. May run untimed probes."""
+        """Check the timed outputs, given as flat bytes. May run untimed probes."""
 
     def timed_metrics(self, time: Time) -> Metrics:
         """Metrics that follow from the time. Not asked for if the clock cannot be believed."""
