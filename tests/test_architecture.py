@@ -24,7 +24,7 @@ LAYERS = [
     {"gpu", "reference", "timing", "results"},
     {"format_support", "migration"},
     {"texture"},
-    {"cache", "jit", "simd"},
+    {"cache", "jit", "simd", "outputs"},
     {"errors", "device_info", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
@@ -66,11 +66,15 @@ def test_only_the_kit_and_the_registry_stand_beside_the_suites():
 def test_results_and_reports_name_no_suite_axis_or_metric():
     suites = [find_suite(name).info() for name in SUITE_NAMES]
     names = {*SUITE_NAMES, *(each.name for suite in suites for each in (*suite.axes, *suite.metrics))}
-    # These words mean something else there: what an axis holds, a heading, or a field of the advice.
+    # These words mean something else there: what an axis holds, a heading, an acronym, or a field of the advice.
     other_meanings = {
         "format": {"schema.py", "suite_results.py", "format_tables.py"},
-        "texture": {"schema.py", "suite_results.py", "data.py", "dots.py"},
+        "texture": {"schema.py", "advice.py", "suite_results.py", "data.py", "dots.py"},
         "samples": {"format_tables.py"},
+        "scale": {"style.py"},
+        "flip": {"words.py"},
+        "lod": {"words.py"},
+        "msaa": {"words.py"},
         "filter": {"overview.py"},
         "ratio": {"overview.py", "render.py", "comparison_text.py"},
         "memory_bytes": {"advice.py"},

@@ -14,7 +14,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 TESTS = """
 import json, os, pathlib, runpy
-from vkbench.gpu import faults
+from vkbench.faults import sampling as faults
 
 BLUR = runpy.run_path(os.environ["BLUR"])["BoxBlurSuite"]()
 

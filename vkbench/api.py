@@ -14,10 +14,12 @@ from vkbench.errors import InputError, argument, choose
 from vkbench.errors import NoDeviceError as NoDeviceError
 from vkbench.errors import VkbenchError as VkbenchError
 from vkbench.format_support import FormatRow, format_rows
-from vkbench.results.advice import Advice, Budget, advise_on, parse_size
+from vkbench.outputs import check_replaceable, file_at, names_a_folder, write_file
+from vkbench.results.advice import Advice, advise_on
+from vkbench.results.budget import Budget, parse_size
 from vkbench.results.comparison import Comparison, compare_runs
 from vkbench.results.files import load as load
-from vkbench.results.files import replace_file
+from vkbench.results.gates import Gates as Gates
 from vkbench.results.labels import device_labels
 from vkbench.results.schema import Case as Case
 from vkbench.results.schema import Run, Value
@@ -108,16 +110,36 @@ def run_cases(
     output: PathLike | None = None,
     folder: PathLike | None = None,
     resume: bool = False,
+    force: bool = False,
+    against: RunOrPath | None = None,
+    gates: Gates | None = None,
+    time_limit: float | None = None,
     progress: "Progress | None" = None,
 ) -> Iterator[Run]:
     """Run what `list_cases` gave, and yield a run for the device, or for each with `device="all"`.
 
-    A run is saved to `output`, or else under a new name in `folder`, or else not at all.
+    A run is saved to `output`, or else under a new name in `folder`, or else not at all. Cases that leave the `gates`
+    in doubt, when set against the run `against`, are measured again for up to `time_limit` seconds.
     """
-    from vkbench.runner.devices import run_on_devices
+    from vkbench.runner.devices import Output, run_on_devices
+    from vkbench.runner.remeasure import baseline_for
 
     place = folder if output is None else output
-    return run_on_devices(plan, device, None if place is None else Path(place), resume, progress, output is None)
+    saved = None if place is None else Output(Path(place), output is None or names_a_folder(place), resume, force)
+    baseline = None
+    if against is None and (gates or time_limit is not None):
+        raise InputError(f"a gate or a time limit needs a base run to compare with: give {argument('against')}")
+    if against is not None:
+        if str(device).lower() == "all":
+            raise InputError(f"{argument('against')} takes one device, since a base run is of one")
+        baseline = baseline_for(plan, against, gates or Gates(), _plain(time_limit))
+        if saved and not force and not isinstance(against, Run) and _same_file(saved.path, against):
+            raise InputError(f"cannot write {place}: it is the base run; {argument('force')} replaces it")
+    return run_on_devices(plan, device, saved, progress, baseline)
+
+
+def _same_file(one: PathLike, other: PathLike) -> bool:
+    return os.path.exists(one) and Path(one).samefile(other)  # noqa: PTH110 (never raises)
 
 
 def run(
@@ -134,6 +156,10 @@ def run(
     save_images: bool = False,
     output: PathLike | None = None,
     resume: bool = False,
+    force: bool = False,
+    against: RunOrPath | None = None,
+    gates: Gates | None = None,
+    time_limit: float | None = None,
 ) -> Run:
     """Time and check suites, given as names, suite files or `Suite`s, on one device. Only `output` saves the run."""
     if str(device).lower() == "all":
@@ -144,7 +170,16 @@ def run(
         *suites, axes=axes, cases=cases, textures=textures, source=source, role=role, effort=effort, quick=quick,
         limits=limits, save_images=save_images,
     )  # fmt: skip
-    (result,) = run_cases(plan, device=device, output=output, resume=resume)
+    (result,) = run_cases(
+        plan,
+        device=device,
+        output=output,
+        resume=resume,
+        force=force,
+        against=against,
+        gates=gates,
+        time_limit=time_limit,
+    )
     return result
 
 
@@ -179,15 +214,20 @@ def advise(
     min_psnr: float | None = None,
     max_ms: float | None = None,
     max_memory: int | str | None = None,
+    max_shimmer: float | None = None,
+    max_angle: float | None = None,
     suite: str | None = None,
     cases: str | Sequence[str] = (),
 ) -> Advice:
     """The best settings within a budget that every run's device supports. `max_memory` is bytes, or as "8MiB"."""
     most_bytes = parse_size(max_memory) if isinstance(max_memory, str) else _plain(max_memory)
-    return advise_on(open_runs(_flat(*runs), cases)[0], Budget(_plain(min_psnr), _plain(max_ms), most_bytes), suite)
+    budget = Budget(*map(_plain, (min_psnr, max_ms, most_bytes, max_shimmer, max_angle)))
+    return advise_on(open_runs(_flat(*runs), cases)[0], budget, suite)
 
 
-def plot(*runs: Runs, output: PathLike = "plots", formats: str | Sequence[str] = "png") -> list[Path]:
+def plot(
+    *runs: Runs, output: PathLike = "plots", formats: str | Sequence[str] = "png", force: bool = False
+) -> list[Path]:
     """Draw each suite's figures into the folder `output`, and return the paths of the files."""
     kinds = list(dict.fromkeys(choose("figure format", kind, FIGURE_FORMATS) for kind in _flat(formats)))
     opened, names = open_runs(_flat(*runs))
@@ -195,30 +235,34 @@ def plot(*runs: Runs, output: PathLike = "plots", formats: str | Sequence[str] =
 
     from vkbench.report.plots.catalogue import charts
 
-    paths = []
-    for chart in charts(opened, labels, compare_runs(opened, labels)):
+    drawn = list(charts(opened, labels, compare_runs(opened, labels)))
+    paths = {(chart.name, kind): Path(output, f"{chart.name}.{kind}") for chart in drawn for kind in kinds}
+    for path in paths.values():
+        check_replaceable(path, "figure", force)
+    for chart in drawn:
         for kind, data in zip(kinds, chart.render(*kinds), strict=True):
-            paths.append(Path(output, f"{chart.name}.{kind}"))
-            replace_file(paths[-1], data)
-    return paths
+            write_file(paths[chart.name, kind], data)
+    return list(paths.values())
 
 
-def write_report(*runs: Runs, output: PathLike = "report.html") -> Path:
+def write_report(*runs: Runs, output: PathLike = "report.html", force: bool = False) -> Path:
     """Write one self-contained HTML page. Saved pictures are shown for the runs that are given as files."""
-    sources, page = _flat(*runs), Path(output)
+    sources, page = _flat(*runs), file_at(output, "report.html")
     opened, names = open_runs(sources)
     files = [None if isinstance(source, Run) else Path(source) for source in sources]
-    # `report -o *.json` is an easy slip, and would put the page over the first run.
-    if page.exists() and (page.suffix.lower() == ".json" or any(map(page.samefile, filter(None, files)))):
+    if any(_same_file(page, file) for file in files if file):
         raise InputError(f"{page} is a results file; give {argument('output')} the name of a page, such as report.html")
+    check_replaceable(page, "report", force)
 
     from vkbench.report.page.render import render_page
 
-    replace_file(page, render_page(opened, files, device_labels(opened, names)).encode())
+    write_file(page, render_page(opened, files, device_labels(opened, names)).encode())
     return page
 
 
-def inspect(file: PathLike, *, role: str | None = None, level: int = 0, png: PathLike | None = None) -> dict[str, Any]:
+def inspect(
+    file: PathLike, *, role: str | None = None, level: int = 0, png: PathLike | None = None, force: bool = False
+) -> dict[str, Any]:
     """What a texture file holds. With `png`, it also writes the mip level `level` to that file."""
     from vkbench.texture.describe import check_level, describe, write_png
     from vkbench.texture.source import load_source
@@ -226,7 +270,9 @@ def inspect(file: PathLike, *, role: str | None = None, level: int = 0, png: Pat
     source = load_source(Path(file), role)
     check_level(source, level)
     if png:
-        if Path(png).exists() and Path(png).samefile(file):
-            raise InputError(f"{png}: {argument('png')} would overwrite the file that is inspected")
-        write_png(source, _plain(level), Path(png))
+        picture = file_at(png, f"{Path(file).stem}.png")
+        if _same_file(picture, file):
+            raise InputError(f"{picture}: {argument('png')} would overwrite the file that is inspected")
+        check_replaceable(picture, "texture level", force)
+        write_png(source, _plain(level), picture)
     return {"file": os.fspath(file), **describe(source)}

@@ -1,6 +1,7 @@
 """Errors that a user can cause or meet. Each is one line, and carries the exit status that it ends in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 
@@ -35,6 +36,17 @@ class DeviceError(VkbenchError):
 
 class DeviceLostError(DeviceError):
     """The device was lost or hangs, and must be opened again."""
+
+
+@contextmanager
+def file_errors(subject: str) -> Iterator[None]:
+    """Turn a failure to use a file into an InputError that starts with `subject`."""
+    if "\0" in subject:
+        raise InputError(f"{subject!r}: a path cannot hold a NUL character")
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{subject}: {error.strerror or error}") from None
 
 
 def argument(name: str) -> str:

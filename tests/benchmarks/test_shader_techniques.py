@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from vkbench.suites import atlas, gradients
+from vkbench.suites.atlas.checks import Checker
 from vkbench.suites.atlas.reference import NO_FACE, Sprites, Wall, atlas_words
+from vkbench.suites.gradients.quality import quality
 from vkbench.suites.gradients.reference import Surface, view_matrix
 from vkbench.suites.lod import checks as lod_checks
 from vkbench.suites.lod import scene as lod_scene
@@ -19,7 +20,7 @@ every_count = pytest.mark.parametrize("count", [10_000, 1_000_000])
 def test_gradients_ideal_frame_and_scores(benchmark, size):
     def score():
         surface = Surface(view_matrix("oblique", size), size, True)
-        return gradients.quality(surface.ideal, surface)[0]
+        return quality(surface.ideal, surface)[0]
 
     assert benchmark(score)["worst_lod_error"] == 0
 
@@ -31,7 +32,7 @@ def test_atlas_check(benchmark, size):
     columns, rows = (sprites.start + sprites.chosen).astype(int).T
     words = np.where(faces == NO_FACE, 0, atlas_words(1024)[rows, columns][faces])
     probe = np.tile(sprites.start[faces] / 1024, 2)
-    outcome = benchmark(atlas.Checker(wall, sprites, True, 8).judge, words, probe)
+    outcome = benchmark(Checker(wall, sprites, True, 8).judge, words, probe)
     assert not any(check.failure for check in outcome.checks)
 
 

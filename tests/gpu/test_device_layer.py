@@ -214,4 +214,4 @@ def test_a_device_enables_what_is_asked_for_and_present(physical_device):
             gpu.require("VK_EXT_not_real")
         # The validation layer reports this call unless the feature was really enabled.
         pool = scope.create("QueryPool", {"queryType": vk.QUERY_TYPE_TIMESTAMP, "queryCount": 1})
-        vk.ResetQueryPoolEXT(gpu.handle, pool, 0, 1)
+        vk.extension(physical_device.instance.handle, "ResetQueryPoolEXT")(gpu.handle, pool, 0, 1)

@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 
 import vkbench
 from tests.results.builders import call, case, run, saved
-from vkbench.results.advice import parse_size
+from vkbench.report.plots.catalogue import charts
+from vkbench.results.budget import parse_size
+from vkbench.results.comparison import compare_runs
+from vkbench.results.schema import TextureInfo
 from vkbench.suites.registry import find_suite
 
 MIB = 2**20
@@ -38,10 +41,15 @@ def names(ids):
         (("--min-psnr", 35), "good"),
         (("--min-psnr", 36), "fine"),
         (("--max-memory", "2MiB"), "small"),
+        (("--max-memory", "8MiB"), "good"),
+        (("--max-ms", 1.5), "fast"),
+        (("--max-ms", 5), "good"),
+        (("--max-ms", 16), "fine"),
+        (("--min-psnr", 30, "--max-ms", 16), "good"),
         (("--min-psnr", 30, "--max-ms", 2), "good"),
     ],
 )
-def test_the_fastest_within_the_budget(tmp_path, budget, best):
+def test_the_cheapest_above_a_floor_and_the_finest_under_a_ceiling(tmp_path, budget, best):
     advice = json.loads(call("advise", *saved(tmp_path, run(SETTINGS)), *budget, "--json").out)
     assert names([advice["best"]]) == [best]
     assert names(advice["front"]) == ["fast", "good", "small", "fine"]
@@ -99,6 +107,8 @@ def test_sizes(text, size):
         (("--max-ms", "-1"), "0 or more"),
         (("--min-psnr", "30"), "has no PSNR"),
         (("--max-memory", "1MB"), "records no memory"),
+        (("--max-shimmer", "5"), "has no shimmer"),
+        (("--max-angle", "2"), "has no angular error"),
         (("--suite", "mssa"), "did you mean msaa"),
         (("--case", "x*"), "no case matches"),
     ],
@@ -109,14 +119,88 @@ def test_refusals(tmp_path, arguments, cause):
     assert cause in refused.err
 
 
-def test_a_format_that_drops_channels_does_not_win_on_the_rest():
-    cases = [
-        case(ms, suite="formats", metrics={"psnr_db": psnr}, format=format, texture="coffee")
-        for format, ms, psnr in (("R8_UNORM", 1, 120.0), ("BC7_SRGB", 2, 43.0))
+def formats_for(role, channels, *rows):
+    made = run(
+        [case(ms, suite="formats", metrics=metrics, format=name, texture="coffee") for name, ms, metrics in rows]
+    )
+    made.textures = {"coffee": TextureInfo("a" * 64, role=role, channels=channels)}
+    return made
+
+
+@pytest.mark.parametrize(
+    ("role", "channels", "lacking"),
+    [("colour", 4, "BC1_RGB_SRGB"), ("data", 3, "BC4_UNORM"), ("normal", 3, "BC5_UNORM"), ("colour", None, "R8_UNORM")],
+)
+def test_a_format_that_lacks_a_channel_is_never_recommended_or_drawn(role, channels, lacking):
+    rows = [
+        (name, ms, {"psnr_db": psnr, "angular_error_deg": 100 / psnr})
+        for name, ms, psnr in ((lacking, 1, 120.0), ("BC7_SRGB", 2, 43.0), ("R8G8B8A8_SRGB", 3, 60.0))
     ]
-    advice = vkbench.advise(run(cases), min_psnr=40)
-    assert advice.front == [advice.best] == [cases[1].id]
-    assert [choice.conditions.get("scored_channels") for choice in advice.by_conditions] == ["R only", None]
+    made = formats_for(role, channels, *rows)
+    advice = vkbench.advise(made)
+    assert advice.front == [each.id for each in made.cases[1:]] and advice.best == made.cases[1].id
+    assert "which the picture uses" in advice.not_recommended[made.cases[0].id]
+    (chart,) = (each for each in charts([made], ["GPU"], compare_runs([made], ["GPU"])) if "quality" in each.name)
+    assert [text.get_text() for text in chart.draw().axes[0].texts if "_" in text.get_text()] in (
+        ["BC7_SRGB", "R8G8B8A8_SRGB"],
+        ["R8G8B8A8_SRGB", "BC7_SRGB"],
+    )
+
+
+def test_normal_maps_are_ranked_by_angle():
+    made = formats_for(
+        "normal",
+        2,
+        ("BC5_UNORM", 1, {"psnr_db": 45.0, "angular_error_deg": 3.09}),
+        ("BC7_UNORM", 1, {"psnr_db": 40.0, "angular_error_deg": 1.43}),
+    )
+    assert vkbench.advise(made).front == [vkbench.advise(made, max_ms=2).best] == [made.cases[1].id]
+    assert vkbench.advise(made, max_angle=1).nearest == made.cases[1].id
+    assert vkbench.advise(made, min_psnr=42).best == made.cases[0].id
+
+
+def test_memory_in_an_old_file_is_that_of_the_texture_and_not_of_the_working_set():
+    metrics = {"texture_bytes": 16384, "source_bytes": 85 * MIB}
+    assert vkbench.advise(formats_for("colour", 3, ("R8G8B8A8_SRGB", 1, metrics)), max_memory="8MiB").best is None
+
+
+@pytest.mark.parametrize("spreads", [(0.01, 0.6), (0.9, 0.01), (0.6, 0.6)])
+def test_a_wide_interval_does_not_win_a_tie(spreads):
+    lean, noisy = setting("lean", 26.5, 30, 7.7, spread=spreads[0]), setting("noisy", 42.9, 31, 15, spread=spreads[1])
+    assert vkbench.advise(run([lean, noisy])).best == lean.id
+
+
+def test_above_a_floor_a_tie_goes_to_less_memory():
+    assert names([vkbench.advise(run([setting("raw", 1, 120, 4), setting("packed", 1, 43, 1)]), min_psnr=40).best]) == [
+        "packed"
+    ]
+
+
+def test_a_shimmer_limit_stops_a_negative_bias_from_winning(tmp_path):
+    made = run(
+        [
+            case(metrics={"psnr_db": psnr, "shimmer": shimmer}, bias=bias)
+            for bias, psnr, shimmer in ((0, 26.0, 7.0), (-1, 28.0, 9.0))
+        ]
+    )
+    assert vkbench.advise(made, max_ms=5).best == "scene/bias=-1"
+    assert vkbench.advise(made, max_ms=5, max_shimmer=8).best == "scene/bias=0"
+    assert "shimmers 1.00 levels too much" in " ".join(
+        call("advise", *saved(tmp_path, made), "--max-shimmer", 6).out.split()
+    )
+
+
+@given(
+    st.lists(
+        st.tuples(st.floats(1, 1.3), st.integers(30, 34), st.integers(1, 4), st.floats(0, 0.5)), min_size=1, max_size=12
+    ),
+    st.fixed_dictionaries({}, optional={"min_psnr": st.integers(30, 35), "max_ms": st.floats(0.9, 1.3)}),
+)
+def test_whatever_is_named_is_on_the_front(costs, budget):
+    made = run([setting(str(index), *cost[:3], spread=cost[3]) for index, cost in enumerate(costs)])
+    (choice,) = vkbench.advise(made, **budget).by_conditions
+    assert {choice.best, choice.cheapest, choice.finest, choice.nearest} - {None} <= set(choice.front)
+    assert (choice.best is None) != (choice.nearest is None)
 
 
 @pytest.mark.parametrize("declared", [False, True], ids=["schema 1", "as the suites declare"])

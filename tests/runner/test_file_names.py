@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from vkbench import outputs
 from vkbench.errors import InputError
 from vkbench.results import files
 from vkbench.runner.pictures import save_pictures
@@ -27,8 +28,8 @@ def test_a_file_is_named_for_the_whole_model(name, slug):
 
 def test_picture_names_are_short_and_distinct(tmp_path):
     pictures = {f"{word} {'of a long check ' * 9}mask": np.zeros((2, 2), np.uint8) for word in ("one", "two")}
-    ids = [f"anisotropy/texture={'x' * 300},stage={stage}" for stage in ("compute", "fragment")]
-    names = {Path(path).name for id in ids for path in save_pictures(tmp_path / "run.json", id, pictures).values()}
+    cases = [pictures, {name: picture + 1 for name, picture in pictures.items()}]
+    names = {Path(path).name for each in cases for path in save_pictures(tmp_path / "a.json", "x" * 99, each).values()}
     assert len(names) == 4 and max(map(len, names)) <= 48
 
 
@@ -44,11 +45,11 @@ def test_a_file_that_another_program_holds(tmp_path, monkeypatch, refusals, kept
         return replace(source, target)
 
     monkeypatch.setattr(Path, "replace", held)
-    monkeypatch.setattr(files, "HELD_FILE_SECONDS", 0.2)
-    monkeypatch.setattr(files, "HELD_FILE_RETRY_SECONDS", 0.001)
+    monkeypatch.setattr(outputs, "HELD_FILE_SECONDS", 0.2)
+    monkeypatch.setattr(outputs, "HELD_FILE_RETRY_SECONDS", 0.001)
     if kept == b"new":
-        files.replace_file(path, b"new")
+        outputs.write_file(path, b"new")
     else:
         with pytest.raises(InputError, match="Access is denied"):
-            files.replace_file(path, b"new")
+            outputs.write_file(path, b"new")
     assert path.read_bytes() == kept and list(tmp_path.iterdir()) == [path]

@@ -25,7 +25,8 @@ from vkbench.gpu.device import Gpu
 from vkbench.gpu.instance import Instance
 from vkbench.results import files
 from vkbench.runner import measurement
-from vkbench.runner.devices import file_label, run_on_devices
+from vkbench.runner.destination import Destination
+from vkbench.runner.devices import Output, file_label, run_on_devices
 from vkbench.runner.plan import Selection, Settings, make_plan
 from vkbench.runner.run import Progress, execute, new_run
 from vkbench.timing.rules import GOVERNOR_SECONDS, SHORTEST_LIMITS
@@ -219,14 +220,11 @@ def test_resume_refuses_another_run_and_leaves_the_file_alone(cli, tmp_path):
 @pytest.mark.parametrize("interrupted", [0, 1])
 def test_resuming_all_devices_starts_at_the_interrupted_one(instance, tmp_path, interrupted):
     plan = make_plan([Selection(["formats"], {**SMALL, "working_set": [64]})], Settings(limits=SHORTEST_LIMITS))
-    path = files.save_new(
-        new_run(plan, instance.physical_devices[interrupted]),
-        tmp_path,
-        file_label(instance.physical_devices[interrupted]),
-    )
+    device = instance.physical_devices[interrupted]
+    path = Destination.new_in(tmp_path, file_label(device), new_run(plan, device)).path
     empty = path.with_stem(f"{path.stem}9")
     empty.touch()
-    runs = list(run_on_devices(plan, "all", tmp_path, resume=True))
+    runs = list(run_on_devices(plan, "all", Output(tmp_path, is_folder=True, resume=True)))
     assert [run.device.name for run in runs] == [
         physical_device.info.name for physical_device in instance.physical_devices[interrupted:]
     ]
@@ -236,13 +234,13 @@ def test_resuming_all_devices_starts_at_the_interrupted_one(instance, tmp_path, 
 def test_the_output_never_replaces_a_file_of_another_kind(tmp_path):
     Image.new("RGB", (8, 8), "red").save(tmp_path / "mine.png")
     with pytest.raises(InputError, match="not a results file"):
-        list(run_on_devices(make_plan([Selection(["formats"])], Settings()), None, tmp_path / "mine.png"))
+        list(run_on_devices(make_plan([Selection(["formats"])], Settings()), None, Output(tmp_path / "mine.png")))
     assert Image.open(tmp_path / "mine.png").size == (8, 8)
 
 
 def test_default_names_never_collide(physical_device, tmp_path):
     run = new_run(make_plan([Selection(["formats"])], Settings()), physical_device)
-    assert len({files.save_new(run, tmp_path, "device") for _ in range(3)}) == 3
+    assert len({Destination.new_in(tmp_path, "device", run).path for _ in range(3)}) == 3
 
 
 @pytest.mark.parametrize("output", ["a-file/run.json", os.devnull, "loop", "x" * 300])

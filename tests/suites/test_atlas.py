@@ -58,8 +58,8 @@ def test_the_ends_of_the_axes_run_or_say_why_not(physical_device, run_cases):
 
 def test_axes_that_the_user_sets_are_crossed_in_full():
     values = {axis.name: axis.defaults(quick=False) for axis in SUITE.axes}
-    assert len(list(SUITE.cases(values, frozenset()))) == 2 * 2 * 5
-    assert len(list(SUITE.cases(values, frozenset(values)))) == 2**6
+    assert len(set(map(SUITE.case_id, SUITE.cases(values, frozenset())))) == 2 * 2 * 5
+    assert len(set(map(SUITE.case_id, SUITE.cases(values, frozenset(values))))) == 2**6
 
 
 def test_a_texel_names_its_own_address():

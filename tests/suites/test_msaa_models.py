@@ -21,7 +21,8 @@ from vkbench.suites.msaa.pattern import FENCE, TILE, Pattern
 from vkbench.suites.scene import scenery
 from vkbench.suites.scene.checks import check_edges_and_floor, check_interiors
 from vkbench.suites.scene.floor import Camera, Projection, coordinates, quad_gradients
-from vkbench.suites.scene.renderer import TARGET, Shading
+from vkbench.suites.scene.renderer import TARGET
+from vkbench.suites.scene.shading import Shading
 from vkbench.texture.codecs import plain
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode

@@ -24,6 +24,8 @@ from vkbench.gpu.resources import sampler
 from vkbench.gpu.transfer import upload_texture
 from vkbench.reference.sampler_range import texel_ranges
 from vkbench.runner.plan import TextureFile
+from vkbench.suites.formats import working_set
+from vkbench.suites.formats import workload as formats_workload
 from vkbench.suites.formats.working_set import Layout
 from vkbench.suites.formats.workload import STEP, FormatsWorkload
 from vkbench.texture.encode import encode, encode_levels
@@ -113,8 +115,10 @@ def test_mediump_is_checked_and_only_it_shows_in_an_id(run_cases, physical_devic
 
 
 def test_the_work_that_a_gpu_is_given_validates(run_cases, physical_device, monkeypatch):
-    monkeypatch.setattr(sampling, "lookups_per_thread", lambda _device: 256)
-    monkeypatch.setattr(sampling, "largest_grid_side", lambda _device: 1024)
+    for module in (sampling, formats_workload):
+        monkeypatch.setattr(module, "lookups_per_thread", lambda _device: 256)
+    for module in (sampling, working_set):
+        monkeypatch.setattr(module, "largest_grid_side", lambda _device: 1024)
     cases = run_cases(physical_device, "formats", format=["rgba8_srgb"], working_set=["cache", "2^22"])
     cases += run_cases(physical_device, "filtering", filter=["trilinear"], scale=[2.5], address=["mirror"], bias=[0])
     assert not not_ok(cases)

@@ -15,12 +15,12 @@ from vkbench.suites.scene.floor import Camera, Projection
 from vkbench.suites.scene.quality import CAMERAS, mean_taps, score_frames, truths
 from vkbench.suites.scene.renderer import TARGET, SceneRenderer, Settings
 from vkbench.suites.scene.scenery import FLOOR, SKY, is_edge, pixel_shades
+from vkbench.suites.scene.shading import Look
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import builtin_source, load_source
 from vkbench.workloads.multisample.frame import RESOLVES
-from vkbench.workloads.sampling import workload as sampling
 
 SIZE = (256, 144)
 COFFEE = builtin_source("coffee")
@@ -36,7 +36,7 @@ BASELINE = {
 def frames(gpu, source=COFFEE, texture=None, samples=1, cameras=CAMERAS, **state):
     settings = Settings(SamplerState(**state), samples, "subpass" if samples > 1 else "none")
     with Scope(gpu) as scope:
-        renderer = SceneRenderer(scope, texture or encode(source, TARGET), source.role, settings, SIZE)
+        renderer = SceneRenderer(scope, texture or encode(source, TARGET), source, settings, SIZE)
         return [renderer.render(camera) for camera in cameras]
 
 
@@ -163,7 +163,7 @@ def test_a_flat_texture_hides_no_sampler_fault(physical_device, run_cases, tmp_p
 
 
 def test_a_texture_past_the_limit_loses_its_top_levels(physical_device, run_cases, monkeypatch):
-    monkeypatch.setattr(sampling, "LARGEST_SIDE", 200)
+    monkeypatch.setattr("vkbench.workloads.sampling.texture_parts.LARGEST_SIDE", 200)
     (case,) = run_cases(physical_device, "scene", **BASELINE)
     assert (case.status, case.sizes["texture_width"]) == ("ok", 150)
     assert case.metrics["psnr_interior_db"] > 22
@@ -175,3 +175,36 @@ def test_the_truth_is_computed_once(monkeypatch, tmp_path):
     first = truths.__wrapped__(COFFEE, 0, (32, 32))
     monkeypatch.delattr(scene_quality, "ground_truth")
     assert np.array_equal(truths.__wrapped__(COFFEE, 0, (32, 32)), first)
+
+
+@pytest.mark.parametrize(
+    ("look", "role", "lacking"),
+    [
+        (Look.CUT_OUT, "colour", "BC1_RGB_UNORM"),
+        (Look.BLENDED, "colour", "BC1_RGB_UNORM"),
+        (Look.WITH_DATA_ALPHA, "data", "BC1_RGB_UNORM"),
+        (Look.RED_AND_GREEN, "data", "BC4_UNORM"),
+        (Look.GREY, "data", None),
+    ],
+)
+def test_the_floor_shows_and_scores_every_channel_in_use(physical_device, run_cases, tmp_path, look, role, lacking):
+    pixels = COFFEE.signal()[:256, :256].copy()
+    ramp = np.abs(np.arange(256) - 127.5).astype(np.uint8) * 2
+    pixels[..., 3] = 255 if look < Look.RGB else (ramp > 128) * 255 if look == Look.CUT_OUT else ramp
+    pixels[..., min(look, 3) : 3] = 0
+    Image.fromarray(pixels).save(tmp_path / "mine.png")
+    assert Look.of(load_source(tmp_path / "mine.png", role)) == look
+    axes = BASELINE | {"format": ["BC7_UNORM", lacking or "BC4_UNORM"]}
+    whole, narrow = run_cases(physical_device, "scene", textures=[TextureFile(tmp_path / "mine.png", role)], **axes)
+    assert whole.status == narrow.status == "ok" and whole.metrics["psnr_interior_db"] > 24
+    loss = whole.metrics["psnr_interior_db"] - narrow.metrics["psnr_interior_db"]
+    assert loss > 2 if lacking else abs(loss) < 0.5
+
+
+def test_a_compressed_file_is_scored_only_against_its_original(physical_device, run_cases, tmp_path):
+    Image.fromarray(COFFEE.signal()[:64, :64]).save(tmp_path / "mine.png")
+    Image.open(tmp_path / "mine.png").save(tmp_path / "mine.dds", pixel_format="DXT5")
+    for original in (None, tmp_path / "mine.png"):
+        texture = TextureFile(tmp_path / "mine.dds", original=original)
+        (case,) = run_cases(physical_device, "scene", textures=[texture], **BASELINE | {"format": ["BC3_UNORM"]})
+        assert case.status == "ok" and ("psnr_db" in case.metrics) == ("shimmer" in case.metrics) == bool(original)

@@ -5,13 +5,16 @@ import gc
 import io
 import os
 import sys
+import traceback
+from contextlib import suppress
 from contextvars import copy_context
 from importlib import import_module
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, TextIO
 
 import typer
 
-from vkbench.errors import ON_COMMAND_LINE, VkbenchError
+from vkbench.errors import ON_COMMAND_LINE, InputError, VkbenchError
 from vkbench.version import __version__
 
 # Each is the function of its name in the module of its name.
@@ -28,7 +31,8 @@ COMMANDS = (
     "selftest",
     "view",
 )
-INTERRUPTED = 130
+# None of these is 1, which says that a case failed or a gate tripped.
+CRASHED, INTERRUPTED, PIPE_CLOSED = 70, 130, 141
 
 
 def _print_version(wanted: bool) -> None:
@@ -45,6 +49,9 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    # Python leaves a stream as None if the caller closed it.
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
+    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
@@ -64,8 +71,15 @@ def main(arguments: list[str] | None = None) -> None:
 def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
     ON_COMMAND_LINE.set(True)
     try:
-        status = app(arguments, prog_name="vkbench", standalone_mode=False)
-        sys.stdout.flush()
+        # The command is invoked directly, because typer's own main function exits 1 on a closed pipe.
+        command = typer.main.get_command(app)
+        try:
+            with command.make_context("vkbench", arguments.copy()) as context:
+                command.invoke(context)
+        finally:
+            sys.stdout.flush()
+    except typer.Exit as ended:
+        return ended.exit_code
     except VkbenchError as error:
         return _fail(str(error), error.exit_status)
     except typer.TyperException as error:
@@ -73,12 +87,28 @@ def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except OSError as error:
-        # Python would try to flush again at exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1 if isinstance(error, BrokenPipeError) else _fail(str(error), 1)
-    return status or 0
+        _discard(sys.stdout)
+        if isinstance(error, BrokenPipeError):
+            _discard(sys.stderr)
+            return PIPE_CLOSED
+        return _fail(
+            f"{error.filename or 'cannot write the output'}: {error.strerror or error}", InputError.exit_status
+        )
+    except Exception:
+        traceback.print_exc()
+        return CRASHED
+    return 0
+
+
+def _discard(stream: TextIO) -> None:
+    """Send the rest of a broken stream nowhere. Python would flush it again at exit, and fail."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _fail(message: str, status: int) -> int:
-    print("vkbench:", *message.splitlines(), file=sys.stderr)
+    try:
+        print("vkbench:", *message.splitlines(), file=sys.stderr)
+    except OSError:
+        _discard(sys.stderr)
     return status

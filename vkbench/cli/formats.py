@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vkbench.cli.options import Device, Json
+from vkbench.cli.options import Device, Json, only_one
 
 
 def formats(
@@ -16,7 +16,8 @@ def formats(
         typer.Option(metavar="F", help="Only formats with this feature, as sampled_image or linear:blit_src."),
     ] = None,
     against: Annotated[
-        str | None, typer.Option(metavar="D_OR_RESULT", help="Show how another device, or a saved run's, differs.")
+        list[str] | None,
+        typer.Option(metavar="D_OR_RESULT", help="Show how another device, or a saved run's, differs."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -29,13 +30,14 @@ def formats(
     from vkbench.report.format_tables import differences_table, formats_table
     from vkbench.report.layout import print_table
 
+    other = only_one("--against", against)
     here = api.device(device)
-    if against is None:
+    if other is None:
         rows = api.formats(glob, device=here, features=feature or ())
         data, table = msgspec.json.encode(rows), formats_table(here, rows)
     else:
-        is_file = Path(against).suffix.lower() == ".json" or Path(against).is_file()
-        there = api.load(against).device if is_file else api.device(against)
+        is_file = Path(other).suffix.lower() == ".json" or Path(other).is_file()
+        there = api.load(other).device if is_file else api.device(other)
         found = differences(here, there, glob, parse_features(feature or ()))
         data = msgspec.json.encode({"here": here.name, "there": there.name, "differences": found})
         table = differences_table(here, there, found)

@@ -6,22 +6,23 @@ from typing import Annotated, Any
 
 import typer
 
-from vkbench.cli.options import Json
+from vkbench.cli.options import Force, Json
 
 
 def inspect(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A texture or an image.", readable=False)],
     level: Annotated[int, typer.Option(metavar="N", help="The mip level that --png writes.")] = 0,
-    png: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the level as a PNG.")] = None,
+    png: Annotated[str | None, typer.Option(metavar="OUT", help="Write the level as a PNG.")] = None,
     role: Annotated[
         str | None, typer.Option("--role", metavar="ROLE", help="colour, normal, data or hdr. Default: by the file.")
     ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Show a texture file's format, size, levels, layers and memory."""
     from vkbench import api
 
-    facts = api.inspect(file, role=role, level=level, png=png)
+    facts = api.inspect(file, role=role, level=level, png=png, force=force)
     print(json.dumps(facts, indent=2) if as_json else _as_text(facts))
 
 

@@ -12,6 +12,14 @@ Device = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Cases = Annotated[list[str] | None, typer.Option("--case", metavar="ID_GLOB", help="Consider only these cases.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that vkbench did not write as this output.")]
+
+
+def only_one(option: str, values: list[str] | None) -> str | None:
+    """The value of an option that names an input. The parser would let a second one replace the first in silence."""
+    if values and len(set(values)) > 1:
+        raise InputError(f"{option} may be given only once, but was given as {values[0]} and {values[-1]}")
+    return values[0] if values else None
 
 
 def split_axes(settings: list[str]) -> dict[str, list[str]]:

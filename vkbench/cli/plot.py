@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from vkbench.cli.options import Force
+
 
 def plot(
     results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file a device.", readable=False)],
@@ -15,11 +17,12 @@ def plot(
     formats: Annotated[
         list[str] | None, typer.Option("--format", "-f", metavar="KIND", help="png (the default), svg, pdf or a list.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Draw each suite's figures, for one device or several."""
     from vkbench import api
 
-    paths = api.plot(results, output=output, formats=",".join(formats or ["png"]).split(","))
+    paths = api.plot(results, output=output, formats=",".join(formats or ["png"]).split(","), force=force)
     for path in paths:
         print(path)
 

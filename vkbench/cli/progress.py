@@ -9,7 +9,9 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column
 
+from vkbench.report.words import counted, printable
 from vkbench.results.schema import Case, Run
+from vkbench.runner.destination import Destination
 from vkbench.runner.run import Progress
 
 SECONDS_BETWEEN_LOG_LINES = 10.0
@@ -34,13 +36,13 @@ class TerminalProgress(Progress):
         )
         self._task = self._bar.add_task("")
         self._run: Run | None = None
-        self._path: Path | None = None
+        self._destination: Destination | None = None
         self._total = 0
         self._case_id = ""
         self._next_line = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
 
-    def begun(self, run: Run, path: Path | None, cases_left: int) -> None:
-        self._run, self._path, self._total = run, path, len(run.cases) + cases_left
+    def begun(self, run: Run, destination: Destination | None, cases_left: int) -> None:
+        self._run, self._destination, self._total = run, destination, len(run.cases) + cases_left
         kept = f" ({len(run.cases)} are already done)" if run.cases else ""
         print(f"Running {cases_left} cases on {run.device.name}{kept}", file=sys.stderr)
         if run.device.is_software:
@@ -65,9 +67,15 @@ class TerminalProgress(Progress):
             print(f"{done}/{self._total} {doing}", file=sys.stderr)
             self._next_line = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
 
-    def done(self) -> None:
+    def remeasuring(self, cases: int, seconds_left: float) -> None:
+        self._show(f"measuring {counted(cases, 'doubtful case')} again, for at most {seconds_left:.0f} s more")
+
+    def note(self, message: str) -> None:
+        print(f"vkbench: {printable(message)}", file=sys.stderr)
+
+    def ended(self, run: Run, path: Path | None) -> None:
         self._bar.stop()
-        print(f"Saved {self._path}", file=sys.stderr)
+        print(f"Saved {path}", file=sys.stderr)
         self._run = None
 
     def __enter__(self) -> Self:
@@ -75,6 +83,9 @@ class TerminalProgress(Progress):
 
     def __exit__(self, kind: type[BaseException] | None, *_rest: object) -> None:
         self._bar.stop()
-        if kind is KeyboardInterrupt and self._run:
-            kept = f"{len(self._run.cases)} of {self._total} cases are in {self._path}"
-            print(f"Interrupted: {kept}; add --resume to run the rest.", file=sys.stderr)
+        if kind is KeyboardInterrupt and self._run and self._destination:
+            path, wanted = self._destination.path, self._destination.wanted
+            said = [f"{wanted} is unchanged"] * (path != wanted)
+            said += [f"{len(self._run.cases)} of {self._total} cases are in {path}"] * path.exists()
+            said += ["add --resume to run the rest"] * (path.exists() and not self._run.complete)
+            print(f"Interrupted: {'; '.join(said)}.", file=sys.stderr)

@@ -5,14 +5,17 @@ from typing import Annotated
 
 import typer
 
+from vkbench.cli.options import Force
+
 
 def report(
     results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file a device.", readable=False)],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.html", help="The page to write.")] = Path(
-        "report.html"
-    ),
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE.html", help="The page to write.")
+    ] = "report.html",
+    force: Force = False,
 ) -> None:
     """Write one self-contained HTML page: findings, figures, tables and frames."""
     from vkbench import api
 
-    print(api.write_report(results, output=output))
+    print(api.write_report(results, output=output, force=force))

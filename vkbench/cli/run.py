@@ -2,11 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vkbench.cli.options import split_axes
+from vkbench.cli.gates import FailOnRegression, FailOnSlower, announce, parse_gates
+from vkbench.cli.options import Force, only_one, split_axes
+
+if TYPE_CHECKING:
+    from vkbench.results.gates import Gates
+    from vkbench.results.schema import Run
 
 
 def run(
@@ -25,9 +30,10 @@ def run(
     case: Annotated[list[str] | None, typer.Option(metavar="ID_GLOB", help="Run only the cases that match.")] = None,
     texture: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Your texture. May be repeated.")] = None,
     source: Annotated[
-        Path | None, typer.Option(metavar="ORIGINAL", help="The original of a compressed --texture, to score against.")
+        list[str] | None,
+        typer.Option(metavar="ORIGINAL", help="The original of a compressed --texture, to score against."),
     ] = None,
-    role: Annotated[str | None, typer.Option(help="What --texture holds: colour, normal, data or hdr.")] = None,
+    role: Annotated[list[str] | None, typer.Option(help="What --texture holds: colour, normal, data or hdr.")] = None,
     effort: Annotated[str | None, typer.Option(help="The encoders' effort: fast, medium or thorough.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Smaller frames, shorter timing, fewer values.")] = False,
     save_images: Annotated[
@@ -36,19 +42,30 @@ def run(
     list_only: Annotated[bool, typer.Option("--list", help="Print the cases' ids and run nothing.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Run only what the output file lacks.")] = False,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: a new file in results/.")
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Default: a new file in results/.")
+    ] = None,
+    force: Force = False,
+    against: Annotated[
+        list[str] | None, typer.Option(metavar="BASE", help="Compare with this results file, and apply the gates.")
+    ] = None,
+    fail_on_slower: FailOnSlower = None,
+    fail_on_regression: FailOnRegression = False,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="How long to measure doubtful cases again. Default: 30 s or more."),
     ] = None,
 ) -> None:
     """Time and check suites on a device, print tables and save a results file."""
     from vkbench import api
 
+    gates, base_file = parse_gates(fail_on_slower, fail_on_regression), only_one("--against", against)
     plan = api.list_cases(
         suites or (),
         axes=split_axes(axis or []),
         cases=case or (),
         textures=texture or (),
-        source=source,
-        role=role,
+        source=only_one("--source", source),
+        role=only_one("--role", role),
         effort=effort,
         quick=quick,
         save_images=save_images,
@@ -63,12 +80,36 @@ def run(
     from vkbench.cli.progress import TerminalProgress
     from vkbench.report.tables import print_run
 
-    failed = False
+    base = api.load(base_file) if base_file else None
+    status = 0
     with TerminalProgress() as progress:
         for result in api.run_cases(
-            plan, device=device, output=output, folder="results", resume=resume, progress=progress
-        ):
-            progress.done()
+            plan, device=device, output=output, folder="results", resume=resume, force=force, against=base_file,
+            gates=gates, time_limit=time_limit, progress=progress,
+        ):  # fmt: skip
             print_run(result)
-            failed |= result.failed
-    raise typer.Exit(1 if failed else 0)
+            status |= _compare(base, str(base_file), result, gates) if base else int(result.failed)
+    raise typer.Exit(status)
+
+
+def _compare(base: "Run", base_file: str, new: "Run", gates: "Gates") -> int:
+    """Print the comparison with the base, and return the exit status."""
+    from vkbench.report.comparison_text import print_comparison
+    from vkbench.report.layout import print_text
+    from vkbench.results.comparison import compare_runs
+    from vkbench.results.schema import FAILING
+    from vkbench.results.sources import limited_to
+
+    shared = limited_to(base, {case.id for case in new.cases})
+    comparison = compare_runs([shared, new], [base_file, "this run"])
+    print()
+    if len(shared.cases) < len(base.cases):
+        print_text(
+            f"This command ran {len(shared.cases)} of the base's {len(base.cases)} cases; the rest are left out."
+        )
+    print_comparison(comparison, shared)
+    status = announce(gates, comparison)
+    # A gate accepts the failures that the base has too, and leaves an unreliable clock undecided.
+    known = {case.id for case in base.cases if case.status in FAILING}
+    newly_wrong = any(case.status in ("invalid", "error") and case.id not in known for case in new.cases)
+    return 1 if (newly_wrong if gates else new.failed) else status

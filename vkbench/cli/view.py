@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vkbench.cli.options import Device, split_axes
+from vkbench.cli.options import Device, Force, split_axes
 
 
 def view(
@@ -22,6 +22,7 @@ def view(
     ] = None,
     frames: Annotated[int | None, typer.Option(metavar="N", min=1, help="Close after this many frames.")] = None,
     screenshot: Annotated[Path | None, typer.Option(metavar="OUT", help="Save the last frame as a PNG file.")] = None,
+    force: Force = False,
 ) -> None:
     """Show the scene in a window, and change its settings live. H lists the keys."""
     from vkbench import api
@@ -33,7 +34,7 @@ def view(
     given = parse_axes(split_axes(axis or []))
     window_size = frame_size(resolution("--size", size)[0]) if size else None
     if screenshot:
-        check_destination(screenshot, texture)
+        check_destination(screenshot, texture, force)
     plan = api.list_cases("scene", textures=[texture] if texture else (), role=role)
     (source,) = plan.sources.values()
     for note in source.notes:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
-# In schema 1, a setting's memory was the first of these that its suite had.
-MEMORY_IN_SCHEMA_1 = (("memory_bytes",), ("texture_bytes", "attachment_bytes"))
+# A setting's memory is the first of these that its suite has. `source_bytes` is the user's whole texture, where the
+# `texture_bytes` beside it is only the benchmark's working set.
+MEMORY_IN_SCHEMA_1 = (("memory_bytes",), ("source_bytes",), ("texture_bytes", "attachment_bytes"))
 
 
 @cache

@@ -52,6 +52,14 @@ def splat(_typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def alpha_of(_typing: Any, value: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(arguments[0], ir.IntType(32)(3))
+
+    return types.float32(RGBA), build
+
+
+@intrinsic
 def lerp(_typing: Any, start: Any, end: Any, weight: Any) -> Any:
     generate = RGBA.lanewise(lambda builder, a, b, t: _call(builder, "fmuladd", builder.fsub(b, a), t, a))
     return RGBA(start, end, weight), generate

@@ -1,25 +1,49 @@
 """Advice in plain words, with its numbers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from vkbench.report import words
 from vkbench.report.layout import Table, print_table, print_text
 from vkbench.report.tables import cautions
-from vkbench.results.advice import Advice, Budget, Choice, Setting, shortfalls
+from vkbench.results.advice import Advice
+from vkbench.results.budget import Budget, Setting, amount_for
+from vkbench.results.choice import Choice, is_faster
+from vkbench.results.comparison import SAME_DECIBELS
 from vkbench.results.schema import Run
 from vkbench.results.suite_results import describe_params
+
+
+class _LimitWords(NamedTuple):
+    limit: str
+    miss: str
+    unknown: str
+    amount: Callable[[float], str] = words.figure
+
+
+LIMITS = {
+    "min_psnr": _LimitWords("at least {} dB", "is {} dB short", "has no PSNR"),
+    "max_ms": _LimitWords("at most {} ms", "is {} too slow", "", lambda ms: words.duration(ms * 1e6)),
+    "max_memory": _LimitWords("at most {}", "is {} too large", "records no memory", words.size),
+    "max_shimmer": _LimitWords("at most {} levels of shimmer", "shimmers {} levels too much", "has no shimmer score"),
+    "max_angle": _LimitWords("at most {} degrees of error", "has {} degrees too much error", "has no angular error"),
+}
+CHANNELS_UNKNOWN = (
+    "This file is from an older vkbench, which did not check that a format holds every channel of your picture, "
+    "and scored hidden colour too. Run the suite again before you choose a format."
+)
 
 
 def print_advice(advice: Advice, runs: Sequence[Run], labels: Sequence[str]) -> None:
     print_text(f"Advice from {advice.suite or 'no suite'}, for {'; '.join(labels)}", bold=True)
     print_text(*dict.fromkeys(caution for run in runs for caution in cautions(run)))
+    if any(texture.channels is None for run in runs for texture in run.textures.values()):
+        print_text(CHANNELS_UNKNOWN)
     if len(runs) > 1:
         print_text("Only settings that every device supports count, each with its numbers on the worst device.")
     if advice.left_out:
-        cause = (
-            "not ok, on the same texture and frame size, in every run" if len(runs) > 1 else "not ok, or without a time"
-        )
+        cause = "not ok in every run, or not the same work in each" if len(runs) > 1 else "not ok, or without a time"
         print_text(f"Left out: {words.counted(advice.left_out, 'case')} ({cause}).")
     for reason, count in Counter(advice.not_recommended.values()).items():
         print_text(f"Not recommended: {words.counted(count, 'case')}, since {reason}.")
@@ -37,53 +61,67 @@ def print_advice(advice: Advice, runs: Sequence[Run], labels: Sequence[str]) -> 
 
 
 def sentences(advice: Advice, choice: Choice) -> list[str]:
+    budget = advice.budget
     if choice.nearest:
         nearest = advice.settings[choice.nearest]
-        misses = " and ".join(_miss(limit, nearest, advice.budget) for limit in shortfalls(nearest, advice.budget))
+        misses = " and ".join(_miss(limit, nearest, budget) for limit in budget.shortfalls(nearest))
         return [f"Nothing meets the budget. The nearest is {described(advice, choice, choice.nearest)}; it {misses}."]
-    assert choice.best and choice.finest
+    assert choice.best and choice.cheapest and choice.finest
     said = [f"Best: {described(advice, choice, choice.best)}."]
-    if choice.tied:
-        others = words.counted(len(choice.tied), "other setting")
-        said.append(f"Its time ties with that of {others}, so quality and then memory decided.")
-    metric, both = advice.quality_metric, (choice.best, choice.finest)
-    if metric and len({words.value(metric, advice.settings[identity].quality) for identity in both}) > 1:
+    if choice.tied and choice.best == choice.cheapest:
+        order = "memory and then quality" if budget.has_floor else "quality and then memory"
+        said.append(
+            f"Its time ties with that of {words.counted(len(choice.tied), 'other setting')}, so {order} decided."
+        )
+    metric, both = choice.quality_metric, (choice.cheapest, choice.finest)
+    if choice.best != choice.cheapest:
+        if (nearly := _nearly_as_good(advice, choice)) not in (None, choice.cheapest):
+            said.append(f"Within {SAME_DECIBELS} dB, and faster: {described(advice, choice, str(nearly))}.")
+        said.append(f"For the least time: {described(advice, choice, choice.cheapest)}.")
+    elif metric and len({words.value(metric, advice.settings[identity].quality) for identity in both}) > 1:
         said.append(f"For the best quality: {described(advice, choice, choice.finest)}.")
     return said
 
 
+def _nearly_as_good(advice: Advice, choice: Choice) -> str | None:
+    """The fastest setting within the budget whose PSNR cannot be told from that of the best."""
+    best = advice.settings[str(choice.best)]
+    for setting in (advice.settings[identity] for identity in choice.front):
+        is_close = best.psnr and best.psnr == best.quality and (setting.psnr or 0) >= best.psnr - SAME_DECIBELS
+        if is_close and is_faster(setting, best) and not advice.budget.shortfalls(setting):
+            return setting.id
+    return None
+
+
 def described(advice: Advice, choice: Choice, identity: str) -> str:
-    setting = advice.settings[identity]
+    setting, metric = advice.settings[identity], choice.quality_metric
     numbers = [words.duration(setting.median_ns)]
     if setting.memory_bytes is not None:
         numbers.append(words.size(setting.memory_bytes))
-    if advice.quality_metric and setting.quality is not None:
-        numbers.append(
-            f"{words.name_of(advice.quality_metric)} {words.quantity(advice.quality_metric, setting.quality)}"
-        )
+    if metric:
+        score = setting.quality
+        numbers.append("no score" if score is None else f"{words.name_of(metric)} {words.quantity(metric, score)}")
+    if setting.shimmer_levels is not None:
+        numbers.append(f"shimmer {words.figure(setting.shimmer_levels)}")
     name = describe_params(param for param in setting.params.items() if param[0] not in choice.conditions)
     return f"{name or identity} ({', '.join(numbers)})"
 
 
 def _budget(budget: Budget) -> str:
-    limits = []
-    if budget.min_psnr is not None:
-        limits.append(f"at least {budget.min_psnr:g} dB")
-    if budget.max_ms is not None:
-        limits.append(f"at most {budget.max_ms:g} ms")
-    if budget.max_memory is not None:
-        limits.append(f"at most {words.size(budget.max_memory)}")
-    return ", ".join(limits) or "none, so the best is the fastest"
+    limits = ", ".join(
+        LIMITS[name].limit.format(words.size(limit) if name == "max_memory" else f"{limit:g}")
+        for name, limit in budget.limits.items()
+    )
+    if not limits:
+        return "none, so the best is the fastest"
+    return (
+        f"{limits}, so the best is the {'highest quality' if budget.seeks_quality else 'fastest setting'} within that"
+    )
 
 
-def _miss(limit: str, setting: Setting, budget: Budget) -> str:
-    if limit == "max_ms":
-        return f"is {words.duration(setting.median_ns - (budget.max_ms or 0) * 1e6)} too slow"
-    if limit == "min_psnr" and setting.quality is not None:
-        return f"is {words.figure((budget.min_psnr or 0) - setting.quality)} dB short"
-    if limit == "max_memory" and setting.memory_bytes is not None:
-        return f"is {words.size(setting.memory_bytes - (budget.max_memory or 0))} too large"
-    return "has no PSNR" if limit == "min_psnr" else "records no memory"
+def _miss(name: str, setting: Setting, budget: Budget) -> str:
+    said, amount = LIMITS[name], amount_for(name, setting)
+    return said.unknown if amount is None else said.miss.format(said.amount(abs(amount - budget.limits[name])))
 
 
 def _front_table(advice: Advice, choice: Choice) -> Table:
@@ -93,8 +131,16 @@ def _front_table(advice: Advice, choice: Choice) -> Table:
     columns = {"time": [words.duration(setting.median_ns) for setting in front]}
     if any(setting.memory_bytes is not None for setting in front):
         columns["memory"] = ["" if each.memory_bytes is None else words.size(each.memory_bytes) for each in front]
-    if metric := advice.quality_metric:
+    if metric := choice.quality_metric:
         columns[words.label(metric)] = [words.value(metric, setting.quality) for setting in front]
+    others = {
+        "PSNR (dB)": [each.psnr if each.angle_deg is not None else None for each in front],
+        "shimmer (8-bit levels)": [each.shimmer_levels for each in front],
+    }
+    for heading, amounts in others.items():
+        if any(amount is not None for amount in amounts):
+            columns[heading] = ["" if amount is None else words.figure(amount) for amount in amounts]
+    aspects = "time, memory and quality" if advice.budget.max_shimmer is None else "time, memory, quality and shimmer"
     return Table(
         headers=[*axes, *columns],
         rows=[
@@ -106,7 +152,7 @@ def _front_table(advice: Advice, choice: Choice) -> Table:
         remarks={
             index: "best" if setting.id == choice.best else "outside the budget"
             for index, setting in enumerate(front)
-            if setting.id == choice.best or shortfalls(setting, advice.budget)
+            if setting.id == choice.best or advice.budget.shortfalls(setting)
         },
-        notes=["The Pareto front: no other setting beats these in time, memory and quality at once."],
+        notes=[f"The Pareto front: no other setting beats these in {aspects} at once."],
     )

@@ -63,17 +63,26 @@ def outcome(summary: RunSummary, times: Sequence[TimeChange], changes: Sequence[
     said = f"{words.counted(len(times), 'time')} compared"
     if times:
         said += f", allowing {summary.drift:.0%} for drift between the runs: {verdicts}"
-    worse = Counter(WORSE[change.kind] for change in changes if change.regression)
-    others = ", ".join(f"{count} {what}" for what, count in worse.items())
-    return f"{said}. " + (
-        f"Other regressions: {others}." if worse else "No case is missing, or worse in status or quality."
-    )
+    worse = Counter(WORSE[change.kind] for change in regressed_cases(changes))
+    others = ", ".join(f"{words.counted(count, 'case')} {what}" for what, count in worse.items())
+    fixed = sum(change.is_fix for change in changes)
+    said += f". {words.counted(fixed, 'case')} fixed. " if fixed else ". "
+    return said + (f"Other regressions: {others}." if worse else "No case is missing, or worse in status or quality.")
+
+
+def regressed_cases(changes: Iterable[Change]) -> list[Change]:
+    """Each case's first regression, so that a case counts once however many of its scores are worse."""
+    first: dict[tuple[str, str], Change] = {}
+    for change in changes:
+        if change.regression:
+            first.setdefault((change.run, change.id), change)
+    return list(first.values())
 
 
 def summary_table(comparison: Comparison) -> Table:
     suites = list(dict.fromkeys(suite for summary in comparison.runs for suite in summary.geometric_means))
     verdicts = Counter((case.run, case.verdict) for case in comparison.cases)
-    regressions = Counter(change.run for change in comparison.regressions)
+    regressions = Counter(change.run for change in regressed_cases(comparison.changes))
     headers = ["run", *suites, *VERDICTS, "other regressions"]
     rows = [
         [
@@ -112,7 +121,12 @@ def what_changed(change: Change) -> str:
         return "missing: only in the base run"
     else:
         said = f"only in the new run, {change.new}" if change.kind == "added" else f"{change.base} -> {change.new}"
-    return said + (", worse" if change.regression else "") + (f" ({change.reason})" if change.reason else "")
+    return (
+        said
+        + ", worse" * change.regression
+        + ", fixed" * change.is_fix
+        + (f" ({change.reason})" if change.reason else "")
+    )
 
 
 def ratio_interval(case: TimeChange) -> str:
@@ -153,7 +167,7 @@ def _print_list(title: str, lines: Iterable[str]) -> None:
 
 def _print_brief(times: list[TimeChange], changes: list[Change]) -> None:
     slower = sorted((case for case in times if case.verdict == "slower"), key=lambda case: -case.ratio)
-    regressions = [change for change in changes if change.regression]
+    regressions = regressed_cases(changes)
     lines = [
         *map(describe_change, regressions[:MOST_LISTED_IN_BRIEF]),
         *map(describe_time, slower[:MOST_LISTED_IN_BRIEF]),

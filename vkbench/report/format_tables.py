@@ -49,7 +49,7 @@ def formats_table(device: DeviceInfo, rows: Sequence[FormatRow]) -> Table:
         for row in rows
     ]
     title = f"{device.name}: {words.counted(len(rows), 'format')}, {sum(row.supported for row in rows)} supported"
-    return Table(["format", "block", "bytes", "bits a texel", *USES, "samples"], cells, title, {2, 3}, notes=LEGEND)
+    return Table(["format", "block", "bytes", "bits per texel", *USES, "samples"], cells, title, {2, 3}, notes=LEGEND)
 
 
 def _abilities(abilities: Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from math import exp, isfinite
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any, Literal
 
 import msgspec
@@ -32,6 +32,8 @@ class TimeChange(msgspec.Struct, frozen=True):
     """New time over base time."""
     ci95: tuple[float, float]
     verdict: Verdict
+    beyond_any_noise: bool = False
+    """Whether it is so much slower that neither load nor chance can be the cause."""
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -45,6 +47,10 @@ class Change(msgspec.Struct, frozen=True):
     new: str | float | None = None
     metric: Metric | None = None
     reason: str | None = None
+
+    @property
+    def is_fix(self) -> bool:
+        return self.kind == "status" and self.new == "ok"
 
 
 class Untimed(msgspec.Struct, frozen=True):
@@ -66,8 +72,14 @@ class RunSummary(msgspec.Struct, frozen=True):
     run: str
     device: str
     complete: bool
+    is_the_base: bool
+    """Whether it is the base run itself, or a copy of it."""
+    shared: int
+    """How many of its case ids the base has too."""
     matched: int
-    """How many of its cases the base has too, with the same inputs."""
+    """How many of those were run on the same inputs."""
+    host_load: tuple[float, float]
+    """The median share of the host's processors that other programs took, in the base run and in this one."""
     drift: float
     """The share by which any time may have moved with nothing changed. Every interval includes it."""
     geometric_means: dict[str, float]
@@ -81,6 +93,7 @@ class Comparison(msgspec.Struct):
     cases: list[TimeChange] = []
     changes: list[Change] = []
     untimed: list[Untimed] = []
+    base_complete: bool = True
 
     @property
     def regressions(self) -> list[Change]:
@@ -89,13 +102,12 @@ class Comparison(msgspec.Struct):
 
     def slower_than(self, percent: float) -> list[TimeChange]:
         """The cases whose whole interval is this much slower, and which chance among so many cannot explain."""
-        if not (isfinite(percent) and percent >= 0):
-            raise InputError(f"the slowdown to fail on must be a percentage of 0 or more, not {percent:g}")
-        widening = verdicts.gate_widening(len(self.cases))
+        limit, widening = slowdown_limit(percent), verdicts.gate_widening(len(self.cases))
         return [
             case
             for case in self.cases
-            if case.ci95[0] > 1 + percent / 100 and case.ratio * (case.ci95[0] / case.ratio) ** widening > 1
+            if case.ci95[0] > limit
+            and (case.beyond_any_noise or case.ratio * (case.ci95[0] / case.ratio) ** widening > 1)
         ]
 
     def records(self) -> list[dict[str, Any]]:
@@ -106,10 +118,17 @@ class Comparison(msgspec.Struct):
         return records
 
 
+def slowdown_limit(percent: float) -> float:
+    """The ratio of times that a slowdown in percent stands for."""
+    if not (isfinite(percent) and percent >= 0):
+        raise InputError(f"the slowdown to fail on must be a percentage of 0 or more, not {percent:g}")
+    return 1 + percent / 100
+
+
 def compare_runs(runs: Sequence[Run], labels: Sequence[str]) -> Comparison:
     """Each later run against the first."""
     base = _Base(runs[0])
-    comparison = Comparison(labels[0])
+    comparison = Comparison(labels[0], base_complete=runs[0].complete)
     for run, label in zip(runs[1:], labels[1:], strict=True):
         _add_run(comparison, base, run, label)
     return comparison
@@ -152,7 +171,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
             worse = BADNESS[new.status] > BADNESS[old.status]
             comparison.changes.append(Change(old.id, label, "status", worse, old.status, new.status, reason=new.reason))
         if other := differing(base.inputs[old.id], inputs_of(run, new)):
-            reason = f"not compared: it was run with a different {' and '.join(other)}"
+            reason = f"not compared: it was run with a different {other}"
             comparison.changes.append(Change(old.id, label, "inputs", True, reason=reason))
             continue
         matched += 1
@@ -177,19 +196,38 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
         verdict = verdicts.verdict_of(ratio, software)
         times = old.time.median_ns, new.time.median_ns
         comparison.cases.append(
-            TimeChange(old.id, old.suite, label, *times, ratio.value, (ratio.low, ratio.high), verdict)
+            TimeChange(
+                old.id, old.suite, label, *times, ratio.value, (ratio.low, ratio.high), verdict, ratio.beyond_any_noise
+            )
         )
         ratios.setdefault(old.suite, []).append(ratio.value)
     means = {suite: geometric_mean(values) for suite, values in ratios.items()}
     comparison.runs.append(
-        RunSummary(label, run.device.name, run.complete, matched, exp(drift) - 1, means, _differences(base.run, run))
+        RunSummary(
+            run=label,
+            device=run.device.name,
+            complete=run.complete,
+            is_the_base=run == base.run,
+            shared=len(cases.keys() & base.cases.keys()),
+            matched=matched,
+            host_load=(_host_load(base.run), _host_load(run)),
+            drift=exp(drift) - 1,
+            geometric_means=means,
+            differences=_differences(base.run, run),
+        )
     )
+
+
+def _host_load(run: Run) -> float:
+    return median([case.time.host_load for case in run.cases if case.time] or [0.0])
 
 
 def _metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> Iterator[Change]:
     # A wrong picture's score says nothing, and its status has already told.
     if max(BADNESS[old.status], BADNESS[new.status]) > BADNESS["unreliable"]:
         return
+    # When a driver starts or stops doing the work, the scores follow, and the status says whether that is a fix.
+    follows_the_status = (old.status == "ineffective") != (new.status == "ineffective")
     for metric in metrics:
         before, after = number(old, metric.name), number(new, metric.name)
         if before is None or after is None or before == after:
@@ -197,7 +235,8 @@ def _metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> 
         slack = SAME_DECIBELS if metric.unit == "dB" else max(SAME_SHARE * abs(before), SAME_AMOUNT)
         if abs(after - before) > slack:
             kind: Literal["quality", "memory"] = "quality" if metric.kind == "quality" else "memory"
-            worse = kind == "quality" and metric.better == ("higher" if after < before else "lower")
+            worse = metric.better == ("higher" if after < before else "lower")
+            worse = worse and kind == "quality" and not follows_the_status
             reason = f"the encoder was {old.encoder}, and is {new.encoder}" if old.encoder != new.encoder else None
             yield Change(old.id, label, kind, worse, before, after, metric, reason)
 

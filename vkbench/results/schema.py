@@ -62,6 +62,12 @@ class SuiteInfo(msgspec.Struct, frozen=True):
     """For each axis, the value that findings measure the others against."""
     quality: str = ""
     """The metric that decides quality. By default it is the first score in dB, or else the first score."""
+    quality_by_role: dict[str, str] = {}
+    """The metric that decides quality instead, for textures of a role."""
+    shimmer: str = ""
+    """The metric that a budget's shimmer limit applies to."""
+    incidental_sizes: list[str] = []
+    """The entries of a case's `sizes` that may differ between two runs of the same work."""
     memory: list[str] = []
     """The metrics that add up to a setting's memory. By default it is the first that is of that kind and in bytes."""
     advice_priority: int = 0
@@ -77,7 +83,9 @@ class TextureInfo(msgspec.Struct, frozen=True):
     height: int = 0
     role: str = "colour"
     original_sha256: str | None = None
-    """Of the picture that the texture was scored against, if that was another file."""
+    """The hash of the picture that the texture was scored against, if that was another file."""
+    channels: int | None = None
+    """How many channels, counted from R, a format needs to hold the picture. Schema 1 did not record it."""
 
     @property
     def identity(self) -> str:
@@ -105,6 +113,8 @@ class Time(msgspec.Struct, frozen=True):
     """How many times the work ran between two timestamps, each with outputs of its own, to outweigh the floor."""
     clock_unconfirmed: bool = False
     """Whether the host was too busy for the rate of the device's clock to be checked."""
+    measurements: int = 1
+    """How many times a gate had the case measured. This time is the least disturbed of them."""
 
 
 class Case(msgspec.Struct, kw_only=True):

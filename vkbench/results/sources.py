@@ -28,11 +28,15 @@ def open_runs(sources: Sequence[RunOrPath], globs: str | Sequence[str] = ()) -> 
 
 def _matching(runs: list[Run], globs: Sequence[str]) -> list[Run]:
     wanted = matching_ids({case.id for run in runs for case in run.cases}, globs)
-    return [replace(run, cases=[case for case in run.cases if case.id in wanted]) for run in runs]
+    return [limited_to(run, wanted) for run in runs]
+
+
+def limited_to(run: Run, identities: Collection[str]) -> Run:
+    return replace(run, cases=[case for case in run.cases if case.id in identities])
 
 
 def matching_ids(identities: Collection[str], globs: Sequence[str], hint: str = "") -> set[str]:
-    """In any letter case. A glob that matches nothing is an error, which ends in `hint`."""
+    """The ids that match a glob, in any letter case. A glob that matches nothing is an error, which ends in `hint`."""
     wanted: set[str] = set()
     for glob in globs:
         matches = {identity for identity in identities if fnmatchcase(identity.lower(), glob.lower())}

@@ -1,6 +1,6 @@
 """One suite's part of a run, with every axis and metric that its cases hold, declared or not."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from vkbench.results.schema import AxisInfo, Case, Metric, Run, SuiteInfo, TextureInfo, Time, Value
 from vkbench.texture.formats import FORMATS
 
-CHANNELS_NEEDED = {"colour": 3, "hdr": 3, "normal": 2}
-SCORED_CHANNELS = "scored_channels"
+# The fewest channels that a picture uses, for a file that does not record them.
+CHANNELS_BY_ROLE = {"colour": 3, "hdr": 3, "normal": 2}
+CHANNEL_NAMES = {"R": "red", "G": "green", "B": "blue", "A": "alpha"}
 BYTES = ("B", "byte", "bytes")
 UNDECLARED = SuiteInfo()
 NAMING = {
@@ -70,7 +71,7 @@ class SuiteResults:
     @cached_property
     def conditions(self) -> list[str]:
         """The axes that say what a setting was tried on."""
-        return [*(axis.name for axis in self.info.axes if axis.role == "condition"), SCORED_CHANNELS]
+        return [axis.name for axis in self.info.axes if axis.role == "condition"]
 
     @cached_property
     def _declared_axes(self) -> dict[str, AxisInfo]:
@@ -79,9 +80,10 @@ class SuiteResults:
     def axis(self, name: str) -> AxisInfo:
         return self._declared_axes.get(name) or AxisInfo(name)
 
-    def why_not_recommended(self, params: Mapping[str, Value]) -> str | None:
-        reasons = (self.axis(name).not_recommended.get(str(value)) for name, value in params.items())
-        return next(filter(None, reasons), None)
+    def quality_of(self, run: Run, case: Case) -> Metric | None:
+        """The score that decides the quality of a case, which can depend on its texture's role."""
+        texture = texture_of(run, case)
+        return (texture and self.metrics.get(self.info.quality_by_role.get(texture.role, ""))) or self.quality
 
     def memory_bytes(self, case: Case) -> float | None:
         in_bytes = [name for name, metric in self.metrics.items() if metric.kind == "memory" and metric.unit in BYTES]
@@ -131,7 +133,12 @@ def inputs_of(run: Run, case: Case) -> dict[str, str]:
     inputs = {"workload version": str(declaration(run, case).workload_version)}
     if texture := texture_of(run, case):
         inputs["texture"] = texture.identity
-    return inputs | chosen_sizes(run, case)
+    return inputs | chosen_sizes(run, case) | work_sizes(run, case)
+
+
+def work_sizes(run: Run, case: Case) -> dict[str, str]:
+    incidental = declaration(run, case).incidental_sizes
+    return {f"value of {name}": str(size) for name, size in case.sizes.items() if name not in incidental}
 
 
 def chosen_sizes(run: Run, case: Case) -> dict[str, str]:
@@ -143,16 +150,27 @@ def chosen_sizes(run: Run, case: Case) -> dict[str, str]:
     }
 
 
-def fewer_channels(run: Run, case: Case) -> dict[str, Value]:
-    """A condition for a format that drops channels of its picture. Its score is of the rest, so it competes apart."""
+def lost_channels(run: Run, case: Case) -> str:
+    """The channels, such as "BA", that the case's picture uses and its format cannot hold."""
     format, texture = FORMATS.get(_held(run, case, "format")), texture_of(run, case)
-    if format and texture and format.channels < CHANNELS_NEEDED.get(texture.role, 1):
-        return {SCORED_CHANNELS: "RGBA"[: format.channels] + " only"}
-    return {}
+    if not (format and texture):
+        return ""
+    return "RGBA"[format.channels : texture.channels or CHANNELS_BY_ROLE.get(texture.role, 1)]
 
 
-def differing(inputs: dict[str, str], others: dict[str, str]) -> list[str]:
-    return [what for what, value in inputs.items() if others.get(what, value) != value]
+def why_not_recommended(run: Run, case: Case) -> str | None:
+    if lost := lost_channels(run, case):
+        return f"the format has no {' or '.join(CHANNEL_NAMES[each] for each in lost)} channel, which the picture uses"
+    reasons = (axis.not_recommended.get(str(case.params.get(axis.name))) for axis in declaration(run, case).axes)
+    return next(filter(None, reasons), None)
+
+
+def differing(inputs: dict[str, str], others: dict[str, str]) -> str:
+    """The first of the inputs that differs, in words, or nothing."""
+    changes = (
+        f"{what} ({value}, then {others[what]})" for what, value in inputs.items() if others.get(what, value) != value
+    )
+    return next(changes, "")
 
 
 def number(case: Case, metric: str) -> float | None:
@@ -165,7 +183,7 @@ def describe_params(params: Iterable[tuple[str, Value]]) -> str:
 
 
 def _completed(metric: Metric) -> Metric:
-    """With what the built-in suites' naming says of it, where the file does not say."""
+    """The metric with what the built-in suites' naming says of it, where the file does not say."""
     for pattern, (unit, better, kind) in NAMING.items():
         if metric.kind == "other" and fnmatchcase(metric.name, pattern):
             return replace(metric, unit=metric.unit or unit, better=metric.better or better, kind=kind)

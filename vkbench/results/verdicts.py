@@ -30,6 +30,9 @@ DEVIATIONS_IN_95_PERCENT = 3.0
 SAME_WITHIN = 0.05
 # The share of whole comparisons in which noise alone may trip the gate.
 GATE_RISK = 0.01
+# The allowances add up on a busy machine. Together they never excuse more than this factor, beyond the processor time
+# that other programs were seen to take.
+MOST_NOISE = 4.0
 
 
 class Speed(NamedTuple):
@@ -39,7 +42,9 @@ class Speed(NamedTuple):
     median: float
     most: float
     crowding: float
-    """Of the factor by which other programs cut the processor time that was left."""
+    """The logarithm of the factor by which other programs cut the processor time that was left."""
+    fast: float
+    """The logarithm of the fast end of the times that were seen, with no allowance."""
 
 
 class Ratio(NamedTuple):
@@ -48,10 +53,11 @@ class Ratio(NamedTuple):
     value: float
     low: float
     high: float
+    beyond_any_noise: bool
 
 
 def speeds_of(times: Sequence[Time]) -> list[Speed]:
-    """Of one suite in one run. Other work only ever adds time, so fast samples are believed and slow ones are not."""
+    """The speeds of one suite in one run. Other work only adds time, so fast samples are believed over slow ones."""
     seen = [_seen(time) for time in times]
     scatter = median(speed.most - speed.least for speed in seen) if seen else 0.0
     hidden = HIDDEN_DISTURBANCE * max(scatter - log(CALM_SCATTER), 0)
@@ -61,13 +67,13 @@ def speeds_of(times: Sequence[Time]) -> list[Speed]:
 
 
 def _seen(time: Time) -> Speed:
-    """From the interval's low end or the fastest tenth of the samples, to the interval's high end."""
+    """A time's range, from the interval's low end or the fastest tenth of the samples, to the interval's high end."""
     ordered = sorted(time.samples_ns) or [time.median_ns]
     fast = min(time.median_ns, time.ci95_ns[0], ordered[len(ordered) // 10])
     middle = log(time.median_ns)
     least = log(fast) if fast > 0 else middle - log(1e6)
     crowding = -log(1 - min(max(time.host_load, 0), 0.99))
-    return Speed(least, middle, log(max(time.ci95_ns[1], time.median_ns)), crowding)
+    return Speed(least, middle, log(max(time.ci95_ns[1], time.median_ns)), crowding, least)
 
 
 def _drift_range(software: bool) -> list[float]:
@@ -88,7 +94,10 @@ def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float
 def ratio_of(base: Speed, new: Speed, drift: float, software: bool) -> Ratio:
     low = new.least - base.most - drift - software * _handicap(new, base)
     high = new.most - base.least + drift + software * _handicap(base, new)
-    return Ratio(_exp(new.median - base.median), _exp(low), _exp(high))
+    seen = min(new.median - base.median, new.fast - base.fast)
+    past_noise = seen - log(MOST_NOISE) - software * max(new.crowding - base.crowding, 0)
+    low = max(low, past_noise) if past_noise > 0 else low
+    return Ratio(_exp(new.median - base.median), _exp(low), _exp(high), past_noise > 0)
 
 
 def _handicap(one: Speed, other: Speed) -> float:
@@ -112,5 +121,5 @@ def gate_widening(cases: int) -> float:
 
 
 def _exp(power: float) -> float:
-    """Finite and above zero whatever a file holds, and without the logarithms' rounding: twice as long is 2.0."""
+    """An exponential that is finite and above zero for any file, and rounded so that twice as long is exactly 2.0."""
     return float(f"{exp(max(-300, min(power, 300))):.12g}")

@@ -1,52 +1,66 @@
 """Runs a plan on one device or on all, and decides which file each run goes to."""
 
-import os
+import time
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from vkbench.errors import InputError, argument
 from vkbench.gpu.instance import Instance, PhysicalDevice
 from vkbench.results import files
 from vkbench.results.schema import Run
+from vkbench.runner.destination import Destination, first_unfinished
 from vkbench.runner.plan import Plan
+from vkbench.runner.remeasure import Baseline, remeasure
 from vkbench.runner.run import Progress, execute, new_run, resumed
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path
+    is_folder: bool = False
+    """Whether `path` is a folder to make new files in."""
+    resume: bool = False
+    force: bool = False
 
 
 def run_on_devices(
     plan: Plan,
     device: str | int | None,
-    output: Path | None,
-    resume: bool = False,
+    output: Output | None,
     progress: Progress | None = None,
-    is_folder: bool = False,
+    baseline: Baseline | None = None,
 ) -> Iterator[Run]:
-    """One run a device. `output` is a file, a folder to make new files in, or None to save nothing.
-
-    With `device="all"`, a file's name gains each device's.
-    """
+    """Yield a run for each device. With `device="all"`, the output file's name gains each device's."""
+    progress = progress or Progress()
     with Instance() as instance:
         every = str(device).lower() == "all"
         physical_devices = instance.physical_devices if every else [instance.select(device)]
-        folder = output if output and (is_folder or os.path.isdir(output)) else None  # noqa: PTH112 (never raises)
-        if folder and resume:
-            physical_devices = _from_the_interrupted(physical_devices, folder)
+        if output and output.is_folder and output.resume:
+            physical_devices = _from_the_interrupted(physical_devices, output.path)
         for physical_device in physical_devices:
-            run, path = new_run(plan, physical_device), output
-            if folder:
-                unfinished = (
-                    _latest_unfinished(folder, physical_device)
-                    if resume and physical_device is physical_devices[0]
-                    else None
-                )
-                path = unfinished or files.save_new(run, folder, file_label(physical_device))
-            elif output and every:
-                path = output.with_name(f"{output.stem}-{file_label(physical_device)}{output.suffix}")
-            if resume and path and path.exists():
-                run = resumed(run, plan, path)
-            elif path:
-                _refuse_other_files(path)
-            yield execute(plan, physical_device, run, path, progress)
+            run, destination = new_run(plan, physical_device), None
+            if output:
+                label, path = file_label(physical_device), output.path
+                if output.is_folder:
+                    is_interrupted = output.resume and physical_device is physical_devices[0]
+                    unfinished = _latest_unfinished(path, physical_device) if is_interrupted else None
+                    destination = Destination(unfinished) if unfinished else None
+                else:
+                    path = path.with_stem(f"{path.stem}-{label}") if every else path
+                    destination = Destination.resuming(path) if output.resume else None
+                if destination:
+                    run = resumed(run, plan, destination.path)
+                elif output.is_folder:
+                    destination = Destination.new_in(path, label, run)
+                else:
+                    destination = Destination.replacing(path, run, output.force)
+            started = time.monotonic()
+            execute(plan, physical_device, run, destination, progress)
+            if baseline:
+                remeasure(plan, physical_device, run, baseline, destination, progress, time.monotonic() - started)
+            progress.ended(run, destination.path if destination else None)
+            yield run
 
 
 def file_label(physical_device: PhysicalDevice) -> str:
@@ -68,18 +82,5 @@ def _from_the_interrupted(physical_devices: list[PhysicalDevice], folder: Path) 
 
 
 def _latest_unfinished(folder: Path, physical_device: PhysicalDevice) -> Path | None:
-    for path in sorted(folder.glob(f"{file_label(physical_device)}-{'[0-9]' * 8}-[0-9]*.json"), reverse=True):
-        with suppress(InputError):  # A run that was killed as it claimed its name leaves an empty file.
-            if not files.load(path).complete:
-                return path
-    return None
-
-
-def _refuse_other_files(path: Path) -> None:
-    """A slip in `-o` must not cost the user a texture or a suite file."""
-    with suppress(OSError):  # Saving reports a path that cannot be used.
-        if path.suffix.lower() != ".json" and path.is_file() and path.stat().st_size:
-            try:
-                files.load(path)
-            except InputError:
-                raise InputError(f"cannot write {path}: it exists, and is not a results file") from None
+    pattern = f"{file_label(physical_device)}-{'[0-9]' * 8}-[0-9]*.json"
+    return first_unfinished(sorted(folder.glob(pattern), reverse=True))

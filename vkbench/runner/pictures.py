@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from vkbench.errors import InputError
+from vkbench.outputs import write_file
 from vkbench.results.files import slug
 from vkbench.texture.srgb import linear_to_srgb
 
 # Paths on Windows end at 260 characters, so a picture's file name has at most 48.
-LONGEST_SUITE_NAME, LONGEST_PICTURE_NAME, HASH_DIGITS = 10, 22, 10
+LONGEST_SUITE_NAME, LONGEST_PICTURE_NAME, HASH_DIGITS = 10, 18, 14
 
 
 def to_bytes(picture: np.ndarray) -> np.ndarray:
@@ -27,20 +28,18 @@ def to_bytes(picture: np.ndarray) -> np.ndarray:
     return np.rint(linear_to_srgb(light) * 255).astype(np.uint8)
 
 
-def _file_name(case_id: str, picture: str) -> str:
-    identity = sha256(f"{case_id} {picture}".encode()).hexdigest()[:HASH_DIGITS]
-    suite = slug(case_id.partition("/")[0])[:LONGEST_SUITE_NAME]
-    return f"{suite}-{identity}-{slug(picture)[-LONGEST_PICTURE_NAME:]}.png"
+def _file_name(suite: str, name: str, pixels: np.ndarray) -> str:
+    """Made from the picture's content, so that no later run can put another picture under a name that a file cites."""
+    content = sha256(f"{name} {pixels.shape}".encode() + pixels.tobytes()).hexdigest()[:HASH_DIGITS]
+    return f"{slug(suite)[:LONGEST_SUITE_NAME]}-{content}-{slug(name)[-LONGEST_PICTURE_NAME:]}.png"
 
 
-def save_pictures(results_path: Path, case_id: str, pictures: Mapping[str, np.ndarray]) -> dict[str, str]:
-    """The saved paths by name, relative to the results file."""
-    folder = results_path.with_name(f"{results_path.stem}-images")
-    names = {name: _file_name(case_id, name) for name in pictures}
-    try:
-        folder.mkdir(exist_ok=True)
-        for name, picture in pictures.items():
-            Image.fromarray(to_bytes(picture)).save(folder / names[name], compress_level=1)
-    except OSError as error:
-        raise InputError(f"cannot write in {folder}: {error.strerror}") from None
-    return {name: f"{folder.name}/{file}" for name, file in names.items()}
+def save_pictures(results_path: Path, suite: str, pictures: Mapping[str, np.ndarray]) -> dict[str, str]:
+    """Return the saved paths by name, relative to the results file."""
+    paths = {}
+    for name, picture in pictures.items():
+        pixels, png = to_bytes(picture), BytesIO()
+        Image.fromarray(pixels).save(png, "PNG", compress_level=1)
+        paths[name] = f"{results_path.stem}-images/{_file_name(suite, name, pixels)}"
+        write_file(results_path.parent / paths[name], png.getvalue())
+    return paths

@@ -3,16 +3,18 @@
 import os
 import platform
 import time
+import warnings
 from contextlib import closing
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-from vkbench.errors import DeviceError, InputError
+from vkbench.errors import DeviceError, InputError, argument
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.results import files
 from vkbench.results.schema import Case, Run, TextureInfo
 from vkbench.runner.batches import BatchRunner
+from vkbench.runner.destination import Destination
 from vkbench.runner.pictures import save_pictures
 from vkbench.runner.plan import Plan
 from vkbench.texture.encodings import Textures
@@ -23,12 +25,17 @@ SAVING_SHARE = 0.02
 
 
 class Progress:
-    """Told how a run goes. This one does nothing with it."""
+    """Is told how a run goes. This base class only turns notes into Python warnings."""
 
-    def begun(self, run: Run, path: Path | None, cases_left: int) -> None: ...
+    def begun(self, run: Run, destination: Destination | None, cases_left: int) -> None: ...
     def preparing(self, case_id: str) -> None: ...
     def encoding(self, fraction: float) -> None: ...
     def finished(self, case: Case) -> None: ...
+    def remeasuring(self, cases: int, seconds_left: float) -> None: ...
+    def ended(self, run: Run, path: Path | None) -> None: ...
+
+    def note(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)
 
 
 def new_run(plan: Plan, physical_device: PhysicalDevice) -> Run:
@@ -53,6 +60,7 @@ def new_run(plan: Plan, physical_device: PhysicalDevice) -> Run:
                 source.height,
                 source.role,
                 source.picture_file.sha256 if source.has_original else None,
+                source.channels,
             )
             for name, source in plan.sources.items()
         },
@@ -90,23 +98,27 @@ def resumed(run: Run, plan: Plan, path: Path) -> Run:
 
 
 def execute(
-    plan: Plan, physical_device: PhysicalDevice, run: Run, path: Path | None, progress: Progress | None = None
+    plan: Plan,
+    physical_device: PhysicalDevice,
+    run: Run,
+    destination: Destination | None,
+    progress: Progress | None = None,
 ) -> Run:
-    """Add to `run` the plan's cases that it lacks, and keep it saved at `path` if there is one."""
+    """Add to `run` the plan's cases that it lacks, and keep it saved if it has a destination."""
     progress = progress or Progress()
     done = {case.id for case in run.cases}
     left = [case for case in plan.cases if case.id not in done]
-    saver = _Saver(run, path)
+    saver = _Saver(run, destination, progress)
     saver.save()
-    progress.begun(run, path, len(left))
+    progress.begun(run, destination, len(left))
     textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
     results = BatchRunner(physical_device, textures, plan.settings, progress.preparing).run(left)
     try:
         with closing(results):
             for case, pictures, ends_batch in results:
                 run.cases.append(case)
-                if path and pictures:
-                    case.images = save_pictures(path, case.id, pictures)
+                if destination and pictures:
+                    case.images = save_pictures(destination.wanted, case.suite, pictures)
                 if ends_batch or saver.is_due():
                     saver.save()
                 progress.finished(case)
@@ -116,22 +128,31 @@ def execute(
     finally:
         order = {case.id: index for index, case in enumerate(plan.cases)}
         run.cases.sort(key=lambda case: order[case.id])
-        for name, suite in plan.suites.items():
-            suite.relate([case for case in run.cases if case.suite == name])
+        relate_cases(plan, run)
         saver.save()
+        if destination and not run.cases:
+            destination.abandon()
+    if plan.settings.save_images and not any(case.images for case in run.cases):
+        why = "none of these cases makes a picture" if destination else "the run has no output file"
+        progress.note(f"{argument('save_images')} saved nothing: {why}")
     return run
 
 
+def relate_cases(plan: Plan, run: Run) -> None:
+    for name, suite in plan.suites.items():
+        suite.relate([case for case in run.cases if case.suite == name])
+
+
 class _Saver:
-    def __init__(self, run: Run, path: Path | None) -> None:
-        self._run, self._path = run, path
+    def __init__(self, run: Run, destination: Destination | None, progress: Progress) -> None:
+        self._run, self._destination, self._progress = run, destination, progress
         self._due = 0.0
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
     def save(self) -> None:
-        if self._path:
+        if self._destination:
             started = time.monotonic()
-            files.save(self._run, self._path)
+            self._destination.save(self._run, self._progress.note)
             self._due = started + (time.monotonic() - started) / SAVING_SHARE

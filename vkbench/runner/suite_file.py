@@ -1,5 +1,6 @@
 """Suite files: a choice of suites, axes, textures and limits, kept as TOML."""
 
+import json
 import tomllib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from vkbench.errors import InputError, choose, unknown
+from vkbench.errors import InputError, choose, file_errors, unknown
 from vkbench.results.schema import Value
 from vkbench.runner.plan import Selection, TextureFile, axis_names, resolve_suites
 from vkbench.texture.formats import EFFORTS
@@ -49,17 +50,14 @@ class SuiteFile:
 
 
 def read_suite_file(path: Path) -> SuiteFile:
+    with file_errors(str(path)), path.open("rb") as stream:
+        data = stream.read(LARGEST_FILE_BYTES + 1)
     try:
-        with path.open("rb") as stream:
-            data = stream.read(LARGEST_FILE_BYTES + 1)
         if len(data) > LARGEST_FILE_BYTES:
             raise InputError(f"a suite file may hold at most {LARGEST_FILE_BYTES >> 20} MiB")
         # Notepad and PowerShell put a byte order mark first, and may write UTF-16.
-        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        file = _convert(tomllib.loads(data.decode(encoding)), _File, "key")
+        file = _convert(tomllib.loads(data.decode(json.detect_encoding(data))), _File, "key")
         return SuiteFile(path, _selections(file, path.parent), _settings(file))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
     except InputError as error:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,6 +97,12 @@ class Suite(ABC):
     """The axis that the suite is about, which leads its default figures and findings."""
     quality: str = ""
     """The metric that decides quality. By default it is the first score in dB, or else the first score."""
+    quality_by_role: Mapping[str, str] = MappingProxyType({})
+    """The metric that decides quality instead, for textures of a role."""
+    shimmer: str = ""
+    """The metric that a budget's shimmer limit applies to."""
+    incidental_sizes: Sequence[str] = ()
+    """The entries of an outcome's `sizes` that may differ between two runs of the same work, as calibrated ones do."""
     memory: Sequence[str] = ()
     """The metrics that add up to a setting's memory. By default it is the first that is of that kind and in bytes."""
     advice_priority: int = 0
@@ -147,6 +154,9 @@ class Suite(ABC):
             self.subject,
             baseline,
             self.quality,
+            dict(self.quality_by_role),
+            self.shimmer,
+            list(self.incidental_sizes),
             list(self.memory),
             self.advice_priority,
             None if self.figures is None else list(self.figures),

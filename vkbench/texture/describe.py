@@ -7,6 +7,7 @@ import imagecodecs
 import numpy as np
 
 from vkbench.errors import InputError
+from vkbench.outputs import stamped_png, write_file
 from vkbench.texture.decode import map_stored
 from vkbench.texture.image import full_level_count, level_size
 from vkbench.texture.quality import tone_map
@@ -72,10 +73,6 @@ def write_png(source: Source, level: int, path: Path) -> None:
             texture, level, lambda rows, stored: show(rows, signal_from_stored(stored, source.role, texture.format))
         )
     else:
-        signal = source.signal(level)
+        signal = source.level(level) if level else source.signal()
         map_strips(lambda rows: show(rows, rgba(signal[rows])), height, width)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(imagecodecs.png_encode(picture, level=3))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
+    write_file(path, stamped_png(imagecodecs.png_encode(picture, level=3), "texture level"))

@@ -28,7 +28,7 @@ def encode(source: Source, format: Format, effort: str = "fast", progress: Progr
         return source.native
 
     def make() -> list[np.ndarray]:
-        pictures = [source.signal(level) for level in range(full_level_count(source.width, source.height))]
+        pictures = [source.level(level) for level in range(full_level_count(source.width, source.height))]
         return _encode_chain(
             format, pictures, lambda signal: stored_from_signal(signal, source.role, format), effort, progress
         )

@@ -8,7 +8,7 @@ from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import encode_srgb, quantise
 
 
-def next_level(signal: np.ndarray, role: Role) -> np.ndarray:
+def next_level(signal: np.ndarray, role: Role, weigh_by_alpha: bool = False) -> np.ndarray:
     """The level below a picture's signal. Integer pictures give uint16, so that rounding does not add up."""
     height, width, channels = signal.shape
     new_width, new_height = level_size(width, height, 1)
@@ -16,7 +16,11 @@ def next_level(signal: np.ndarray, role: Role) -> np.ndarray:
 
     def fill(rows: slice) -> None:
         linear = linear_from_signal(signal[2 * rows.start : 2 * rows.stop + height % 2], role)
+        if weigh_by_alpha:
+            linear[..., :3] *= linear[..., 3:]
         halved = _halve(_halve(linear, height, rows.start).swapaxes(0, 1), width, 0).swapaxes(0, 1)
+        if weigh_by_alpha:
+            halved[..., :3] /= np.maximum(halved[..., 3:], np.finfo(np.float32).tiny)
         if role == "colour":
             halved = encode_srgb(halved)
         elif role == "normal":

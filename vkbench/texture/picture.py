@@ -9,7 +9,10 @@ from vkbench.texture.decode import map_stored
 from vkbench.texture.image import Texture
 from vkbench.texture.roles import Role, signal_from_stored, unit_normals
 from vkbench.texture.strips import map_strips
-from vkbench.texture.texels import decode_srgb, encode_srgb, quantise, rgba, to_float
+from vkbench.texture.texels import decode_srgb, encode_srgb, one, quantise, rgba, to_float
+
+# A normal map needs its z stored if more than this share of its normals point clearly into the surface.
+MOST_INWARD_SHARE, INWARD_BELOW = 0.01, 0.45
 
 
 def default_role(file: TextureFile) -> Role:
@@ -27,6 +30,8 @@ def signal_of(file: TextureFile, role: Role) -> np.ndarray:
         return _decoded_signal(file.texture, role)
     pixels = file.pixels
     assert pixels is not None
+    if role == "normal" and pixels.dtype.kind != "f" and not pixels[..., 2].any():
+        return _converted(pixels, _with_rebuilt_z, np.uint16)
     if pixels.dtype.kind != "f":
         return _converted(pixels, decode_srgb, np.float32) if role == "hdr" else pixels
     if role == "colour":
@@ -34,6 +39,30 @@ def signal_of(file: TextureFile, role: Role) -> np.ndarray:
     if role == "normal" and pixels.min() < 0:
         return _converted(pixels, lambda vectors: 0.5 * to_float(vectors) + 0.5, np.uint16)
     return pixels
+
+
+def used_channels(signal: np.ndarray, role: Role) -> int:
+    """How many channels, counted from R, hold something that a shader could not do without or rebuild."""
+    count = signal.shape[2]
+    if count == 4 and not signal[..., 3].min() == signal[..., 3].max() == one(signal.dtype):
+        return 4
+    count = min(count, 3)
+    if role == "normal":
+        inward = np.count_nonzero(signal[..., 2] < INWARD_BELOW * one(signal.dtype))
+        return 3 if inward > MOST_INWARD_SHARE * signal[..., 2].size else 2
+    if role == "data":
+        if all(np.array_equal(signal[..., 0], signal[..., channel]) for channel in range(1, count)):
+            return 1
+        while not signal[..., count - 1].any() and count > 1:  # A sampler gives 0 for a channel that is not there.
+            count -= 1
+    return count
+
+
+def _with_rebuilt_z(pixels: np.ndarray) -> np.ndarray:
+    """A normal map that was saved with x and y alone, and a blue of 0, with its z put back."""
+    signal = to_float(pixels)
+    signal[..., :3] = 0.5 * unit_normals(signal, 2) + 0.5
+    return signal
 
 
 def _converted(pixels: np.ndarray, convert: Callable[[np.ndarray], np.ndarray], dtype: type) -> np.ndarray:

@@ -22,6 +22,10 @@ def _signed_channels(role: Role, format: Format) -> int:
 
 
 def stored_from_signal(signal: np.ndarray, role: Role, format: Format) -> np.ndarray:
+    if role == "normal" and format.channels == 2:
+        # A shader rebuilds z as if the vector had unit length, and authored normals often do not.
+        signal = to_float(signal)
+        signal[..., :3] = 0.5 * unit_normals(signal, 3) + 0.5
     if role == "colour" and format.is_float:
         return decode_srgb(signal)
     if role != "colour" and format.numeric == "srgb":

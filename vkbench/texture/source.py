@@ -17,10 +17,11 @@ from vkbench.texture.containers.read import read_file
 from vkbench.texture.formats import Format
 from vkbench.texture.image import Texture, full_level_count
 from vkbench.texture.mips import next_level
-from vkbench.texture.picture import default_role, signal_of
+from vkbench.texture.opacity import Opacity, opacity_of, visible_levels
+from vkbench.texture.picture import default_role, signal_of, used_channels
 from vkbench.texture.roles import ROLES, Role, linear_from_signal, stored_from_signal
 from vkbench.texture.strips import map_strips
-from vkbench.texture.texels import decode_srgb, one, rgba, to_float
+from vkbench.texture.texels import decode_srgb, rgba, to_float
 
 LONGEST_NAME = 48
 BUILTINS: dict[str, tuple[str, Role]] = {
@@ -55,22 +56,36 @@ class Source:
 
     @cached_property
     def channels(self) -> int:
-        """How many channels carry information. An alpha that is 1 everywhere does not."""
-        signal = self.signal()
-        opaque = signal.shape[2] == 4 and signal[..., 3].min() == signal[..., 3].max() == one(signal.dtype)
-        return signal.shape[2] - int(opaque)
+        """How many channels, counted from R, a format needs to hold the picture."""
+        return used_channels(self.signal(), self.role)
 
     @cached_property
-    def _signals(self) -> dict[int, np.ndarray]:
-        return {0: signal_of(self.picture_file, self.role)}
+    def opacity(self) -> Opacity | None:
+        return opacity_of(self.signal(), self.role)
 
-    def signal(self, level: int = 0) -> np.ndarray:
-        """A level in the scale that `roles` describes, in its own type and with 1 to 4 channels. Not to be changed."""
+    @cached_property
+    def _signal(self) -> np.ndarray:
+        return signal_of(self.picture_file, self.role)
+
+    @cached_property
+    def _levels(self) -> list[np.ndarray]:
+        return visible_levels(self._signal, self.opacity) if self.opacity else [self._signal]
+
+    def signal(self) -> np.ndarray:
+        """The picture in the scale that `roles` describes, in its own type and with 1 to 4 channels. Read-only."""
+        return self._signal
+
+    def level(self, level: int) -> np.ndarray:
+        """The signal that a mip level is encoded from. Colour that alpha hides is replaced, even in level 0."""
         if not 0 <= level < full_level_count(self.width, self.height):
             raise IndexError(f"{self.name} has no level {level}")
-        if level not in self._signals:
-            self._signals[level] = next_level(self.signal(level - 1), self.role)
-        return self._signals[level]
+        while len(self._levels) <= level:
+            self._levels.append(next_level(self._levels[-1], self.role))
+        return self._levels[level]
+
+    def can_score(self, format: Format) -> bool:
+        """False for a compressed file with no original, which would look lossless against its own decoded image."""
+        return self.has_original or not (self.native and self.native.format == format and format.compressed)
 
     def linear(self, level: int = 0) -> np.ndarray:
         """float32 (height, width, 4): linear light for colour and HDR, and 0..1 for data and normals.
@@ -90,7 +105,7 @@ class Source:
         return self._convert(level, lambda signal: convert(stored_from_signal(signal, self.role, format)))
 
     def _convert(self, level: int, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        signal = self.signal(level)
+        signal = self.level(level)
         image = np.empty((*signal.shape[:2], 4), np.float32)
         map_strips(lambda rows: np.copyto(image[rows], convert(rgba(signal[rows]))), *signal.shape[:2])
         return image

@@ -48,7 +48,7 @@ class Side:
         self.case |= {axis: value for axis, (value, _) in held_axes(params).items()}
         self._scope = Scope(gpu)
         try:
-            self.renderer = SceneRenderer(self._scope, texture, source.role, Settings.of(self.case), size)
+            self.renderer = SceneRenderer(self._scope, texture, source, Settings.of(self.case), size)
             self.pixels = Buffer(self._scope, packed_bytes(self.renderer.frame.resolved))
         except BaseException:
             self.close()

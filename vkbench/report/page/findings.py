@@ -10,11 +10,12 @@ from vkbench.report.advice_text import described
 from vkbench.report.comparison_text import by_run, describe_change, outcome
 from vkbench.report.plots.data import is_lossless
 from vkbench.report.tables import cautions, tally
-from vkbench.results.advice import Budget, advise_on
+from vkbench.results.advice import advise_on
+from vkbench.results.budget import Budget
 from vkbench.results.comparison import Comparison
 from vkbench.results.presentation import Costs, Extremes, FindingRule, Flagged, Scores, Statements
 from vkbench.results.schema import FAILING, Case, Metric, Run, Value
-from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, fewer_channels, number, trusted_time
+from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, lost_channels, number, trusted_time
 
 MOST_RUNS_IN_FULL = 4
 MOST_LISTED = 3
@@ -89,8 +90,7 @@ def _of_suite(run: Run, suite: SuiteResults) -> Iterator[str]:
             case Costs(axis):
                 yield from _costs(suite, axis)
             case Scores(axis, metric):
-                if quality := suite.metrics.get(metric) or suite.quality:
-                    yield from _scores(run, suite, axis, quality)
+                yield from _scores(run, suite, axis, suite.metrics.get(metric))
             case Flagged(axis, metric, sentence):
                 if values := [str(case.params.get(axis)) for case in suite.cases if case.metrics.get(metric) is True]:
                     yield sentence.replace("{}", _some(values))
@@ -139,23 +139,26 @@ def _all_else(suite: SuiteResults, case: Case, axis: str) -> frozenset[tuple[str
     )
 
 
-def _scores(run: Run, suite: SuiteResults, axis: str, quality: Metric) -> Iterator[str]:
-    """Under the setting of the other axes that has the most of them."""
-    alike: dict[frozenset[tuple[str, Value]], dict[str, tuple[float, str]]] = {}
+def _scores(run: Run, suite: SuiteResults, axis: str, metric: Metric | None) -> Iterator[str]:
+    """Each value's score, under the setting of the other axes that has the most scores."""
+    alike: dict[tuple[Metric, frozenset[tuple[str, Value]]], dict[str, tuple[float, str]]] = {}
     for case in suite.cases:
-        score = number(case, quality.name)
-        if score is not None and axis in case.params and case.status in ("ok", "unsupported"):
-            others = _all_else(suite, case, axis) | {
-                param for param in case.params.items() if param[0] in suite.conditions
-            }
-            others |= set(fewer_channels(run, case).items())
+        quality = metric or suite.quality_of(run, case)
+        if not quality or axis not in case.params or case.status not in ("ok", "unsupported"):
+            continue
+        if (score := number(case, quality.name)) is not None and not lost_channels(run, case):
+            conditions = {param for param in case.params.items() if param[0] in suite.conditions}
             text = "lossless" if is_lossless(quality, score) else words.quantity(quality, score)
-            alike.setdefault(others, {}).setdefault(_name(axis, case.params[axis]), (score, text))
-    for others in sorted(alike, key=lambda others: (-len(alike[others]), -len(set(alike[others].values()))))[:1]:
-        where = describe_params(sorted(param for param in others if param[0] in suite.varying))
-        if len(alike[others]) > 1:
-            name = words.name_of(quality)
-            yield f"{name[:1].upper()}{name[1:]}{f' with {where}' if where else ''}: {_spread(alike[others])}."
+            scores = alike.setdefault((quality, _all_else(suite, case, axis) | conditions), {})
+            scores.setdefault(_name(axis, case.params[axis]), (score, text))
+    fullest = sorted(alike.items(), key=lambda each: (-len(each[1]), -len(set(each[1].values()))))
+    for (quality, others), scores in fullest[:1]:
+        where, name = (
+            describe_params(sorted(each for each in others if each[0] in suite.varying)),
+            words.name_of(quality),
+        )
+        if len(scores) > 1:
+            yield f"{name[:1].upper()}{name[1:]}{f' with {where}' if where else ''}: {_spread(scores)}."
 
 
 def _name(axis: str, value: Value) -> str:

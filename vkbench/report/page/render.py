@@ -8,6 +8,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
+from vkbench.outputs import stamp
 from vkbench.report import tables, words
 from vkbench.report.comparison_text import ratio_interval, summary_table, what_changed
 from vkbench.report.page.findings import findings
@@ -61,6 +62,7 @@ def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Seque
     environment.globals.update(tables=tables, words=words, zip=zip)
     return environment.get_template("page.html").render(
         version=__version__,
+        stamp=stamp("report"),
         runs=runs,
         labels=labels,
         colours=COLOURS,

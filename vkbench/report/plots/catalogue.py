@@ -16,7 +16,7 @@ from vkbench.results.comparison import Comparison
 from vkbench.results.files import slug
 from vkbench.results.presentation import TIME_NAME, Curves, Dots, Figure, Lines, Pareto
 from vkbench.results.schema import Metric, Run, Value
-from vkbench.results.suite_results import SCORED_CHANNELS, SuiteResults, merged
+from vkbench.results.suite_results import SuiteResults, merged
 
 MOST_DEVICES = len(COLOURS)
 """As many as there are colours that everyone can tell apart. Further runs appear in the overview alone."""
@@ -145,18 +145,26 @@ def _with_common_start(subject: Subject, along: str, axis: str, start: Value) ->
 
 
 def _pareto(subject: Subject, figure: Pareto) -> Iterator[Chart]:
+    """A chart for the suite's own score, and one for each role of texture that another score decides."""
     suite = subject.suite
-    metrics = _named(suite, figure.cost, figure.quality or (suite.quality.name if suite.quality else ""))
-    if len(metrics) < 2:
-        return
-    cost, quality = metrics
+    by_role = {} if figure.quality else suite.info.quality_by_role
+    usual = figure.quality or (suite.quality.name if suite.quality else "")
     wanted = {
         axis: value if value in suite.axes[axis] else suite.axes[axis][-1]
         for axis, value in figure.preferred.items()
         if axis in suite.axes
     }
-    subject = _with(subject, lambda point: [point.params] * (wanted.items() <= point.params.items()))
-    if figure.depends_on:
-        scored = replace(subject, points=[replace(point, device=0) for point in subject.points if point.read(quality)])
-        subject = _with(scored, lambda point: [dict(point.setting([*figure.depends_on, SCORED_CHANNELS]))])
-    yield from pareto(subject, figure.name, figure.title, cost, quality, by_device=not figure.depends_on)
+    preferred = [point for point in subject.points if wanted.items() <= point.params.items()]
+    for role, points in grouped(preferred, lambda point: point.role if point.role in by_role else "").items():
+        metrics = _named(suite, figure.cost, by_role.get(role, usual))
+        if len(metrics) < 2:
+            continue
+        cost, quality = metrics
+        drawn = _with(replace(subject, points=points), lambda point: [point.params])
+        if figure.depends_on:
+            scored = replace(drawn, points=[replace(point, device=0) for point in drawn.points if point.read(quality)])
+            drawn = _with(scored, lambda point: [dict(point.setting(figure.depends_on))])
+        name, title = (
+            (f"{figure.name}-{role}", f"{figure.title} (role: {role})") if role else (figure.name, figure.title)
+        )
+        yield from pareto(drawn, name, title, cost, quality, by_device=not figure.depends_on)

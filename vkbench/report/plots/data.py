@@ -13,9 +13,13 @@ from vkbench.results.suite_results import (
     axes_holding,
     chosen_sizes,
     declaration,
-    fewer_channels,
+    differing,
+    lost_channels,
     number,
+    texture_of,
     trusted_time,
+    why_not_recommended,
+    work_sizes,
 )
 from vkbench.texture.psnr import PSNR_CEILING_DB
 
@@ -44,6 +48,10 @@ class Point:
     case: Case
     params: dict[str, Value]
     """The case's, changed so that different work never has the same ones."""
+    role: str = ""
+    """The role of the case's texture, if it has one."""
+    is_recommendable: bool = True
+    loses_channels: bool = False
 
     def setting(self, axes: Iterable[str]) -> Setting:
         return tuple((axis, self.params[axis]) for axis in axes if axis in self.params)
@@ -65,6 +73,7 @@ class Point:
 def points_by_suite(runs: Sequence[Run]) -> dict[str, list[Point]]:
     first_textures = {name: info for run in reversed(runs) for name, info in run.textures.items()}
     first_suites = {name: info for run in reversed(runs) for name, info in run.suites.items()}
+    resized_by_quick = _resized_by_quick(runs)
     points = []
     for device, run in enumerate(runs):
         # A case that did not run has no sizes, and takes those of its suite.
@@ -77,16 +86,33 @@ def points_by_suite(runs: Sequence[Run]) -> dict[str, list[Point]]:
                 for axis, value in case.params.items()
                 if (axis, value) not in implied
             } or {WHOLE_ID: case.id}
-            params |= fewer_channels(run, case)
             for axis in axes_holding(info, "texture"):
                 name = str(params.get(axis))
                 if (texture := run.textures.get(name)) and texture.identity != first_textures[name].identity:
                     same_file = texture.sha256 == first_textures[name].sha256
                     params[axis] = f"{name} ({texture.identity})" if same_file else f"{name}-{texture.sha256[:8]}"
+            if case.suite in resized_by_quick:
+                params["quick"] = "yes" if run.settings.get("quick") else "no"
             if info.workload_version != first_suites.get(case.suite, info).workload_version:
                 params["workload_version"] = info.workload_version
-            points.append(Point(device, case, params))
+            texture = texture_of(run, case)
+            flags = not why_not_recommended(run, case), bool(lost_channels(run, case))
+            points.append(Point(device, case, params, texture.role if texture else "", *flags))
     return grouped(points, lambda point: point.case.suite)
+
+
+def _resized_by_quick(runs: Sequence[Run]) -> set[str]:
+    """The suites in which a quick and a full run did different work under one id, with no param to show it."""
+    first: dict[str, tuple[Run, Case]] = {}
+    resized = set()
+    for run in runs:
+        for case in (case for case in run.cases if not chosen_sizes(run, case)):
+            other_run, other = first.setdefault(case.id, (run, case))
+            if run.settings.get("quick") != other_run.settings.get("quick") and differing(
+                work_sizes(run, case), work_sizes(other_run, other)
+            ):
+                resized.add(case.suite)
+    return resized
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

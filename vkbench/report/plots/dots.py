@@ -11,7 +11,7 @@ from vkbench.report.plots import style
 from vkbench.report.plots.data import Names, Point, Setting, axis_label, grouped
 from vkbench.report.plots.style import Chart, Scale, Subject
 from vkbench.results.schema import Metric
-from vkbench.results.suite_results import SCORED_CHANNELS, axes_holding
+from vkbench.results.suite_results import axes_holding
 
 MOST_ROWS = 90
 MOST_PANELS = 5
@@ -46,7 +46,7 @@ def dots(
         _Panel(metric, setting) for metric in metrics for setting in grouped(points, lambda p: p.setting(across))
     ]
     down = names.without(*across)
-    together = [*first, *axes_holding(subject.suite.info, "texture"), SCORED_CHANNELS]
+    together = [*first, *axes_holding(subject.suite.info, "texture")]
     rows = _in_order(_merged(grouped(points, lambda point: point.setting(down))), together)
     devices = len({point.device for point in points})
     for page_name, page_title, page in style.paged(name, title, rows, min(MOST_ROWS, MOST_DOTS_DOWN // devices)):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vkbench.report import words
 from vkbench.report.plots import style
 from vkbench.report.plots.data import Point, Reading, axis_label, grouped
 from vkbench.report.plots.style import Chart, Scale, Subject
@@ -46,7 +45,7 @@ def _dots(points: list[Point], cost: Metric, quality: Metric, by_device: bool) -
     return [
         _Dot(spent, bought, point)
         for point in points
-        if (point.case.status == "ok" or not by_device) and (spent := point.read(cost))
+        if (point.case.status == "ok" or not by_device) and not point.loses_channels and (spent := point.read(cost))
         if (bought := point.read(quality))
     ]
 
@@ -69,10 +68,7 @@ def _draw(
     conditions = [axis for axis in names.axes if axis in subject.suite.conditions]
     settings = names.without(*conditions)
     clouds = [_dots(members, cost, quality, by_device) for members in facets]
-    fronts = [
-        _front([dot for dot in dots if not subject.suite.why_not_recommended(dot.point.params)], quality)
-        for dots in clouds
-    ]
+    fronts = [_front([dot for dot in dots if dot.point.is_recommendable], quality) for dots in clouds]
     named = [
         [
             (dot, style.text(names.label(dot.point.setting(settings)) or "as stated above"))
@@ -104,8 +100,10 @@ def _draw(
         up.apply(panel, "y")
         _name(panel, up, labels, front)
         heading = [subject.devices[device]] * by_device + [names.label(members[0].setting(conditions), in_full=True)]
-        left_out = len(members) - len(dots)
-        heading.append(f"{words.counted(left_out, 'case')} not ok, not drawn" if left_out and by_device else "")
+        lossy = sum(point.loses_channels for point in members)
+        causes = {"lacking a channel": lossy, "not ok or not scored": (len(members) - len(dots) - lossy) * by_device}
+        if left_out := ", ".join(f"{count} {cause}" for cause, count in causes.items() if count):
+            heading.append(f"not drawn: {left_out}")
         panel.set_title(style.text("; ".join(filter(None, heading)), 60), loc="left")
         panel.set_xlabel(style.text(axis_label(cost, subject.suite.info.unit_of_work, along.log), 50))
         panel.set_ylabel(style.text(axis_label(quality, subject.suite.info.unit_of_work, up.log), 40))

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from vkbench.outputs import stamp, stamped_png
 from vkbench.report import words
 from vkbench.report.plots.data import Names, Point, Reading, is_lossless
 from vkbench.results.schema import Metric
@@ -66,8 +67,11 @@ class Chart:
             figure = self.draw()
             streams = [io.BytesIO() for _ in formats]
             for stream, format in zip(streams, formats, strict=True):
-                figure.savefig(stream, format=format)
-        return [stream.getvalue() for stream in streams]
+                figure.savefig(stream, format=format, metadata={} if format == "png" else {"Creator": stamp("figure")})
+        return [
+            stamped_png(stream.getvalue(), "figure") if format == "png" else stream.getvalue()
+            for stream, format in zip(streams, formats, strict=True)
+        ]
 
 
 @dataclass(frozen=True)

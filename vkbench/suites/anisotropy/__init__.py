@@ -12,7 +12,7 @@ from vkbench.suites.axes import one_at_a_time
 from vkbench.suites.base import Bench, Params, Suite, with_baselines
 from vkbench.workloads.sampling.axes import DEGREES, PRECISION, STAGE
 from vkbench.workloads.sampling.texture_parts import drop_large_mips
-from vkbench.workloads.sampling.workload import LOOKUP_RATE, UNIT_OF_WORK
+from vkbench.workloads.sampling.workload import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
 
 
 class AnisotropySuite(Suite):
@@ -54,6 +54,7 @@ class AnisotropySuite(Suite):
         Metric("step_cost", "x", "lower", "Time over that of the same case with half the anisotropy", "time"),
     )
     subject = "anisotropy"
+    incidental_sizes = CALIBRATED_SIZES
     quality = "effective_anisotropy"
     figures = (
         Lines(

@@ -54,6 +54,7 @@ class AtlasSuite(Suite):
         Metric("orientation_found", description="Told by whether the recovered start is constant over a face"),
     )
     subject = "technique"
+    incidental_sizes = ("face_pixels",)
     quality = "wrong_texel_percent"
     figures = (
         Dots(

@@ -15,7 +15,13 @@ from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
 from vkbench.workloads.sampling.kernel import footprint, plain_mode
 from vkbench.workloads.sampling.texture_parts import drop_large_mips, shared_texel_ranges
-from vkbench.workloads.sampling.workload import LOOKUP_RATE, UNIT_OF_WORK, SamplingWorkload, patch_walk
+from vkbench.workloads.sampling.workload import (
+    CALIBRATED_SIZES,
+    LOOKUP_RATE,
+    UNIT_OF_WORK,
+    SamplingWorkload,
+    patch_walk,
+)
 
 MINIFIED, MAGNIFIED = 2.5, 0.25
 
@@ -41,6 +47,7 @@ class FilteringSuite(Suite):
         Metric("cost_over_bilinear", "x", "lower", "Time over that of the same case with filter=bilinear", "time"),
     )
     subject = "filter"
+    incidental_sizes = CALIBRATED_SIZES
     figures = (Dots("filtering-rate", "Sampling rate by filter", ("lookups_per_s",), ("filter",), ("stage",)),)
     sweeps = (
         Sweep(("format", "filter", "scale", "stage")),

@@ -1,5 +1,7 @@
 """What each texture format costs to sample and to hold, and what it keeps of the picture."""
 
+from types import MappingProxyType
+
 from vkbench.gpu.device import Scope
 from vkbench.results.presentation import Costs, Dots, Flagged, Lines, Pareto, Scores
 from vkbench.results.schema import Metric
@@ -10,7 +12,7 @@ from vkbench.suites.formats.working_set import Layout, layout, streaming_bytes, 
 from vkbench.suites.formats.workload import FormatsWorkload, allocated_bytes, texel_bytes
 from vkbench.texture.formats import FORMATS
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
-from vkbench.workloads.sampling.workload import LOOKUP_RATE, UNIT_OF_WORK
+from vkbench.workloads.sampling.workload import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
 
 
 class FormatsSuite(Suite):
@@ -56,12 +58,23 @@ class FormatsSuite(Suite):
         Metric("emulated", "", None, "The driver allocates room to unpack this compressed format", needs_legend=True),
         Metric("bits_per_texel", "bit", "lower", "The format's nominal rate", "memory"),
         Metric("source_bytes", "B", "lower", "The whole picture's blocks, with its mips", "memory", headline=False),
-        Metric("psnr_db", "dB", "higher", "Against the source, over the channels that the format holds", "quality"),
+        Metric("psnr_db", "dB", "higher", "Against the source, over every channel that the picture uses", "quality"),
+        Metric(
+            "psnr_held_db",
+            "dB",
+            "higher",
+            "For a format that lacks a channel of the picture, the PSNR of the channels that it has",
+            "quality",
+            needs_legend=True,
+        ),
         Metric("angular_error_deg", "deg", "lower", "Mean angle between a normal and the source's", "quality"),
         Metric("log_psnr_db", "dB", "higher", "PSNR of an HDR picture's logarithm", "quality"),
     )
     subject = "format"
     quality = "psnr_db"
+    quality_by_role = MappingProxyType({"normal": "angular_error_deg"})
+    # The working set's `texels` are the work; how they are laid out follows the device's limits.
+    incidental_sizes = (*CALIBRATED_SIZES, "width", "height", "layers", "images")
     memory = ("memory_bytes",)
     advice_priority = 1
     figures = (
@@ -80,7 +93,7 @@ class FormatsSuite(Suite):
         # The largest working set, in the stage that games use, says most about a format's cost.
         Pareto(
             "formats-quality-time",
-            "formats: PSNR against time",
+            "formats: quality against time",
             preferred={"working_set": "memory", "stage": "fragment"},
         ),
     )

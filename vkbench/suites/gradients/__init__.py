@@ -48,6 +48,7 @@ class GradientsSuite(Suite):
         Metric("psnr_db", "dB", "higher", "The same, over the whole frame", "quality", headline=False),
     )
     subject = "technique"
+    incidental_sizes = ("seam_pixels",)
     quality = "psnr_db"
     figures = (
         Dots(

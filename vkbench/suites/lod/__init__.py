@@ -61,6 +61,7 @@ class LodSuite(Suite):
     )
     needs = (Need("drawIndirectFirstInstance"),)
     subject = "technique"
+    incidental_sizes = ("entries", "triangles", "levels_drawn")
     quality = "popping"
     figures = (
         Dots(

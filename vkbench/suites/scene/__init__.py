@@ -78,6 +78,7 @@ class SceneSuite(Suite):
     needs = FRAME_NEEDS
     subject = "format"
     quality = "psnr_db"
+    shimmer = "shimmer"
     memory = ("memory_bytes",)
     advice_priority = 2
     figures = (

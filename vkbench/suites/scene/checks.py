@@ -14,8 +14,9 @@ from vkbench.reference.resolve import Samples, resolved_bounds
 from vkbench.reference.sampler_range import TexelRanges, legal_range
 from vkbench.suites.checks import Check, within
 from vkbench.suites.scene.floor import Projection, coordinates, quad_gradients
-from vkbench.suites.scene.renderer import TARGET, Shading
+from vkbench.suites.scene.renderer import TARGET
 from vkbench.suites.scene.scenery import FLOOR, PALETTE, is_edge, pixel_shades, scenery
+from vkbench.suites.scene.shading import Shading
 from vkbench.texture.texels import to_float
 from vkbench.workloads.multisample.checks import CheckedPixels, SampleLocations, check_resolve
 from vkbench.workloads.sampling.expectation import Expectation
@@ -79,7 +80,7 @@ def check_edges_and_floor(
     chosen = np.union1d(np.flatnonzero(is_edge(shades)), textured)
     pixels = np.stack(np.divmod(chosen, view.size[0])[::-1], axis=-1)
     textured_sites = np.searchsorted(chosen, textured)
-    floor_low, floor_high = map(shading.apply, floor_bounds(view, image, expectation, pixels[textured_sites]))
+    floor_low, floor_high = shading.bounds(*floor_bounds(view, image, expectation, pixels[textured_sites]))
     floor_low[:, 3] = floor_high[:, 3] = PALETTE[FLOOR, 3]
     polygons, (low, high) = scenery(view), _ranges()
 

@@ -15,6 +15,7 @@ from vkbench.suites.scene import frame_metrics
 from vkbench.suites.scene.floor import Camera, Projection
 from vkbench.suites.scene.floor_maps import false_color, floor_lookups
 from vkbench.suites.scene.scenery import FLOOR, is_edge, pixel_shades
+from vkbench.suites.scene.shading import Look
 from vkbench.suites.scene.truth import ground_truth
 from vkbench.texture.image import Texture
 from vkbench.texture.revision import revision
@@ -50,7 +51,7 @@ def truths(source: Source, top_level: int, size: tuple[int, int]) -> list[np.nda
 
     def truth(camera: Camera) -> np.ndarray:
         def make() -> np.ndarray:
-            light = ground_truth(picture(), Projection(camera, size))
+            light = ground_truth(picture(), Projection(camera, size), look=Look.of(source))
             codes = np.empty(light.shape, np.float16)
             map_strips(lambda rows: np.copyto(codes[rows], 255 * linear_to_srgb(light[rows].clip(0, 1))), *size[::-1])
             return codes

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from vkbench.gpu.transfer import require_sampling, upload_buffer, upload_texture
 from vkbench.suites.base import Params
 from vkbench.suites.scene.floor import LEAST_DIP, Camera, Projection
 from vkbench.suites.scene.scenery import FLOOR, PALETTE, POST, SKY, WIRE, scenery
-from vkbench.texture.formats import FORMATS, Format
+from vkbench.suites.scene.shading import Look, Shading
+from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
-from vkbench.texture.roles import Role, signal_from_stored
 from vkbench.texture.sampler_state import SamplerState
-from vkbench.texture.srgb import srgb_to_linear
+from vkbench.texture.source import Source
 from vkbench.workloads.multisample.frame import VERTEX_ATTRIBUTES, Draw, Frame, vertices
 from vkbench.workloads.splitting import frame_areas
 
@@ -39,23 +39,6 @@ class Settings:
         return cls(state, params["samples"], params["resolve"])
 
 
-class Shading(NamedTuple):
-    """How scene/floor.frag turns what the sampler returns into linear light. It never reverses an order."""
-
-    scale: np.ndarray
-    offset: np.ndarray
-    decodes_srgb: bool
-
-    @classmethod
-    def of(cls, format: Format, role: Role) -> Self:
-        zero, one = signal_from_stored(np.array([[0] * 4, [1] * 4], np.float32), role, format)
-        return cls(one - zero, zero, role == "colour" and format.numeric in ("unorm", "snorm"))
-
-    def apply(self, sampled: np.ndarray) -> np.ndarray:
-        values = sampled * self.scale + self.offset
-        return srgb_to_linear(values) if self.decodes_srgb else values
-
-
 class SceneRenderer:
     """The frame is left in `frame.resolved`, as sRGB codes. Its alpha is for the checks, and not to be shown."""
 
@@ -63,7 +46,7 @@ class SceneRenderer:
         self,
         scope: Scope,
         texture: Texture,
-        role: Role,
+        source: Source,
         settings: Settings,
         size: tuple[int, int],
         uses: Sequence[Use] = (),
@@ -79,7 +62,7 @@ class SceneRenderer:
         whole_scope = scope.child()
         self.frame = self._new_frame(whole_scope)
         self.image = upload_texture(scope, texture)
-        self.shading = Shading.of(texture.format, role)
+        self.shading = Shading.of(texture.format, source.role, Look.of(source))
         self._bind(scope)
 
         # Footprints are longest at the horizon.
@@ -97,7 +80,7 @@ class SceneRenderer:
             scope,
             graphics_pipeline(self.gpu, target, "multisample/shapes.vert", "multisample/shapes.frag", raster=raster),
         )
-        constants = (self.shading.decodes_srgb,)
+        constants = (self.shading.decodes_srgb, int(self.shading.look))
         floor = graphics_pipeline(
             self.gpu, target, "multisample/shapes.vert", "scene/floor.frag", ("texture",), constants, raster
         )

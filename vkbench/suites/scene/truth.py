@@ -8,15 +8,17 @@ from numba import njit
 from vkbench.jit import kernel
 from vkbench.reference.raster import pixel_grid, rasterise
 from vkbench.reference.sampler import REPEAT, Pyramid, tap
-from vkbench.reference.vector import load, splat, store
+from vkbench.reference.vector import alpha_of, lerp, load, splat, store
 from vkbench.suites.scene.floor import LEAST_DIP, Projection
 from vkbench.suites.scene.scenery import FLOOR, PALETTE, is_edge, pixel_shades, scenery
+from vkbench.suites.scene.shading import ALPHA_TEST, BACKDROP, Look
 from vkbench.texture.strips import map_strips
 
 # Points in a pixel, at a density of 1. The convergence test shows what more would change.
 POINTS_A_TEXEL, FEWEST_POINTS, MOST_POINTS = 2, 16, 4096
 POINTS_ON_AN_EDGE = 512
 GOLDEN = (5**0.5 - 1) / 2
+BLENDED, CUT_OUT = int(Look.BLENDED), int(Look.CUT_OUT)
 
 
 @njit(inline="always")
@@ -34,9 +36,28 @@ def _coordinates(rows: Any, x: Any, y: Any) -> Any:
     ) * scale
 
 
+@njit(inline="always")
+def _seen(value: Any, look: Any) -> Any:
+    """A filtered value over the backdrop. The other looks are linear, so they are applied to the texels beforehand."""
+    if look == BLENDED:
+        value = lerp(splat(BACKDROP), value, splat(alpha_of(value)))
+    elif look == CUT_OUT and alpha_of(value) < ALPHA_TEST:
+        value = splat(BACKDROP)
+    return value
+
+
 @kernel(fastmath=True, error_model="numpy")
 def _integrate(
-    texels: Any, width: int, height: int, rows: Any, pixels: Any, shades: Any, palette: Any, density: int, out: Any
+    texels: Any,
+    width: int,
+    height: int,
+    rows: Any,
+    pixels: Any,
+    shades: Any,
+    palette: Any,
+    density: int,
+    look: int,
+    out: Any,
 ) -> None:
     """`shades` is (pixels, points) for edges, or has no points for pixels that hold nothing but floor."""
     on_edge = shades.shape[1] > 0
@@ -59,16 +80,17 @@ def _integrate(
         for point in range(count):
             shade = shades[pixel, point] if on_edge else FLOOR
             if shade == FLOOR:
-                total += tap(texels, 0, width, height, REPEAT, us[point], vs[point], True)
+                total += _seen(tap(texels, 0, width, height, REPEAT, us[point], vs[point], True), look)
             else:
                 total += load(palette, shade)
         store(out, pixel, total * (1 / count))
 
 
-def ground_truth(source: Pyramid, view: Projection, density: int = 1) -> np.ndarray:
+def ground_truth(source: Pyramid, view: Projection, density: int = 1, look: Look = Look.RGB) -> np.ndarray:
     """float32 (rows, columns, 3). The source repeats, and is bilinear between its texels; its mips are not used."""
     (width, height), (_, source_width, source_height) = view.size, source.levels[0].tolist()
     texture_map = view.texture_map((source_width, source_height)).astype(np.float64)
+    texels = source.texels if look in (Look.RGB, Look.BLENDED, Look.CUT_OUT) else look.apply(source.texels)
     polygons, touching = scenery(view), pixel_shades(view.camera, view.size)
     edge_points = density * POINTS_ON_AN_EDGE
     positions = np.stack(_lattice.py_func(np.arange(edge_points), edge_points), axis=-1)
@@ -85,7 +107,16 @@ def ground_truth(source: Pyramid, view: Projection, density: int = 1) -> np.ndar
         for chosen, shades in ((edges, edge_shades), (floor, np.empty((0, 0), np.uint8))):
             means = np.empty((np.count_nonzero(chosen), 4), np.float32)
             _integrate(
-                source.texels, source_width, source_height, texture_map, pixels[chosen], shades, PALETTE, density, means
+                texels,
+                source_width,
+                source_height,
+                texture_map,
+                pixels[chosen],
+                shades,
+                PALETTE,
+                density,
+                int(look),
+                means,
             )
             colors[chosen] = means
         truth[rows] = colors[:, :3].reshape(-1, width, 3)

@@ -32,7 +32,7 @@ class SceneWorkload(Workload):
         whole = bench.textures.encoded(params)
         texture, self._top_level = within_limit(whole)
         self._view = Projection(CAMERAS[0], size_of(bench, params))
-        renderer = SceneRenderer(scope, texture, self._source.role, Settings.of(params), self._view.size)
+        renderer = SceneRenderer(scope, texture, self._source, Settings.of(params), self._view.size)
         self._renderer = renderer
         self._texture_bytes = renderer.image.allocated_bytes
         if self._top_level:
@@ -68,10 +68,11 @@ class SceneWorkload(Workload):
             *probes,
         ]
 
-        frames = [frame, *map(renderer.render, CAMERAS[1:])]
+        is_scored = self._source.can_score(texture.format)
+        frames = [frame, *map(renderer.render, CAMERAS[1:])] if is_scored else []
         texture_bytes, attachment_bytes = self._texture_bytes, renderer.frame.committed_bytes()
         metrics: Metrics = {
-            **score_frames(frames, self._source, self._top_level),
+            **(score_frames(frames, self._source, self._top_level) if is_scored else {}),
             "texture_bytes": texture_bytes,
             "attachment_bytes": attachment_bytes,
             "memory_bytes": texture_bytes + attachment_bytes,
@@ -80,6 +81,8 @@ class SceneWorkload(Workload):
         sizes = {"width": width, "height": height, "texture_width": texture.width, "texture_height": texture.height}
         outcome = Outcome(checks, metrics, sizes)
         if self._bench.save_images:
-            error = error_map(frame, truths(self._source, self._top_level, view.size)[0])
-            outcome.images = {"frame": frame, "error": error, **sampler_maps(view, texture, settings.state)}
+            outcome.images = {"frame": frame}
+            if is_scored:
+                outcome.images["error"] = error_map(frame, truths(self._source, self._top_level, view.size)[0])
+            outcome.images |= sampler_maps(view, texture, settings.state)
         return outcome

@@ -5,7 +5,7 @@ import mmap
 from dataclasses import replace
 from pathlib import Path
 
-from vkbench.errors import InputError
+from vkbench.errors import InputError, file_errors
 from vkbench.texture.containers import astc, dds, ktx1, ktx2, pictures, radiance
 from vkbench.texture.containers.file import BadFileError, TextureFile
 
@@ -15,14 +15,13 @@ READERS = (ktx2, ktx1, dds, astc, radiance)
 def read_file(path: Path) -> TextureFile:
     """A file's first 2D image. Whatever is wrong with the file raises an InputError that names it."""
     try:
-        data = _map(path)
+        with file_errors(str(path)):
+            data = _map(path)
         head = bytes(data[:16])
         reader = next((reader for reader in READERS if head.startswith(reader.SIGNATURES)), None)
         file = reader.read(data) if reader else pictures.read(path, data)
     except BadFileError as error:
         raise InputError(" ".join(f"{path}: {error}".splitlines())) from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
     return replace(file, sha256=hashlib.sha256(data).hexdigest(), notes=_first_image_note(file) + file.notes)
 
 

@@ -23,6 +23,8 @@ from vkbench.workloads.sampling.kernel import GROUP, Kernel, Mode, Pair, Walk, l
 from vkbench.workloads.sampling.probes import PROBE_SIZE, check_kernel, sampler_checker
 
 LOOKUPS_PER_UNIT = 10**6
+# These follow the device's speed, and a time is for the same number of lookups whatever they are.
+CALIBRATED_SIZES = ("threads", "lookups_per_thread")
 UNIT_OF_WORK = "a million lookups"
 LOOKUP_RATE = Metric("lookups_per_s", "1/s", "higher", "Texture lookups a second", "time")
 

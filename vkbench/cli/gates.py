@@ -1,0 +1,45 @@
+"""The gates that `compare` and `run --against` share."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vkbench.errors import InputError
+
+if TYPE_CHECKING:
+    from vkbench.results.comparison import Comparison
+    from vkbench.results.gates import Gates
+
+# `git bisect run` skips a commit on 125.
+EXIT_STATUSES = {"passed": 0, "tripped": 1, "undecided": 125}
+
+FailOnSlower = Annotated[
+    str | None,
+    typer.Option(metavar="PERCENT", help="Exit 1 if a case is surely slower by more than this, and 125 if one may be."),
+]
+FailOnRegression = Annotated[
+    bool, typer.Option("--fail-on-regression", help="Exit 1 on a worse status, worse quality or a missing case.")
+]
+
+
+def parse_gates(fail_on_slower: str | None, fail_on_regression: bool) -> "Gates":
+    from vkbench.results.gates import Gates
+
+    try:
+        percent = None if fail_on_slower is None else float(fail_on_slower.removesuffix("%"))
+    except ValueError:
+        raise InputError(f"--fail-on-slower takes a percentage such as 25, not {fail_on_slower!r}") from None
+    return Gates(percent, fail_on_regression)
+
+
+def announce(gates: "Gates", comparison: "Comparison") -> int:
+    """Say on stderr why the gates did not pass, and return the exit status."""
+    from vkbench.report.gate_text import decision_lines
+    from vkbench.report.words import printable
+
+    decision = gates.decide(comparison)
+    sys.stdout.flush()
+    for line in decision_lines(gates, decision, comparison):
+        print(f"vkbench: {printable(line)}", file=sys.stderr)
+    return EXIT_STATUSES[decision.result]

@@ -1,0 +1,56 @@
+"""A gate's decision in words: what tripped it, or why it could not tell."""
+
+from collections.abc import Iterator
+
+from vkbench.report import words
+from vkbench.report.comparison_text import describe_change, describe_time, regressed_cases
+from vkbench.results.comparison import Comparison, RunSummary
+from vkbench.results.gates import Decision, Gates, Undecided
+
+MOST_LISTED = 20
+# Below this share of the processors, other programs are not named as a cause.
+NOTABLE_LOAD = 0.1
+
+
+def decision_lines(gates: Gates, decision: Decision, comparison: Comparison) -> list[str]:
+    if decision.result == "passed":
+        return []
+    lines = [f"regression in {each.run}: {describe_change(each)}" for each in regressed_cases(decision.regressions)]
+    lines += [
+        f"more than {gates.fail_on_slower:g}% slower in {time.run}: {describe_time(time)}" for time in decision.slower
+    ]
+    lines += [f"{run} has no case in common with the base" for run in decision.unmatched]
+    if lines:
+        return _cut(lines)
+    worst_first = sorted(decision.undecided, key=lambda doubt: -doubt.time.ratio if doubt.time else 0)
+    summaries = [line for run in comparison.runs for line in _summary(gates, run, decision.undecided)]
+    return [*_cut([_describe(doubt) for doubt in worst_first]), *summaries]
+
+
+def _cut(lines: list[str]) -> list[str]:
+    return lines[:MOST_LISTED] + [f"and {len(lines) - MOST_LISTED} more"] * (len(lines) > MOST_LISTED)
+
+
+def _describe(doubt: Undecided) -> str:
+    what = describe_time(doubt.time) if doubt.time else ": ".join(filter(None, (doubt.id, doubt.reason)))
+    return f"undecided in {doubt.run}: {what}"
+
+
+def _summary(gates: Gates, run: RunSummary, undecided: list[Undecided]) -> Iterator[str]:
+    own = [doubt for doubt in undecided if doubt.run == run.run]
+    if noisy := sum(doubt.time is not None for doubt in own):
+        causes = [
+            f"other programs took {load:.0%} of the processors during the {which} run"
+            for which, load in zip(("base", "new"), run.host_load, strict=True)
+            if load >= NOTABLE_LOAD
+        ]
+        yield (
+            f"could not tell whether {words.counted(noisy, 'case')} of {run.run} slowed by more than "
+            f"{gates.fail_on_slower:g}%, because {' and '.join(causes) or 'the times are too noisy'}. "
+            "Measure on an idle machine with `vkbench run --against`, or raise the limit"
+        )
+    if len(own) > noisy:
+        yield (
+            f"could not tell whether {run.run} passes, because not all of it can be compared with the base. "
+            "Run both alike, or narrow the gate with --case"
+        )

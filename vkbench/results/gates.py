@@ -1,0 +1,95 @@
+"""Decides whether a comparison passes. A gate passes only on evidence, so it can also be undecided."""
+
+from typing import Literal
+
+import msgspec
+
+from vkbench.results.comparison import Change, Comparison, RunSummary, TimeChange, slowdown_limit
+
+
+class Undecided(msgspec.Struct, frozen=True):
+    """Something that a gate could neither pass nor trip on."""
+
+    run: str
+    id: str | None
+    """The case, or None if the doubt is about the whole run."""
+    reason: str
+    time: TimeChange | None = None
+    """Set if both times were measured, but not precisely enough."""
+
+
+class Decision(msgspec.Struct, frozen=True):
+    slower: list[TimeChange]
+    regressions: list[Change]
+    unmatched: list[str]
+    """The runs that have no case id in common with the base."""
+    undecided: list[Undecided]
+
+    @property
+    def result(self) -> Literal["passed", "tripped", "undecided"]:
+        if self.slower or self.regressions or self.unmatched:
+            return "tripped"
+        return "undecided" if self.undecided else "passed"
+
+
+class Gates(msgspec.Struct, frozen=True):
+    fail_on_slower: float | None = None
+    """The slowdown, in percent, that no case may exceed."""
+    fail_on_regression: bool = False
+
+    def __post_init__(self) -> None:
+        slowdown_limit(self.fail_on_slower or 0)
+
+    def __bool__(self) -> bool:
+        return self.fail_on_slower is not None or self.fail_on_regression
+
+    def decide(self, comparison: Comparison) -> Decision:
+        regressions = comparison.regressions if self.fail_on_regression else []
+        undecided = [doubt for run in comparison.runs if self for doubt in _gaps_in_the_base(comparison, run)]
+        if self.fail_on_slower is None:
+            return Decision([], regressions, [], undecided)
+        slower = comparison.slower_than(self.fail_on_slower)
+        undecided += _imprecise(comparison, slower, slowdown_limit(self.fail_on_slower))
+        undecided += _not_timed(comparison)
+        looked_at = {case.run for case in comparison.cases} | {doubt.run for doubt in undecided}
+        undecided += [
+            Undecided(run.run, None, "no case has a time in both runs")
+            for run in comparison.runs
+            if run.run not in looked_at
+        ]
+        return Decision(slower, regressions, [run.run for run in comparison.runs if not run.shared], undecided)
+
+
+def _gaps_in_the_base(comparison: Comparison, run: RunSummary) -> list[Undecided]:
+    if not run.shared:
+        return [Undecided(run.run, None, "it has no case in common with the base")]
+    return [
+        Undecided(run.run, change.id, "the base run stopped before this case")
+        for change in comparison.changes
+        if change.run == run.run and change.kind == "added" and not comparison.base_complete
+    ]
+
+
+def _imprecise(comparison: Comparison, slower: list[TimeChange], limit: float) -> list[Undecided]:
+    tripped, copies = set(slower), {run.run for run in comparison.runs if run.is_the_base}
+    return [
+        Undecided(case.run, case.id, "the noise in its time could hide a slowdown past the limit", case)
+        for case in comparison.cases
+        if case.ci95[1] > limit and case not in tripped and case.run not in copies
+    ]
+
+
+def _not_timed(comparison: Comparison) -> list[Undecided]:
+    """The cases whose speed should be guarded, but which give no ratio. A failure that the base has too is left out."""
+    unreliable = "the base run's clock was unreliable"
+    doubts = {(each.run, each.id): unreliable for each in comparison.untimed if each.status == "unreliable"}
+    for change in comparison.changes:
+        if change.kind == "inputs":
+            doubts[change.run, change.id] = str(change.reason)
+        elif change.kind == "missing" and change.base == "ok":
+            doubts[change.run, change.id] = "it was not run"
+        elif change.kind == "status" and change.base == "ok":
+            doubts[change.run, change.id] = f"it is now {change.new}, so its time does not count"
+        elif change.kind == "status" and change.base == "unreliable":
+            doubts[change.run, change.id] = unreliable
+    return [Undecided(run, identity, reason) for (run, identity), reason in doubts.items()]

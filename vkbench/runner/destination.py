@@ -1,0 +1,86 @@
+"""Decides which file holds a run, so that it costs no earlier or concurrent run its results."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
+from glob import escape
+from pathlib import Path
+from typing import Self
+
+from vkbench.errors import InputError, file_errors
+from vkbench.outputs import refuse_foreign_file, write_file, write_new_file
+from vkbench.results import files
+from vkbench.results.schema import Run
+
+UNFINISHED = ".unfinished"
+
+
+class Destination:
+    """A run ends at `wanted`. While that file holds something else, the run is kept beside it, at `path`."""
+
+    def __init__(self, wanted: Path, path: Path | None = None) -> None:
+        self.wanted, self.path = wanted, path or wanted
+        self._known = {each: _content(each) for each in (self.wanted, self.path)}
+        """What each file held when this run last looked. Anything else there is another run's work."""
+
+    @classmethod
+    def new_in(cls, folder: Path, label: str, run: Run) -> Self:
+        """A file that is named for the device and the time."""
+        return cls(write_new_file(folder / f"{label}-{datetime.now():%Y%m%d-%H%M%S}.json", files.encode(run)))
+
+    @classmethod
+    def replacing(cls, wanted: Path, run: Run, force: bool) -> Self:
+        refuse_foreign_file(wanted, "results file", lambda: files.is_results_file(wanted), force)
+        destination = cls(wanted)
+        if destination._known[wanted]:
+            destination._move(wanted.with_stem(wanted.stem + UNFINISHED), files.encode(run))
+        return destination
+
+    @classmethod
+    def resuming(cls, wanted: Path) -> Self | None:
+        """The latest run that was begun with this output, if there was one."""
+        with file_errors(f"cannot resume {wanted}"):
+            written = wanted.stat().st_mtime_ns if wanted.exists() else 0
+            beside = wanted.parent.glob(f"{escape(wanted.stem)}{UNFINISHED}*{escape(wanted.suffix)}")
+            later = {path: time for path in beside if (time := path.stat().st_mtime_ns) >= written}
+            path = first_unfinished(sorted(later, key=later.__getitem__, reverse=True))
+            return cls(wanted, path) if path or _content(wanted) else None
+
+    def save(self, run: Run, note: Callable[[str], None]) -> None:
+        data, previous = files.encode(run), self.path
+        target = self.wanted if run.complete else self.path
+        if write_file(target, data, only_if=lambda: _content(target) in (b"", self._known[target])):
+            self.path, self._known[target] = target, data
+        else:
+            self._move(target, data)
+            if target == self.wanted:
+                self.wanted = self.path
+                note(f"another run has written {target}, so this one is saved as {self.path}")
+        if previous not in (self.path, target):
+            self._remove(previous)
+
+    def abandon(self) -> None:
+        """Remove the file beside `wanted`, for a run that measured nothing."""
+        if self.path != self.wanted:
+            self._remove(self.path)
+
+    def _move(self, name: Path, data: bytes) -> None:
+        self.path = write_new_file(name, data)
+        self._known[self.path] = data
+
+    def _remove(self, path: Path) -> None:
+        if _content(path) == self._known[path]:
+            path.unlink(missing_ok=True)
+
+
+def first_unfinished(paths: Iterable[Path]) -> Path | None:
+    for path in paths:
+        with suppress(InputError):  # A run that was killed as it claimed its name leaves an empty file.
+            if not files.load(path).complete:
+                return path
+    return None
+
+
+def _content(path: Path) -> bytes:
+    with file_errors(f"cannot write {path}"):
+        return path.read_bytes() if path.is_file() else b""

@@ -1,0 +1,96 @@
+"""Measures again the cases that leave a gate in doubt, until it is decided or the time is up."""
+
+import time
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, replace
+from math import inf, isfinite
+
+import msgspec
+
+from vkbench.errors import InputError, argument
+from vkbench.gpu.instance import PhysicalDevice
+from vkbench.results.comparison import compare_runs
+from vkbench.results.gates import Gates
+from vkbench.results.schema import Case, Run
+from vkbench.results.sources import RunOrPath, limited_to, open_runs
+from vkbench.runner.batches import BatchRunner
+from vkbench.runner.destination import Destination
+from vkbench.runner.pictures import save_pictures
+from vkbench.runner.plan import Plan
+from vkbench.runner.run import Progress, relate_cases
+from vkbench.texture.encodings import Textures
+
+# By default the doubtful cases get twice the time that the run took, and at least this.
+LEAST_SECONDS, TIMES_THE_RUN = 30.0, 2
+# A slowdown trips the gate once this many separate measurements have all shown it.
+MEASUREMENTS_TO_TRIP = 3
+
+
+@dataclass(frozen=True)
+class Baseline:
+    run: Run
+    gates: Gates
+    time_limit: float | None
+
+
+def baseline_for(plan: Plan, base: RunOrPath, gates: Gates, time_limit: float | None) -> Baseline:
+    if time_limit is not None and not (isfinite(time_limit) and time_limit >= 0):
+        raise InputError(f"{argument('time_limit')} must be 0 or more seconds, not {time_limit:g}")
+    (run,), (name,) = open_runs([base])
+    shared = limited_to(run, {case.id for case in plan.cases})
+    if not shared.cases:
+        raise InputError(f"{name} has no case in common with those that are to be run")
+    return Baseline(shared, gates, time_limit)
+
+
+def remeasure(
+    plan: Plan,
+    physical_device: PhysicalDevice,
+    run: Run,
+    baseline: Baseline,
+    destination: Destination | None,
+    progress: Progress,
+    run_seconds: float,
+) -> None:
+    """Leave in `run` the least disturbed measurement of each doubtful case. Each round opens the device afresh."""
+    seconds = max(LEAST_SECONDS, TIMES_THE_RUN * run_seconds) if baseline.time_limit is None else baseline.time_limit
+    deadline = time.monotonic() + seconds
+    textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
+    settings = replace(plan.settings, save_images=False)
+    places = {case.id: index for index, case in enumerate(run.cases)}
+    measured = Counter(places.keys())
+    while time.monotonic() < deadline and (doubtful := _doubtful(baseline, run, measured)):
+        progress.remeasuring(len(doubtful), deadline - time.monotonic())
+        again = [case for case in plan.cases if case.id in doubtful]
+        with closing(BatchRunner(physical_device, textures, settings).run(again)) as results:
+            for case, pictures, ends_batch in results:
+                measured[case.id] += 1
+                old = run.cases[places[case.id]]
+                case.images = old.images
+                if destination and pictures:
+                    case.images = old.images | save_pictures(destination.wanted, case.suite, pictures)
+                kept = run.cases[places[case.id]] = min(old, case, key=_rank)
+                if kept.time:
+                    kept.time = msgspec.structs.replace(kept.time, measurements=measured[case.id])
+                if ends_batch and time.monotonic() >= deadline:
+                    break
+        relate_cases(plan, run)
+        if destination:
+            destination.save(run, progress.note)
+
+
+def _doubtful(baseline: Baseline, run: Run, measured: Counter[str]) -> set[str]:
+    """The ids of the cases for which another measurement could change the decision."""
+    decision = baseline.gates.decide(compare_runs([baseline.run, run], ["base", "new"]))
+    trusted = {case.id for case in baseline.run.cases if case.status == "ok"}
+    unreliable = {case.id for case in run.cases if case.status == "unreliable" and baseline.gates} & trusted
+    unconfirmed = {case.id for case in decision.slower if measured[case.id] < MEASUREMENTS_TO_TRIP}
+    if len(decision.slower) > len(unconfirmed) or any(each.id not in unreliable for each in decision.regressions):
+        return set()
+    return unconfirmed or unreliable | {doubt.time.id for doubt in decision.undecided if doubt.time}
+
+
+def _rank(case: Case) -> tuple[bool, float]:
+    """Lowest for the measurement to keep: a wrong output is never hidden, and other work only ever adds time."""
+    return case.status in ("ok", "unreliable"), case.time.ci95_ns[1] if case.time else inf
