@@ -96,7 +96,7 @@ def test_a_sharp_level_without_the_taps_is_ineffective(format, degree, taps):
 def test_half_the_degree_is_ineffective_even_at_the_coarsest_precision(degree):
     asked = SamplerState(anisotropy=degree)
     first = judge(Model(bits=4), asked, really=replace(asked, anisotropy=degree // 2)).checks()[0]
-    assert first.failure.startswith(f"{degree}x anisotropy gave")
+    assert first.failure.startswith(f"maxAnisotropy is ignored: {degree}x was requested")
     assert first.seen["degree"] == pytest.approx(degree / 2, rel=0.1)
 
 
@@ -172,7 +172,9 @@ def test_no_blend_or_a_bias_is_not_taken_for_a_flattened_curve(really):
 @pytest.mark.parametrize(("asked", "given"), [(16, 12), (8, 6), (4, 3)])
 def test_three_quarters_of_the_degree_is_ineffective(errors, asked, given):
     first = judge(Model(most_degree=given, **errors), SamplerState(anisotropy=asked)).checks()[0]
-    assert first.verdict == "ineffective" and first.failure.startswith(f"{asked}x anisotropy gave")
+    assert first.verdict == "ineffective" and first.failure.startswith(
+        f"maxAnisotropy is ignored: {asked}x was requested"
+    )
 
 
 def test_a_mediump_result_may_be_a_half_float_and_a_highp_one_may_not():

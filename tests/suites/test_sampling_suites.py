@@ -141,7 +141,7 @@ def test_anisotropy_is_real_on_swiftshader(run_cases, instance):
 def test_lavapipe_ignores_the_degree_and_is_told_so(run_cases, instance):
     cases = run_cases(instance.select("llvmpipe"), "anisotropy", format=["rgba8_srgb"], anisotropy=[1, 2])
     assert [case.status for case in cases] == ["ok", "ineffective"] * 2
-    assert cases[1].reason.startswith("2x anisotropy gave")
+    assert cases[1].reason.startswith("maxAnisotropy is ignored: 2x was requested")
 
 
 @pytest.mark.parametrize("stage", ["compute", "fragment"])

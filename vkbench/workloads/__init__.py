@@ -1,1 +1,1 @@
-"""What several suites time and check in the same way."""
+"""Workloads and checks that several suites share."""

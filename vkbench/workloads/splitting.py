@@ -11,7 +11,7 @@ from vkbench.gpu.commands import Commands, Rectangle, seconds_to_run
 from vkbench.gpu.device import Gpu
 from vkbench.timing import rules
 
-# A case draws some twenty frames, so one that is slower than this would take minutes.
+# A case draws about twenty frames, so a case with slower frames than this would take minutes.
 LONGEST_FRAME_SECONDS = 20.0
 # A short reading is mostly noise, so no part is more than this many times the last one.
 MOST_GROWTH = 64
@@ -30,7 +30,7 @@ def largest_part(seconds_for: Callable[[int], float], first: int, total: int, ov
     while True:
         seconds = max(seconds_for(size) - overhead, 0)
         if seconds > room / 2:
-            seconds = max(min(seconds, seconds_for(size) - overhead), 0)  # It may have been the host's hiccup.
+            seconds = max(min(seconds, seconds_for(size) - overhead), 0)  # The host may have stalled.
         growth = min(room / max(seconds, min(overhead, room) / 8, 1e-6), MOST_GROWTH)
         if size * growth >= total:
             return total, seconds * total / size
@@ -40,14 +40,14 @@ def largest_part(seconds_for: Callable[[int], float], first: int, total: int, ov
 
 
 def overhead_of(seconds_for_least: Callable[[], float]) -> float:
-    """What a submission costs however little it draws. The first run compiles the shaders."""
+    """The seconds that a submission costs however little it draws. It runs twice, as the first run compiles shaders."""
     return min(seconds_for_least(), seconds_for_least())
 
 
 def refuse_if_endless(frame_seconds: float) -> None:
     if frame_seconds > LONGEST_FRAME_SECONDS:
         raise UnsupportedError(
-            f"a frame could take {frame_seconds:.3g} s on this device, going by its slowest part; "
+            f"a frame could take {frame_seconds:.3g} s on this device, estimated from its slowest part; "
             f"the limit is {LONGEST_FRAME_SECONDS:g} s"
         )
 
@@ -55,7 +55,7 @@ def refuse_if_endless(frame_seconds: float) -> None:
 def frame_areas(
     gpu: Gpu, size: tuple[int, int], draw: Callable[[Commands, Rectangle], object], costliest_row: int = 0
 ) -> list[Rectangle]:
-    """The areas in which to draw a frame, which on all but a slow device is one.
+    """The areas in which to draw a frame. On all but a slow device there is only one.
 
     No pixel may cost more than the first of `costliest_row`, and costs must not rise with the distance from that row.
     """
@@ -65,7 +65,7 @@ def frame_areas(
 def split_frame(
     size: tuple[int, int], seconds_for: Callable[[Rectangle], float], costliest_row: int
 ) -> list[Rectangle]:
-    """Bands that start at the costliest row and go down, then up. A band of one row of quads may be cut across too."""
+    """Splits a frame into bands, from the costliest row down and then up. A band one quad tall may be cut across."""
     width, height = size
     across, start = -(-width // QUAD), costliest_row // QUAD
     overhead = overhead_of(lambda: seconds_for((0, 0, 1, 1)))

@@ -9,7 +9,7 @@ from vkbench.suites.base import Bench, Params
 from vkbench.workloads.multisample.frame import RESOLVES
 
 SAMPLE_COUNTS = (1, 2, 4, 8, 16)
-# What `auto` means, by whether the device is a software driver and whether the run is quick.
+# The size that `auto` stands for, by whether the device is a software driver and whether the run is quick.
 AUTO_SIZES = {
     (False, False): (1920, 1080),
     (False, True): (1280, 720),
@@ -23,7 +23,7 @@ def _resolution_or_auto(axis: str, word: str) -> Sequence[Value]:
 
 
 SAMPLES = Axis(
-    "samples", "Samples a pixel", one_of(*SAMPLE_COUNTS), SAMPLE_COUNTS, label="{}x MSAA", labels={1: "no MSAA"}
+    "samples", "Samples per pixel", one_of(*SAMPLE_COUNTS), SAMPLE_COUNTS, label="{}x MSAA", labels={1: "no MSAA"}
 )
 RESOLVE = Axis(
     "resolve",
@@ -52,7 +52,7 @@ def size_of(bench: Bench, params: Params) -> tuple[int, int]:
 
 
 def with_resolves(cases: Iterable[Params], values: Mapping[str, Sequence[Value]]) -> Iterator[Params]:
-    """The cases that make sense: one sample has no resolve, and more samples need one."""
+    """The cases with a valid resolve: one sample has no resolve, and more samples need one."""
     if list(values["resolve"]) == ["none"] and 1 not in values["samples"]:
         raise InputError("resolve=none goes with samples=1: more samples need a resolve")
     for params in cases:

@@ -1,4 +1,4 @@
-"""Holds a resolved frame against the reference, and says what the device did if it is not what was asked."""
+"""Checks a resolved frame against the reference, and says what the device did if it is not what was asked."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -12,15 +12,15 @@ from vkbench.reference.resolve import Mean, Samples, resolved_bounds, step, stor
 from vkbench.suites.checks import Check, within
 from vkbench.texture.formats import Format
 
-# Two pixels with one coverage differ only by rounding, which is a step either way.
+# Two pixels with the same coverage differ only by rounding, which is one step either way.
 SAME_LEVEL_STEPS = 2
-# It only chooses between two failing statuses.
+# This share only chooses between two failing statuses, `ineffective` and `invalid`.
 WRONG_SHARE_OF_EDGES = 0.1
 MEANS = {"linear": "the mean in linear light", "encoded": "the mean of sRGB codes", "tonemap": "the tone-mapped mean"}
 
 
 class SampleLocations(NamedTuple):
-    """Where a device's samples are, to within `reach` pixels along each axis."""
+    """A device's sample locations, known to within `reach` pixels along each axis."""
 
     positions: np.ndarray
     reach: float
@@ -39,16 +39,16 @@ class SampleLocations(NamedTuple):
 
 @dataclass(frozen=True)
 class CheckedPixels:
-    """Pixels of a frame, each with its site: the row of the reference that it is held against."""
+    """Pixels of a frame, each with its site: the row of the reference that it is compared with."""
 
     format: Format
     frame: np.ndarray
-    """uint8 (rows, columns, bytes a pixel)."""
+    """The whole frame, as uint8 (rows, columns, bytes per pixel)."""
     values: np.ndarray
-    """(count, channels), in the stored scale. A channel that is left out is not judged."""
+    """The pixels' values, (count, channels), in the stored scale. A channel that is left out is not checked."""
     sites: np.ndarray
     site_map: Callable[[], np.ndarray]
-    """The site of every pixel that these stand for, and -1 elsewhere. Needed only to show a failure."""
+    """Returns the site of every pixel that `values` stands for, and -1 elsewhere. It is called only on a failure."""
 
     def inside(self, samples: Samples, mean: Mean) -> np.ndarray:
         low, high = (bound.take(self.sites, axis=0) for bound in self._bounds(samples, mean))
@@ -73,7 +73,7 @@ class CheckedPixels:
 
 
 def allowed_means(format: Format, resolve: str) -> tuple[Mean, ...]:
-    """Vulkan lets a fixed-function resolve average sRGB in either space. A shader reads linear light."""
+    """The means that a resolve may take. Only a fixed-function resolve may average sRGB codes, not linear light."""
     if resolve == "tonemap":
         return ("tonemap",)
     return ("linear", "encoded") if format.numeric == "srgb" and resolve not in ("shader", "none") else ("linear",)
@@ -88,9 +88,10 @@ def check_resolve(
     shortcuts: Callable[[], dict[str, Samples]] = dict,
     textured_shades: int = 0,
 ) -> Check:
-    """Passes only the mean that was asked for. `shortcuts` are further ways to be ineffective, by what they say.
+    """Checks that the frame was resolved with the mean that was asked for.
 
-    The first entries of `Samples` are for sets of shades. Those in the bit set `textured_shades` are not one colour.
+    `shortcuts` gives the samples that other known driver shortcuts would leave, keyed by the message for each.
+    The first entries of `Samples` are for sets of shades. A shade in the bit set `textured_shades` is not one colour.
     """
     samples = samples_at(locations)
     means = allowed_means(checked.format, resolve)
@@ -110,7 +111,7 @@ def check_resolve(
 
 
 def _mixed_unevenly(checked: CheckedPixels, samples: Samples, mean: Mean) -> bool:
-    """Each pixel lies between its samples, and edges are wrong all over, not just where something thin is missing."""
+    """Whether each pixel lies between its samples, but too many edge pixels are wrong for a thin gap to explain."""
     on_edge = (samples.entries != samples.entries[:, :1]).any(axis=1)[checked.sites]
     wrong = np.count_nonzero(~checked.inside(samples, mean))
     return bool(wrong > WRONG_SHARE_OF_EDGES * np.count_nonzero(on_edge)) and checked.fits(samples, "any")
@@ -123,7 +124,7 @@ def _explanations(
     means: tuple[Mean, ...],
     shortcuts: dict[str, Samples],
 ) -> Iterator[tuple[str, Samples, tuple[Mean, ...]]]:
-    """The most specific first. They only choose the words and the status of a case that has failed."""
+    """Yields causes of a failure, the most specific first. They only choose a failed case's message and status."""
     count = len(locations.positions)
     if count == 1 or not locations.known:
         return
@@ -141,7 +142,7 @@ def _explanations(
 
 
 def _enough_levels(name: str, checked: CheckedPixels, samples: Samples, textured_shades: int) -> Check:
-    """Wherever its samples are, an edge between two colours shows more levels than half as many samples could give."""
+    """Checks that an edge between two colours shows more levels than half the samples could give, wherever they lie."""
     count = samples.entries.shape[1]
     shades = samples.entries[checked.sites, 0]
     levels = 0
@@ -151,5 +152,5 @@ def _enough_levels(name: str, checked: CheckedPixels, samples: Samples, textured
         gaps = np.diff(values, axis=0) > SAME_LEVEL_STEPS * step(checked.format, values)[1:]
         levels = max(levels, 1 + int(gaps.sum(axis=0).max()))
     seen = {"checked": len(checked.sites), "edge_levels": levels, "sample_positions": "not standard, so not checked"}
-    failure = f"edges show {levels} levels of coverage, where {count} samples give {count + 1}"
+    failure = f"edges show {levels} levels of coverage, where {count} samples should give {count + 1}"
     return Check(name, failure if count > 1 and levels <= count // 2 + 1 else None, "ineffective", seen)

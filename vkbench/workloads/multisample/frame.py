@@ -19,24 +19,24 @@ from vkbench.texture.sampler_state import SamplerState
 
 RESOLVES = ("subpass", "subpass-store", "command", "shader", "tonemap")
 IN_SUBPASS = ("subpass", "subpass-store")
-# How each path that has a pass of its own reads the samples.
+# The image usage by which each resolve that has a pass of its own reads the samples.
 SAMPLE_USES: dict[str, Use] = {"command": "transfer_src", "shader": "sampled", "tonemap": "sampled"}
 VERTEX_ATTRIBUTES = (3, 4)
 RESOLVE_GROUP_SIDE = 8
 FRAME_NEEDS = (Need("shaderStorageImageWriteWithoutFormat"), Need("shaderStorageImageExtendedFormats"))
-"""For the resolve in a compute shader."""
+"""The features that the resolve in a compute shader needs."""
 
 Draw = Callable[[Commands, Target, Rectangle], None]
 """Records one render pass, over this area of the target."""
 
 
 def depth_format(device: DeviceInfo) -> TargetFormat:
-    """D16 is the only one that every device has."""
+    """D32_SFLOAT if the device has it, or else D16_UNORM, the only depth format that every device has."""
     return D32_SFLOAT if "depth_stencil_attachment" in device.formats[D32_SFLOAT.name].optimal else D16_UNORM
 
 
 def vertices(polygons: Polygons, palette: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """float32 (polygons, vertices, 7), as multisample/shapes.vert takes them."""
+    """The vertex data for multisample/shapes.vert, as float32 (polygons, vertices, 7)."""
     triangles = polygons.triangles()
     data = np.empty((*triangles.shape[:2], sum(VERTEX_ATTRIBUTES)), np.float32)
     data[..., :3] = triangles * (2 / size[0], 2 / size[1], 1) - (1, 1, 0)
@@ -49,7 +49,7 @@ def draw_pass(name: str, draw: Draw, target: Target, area: Rectangle, counted: b
 
 
 def poison_pass(scope: Scope, samples: Image) -> Pass:
-    """Samples left from the last repeat would hide a skipped draw, and let a GPU skip storing unchanged tiles."""
+    """A pass that overwrites the samples. Old ones would hide a skipped draw, and let a GPU skip unchanged tiles."""
     target = Target(scope, samples)
 
     def record(commands: Commands, _repeat: int) -> None:
@@ -60,7 +60,7 @@ def poison_pass(scope: Scope, samples: Image) -> Pass:
 
 
 class Frame:
-    """Raises UnsupportedError if the device lacks the format, the sample count or the path."""
+    """A frame's attachments. Raises UnsupportedError if the device lacks the format, sample count or resolve path."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class Frame:
         depth_resolve: str = "none",
         uses: Sequence[Use] = (),
     ) -> None:
-        """`areas`, if any, get a render pass each. `uses` are what the caller wants of `resolved` beyond transfers."""
+        """Each of `areas`, if any, gets a render pass. `uses` are the usages of `resolved` besides transfers."""
         self.areas = areas or [(0, 0, *size)]
         self.format, self.size, self.samples, self.resolve = format, size, samples, resolve
         transfers: tuple[Use, ...] = ("transfer_src", "transfer_dst")
@@ -90,7 +90,7 @@ class Frame:
 
         by_compute = resolve == "shader"
         stored_as = FORMATS[format.name.replace("_SRGB", "_UNORM")] if by_compute else format
-        # A colour attachment on every path, since some drivers compress no other image.
+        # The resolved image is a colour attachment on every path, since some drivers compress no other image.
         written_as: tuple[Use, ...] = ("color", "storage") if by_compute else ("color",)
         self.resolved = Image(scope, stored_as, *size, (*written_as, *transfers, *uses))
         """The finished frame. After a compute resolve, an sRGB frame's codes are in a UNORM image."""
@@ -134,11 +134,11 @@ class Frame:
         return sum(image.allocated_bytes for image in self.images)
 
     def committed_bytes(self) -> int:
-        """What backs the attachments now, which after a frame is less than was allocated only if that was lazy."""
+        """The memory committed to the attachments now. It is less than was allocated only if allocation is lazy."""
         return sum(image.committed_bytes() for image in self.images)
 
     def passes(self, draw: Draw) -> list[Pass]:
-        """One frame. Nothing in it depends on the repeat's number."""
+        """The passes of one frame. None depends on the repeat's number."""
         name = "draw and resolve" if self.resolve in IN_SUBPASS else "draw"
         passes = [draw_pass(name, draw, self.target, area) for area in self.areas]
         if self._resolving is not self.target:

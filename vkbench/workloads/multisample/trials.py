@@ -19,4 +19,4 @@ RESOLVE_TRIALS = (
     at_4x(DRAWS_SHORTENED),
     at_4x(HALF_THE_WORK),
 )
-"""For any suite that draws through a `Frame`."""
+"""The resolve and draw faults that any suite that draws through a `Frame` must catch."""

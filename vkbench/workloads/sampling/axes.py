@@ -3,7 +3,7 @@
 from vkbench.suites.axes import Axis, one_of
 
 DEGREES = (1, 2, 4, 8, 16)
-"""Of anisotropy."""
+"""The degrees of anisotropy."""
 STAGE = Axis(
     "stage",
     "The shader stage that samples",

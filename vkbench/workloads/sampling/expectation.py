@@ -24,25 +24,25 @@ FLOAT32_ROUNDING = 2.0**-23
 
 @dataclass(frozen=True)
 class Expectation:
-    """What a sampler with these settings may return."""
+    """The bounds on what a sampler with these settings may return."""
 
     state: SamplerState
     precision: Precision
     any_degree: bool = False
-    """Allow every degree of anisotropy, to tell a wrong output from one that is only ineffective."""
+    """Whether every degree of anisotropy is allowed, to tell a wrong output from one that is only ineffective."""
 
     def lod_range(self, lod: np.ndarray | float, gradients: np.ndarray | None, size: tuple[int, int]) -> LodRange:
-        """From the gradients if there are any, and else from the explicit LOD."""
+        """The allowed LODs, from the gradients if there are any, or else from the explicit LOD."""
         if gradients is None:
             return explicit_lod_range(lod, self.state, self.precision)
         if not self.any_degree:
             return gradient_lod_range(gradients, size, self.state, self.precision)
-        sharpest, bluntest = (
+        sharpest, blurriest = (
             gradient_lod_range(gradients, size, replace(self.state, anisotropy=degree), self.precision)
             for degree in (MOST_ANISOTROPY, 1)
         )
-        # Such a filter may also read only the finer of its two levels.
-        return LodRange(np.floor(sharpest.low), np.maximum(sharpest.high, bluntest.high))
+        # A filter of unknown degree may also read only the finer of its two levels.
+        return LodRange(np.floor(sharpest.low), np.maximum(sharpest.high, blurriest.high))
 
     def lookups(self, image: TexelRanges, mode: Mode, walk: Walk, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         gradients = None if mode == Mode.EXPLICIT_LOD else walk.gradients
@@ -51,7 +51,7 @@ class Expectation:
         )
 
     def mean_of_walk(self, lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The bounds of a thread's sum over its count, from those of its lookups, (rows, columns, count, 4)."""
+        """The bounds of the mean of a thread's lookups, from each lookup's bounds, (rows, columns, count, 4)."""
         magnitudes = np.maximum(np.abs(lows), np.abs(highs), dtype=np.float64)
         rounding = (THREAD_TAG_ROUNDING + lows.shape[2] * FLOAT32_ROUNDING) * magnitudes.mean(axis=2)
         if self.precision.relaxed:
@@ -61,7 +61,7 @@ class Expectation:
         return lows.mean(axis=2, dtype=np.float64) - rounding, highs.mean(axis=2, dtype=np.float64) + rounding
 
     def check(self, name: str, device: np.ndarray, walks: Sequence[tuple[Mode, TexelRanges, Walk]]) -> Check:
-        """Of single lookups, (walks, rows, columns, 4)."""
+        """Checks single lookups, given as (walks, rows, columns, 4), against their bounds."""
         pixels = np.arange(device.shape[2]), np.arange(device.shape[1])
         pairs = [self.lookups(image, mode, walk, walk.coordinates(*pixels)[:, :, 0]) for mode, image, walk in walks]
         low, high = (np.concatenate(ends) for ends in zip(*pairs, strict=True))

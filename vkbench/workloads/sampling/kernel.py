@@ -22,7 +22,7 @@ GROUP = (16, 8)
 QUANTUM = 2.0**-16
 NO_MASK = 2**32 - 1
 THREAD_TAG_ROUNDING = 2.0**-15
-"""The share of a sum that is lost with its low byte."""
+"""The share of a sum that is lost when the thread's tag replaces its low byte."""
 
 Pair = tuple[float, float]
 
@@ -38,13 +38,16 @@ def gradient_mode(stage: str) -> Mode:
 
 
 def plain_mode(stage: str) -> Mode:
-    """How shaders of this stage usually sample."""
+    """The mode in which shaders of this stage usually sample."""
     return Mode.IMPLICIT if stage == "fragment" else Mode.EXPLICIT_LOD
 
 
 @dataclass(frozen=True)
 class Walk:
-    """Lookup k of the thread at (x, y) reads origin + x by_x + y by_y + k step, in normalised coordinates."""
+    """Each thread's sequence of lookups.
+
+    Lookup k of the thread at (x, y) reads origin + x by_x + y by_y + k step, in normalised coordinates.
+    """
 
     origin: Pair
     by_x: Pair
@@ -54,7 +57,7 @@ class Walk:
     count: int = 1
     pixel_mask: int = NO_MASK
     first_layer: int = 0
-    """Each further lookup reads the next layer."""
+    """The layer that the first lookup reads. Each further lookup reads the next layer."""
 
     @property
     def vectors(self) -> np.ndarray:
@@ -65,7 +68,7 @@ class Walk:
         return self.vectors[1:3]
 
     def coordinates(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """(rows, columns, count, 2)."""
+        """The coordinates of every lookup of these threads, as (rows, columns, count, 2)."""
         origin, by_x, by_y, step = self.vectors
         x, y = (columns & self.pixel_mask)[:, None, None], (rows & self.pixel_mask)[:, None, None, None]
         return origin + x * by_x + y * by_y + np.arange(self.count)[:, None] * step
@@ -140,7 +143,7 @@ def look_up(
     size: tuple[int, int],
     precision: str = "highp",
 ) -> np.ndarray:
-    """Untimed: float32 (walks, height, width, 4), what the device returns for walks of this width and height."""
+    """Runs walks of this width and height, untimed, and returns the sums as float32 (walks, height, width, 4)."""
     with Scope(gpu) as temporary:
         kernel = Kernel(temporary, stage, *size, len(walks), precision)
         bound = {(mode, image): kernel.bind(mode, image, sampler) for mode, image in {walk[:2] for walk in walks}}

@@ -1,4 +1,4 @@
-"""Untimed single lookups in textures of our own, which judge a sampler even when the timed picture is flat."""
+"""Untimed single lookups in probe textures, which check a sampler even when the timed picture is flat."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -21,12 +21,13 @@ from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY, Expectation
 from vkbench.workloads.sampling.kernel import GROUP, Mode, Walk, footprint, gradient_mode, look_up
 
 PROBE_SIZE = (128, 8)
-# Magnified; whole levels; each side of a nearest-mip choice; past the last level.
+# These LODs cover magnification, whole levels, each side of a nearest-mip choice, and a LOD past the last level.
 EXPLICIT_LODS = (-1.0, 0.0, 0.3125, 0.6875, 1.0, 2.375, 9.0)
-# Texels a pixel along x and y: magnified, minified, and longer on each screen axis.
+# Texels per pixel along x and y: magnified, minified, and longer on each screen axis.
 IMPLICIT_SCALES = ((0.4, 0.4), (2.3, 2.3), (1.1, 4.3), (8.5, 1.1))
-# Odd, so that a row of lookups this far apart meets every texel of the ruler once. Just under a power of two, so that
-# the whole legal LOD range at any degree, even snapped to a level, stays clear of what half the degree reads.
+# The length is odd, so that a row of lookups this far apart meets every texel of the ruler once. It is just under a
+# power of two, so that the whole legal LOD range at any degree, even snapped to a level, stays clear of what half the
+# degree reads.
 LONG_FOOTPRINT = 31.0
 # A kernel's width in texels of the level that it reads. One trilinear tap gives 1 to 1.21; the narrowest anisotropic
 # kernel, the specification's two taps at 2x, gives 1.47. A Gaussian over the footprint has 0.6 of a box's width.
@@ -34,15 +35,16 @@ LEAST_KERNEL_WIDTH = 1.3
 LEAST_SHARE_OF_BOX_WIDTH = 0.35
 # Half-way between two levels, snapping towards a whole level has no direction, so both levels must still count.
 BLEND_AT_HALF = (0.2, 0.8)
-# LODs between two levels at which the blend is read. The ruler for it is of half floats, which hide no weight.
+# The LODs between two levels at which the blend is read. The ruler holds half floats, so rounding hides no weight.
 CURVE_LODS, CURVE_FORMAT = 1 + np.arange(1, 16) / 16, FORMATS["R16G16B16A16_SFLOAT"]
 # An octave of LODs, over which any snapping to whole levels cancels out.
 OCTAVE_LODS = 1 + np.arange(8) / 8
-# In levels, and half of what 12x for 16x gives. Errors that the two footprints share have cancelled.
+# The limit is in levels, and is half of the error that 12x in place of 16x gives. Errors that the long and the round
+# footprint share have cancelled.
 MOST_LOD_OVER_ROUND = 0.2
 # Under a larger bias, the footprints that undo it are too short for the coordinates' step.
 LARGEST_BIAS_UNDONE = 4
-# Few enough lookups that each one's share of the mean stands out from the filter's error.
+# This walk has so few lookups that each one's share of the mean stands out from the filter's error.
 SHORT_WALK = Walk((0.013, 0.027), (1 / NOISE_SIDE, 0), (0, 1 / NOISE_SIDE), step=(0.245, 0.43), count=8)
 
 
@@ -53,11 +55,15 @@ class Lookups(NamedTuple):
 
 
 Reader = Callable[[Sequence[Lookups]], np.ndarray]
-"""What a sampler returns for each walk: float32 (walks, rows, columns, 4), of PROBE_SIZE."""
+"""Returns a sampler's result for each walk, as float32 (walks, rows, columns, 4) of PROBE_SIZE."""
+
+
+def _wrong_degree(requested: float, shown: float) -> str:
+    return f"maxAnisotropy is ignored: {requested}x was requested, and the mip level shows {shown:.2g}x"
 
 
 class SamplerChecker:
-    """Holds one sampler, as `read` gives its answers, against its settings."""
+    """Checks that one sampler, whose results `read` returns, follows its settings."""
 
     def __init__(
         self,
@@ -66,30 +72,30 @@ class SamplerChecker:
         stage: str,
         state: SamplerState,
         precision: Precision,
-        remember: Callable[[Hashable, Callable[[], Check]], Check] = lambda _key, judge: judge(),
+        remember: Callable[[Hashable, Callable[[], Check]], Check] = lambda _key, run_check: run_check(),
     ) -> None:
-        """`remember` may keep a check's result for the device, by a key."""
+        """`remember` may cache a check's result for the device, under a key."""
         self._remember = remember
         self._read, self._format, self._stage, self._state = read, format, stage, state
         self.expectation = Expectation(state, precision)
 
     def checks(self, measure_degree: bool = False) -> list[Check]:
-        """If the filter turns out not to be the one asked for, `expectation` allows the one found from then on."""
-        curve, checks = self._noting_the_curve(), []
+        """Runs the probes. If they find another filter than was asked for, `expectation` allows it from then on."""
+        curve, checks = self._check_curve_and_widen(), []
         if self._state.anisotropy > 1 or measure_degree:
-            checks.append(self._noting(self._degree()))
+            checks.append(self._widen_if_failed(self._degree()))
         if self._state.anisotropy > 1 and self._state.blends_levels:
-            checks.append(self._noting(self._level_blend()))
+            checks.append(self._widen_if_failed(self._level_blend()))
         return [*checks, *curve, self._noise()]
 
-    def _noting(self, check: Check) -> Check:
+    def _widen_if_failed(self, check: Check) -> Check:
         # With anisotropy off nothing is left to the implementation, so a wrong level stays an error.
         if check.failure and self._state.anisotropy > 1:
             self.expectation = replace(self.expectation, any_degree=True)
         return check
 
-    def _noting_the_curve(self) -> list[Check]:
-        """Under anisotropy the blend is the implementation's choice, so there is no such check."""
+    def _check_curve_and_widen(self) -> list[Check]:
+        """Checks the trilinear curve, except under anisotropy, where the blend is the implementation's choice."""
         if self._state.anisotropy > 1 or not self._state.blends_levels:
             return []
         check = self._remember(("trilinear curve", self._stage, self._state), self._trilinear_curve)
@@ -143,14 +149,14 @@ class SamplerChecker:
         return lookups[0].probe.level_of(np.median(self._read(lookups)[..., 0], axis=(1, 2))).tolist()
 
     def _over_ruler(self, length: float, ratio: float, degrees: float, long_on_y: bool = False) -> Lookups:
-        """The footprint is scaled against the bias, which would otherwise push the LOD off the ruler."""
+        """A walk over the ruler. Its footprint is scaled to undo the bias, which would push the LOD off the ruler."""
         length *= 2.0**-self._state.bias
         gradients = footprint(length, length / ratio, degrees, (RULER_SIDE, RULER_SIDE))
         walk = Walk((0.5, 0.5), *(gradients[::-1] if long_on_y else gradients), pixel_mask=1)
         return Lookups(gradient_mode(self._stage), probe_textures.ruler(self._format), walk)
 
     def _degree_check(self, name: str, lookups: Lookups, level: float) -> Check:
-        """Whether a walk over the ruler read a level that the sampler's own degree allows."""
+        """Checks that a walk over the ruler read a level that the sampler's maxAnisotropy allows."""
         gradients = lookups.walk.gradients
         low, high = map(
             float, gradient_lod_range(gradients, (RULER_SIDE,) * 2, self._state, self.expectation.precision)
@@ -165,19 +171,21 @@ class SamplerChecker:
         breadth, length = np.sort(np.hypot(*gradients.T)) * RULER_SIDE
         degree = length / 2 ** (level - self._state.bias)
         failure = (
-            f"{self._state.anisotropy}x anisotropy gave the LOD of {degree:.2g}x: a footprint of {length:.3g} by "
+            f"{_wrong_degree(self._state.anisotropy, degree)}; a footprint of {length:.3g} by "
             f"{breadth:.2g} texels read level {level:.2f}, where {low:.2f} to {high:.2f} is allowed"
         )
         return Check(name, None if low <= level <= high else failure, "ineffective", {"degree": degree})
 
     def degree_at(self, ratio: float, degrees: float) -> Check:
-        """For a footprint of this shape. `seen["degree"]` is the anisotropy that its LOD shows."""
-        self._noting_the_curve()
+        """Checks the anisotropy of a footprint of this shape. `seen["degree"]` is the degree that its LOD shows."""
+        self._check_curve_and_widen()
         lookups = self._over_ruler(max(LONG_FOOTPRINT, 2.0 * ratio), ratio, degrees)
-        return self._noting(self._degree_check("anisotropy of this footprint", lookups, *self._levels_read([lookups])))
+        return self._widen_if_failed(
+            self._degree_check("anisotropy of this footprint", lookups, *self._levels_read([lookups]))
+        )
 
     def _degree(self) -> Check:
-        """On the texture's axes, where the specification is tight, with a footprint that needs the whole degree."""
+        """Checks the degree on the texture's axes, where Vulkan is strict, with footprints that need all of it."""
         asked = self._state.anisotropy
         shapes = [(degrees, long_on_y) for long_on_y in (False, True) for degrees in (0, 90)]
         lookups = [self._over_ruler(LONG_FOOTPRINT, 2 * MOST_ANISOTROPY, *shape) for shape in shapes]
@@ -196,14 +204,15 @@ class SamplerChecker:
             taps = width / 2**level
             if not taps >= max(LEAST_KERNEL_WIDTH, LEAST_SHARE_OF_BOX_WIDTH * check.seen["degree"]):
                 failure = (
-                    f"{asked}x anisotropy gave {taps:.2g}x: it read level {level:.2f}, "
+                    f"maxAnisotropy only sharpens: {asked}x was requested, and the filter's width shows {taps:.2g}x; "
+                    f"it read level {level:.2f}, "
                     f"but averaged over only {width:.1f} of the footprint's {LONG_FOOTPRINT:g} texels"
                 )
                 return Check("anisotropy", failure, "ineffective", {"degree": taps, "averages": False})
         return worst
 
     def _degree_beside_round_footprints(self) -> Check:
-        """A long footprint must read the level of a round one that is shorter by the degree, on the same sampler.
+        """Checks that a long footprint reads the level of a round one that is shorter by the degree of anisotropy.
 
         The device's own errors in a gradient's length and in log2 cancel, so this is much tighter than the LOD range.
         """
@@ -215,13 +224,13 @@ class SamplerChecker:
         excess = float(long_level - max(round_level, OCTAVE_LODS.mean()))
         degree = asked / 2**excess
         failure = (
-            f"{asked}x anisotropy gave the LOD of {degree:.2g}x: long footprints read {excess:.2f} levels more than "
+            f"{_wrong_degree(asked, degree)}; long footprints read {excess:.2f} levels more than "
             f"round ones {asked} times shorter, where {MOST_LOD_OVER_ROUND} is allowed"
         )
         return Check("anisotropy", failure if excess > MOST_LOD_OVER_ROUND else None, "ineffective", {"degree": degree})
 
     def _kernel_widths(self) -> list[float]:
-        """Along u and v, in texels of the top level: the area under the response to a line, over its peak."""
+        """The filter's width along u and v, in top-level texels: the area of its response to a line, over the peak."""
         lookups = []
         for axis in (0, 1):
             gradients = footprint(LONG_FOOTPRINT, LONG_FOOTPRINT / (2 * MOST_ANISOTROPY), 90 * axis, (RULER_SIDE,) * 2)
@@ -242,7 +251,7 @@ class SamplerChecker:
 def sampler_checker(
     gpu: Gpu, format: Format, stage: str, state: SamplerState, sampler: Handle, precision: str = "highp"
 ) -> SamplerChecker:
-    """A judge of this very sampler object. Anisotropy can be judged only with mips and repeat addressing."""
+    """A checker of this sampler object. Anisotropy can be checked only with mips and repeat addressing."""
 
     def image_of(probe: ProbeTexture) -> Image:
         return gpu.shared((probe.texture.format, probe.name), lambda: upload_texture(gpu.scope, probe.texture))
@@ -255,9 +264,9 @@ def sampler_checker(
 
 
 def check_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool, precision: str) -> Check:
-    """Whether the timed pipeline makes all of a thread's lookups. In a flat picture, merged ones give the same sum."""
+    """Checks that the timed pipeline makes all of a thread's lookups, which a flat picture's sum could not show."""
 
-    def judge() -> Check:
+    def run_check() -> Check:
         probe, state = probe_textures.noise(FORMATS["R8G8B8A8_UNORM"]), SamplerState("bilinear")
         with Scope(gpu) as scope:
             image = upload_layers(scope, [probe.texture], 1 + layered)
@@ -267,4 +276,4 @@ def check_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool, precision: str
         low, high = expectation.mean_of_walk(*expectation.lookups(probe.texel_ranges, mode, SHORT_WALK, uv))
         return within("probe walk", sums / SHORT_WALK.count, low, high)
 
-    return gpu.shared(("kernel check", stage, mode, layered, precision), judge)
+    return gpu.shared(("kernel check", stage, mode, layered, precision), run_check)

@@ -6,14 +6,14 @@ from functools import lru_cache
 from vkbench.reference.sampler_range import texel_ranges
 from vkbench.texture.image import Texture
 
-# Larger pictures start at a lower mip: the reference holds 32 bytes a texel, and no footprint here is that wide.
+# Larger pictures start at a lower mip: the reference holds 32 bytes per texel, and no footprint here is that wide.
 LARGEST_SIDE = 2048
-# Neighbouring cases share a texture.
+# The ranges are cached because neighbouring cases share a texture.
 shared_texel_ranges = lru_cache(maxsize=2)(texel_ranges)
 
 
 def drop_large_mips(texture: Texture) -> Texture:
-    """Its levels from the first that is at most LARGEST_SIDE, or the middle of the last if none is."""
+    """The texture from its first level that is at most LARGEST_SIDE, or the middle of its last level if none is."""
     sizes = [texture.level_size(level) for level in range(len(texture.levels))]
     first = next((level for level, size in enumerate(sizes) if max(size) <= LARGEST_SIDE), None)
     if first is None:

@@ -1,4 +1,4 @@
-"""The workload that `formats`, `filtering` and `anisotropy` share: many lookups a thread, in one image."""
+"""The workload that `formats`, `filtering` and `anisotropy` share: many lookups per thread, in one image."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from vkbench.workloads.sampling.probes import PROBE_SIZE, check_kernel, sampler_
 
 LOOKUPS_PER_UNIT = 10**6
 UNIT_OF_WORK = "a million lookups"
-LOOKUP_RATE = Metric("lookups_per_s", "1/s", "higher", "Texture lookups a second", "time")
+LOOKUP_RATE = Metric("lookups_per_s", "1/s", "higher", "Texture lookups per second", "time")
 
 SMALLEST_GRID_SIDE = 32
 # Threads that differ by a multiple of this read the same texels, so that a case's work is the same at any grid size.
@@ -33,12 +33,12 @@ CHECKED_COLUMNS, CHECKED_ROWS = 8, 8
 
 
 def lookups_per_thread(device: DeviceInfo) -> int:
-    """Enough to hide the thread's start and its one store. It is never calibrated, so that runs compare."""
+    """Enough lookups to hide the cost of a thread's start and store. The count is fixed, so that runs compare."""
     return 32 if device.is_software else 256
 
 
 def largest_grid_side(device: DeviceInfo) -> int:
-    """A million threads are several waves of the largest GPU."""
+    """The side of the largest grid of threads. A million threads are several waves of the largest GPU."""
     return 256 if device.is_software else 1024
 
 
@@ -62,7 +62,7 @@ class SamplingWorkload(Workload):
         walk: Walk,
         least_threads: int = 0,
     ) -> None:
-        """The images are alike, and their layers take the layer_ranges in turn, which are made only for the check.
+        """The images are alike. Their layers hold the pictures of `layer_ranges` in turn, which only the check calls.
 
         `params` give the stage and the precision.
         """
@@ -83,7 +83,7 @@ class SamplingWorkload(Workload):
 
     def _set_threads(self, threads: int) -> None:
         self._threads = 1 << (threads - 1).bit_length()
-        # Wide before tall: a rasteriser that gives each core whole tiles would run a small square on one core.
+        # The grid grows in width first: a rasteriser that gives each core whole tiles runs a small square on one core.
         width = min(self._threads // GROUP[1], largest_grid_side(self._gpu.info))
         self._grid = width, self._threads // width
         self._grid_scope.close()
@@ -114,7 +114,7 @@ class SamplingWorkload(Workload):
         return self.outcome(outputs, self.checker.checks())
 
     def outcome(self, outputs: list[np.ndarray], probes: list[Check]) -> Outcome:
-        """The probes come first, since they settle whether the output is held to the anisotropy that was asked."""
+        """Checks the output. The probes must have run first: they settle which anisotropy the output is allowed."""
         words = outputs[0].view(np.uint32).reshape(*self._grid[::-1], 4)
         layer_ranges = self._layer_ranges()
         checks = [
@@ -150,7 +150,7 @@ class SamplingWorkload(Workload):
         return Check("every thread", failure, seen=seen)
 
     def _single_lookups(self, layer_ranges: Sequence[TexelRanges]) -> Check:
-        """With the timed image, sampler and pipeline: what a sum would blur."""
+        """Checks single lookups with the timed image, sampler and pipeline, to find errors that a sum would blur."""
         places = (1, self._walk.count // 2 + 1, self._walk.count - 2)
         origins = self._walk.coordinates(np.zeros(1, int), np.zeros(1, int))[0, 0]
         walks = [
@@ -170,7 +170,7 @@ class SamplingWorkload(Workload):
         return self.checker.expectation.check("single lookups", device, expected)
 
     def _sums(self, words: np.ndarray, layer_ranges: Sequence[TexelRanges]) -> Check:
-        """Every lookup of a seeded lattice of the timed threads."""
+        """Checks the sums of a seeded lattice of the timed threads against the bounds of all their lookups."""
         random = np.random.default_rng(0)
         columns = random.choice(self._grid[0], CHECKED_COLUMNS, replace=False)
         rows = random.choice(self._grid[1], CHECKED_ROWS, replace=False)
@@ -188,7 +188,7 @@ class SamplingWorkload(Workload):
         check = within("timed output", sums_of(words[lattice]) / count, low, high)
         if not check.failure:
             return check
-        # Again at full size, so that the reason and the pictures give the threads' own places.
+        # The check is repeated at full size, so that the reason and the pictures give the threads' own positions.
         judged, whole = np.zeros(words.shape[:2], bool), np.zeros((2, *words.shape), np.float32)
         judged[lattice], whole[0][lattice], whole[1][lattice] = True, low, high
         return within("timed output", sums_of(words) / count, whole[0], whole[1], judged)
