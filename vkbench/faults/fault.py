@@ -16,14 +16,14 @@ class Fault:
     interceptors: Callable[[], dict[str, Interceptor]]
     """Makes the interceptors, by command name. They are made afresh for each use, since some count calls."""
     features: tuple[str, ...] = ()
-    """Those that the device needs for the faulty calls to be valid."""
+    """The features that the device needs for the faulty calls to be valid."""
 
     def planted(self) -> AbstractContextManager[None]:
         return vk.intercepted(self.interceptors())
 
 
 def altered(name: str, command: str, change: Callable[[Info], Info]) -> Fault:
-    """A `vkCreate...` command gets its create info with the fields that `change` returns."""
+    """A fault that changes a `vkCreate...` command's create info by the fields that `change` returns."""
 
     def intercept(call: Callable[..., Any], device: Any, info: Info, *rest: Any) -> Any:
         return call(device, info | change(info), *rest)
@@ -32,7 +32,7 @@ def altered(name: str, command: str, change: Callable[[Info], Info]) -> Fault:
 
 
 def in_pipelines(change: Callable[[Info], Info], command: str = "CreateGraphicsPipelines") -> dict[str, Interceptor]:
-    """Each pipeline's create info gets the fields that `change` returns."""
+    """Interceptors that change each pipeline's create info by the fields that `change` returns."""
 
     def create(call: Callable[..., Any], device: Any, cache: Any, number: int, infos: list[Info], *rest: Any) -> Any:
         return call(device, cache, number, [info | change(info) for info in infos], *rest)
@@ -45,7 +45,7 @@ def pipeline_state(part: str, **fields: Any) -> dict[str, Interceptor]:
 
 
 def in_timed_work(name: str, interceptors: Callable[[], dict[str, Interceptor]]) -> Fault:
-    """Probes and digests stay honest, so that it is the check of the timed output which has to find the fault."""
+    """A fault in the timed passes only, not in probes or digests, so that the timed output's check has to find it."""
 
     def gated(interceptor: Interceptor) -> Interceptor:
         return lambda call, *arguments: interceptor(call, *arguments) if vk.in_timed_pass else call(*arguments)

@@ -12,7 +12,7 @@ def _no_resolve(info: Info) -> Info:
 
 
 def _resolve_reads(samples: int) -> dict[str, Interceptor]:
-    """Sets the compute resolve's first constant. No other compute pipeline of these suites has any."""
+    """Interceptors that set the compute resolve's first constant. No other compute pipeline of these suites has any."""
 
     def change(info: Info) -> Info:
         constants = info["stage"]["pSpecializationInfo"]
@@ -25,7 +25,7 @@ def _resolve_reads(samples: int) -> dict[str, Interceptor]:
 
 
 def _one_sample() -> dict[str, Interceptor]:
-    """Every image has one sample. A resolve command copies; a subpass draws straight to its resolve attachment."""
+    """Interceptors that give every image one sample. A resolve copies; a subpass draws to its resolve attachment."""
 
     def image(call: Call, device: Any, info: Info, *rest: Any) -> Any:
         return call(device, info | {"samples": 1}, *rest)

@@ -82,7 +82,7 @@ ADDRESS_IGNORED = _sampler(
 )
 ANISOTROPY_OFF = _sampler("anisotropy off", lambda _: {"anisotropyEnable": False})
 ANISOTROPY_FAKED = _biasing("anisotropy faked by a bias", _fake_anisotropy)
-"""Plant it at 4x or less, since a device need not allow a bias of more than 2."""
+"""This fault is for 4x or less, since a device need not allow a bias of more than 2."""
 WRONG_MIP = Fault("top mip dropped", lambda: _for_textures(lambda _: {}, _skip_top_level))
 LAYERS_DROPPED = Fault("only the first layer read", lambda: _for_textures(lambda _: {}, _first_layer_only))
 CHANNELS_SWAPPED = Fault(

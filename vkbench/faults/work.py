@@ -20,7 +20,7 @@ def _halve_work() -> dict[str, Interceptor]:
 
 
 def _skip_a_submission() -> dict[str, Interceptor]:
-    """Every third submission of any one command buffer does nothing."""
+    """Interceptors that skip every third submission of each command buffer."""
     submissions: dict[Any, count[int]] = {}
 
     def begin(call: Callable[..., Any], commands: Any, info: Info) -> Any:
