@@ -31,7 +31,7 @@ def test_atlas_check(benchmark, size):
     columns, rows = (sprites.start + sprites.chosen).astype(int).T
     words = np.where(faces == NO_FACE, 0, atlas_words(1024)[rows, columns][faces])
     probe = np.tile(sprites.start[faces] / 1024, 2)
-    outcome = benchmark(atlas.Checker(wall, sprites, True, 8).judge, words, probe)
+    outcome = benchmark(atlas.Checker(wall, sprites, True, 8).check, words, probe)
     assert not any(check.failure for check in outcome.checks)
 
 

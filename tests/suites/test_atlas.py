@@ -114,7 +114,7 @@ def failures(outcome):
 @pytest.mark.parametrize(("orientation", "snap", "fine"), [("upright", np.floor, True), ("flipped-uv", np.ceil, False)])
 def test_the_worst_legal_interpolation_passes(from_derivatives, orientation, snap, fine):
     wall, sprites = scene(orientation)
-    outcome = Checker(wall, sprites, from_derivatives, 4).judge(
+    outcome = Checker(wall, sprites, from_derivatives, 4).check(
         *modelled(wall, sprites, from_derivatives, snap, fine=fine)
     )
     assert not failures(outcome)
@@ -125,7 +125,7 @@ def test_the_worst_legal_interpolation_passes(from_derivatives, orientation, sna
 def test_half_float_interpolation_fails(from_derivatives):
     wall, sprites = scene()
     frames = modelled(wall, sprites, from_derivatives, error=2.0**-11)
-    assert failures(Checker(wall, sprites, from_derivatives, 4).judge(*frames)) == ["frame"]
+    assert failures(Checker(wall, sprites, from_derivatives, 4).check(*frames)) == ["frame"]
 
 
 def test_with_known_sizes_one_pixel_one_texel_off_fails():
@@ -133,13 +133,13 @@ def test_with_known_sizes_one_pixel_one_texel_off_fails():
     words, probe = modelled(wall, sprites, False)
     column, row = addresses(words[35:36, 56]).astype(int)[0]
     words[35, 56] = atlas_words(sprites.atlas)[row, column ^ 1]
-    check = Checker(wall, sprites, False, 4).judge(words, probe).checks[0]
+    check = Checker(wall, sprites, False, 4).check(words, probe).checks[0]
     assert check.seen["wrong"] == 1 and "(56, 35)" in check.failure
 
 
 def test_a_flip_that_the_case_did_not_ask_for_fails():
     wall, sprites = scene()
-    outcome = Checker(wall, sprites, False, 4).judge(*modelled(*scene("flipped-v"), False))
+    outcome = Checker(wall, sprites, False, 4).check(*modelled(*scene("flipped-v"), False))
     assert failures(outcome) == ["frame", "orientation"] and outcome.metrics["orientation_found"] == "flipped-v"
 
 

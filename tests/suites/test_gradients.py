@@ -66,7 +66,7 @@ def test_a_frame_drawn_in_strips_is_the_same_frame(physical_device, run_cases, s
 def test_wrapping_first_makes_the_footprint_49_times_larger(gpu, technique, texels):
     # u is 0.99 at the first pixel and 1.01 at the second.
     surface = Surface(np.array([[0.02, 0, 0.98], [0, 0.001, 0.5], [0, 0, 1]], np.float32), (32, 32), False)
-    levels = tuple(np.full(4 * (1024 >> n) ** 2, n * reference.ALPHA_STEPS_A_LEVEL, np.uint8) for n in range(11))
+    levels = tuple(np.full(4 * (1024 >> n) ** 2, n * reference.ALPHA_STEPS_PER_LEVEL, np.uint8) for n in range(11))
     with Scope(gpu) as scope:
         image = upload_texture(scope, Texture(FORMATS["R8G8B8A8_UNORM"], 1024, 1024, levels, "levels"))
         shaders = (

@@ -218,7 +218,7 @@ def test_one_wrong_pixel_in_any_tile_is_found():
 def test_per_sample_shading_is_told_from_per_pixel(samples):
     model, pattern = Model(samples), Pattern("dense", "sample")
     colors = colors_of(model)
-    assert "shaded once a pixel" in failures(model, resolve(colors, UNORM), pattern=pattern)[0]
+    assert "shaded once per pixel" in failures(model, resolve(colors, UNORM), pattern=pattern)[0]
     colors[(drawn(model)[0] > 0) & (model.positions[:, 0] < 0.46), :3] /= 2
     assert not failures(model, resolve(colors, UNORM), pattern=pattern)
 

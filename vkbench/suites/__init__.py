@@ -1,1 +1,1 @@
-"""A module or package a suite, with its axes, workload and checks, and the parts that suites share."""
+"""One package per suite, with its axes, workload and checks, and the modules that the suites share."""

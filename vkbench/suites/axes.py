@@ -12,7 +12,7 @@ from vkbench.results.schema import AxisInfo, Value
 from vkbench.texture.formats import match_formats
 
 Parser = Callable[[str, str], Sequence[Value]]
-"""Given the axis's name and one word, the values that the word stands for. Raises InputError."""
+"""Takes the axis's name and one word, and returns the values that the word stands for. Raises InputError."""
 
 RESOLUTIONS = {"720p": "1280x720", "1080p": "1920x1080", "1440p": "2560x1440", "2160p": "3840x2160", "4k": "3840x2160"}
 SIDE_RANGE = (32, 4096)
@@ -28,19 +28,19 @@ class Axis:
     """The defaults under `--quick`, where they differ."""
     _: KW_ONLY
     condition: bool = False
-    """Whether the axis says what the settings are tried on, such as a frame's size, and is no setting to choose."""
+    """Whether the axis is a test condition, such as a frame's size, rather than a setting to choose."""
     baseline: Value | None = None
     """The value that findings measure the others against, if it is not the first default."""
     not_recommended: Mapping[Value, str] = field(default_factory=dict)
     """Values that are measured but never advised, each with the reason."""
     follows: str = ""
-    """Another axis that can decide this one's value, as one sample has no resolve."""
+    """Another axis that can decide this one's value, as samples=1 decides that resolve is none."""
     label: str = ""
-    """How figures write a value, with `{}` in its place. By default they write `axis=value`."""
+    """The label of a value in figures, with `{}` in the value's place. The default is `axis=value`."""
     labels: Mapping[Value, str] = field(default_factory=dict)
-    """How figures write particular values."""
+    """The labels of particular values in figures."""
     automatic: Sequence[str] = ()
-    """The entries of a case's `sizes` that tell what the value `auto` came to."""
+    """The entries of a case's `sizes` that say what the value `auto` stood for."""
     implied: bool = False
     """Whether a case's id leaves the axis out at its first default, so that adding the axis changes no id."""
 
@@ -73,7 +73,7 @@ class Sweep(NamedTuple):
 
     varied: tuple[str, ...]
     held: Mapping[str, Sequence[Value]] = {}
-    """The values of some other axes. The rest take their first."""
+    """The values of axes that are not varied. An axis that is not listed takes its first value."""
     pinned: Mapping[str, int] = {}
     """Axes that take only the value at this index, even if the user set several."""
 
@@ -92,7 +92,7 @@ def one_at_a_time(*axes: str, crossed_with: tuple[str, ...]) -> tuple[Sweep, ...
 
 
 def one_of(*choices: Value) -> Parser:
-    """In any letter case, or by glob. A number may carry an x, as in 16x."""
+    """A parser of these choices, in any letter case or by glob. A number may end in x, as in 16x."""
 
     def parse(axis: str, word: str) -> list[Value]:
         pattern = re.sub(r"^(\d+)x$", r"\1", word.lower())
@@ -105,7 +105,7 @@ def one_of(*choices: Value) -> Parser:
 
 
 def number(least: float, most: float) -> Parser:
-    """A whole number comes out as an int, so that `1` and `1.0` name one case."""
+    """A parser of numbers in a range. A whole number comes out as an int, so that `1` and `1.0` name one case."""
 
     def parse(axis: str, word: str) -> list[Value]:
         try:
@@ -120,7 +120,7 @@ def number(least: float, most: float) -> Parser:
 
 
 def count(least: int, most: int) -> Parser:
-    """A whole number, also as 2^20, 1e6, 10k or 4M."""
+    """A parser of whole numbers in a range, which may also be written as 2^20, 1e6, 10k or 4M."""
 
     def parse(axis: str, word: str) -> list[Value]:
         if power := re.fullmatch(r"2(?:\^|\*\*)(\d{1,2})", word):
@@ -149,7 +149,7 @@ def resolution_axis(default: str, quick: str) -> Axis:
 
 
 def resolution(axis: str, word: str) -> list[Value]:
-    """WIDTHxHEIGHT, or a name such as 1080p or 4k."""
+    """Parses WIDTHxHEIGHT, or a name such as 1080p or 4k."""
     size = re.fullmatch(r"(\d{1,6})x(\d{1,6})", RESOLUTIONS.get(word.lower(), word.lower()))
     if not size:
         raise InputError(f"{axis} must be WIDTHxHEIGHT or one of {', '.join(RESOLUTIONS)}, not {word!r}")

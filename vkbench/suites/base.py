@@ -26,7 +26,7 @@ Metrics = dict[str, float | int | str | bool]
 
 @dataclass(frozen=True)
 class Bench:
-    """What a suite works with."""
+    """The device, textures and run options that a suite works with."""
 
     gpu: Gpu
     textures: Textures
@@ -41,20 +41,23 @@ class Outcome:
     sizes: dict[str, int] = field(default_factory=dict)
     series: dict[str, list[float]] = field(default_factory=dict)
     images: dict[str, np.ndarray] = field(default_factory=dict)
-    """Saved under `--save-images`: uint8 as they are, floats as linear light."""
+    """Pictures to save under `--save-images`: uint8 as they are, floats as linear light."""
 
 
 class Workload(ABC):
     """One case, ready on the device. Every repeat of its passes must write the same words into its outputs."""
 
     passes: Sequence[Pass]
-    """A long sample gives each pass a submission of its own, so none should take more than a tenth of a second."""
+    """The passes of one repeat. Each should take under 0.1 s, since a long sample submits each on its own."""
     outputs: Sequence[Buffer | Image]
-    """Poisoned before each repeat and digested after it. Images need the `transfer_src` and `transfer_dst` uses."""
+    """What the passes write, which is poisoned before each repeat and digested after it.
+
+    Images need the `transfer_src` and `transfer_dst` uses.
+    """
     units: float = 1.0
     """How many of the suite's units of work one repeat does."""
     period: int = 1
-    """Passes are recorded with repeat numbers below this."""
+    """How many repeats differ from one another: passes are recorded with repeat numbers below this."""
     collectors: Sequence[QueryCollector] = ()
     """Queries whose counts, for one unit of work, become metrics of their names."""
 
@@ -68,10 +71,10 @@ class Workload(ABC):
 
     @abstractmethod
     def check(self, outputs: list[np.ndarray]) -> Outcome:
-        """Checker the timed outputs, given as flat bytes. May run untimed probes."""
+        """Check the timed outputs, given as flat bytes. May run untimed probes."""
 
     def timed_metrics(self, time: Time) -> Metrics:
-        """Metrics that follow from the time. Not asked for if the clock cannot be believed."""
+        """Metrics that follow from the time. It is not called if the timestamps are unreliable."""
         return {}
 
 
@@ -86,27 +89,27 @@ class Suite(ABC):
     name: str
     description: str
     workload_version: int = 1
-    """Raise it when a change makes times incomparable with earlier ones."""
+    """The workload's version. Raise it when a change makes times incomparable with earlier ones."""
     unit_of_work: str
     axes: Sequence[Axis]
     metrics: Sequence[Metric]
     textured: bool = False
-    """Whether it samples the user's texture. It then needs a `format` axis, and its cases get a `texture` param."""
+    """Whether the suite samples the user's texture. If so it needs a `format` axis, and cases get a `texture` param."""
     subject: str = ""
     """The axis that the suite is about, which leads its default figures and findings."""
     quality: str = ""
     """The metric that decides quality. By default it is the first score in dB, or else the first score."""
     memory: Sequence[str] = ()
-    """The metrics that add up to a setting's memory. By default it is the first that is of that kind and in bytes."""
+    """The metrics that add up to a setting's memory. The default is the first memory metric that is in bytes."""
     advice_priority: int = 0
-    """Unless a suite is named, `advise` takes the one with the highest."""
+    """The suite's rank for `advise`, which takes the suite with the highest unless one is named."""
     figures: Sequence[Figure] | None = None
     findings: Sequence[FindingRule] | None = None
-    """Where these two are None, they are chosen from the axes and metrics."""
+    """The rules for the suite's findings. If this or `figures` is None, it is chosen from the axes and metrics."""
     needs: Sequence[Need] = ()
     """The features and extensions to enable where the device has them. `gpu.require` refuses a case without one."""
     sweeps: Sequence[Sweep] = ()
-    """Which combinations of the axes' values are run by default. With none, all are."""
+    """The combinations of the axes' values that are run by default. With no sweeps, every combination is run."""
     trials: Sequence[Trial] = ()
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
@@ -119,7 +122,7 @@ class Suite(ABC):
         return case_id(self.name, {name: value for name, value in params.items() if (name, value) not in implied})
 
     def host_metrics(self, bench: Bench, params: Params) -> Metrics:
-        """What needs no device, and so is reported for an unsupported case too."""
+        """Metrics that need no device work, and so are reported for an unsupported case too."""
         return {}
 
     @abstractmethod
@@ -127,10 +130,10 @@ class Suite(ABC):
         """Make the case's objects in `scope`. Raises UnsupportedError, with what the device lacks."""
 
     def relate(self, cases: Sequence[Case]) -> None:  # noqa: B027 (optional)
-        """Add metrics that set one of the suite's finished cases against another. Called once, at the run's end."""
+        """Add metrics that compare the suite's finished cases with one another. Called once, at the run's end."""
 
     def info(self) -> SuiteInfo:
-        """What the results file says of the suite."""
+        """The suite's description in the results file."""
         axes = [axis.info() for axis in self.axes]
         if self.textured:
             axes = [replace(axis, holds="format") if axis.name == "format" else axis for axis in axes]

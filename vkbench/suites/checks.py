@@ -1,4 +1,4 @@
-"""The outcome of holding a device's output against the reference."""
+"""The outcome of checking a device's output against the reference."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -14,13 +14,13 @@ class Check:
     verdict: Literal["invalid", "ineffective"] = "invalid"
     """The status that a failure gives the case."""
     seen: dict[str, Any] = field(default_factory=dict)
-    """Saved with the case, whether it passed or not."""
+    """The values that the check saw, which are saved with the case whether it passed or not."""
     pictures: dict[str, np.ndarray] = field(default_factory=dict)
-    """Saved if it failed: uint8 as they are, floats as linear light."""
+    """Pictures to save if the check failed: uint8 as they are, floats as linear light."""
 
 
 def within(name: str, device: np.ndarray, low: np.ndarray, high: np.ndarray, judged: np.ndarray | None = None) -> Check:
-    """Whether every value of a (rows, columns, channels) image lies in its bounds. A NaN does only if it has none.
+    """Checks that each value of a (rows, columns, channels) image is in its bounds. A NaN passes only if unbounded.
 
     `judged`, of (rows, columns), leaves out pixels whose value the specification leaves undefined.
     """
@@ -34,7 +34,7 @@ def within(name: str, device: np.ndarray, low: np.ndarray, high: np.ndarray, jud
     checked = wrong.size if judged is None else int(np.count_nonzero(judged))
     seen = {"checked": checked, "wrong": int(np.count_nonzero(wrong))}
     if not checked:
-        return Check(name, f"{name}: no pixel could be judged", seen=seen)
+        return Check(name, f"{name}: no pixel could be checked", seen=seen)
     if not seen["wrong"]:
         return Check(name, seen=seen)
 

@@ -19,5 +19,5 @@ SUITE_NAMES = (
 
 
 def find_suite(name: str) -> Suite:
-    """Each is the `SUITE` of the module of its name, which is imported only when it is wanted."""
+    """The suite of this name: the `SUITE` of its package, which is imported only when it is needed."""
     return import_module(f"vkbench.suites.{choose('suite', name, SUITE_NAMES)}").SUITE

@@ -50,8 +50,8 @@ class AnisotropySuite(Suite):
     metrics = (
         LOOKUP_RATE,
         Metric("effective_anisotropy", "x", "higher", "The degree applied to this footprint, from its LOD", "quality"),
-        Metric("cost_over_1x", "x", "lower", "Time over that of the same case with anisotropy=1", "time"),
-        Metric("step_cost", "x", "lower", "Time over that of the same case with half the anisotropy", "time"),
+        Metric("cost_over_1x", "x", "lower", "Time relative to the same case with anisotropy=1", "time"),
+        Metric("step_cost", "x", "lower", "Time relative to the same case with half the anisotropy", "time"),
     )
     subject = "anisotropy"
     quality = "effective_anisotropy"

@@ -11,9 +11,9 @@ from vkbench.workloads.sampling.kernel import footprint, gradient_mode
 from vkbench.workloads.sampling.texture_parts import shared_texel_ranges
 from vkbench.workloads.sampling.workload import SamplingWorkload, patch_walk
 
-# In texels. It puts every degree's LOD between two levels, so that all taps are trilinear.
+# The breadth is in texels. It puts every degree's LOD between two levels, so that all taps are trilinear.
 FOOTPRINT_BREADTH = 2.5
-# A ratio that rounding left just over a whole number would cost a further tap.
+# The ratio is scaled down slightly, since one that rounding left just over a whole number would cost a further tap.
 JUST_UNDER = 1 - 2**-6
 
 

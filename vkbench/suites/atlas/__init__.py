@@ -30,7 +30,7 @@ class AtlasSuite(Suite):
         Axis("sprite", "A sprite's side, in texels", count(2, 256), (16, 128), quick=(16,), condition=True),
         Axis(
             "distance",
-            "From the camera to the wall, in face widths",
+            "The distance from the camera to the wall, in face widths",
             number(0.05, 128),
             (0.125, 16),
             quick=(0.0625, 16),
@@ -47,11 +47,11 @@ class AtlasSuite(Suite):
         resolution_axis("960x540", quick="320x180"),
     )
     metrics = (
-        Metric("wrong_texel_percent", "%", "lower", "Pixels that fetched another texel than the chosen", "quality"),
+        Metric("wrong_texel_percent", "%", "lower", "Pixels that fetched a texel other than the chosen one", "quality"),
         Metric("bleeding_percent", "%", "lower", "Pixels that fetched from another sprite", "quality"),
-        Metric("worst_error_texels", "texels", "lower", "The largest miss of the chosen texel's centre", "quality"),
-        Metric("mean_error_texels", "texels", "lower", "The mean miss", "quality", headline=False),
-        Metric("orientation_found", description="Told by whether the recovered start is constant over a face"),
+        Metric("worst_error_texels", "texels", "lower", "The largest distance from the texel's centre", "quality"),
+        Metric("mean_error_texels", "texels", "lower", "The mean distance from that centre", "quality", headline=False),
+        Metric("orientation_found", description="The sprite's orientation, from how its recovered start varies"),
     )
     subject = "technique"
     quality = "wrong_texel_percent"

@@ -1,4 +1,4 @@
-"""Holds the texels that a frame of the `atlas` suite fetched against the reference."""
+"""Checks the texels that a frame of the `atlas` suite fetched against the reference."""
 
 from dataclasses import replace
 
@@ -15,19 +15,19 @@ ERROR_COLORS = np.array([(0, 0, 0), (70, 70, 70), (255, 190, 0), (230, 30, 30)],
 
 
 def texel_picture(texels: np.ndarray) -> np.ndarray:
-    """Each texel in a colour of its own, so that a face which fetches exactly is flat."""
+    """A picture with each texel in a colour of its own, so that a face which fetches exactly is flat."""
     hashed = np.nan_to_num(texels).astype(np.int32) @ np.array([[53, 97, 151], [131, 59, 83]], np.int32)
     return np.where(texels[..., :1] >= 0, 64 + hashed % 191, 0).astype(np.uint8)
 
 
 class Checker:
-    """Holds a frame of fetched texels, and the probe's frame of coordinates, against the reference."""
+    """Checks a frame of fetched texels, and the probe's frame of coordinates, against the reference."""
 
     def __init__(self, wall: Wall, sprites: Sprites, from_derivatives: bool, sub_pixel_bits: int) -> None:
         self._wall, self._sprites = wall, sprites
         self._from_derivatives, self._sub_pixel_bits = from_derivatives, sub_pixel_bits
 
-    def judge(self, words: np.ndarray, probe: np.ndarray, with_images: bool = False) -> Outcome:
+    def check(self, words: np.ndarray, probe: np.ndarray, with_images: bool = False) -> Outcome:
         sprites = self._sprites
         texels, low, high = np.empty((3, *words.shape, 2), np.float32)
         certain, kinds = np.empty(words.shape, bool), np.full(words.shape, EMPTY, np.uint8)
@@ -77,4 +77,4 @@ class Checker:
 
     def _orientation(self, found: str) -> Check:
         agrees = ORIENTATIONS[found] == self._sprites.flipped
-        return Check("orientation", None if agrees else f"the faces read as {found}, which they are not")
+        return Check("orientation", None if agrees else f"the faces read as {found}, which is not how they were drawn")

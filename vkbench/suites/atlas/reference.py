@@ -23,7 +23,7 @@ SHADER_ROUNDING = 8 * 2.0**-23
 # Smaller faces are left out. At this size, neither snapping nor perspective can halve a gradient within a quad.
 SMALLEST_FACE_PIXELS = 2.0
 LEAST_SHARE_OF_GRADIENT = 0.5
-# Keeps the faces' edges off the pixel centres, where either face may be drawn.
+# This offset keeps the faces' edges off the pixel centres, where either face may be drawn.
 OFF_CENTRE_PIXELS = 0.27
 NEAR_IN_DISTANCES, DEEPEST_IN_DISTANCES = 0.05, 4
 CORNERS = np.array([(0, 0), (1, 0), (0, 1), (0, 1), (1, 0), (1, 1)])
@@ -39,12 +39,12 @@ NO_FACE = -1
 
 
 def atlas_words(side: int) -> np.ndarray:
-    """uint32 (side, side), to be read as RGBA8."""
+    """The atlas's texels as uint32 (side, side), to be read as RGBA8."""
     return ROW_WORDS[:side, None] ^ COLUMN_WORDS[:side]
 
 
 def addresses(words: np.ndarray) -> np.ndarray:
-    """float32 (..., 2): the column and row that each word names; NO_FACE for an empty pixel, NaN for any other."""
+    """The column and row in each word, as float32 (..., 2): NO_FACE for an empty pixel, and NaN for a garbled one."""
     columns, rows = words & LARGEST_ATLAS - 1, words >> ADDRESS_BITS & LARGEST_ATLAS - 1
     texels = np.stack([columns, rows], axis=-1).astype(np.float32)
     texels[words != ROW_WORDS.take(rows) ^ COLUMN_WORDS.take(columns)] = np.nan
@@ -53,11 +53,11 @@ def addresses(words: np.ndarray) -> np.ndarray:
 
 
 class Pixels(NamedTuple):
-    """What lies at some pixels. All but `face` and `certain` are (..., 2)."""
+    """The face, and the position on it, at some pixels. All fields but `face` and `certain` are (..., 2)."""
 
     face: np.ndarray
     certain: np.ndarray
-    """False within a snapping step of an edge."""
+    """Whether the pixel's face is certain, which it is not within a snapping step of an edge."""
     face_uv: np.ndarray
     face_uv_error: np.ndarray
     face_uv_slope: np.ndarray
@@ -90,7 +90,7 @@ class Wall:
         self._face_at = np.full(np.add(kept.shape, 2), NO_FACE)
         self._face_at[1:-1, 1:-1][kept] = np.arange(self.faces)
         self.clip_positions = corners[kept]
-        """(faces, 6, 4)"""
+        """The clip positions of each face's two triangles, as (faces, 6, 4)."""
 
     def pixels(self, rows: slice, sub_pixel_bits: int) -> Pixels:
         x, y = np.arange(self.size[0]) + 0.5, np.arange(self.size[1])[rows, None] + 0.5
@@ -121,7 +121,7 @@ class Sprites:
 
     @classmethod
     def seeded(cls, faces: int, atlas: int, side: int, orientation: str) -> "Sprites":
-        """Every other face wants a corner of its sprite, where an error bleeds."""
+        """Random sprites and texels. Every other face chooses a corner of its sprite, where an error bleeds."""
         random = np.random.default_rng(0)
         start = random.integers(atlas // side, size=(faces, 2)) * side
         chosen = random.integers(side, size=(faces, 2))
@@ -129,14 +129,14 @@ class Sprites:
         return cls(atlas, side, ORIENTATIONS[orientation], start.astype(np.float32), chosen.astype(np.float32))
 
     def vertices(self, wall: Wall) -> np.ndarray:
-        """float32 (faces, 6, 10): the clip position, atlas coordinates, face coordinates, and the chosen point."""
+        """The vertices as float32 (faces, 6, 10): clip position, atlas and face coordinates, and chosen point."""
         in_sprite = np.where(self.flipped, 1 - CORNERS, CORNERS)
         tex_coord = (self.start[:, None] + in_sprite * self.side) / self.atlas
         pairs = np.broadcast_arrays(tex_coord, CORNERS, (self.chosen[:, None] + 0.5) / self.side)
         return np.concatenate([wall.clip_positions, *pairs], axis=-1, dtype=np.float32)
 
     def allowed_texels(self, pixels: Pixels, from_derivatives: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The first and last column and row that each pixel may fetch. They are one texel for known sizes."""
+        """The first and last column and row that each pixel may fetch. With known sizes, that is a single texel."""
         flipped = np.array(self.flipped, np.float32)
         chosen = self.chosen.take(pixels.face, axis=0) + 0.5
         # The two attributes share their weights, so snapping cancels between them unless they run against each other.
@@ -156,6 +156,6 @@ class Sprites:
 
 
 def orientation_from(slopes: np.ndarray) -> str:
-    """From how the recovered start moves along a face, in sprites: 0 on an upright axis and -2 on a flipped one."""
+    """The orientation, from the recovered start's slope on a face, in sprites: 0 on an upright axis, -2 if flipped."""
     flipped = tuple((slopes < -1).tolist())
     return next(name for name, axes in ORIENTATIONS.items() if axes == flipped)

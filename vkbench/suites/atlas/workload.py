@@ -74,7 +74,7 @@ class AtlasWorkload(Workload):
         with Scope(gpu) as scope:
             frame, draw = self._drawing(scope, FORMATS["R32G32B32A32_SFLOAT"], "atlas/probe.frag")
             probe = draw_untimed(self._passes(draw), frame).view(np.float32).reshape(*shape, 4)
-        judge = Checker(self._wall, self._sprites, self._from_derivatives, gpu.info.limit("subPixelPrecisionBits"))
-        outcome = judge.judge(outputs[0].view(np.uint32).reshape(shape), probe, self._bench.save_images)
+        checker = Checker(self._wall, self._sprites, self._from_derivatives, gpu.info.limit("subPixelPrecisionBits"))
+        outcome = checker.check(outputs[0].view(np.uint32).reshape(shape), probe, self._bench.save_images)
         outcome.checks += sampler_checker(gpu, ATLAS_FORMAT, "fragment", STATE, self._texture[1]).checks()
         return outcome

@@ -1,4 +1,4 @@
-"""What a device really does, which its limits do not say."""
+"""The `behaviour` suite: probes of what a device really does, which its limits do not say."""
 
 from collections.abc import Callable
 
@@ -42,11 +42,11 @@ class BehaviourSuite(Suite):
         _figure("mip_weight_bits", "bit", "Steps seen between two levels"),
         _figure("blended_share", "", "Share of the way between two levels over which both are read"),
         _figure("least_lod_error", "level", "LOD read minus the Euclidean one, at the angle where it is least"),
-        _figure("most_lod_error", "level", "The same, where it is most"),
+        _figure("most_lod_error", "level", "LOD read minus the Euclidean one, at the angle where it is most"),
         _figure("least_anisotropy", "x", "Degree applied to a 16:1 footprint at the worst angle"),
-        _figure("most_anisotropy", "x", "The same at the best angle"),
+        _figure("most_anisotropy", "x", "Degree applied to a 16:1 footprint at the best angle"),
         _figure("red_blue_error", "1/255", "Largest distance of BC1's red or blue from the exact interpolation"),
-        _figure("green_error", "1/255", "The same for green"),
+        _figure("green_error", "1/255", "Largest distance of BC1's green from the exact interpolation"),
         _figure("astc_decode", "", "What UNORM ASTC is decoded to: float16, unorm8 or other"),
         _figure("astc_error", "1/255", "Largest distance from the float16 decoding"),
         _figure("needs_a_draw", "", "A new compressed image reads wrongly from compute until a draw has bound it"),

@@ -24,7 +24,7 @@ from vkbench.workloads.sampling.probes import sampler_checker
 
 NEAREST = SamplerState("nearest")
 ALL_FOUR_INDICES = 0xE4E4E4E4
-# Half a step of a half float just under 1, which is how an 8-bit value may look on its way out of the sampler.
+# Half a step of a half float just under 1: the sampler may round an 8-bit value by this much on its way out.
 HALF_FLOAT_ROUNDING = 2.0**-12
 ONE_OF_EACH_FAMILY = ("BC1_RGB_UNORM", "ETC2_R8G8B8_UNORM", "ASTC_4x4_UNORM")
 
@@ -39,7 +39,7 @@ class _EveryTexel(QuadProbe):
 
 class Bc1Interpolation(_EveryTexel):
     def __init__(self, scope: Scope) -> None:
-        """Every pair of green endpoints, and so of red and blue ones, with every index."""
+        """The texture has every pair of green endpoints, and so of red and blue ones, with every index."""
         greens = np.indices((64, 64), np.uint32)
         first, second = (greens % 32) << 11 | greens << 5 | greens // 2
         blocks = np.stack([first | second << 16, np.full_like(first, ALL_FOUR_INDICES)], axis=-1).astype("<u4")
@@ -102,10 +102,10 @@ class FreshCompressedImage(Workload):
         }
         before: Check = next(iter(wrong.values()), fresh[0])
         if wrong:
-            # The other suites work round it, so it is shown without failing the run.
+            # The other suites work round this bug, so it is reported without failing the run.
             reason = f"a driver bug: new images of {', '.join(wrong)} read wrongly from compute {before.failure}"
             before = replace(before, failure=reason, verdict="ineffective")
         sums = sums_of(outputs[0].view(np.uint32).reshape(self._fresh.shape))
         checks = [expectation.check("timed output", sums, walks), before]
-        finding = "wrong from compute until a draw has bound it" if wrong else "right from compute at once"
+        finding = "wrong from compute until a draw has bound it" if wrong else "correct from compute without a draw"
         return Outcome([*checks, *self._checkers[0].checks()], {"finding": finding, "needs_a_draw": bool(wrong)})

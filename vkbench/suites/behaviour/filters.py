@@ -1,4 +1,4 @@
-"""Probes of the sampler's weights, LOD and anisotropy. They read half floats, whose precision hides none of it."""
+"""Probes of the sampler's weights, LOD and anisotropy. They read half floats, so that rounding hides nothing."""
 
 from math import log2
 
@@ -19,14 +19,14 @@ from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY
 from vkbench.workloads.sampling.kernel import footprint
 
 HALF_FLOATS = FORMATS["R16G16B16A16_SFLOAT"]
-# As many as a half float can tell apart between 0 and 1.
+# The sweep has as many steps as a half float can tell apart between 0 and 1.
 SWEEP_BITS = 10
 SWEEP = np.arange(2**SWEEP_BITS).reshape(32, -1) / 2**SWEEP_BITS
 CENTRE, NO_GRADIENTS = np.full(2, 0.5), np.zeros((2, 2))
 CURVE_POINTS = 64
 ANGLES = [float(degrees) for degrees in range(0, 91, 5)]
 RATIOS = (2, 4, 8, 16)
-# Between two levels, so that neither a clamp nor a whole level hides an error.
+# This LOD lies between two levels, so that neither a clamp nor a whole level hides an error.
 ISOTROPIC_LOD = 2.25
 FOOTPRINT_LENGTH = 48.0
 
@@ -69,7 +69,7 @@ class MipWeights(QuadProbe):
 
 
 class _RulerProbe(QuadProbe):
-    """Rows and columns of footprints, each a length, a breadth and an angle, over a texture that returns its LOD."""
+    """A probe of rows of footprints, each a length, a breadth and an angle, over a texture that returns its LOD."""
 
     def __init__(self, scope: Scope, shapes: list[list[tuple[float, float, float]]], anisotropy: int = 1) -> None:
         self._ruler = probe_textures.ruler(HALF_FLOATS)
@@ -93,7 +93,7 @@ class TrilinearCurve(_RulerProbe):
         return Outcome(
             [],
             {
-                "finding": f"two levels over {share:.0%} of the way; at most {worst:.2f} from linear",
+                "finding": f"blends two levels over {share:.0%} of the way; at most {worst:.2f} from linear",
                 "blended_share": share,
             },
             series={"lod_fraction": self._fractions.tolist(), "blend_weight": (levels - 1).tolist()},

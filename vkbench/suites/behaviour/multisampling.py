@@ -35,24 +35,24 @@ SLIVERS = np.array(
     ]
 )
 # The same two edges, made by the depth test: a black frame, and two white triangles that slope through it there.
-DEPTH_A_PIXEL = 0.05
+DEPTH_PER_PIXEL = 0.05
 CROSSING_PLANES = np.array(
     [
         [(0, 0, 0.5), (2 * SIZE[0], 0, 0.5), (0, 2 * SIZE[1], 0.5)],
         [
-            (x, y, 0.5 + DEPTH_A_PIXEL * (x - 1 - (y - MARGIN) / LENGTH))
+            (x, y, 0.5 + DEPTH_PER_PIXEL * (x - 1 - (y - MARGIN) / LENGTH))
             for x, y in ((0, MARGIN), (6, MARGIN), (0, 2 * SIZE[1]))
         ],
-        [(x, y, 0.5 - DEPTH_A_PIXEL * (y - 1 - x / LENGTH)) for x, y in ((0, 0), (3 * LENGTH, 0), (0, MARGIN))],
+        [(x, y, 0.5 - DEPTH_PER_PIXEL * (y - 1 - x / LENGTH)) for x, y in ((0, 0), (3 * LENGTH, 0), (0, MARGIN))],
     ]
 )
 WHITE_AND_BLACK = np.array([(1, 1, 1, 1), (0, 0, 0, 1)])
 CROSSED_COLUMN, CROSSED_ROW = np.s_[MARGIN:, 1], np.s_[1, :]
 PATHS = ("subpass", "command", "shader")
 SRGB = FORMATS["R8G8B8A8_SRGB"]
-# Every device has it.
+# Every device supports 4 samples.
 RESOLVED_SAMPLES = 4
-# One for storing the mean, and one for a resolve that works in 8 bits.
+# One code is allowed for storing the mean, and one for a resolve that works in 8 bits.
 ROUNDING_CODES = 2
 SPACES = {"linear": "linear light", "encoded": "sRGB codes"}
 
@@ -123,7 +123,7 @@ class SamplePositionsProbe(_Slivers):
         if error > allowed and self._device.limit("standardSampleLocations"):
             failure = f"a sample lies {error:.3f} of a pixel from its standard position; {allowed:.3f} is allowed"
         elif any(len(np.unique(each, axis=0)) < len(each) for each in found):
-            failure = "two samples of a pixel lie in one place"
+            failure = "two samples of a pixel lie at the same position"
         counts = ", ".join(f"{count}x" for count in self._counts)
         finding = f"{'standard' if error <= allowed else 'not standard'} at {counts}"
         series = {
@@ -135,7 +135,7 @@ class SamplePositionsProbe(_Slivers):
 
 
 class DepthPositionsProbe(SamplePositionsProbe):
-    """On a driver with this bug, the `msaa` suite's triangles slope along y alone, so that it can still be timed."""
+    """Finds where the depth test puts each sample. If that is wrong, `msaa` slopes its triangles along y alone."""
 
     triangles = Polygons(CROSSING_PLANES, np.array([1, 0, 0]))
 
@@ -165,7 +165,7 @@ class ResolveSpace(_Slivers):
         checks = []
         metrics: Metrics = {}
         for path, data in zip(self._paths, outputs, strict=True):
-            # Green, which is where the poison differs from white.
+            # The green channel is read, since the poison differs from white there.
             frame = data.reshape(*SIZE[::-1], 4)[..., 1]
             codes = np.unique(np.concatenate([frame[CROSSED_COLUMN], frame[CROSSED_ROW]]))
             fitting = [
@@ -175,7 +175,7 @@ class ResolveSpace(_Slivers):
             ]
             seen = f"edges of white on black gave the codes {', '.join(map(str, codes))}"
             if not fitting or (codes[0], codes[-1]) != (0, 255):
-                checks.append(Check(path, f"the {path} resolve is no mean of its samples: {seen}"))
+                checks.append(Check(path, f"the {path} resolve is not a mean of its samples: {seen}"))
             elif len(codes) == 2:
                 checks.append(Check(path, f"the {path} resolve took one sample: {seen}", "ineffective"))
             else:

@@ -1,4 +1,4 @@
-"""A probe that makes one lookup a pixel, from a table of quads."""
+"""A probe that makes one lookup per pixel, from a table of quads."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -32,7 +32,7 @@ class QuadProbe(Workload):
         gradients: np.ndarray,
         lods: np.ndarray | float | None = None,
     ) -> None:
-        """(rows, columns, 2) origins and (rows, columns, 2, 2) gradients, which broadcast. No `lods` is implicit."""
+        """`origins` (rows, columns, 2) and `gradients` (rows, columns, 2, 2) broadcast. No `lods` is implicit LOD."""
         require_sampling(scope.gpu, texture.format, state.linear)
         rows, columns = np.broadcast_shapes(origins.shape[:-1], gradients.shape[:-2], np.asarray(lods).shape)
         self._quads = quads = np.zeros((rows, columns, 4, 2), np.float32)
@@ -63,7 +63,7 @@ class QuadProbe(Workload):
 
     @abstractmethod
     def measure(self, pixels: np.ndarray) -> Outcome:
-        """What float32 (2 rows, 2 columns, 4) lookups show."""
+        """The probe's measurement, from its lookups as float32 (2 rows, 2 columns, 4)."""
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         quads = self._quads.astype(np.float64).repeat(2, axis=0).repeat(2, axis=1)
@@ -73,14 +73,16 @@ class QuadProbe(Workload):
         probes = self._checker.checks()
         image, expectation = texel_ranges(self._texture), self._checker.expectation
 
-        def held(name: str, any_degree: bool) -> Check:
+        def check_pixels(name: str, any_degree: bool) -> Check:
             gradients = quads[:, :, 2:] if self._implicit else None
             lod_range = replace(expectation, any_degree=any_degree).lod_range(quads[:, :, 1, 0], gradients, image.size)
             return within(name, pixels, *legal_range(image, expectation.state, expectation.precision, uv, lod_range))
 
         anisotropic = expectation.state.anisotropy > 1
         outcome = self.measure(np.nan_to_num(pixels))
-        outcome.checks += [held("timed output", any_degree=anisotropic), *probes]
+        outcome.checks += [check_pixels("timed output", any_degree=anisotropic), *probes]
         if anisotropic:
-            outcome.checks.append(replace(held("anisotropy at every angle", any_degree=False), verdict="ineffective"))
+            outcome.checks.append(
+                replace(check_pixels("anisotropy at every angle", any_degree=False), verdict="ineffective")
+            )
         return outcome

@@ -29,7 +29,11 @@ class FilteringSuite(Suite):
         axes.format_axis(("R8G8B8A8_SRGB", "BC1_RGB_SRGB"), ("R8G8B8A8_SRGB",)),
         axes.Axis("filter", "Texel and mip filtering", axes.one_of(*FILTERS), FILTERS, baseline="bilinear", label="{}"),
         axes.Axis(
-            "scale", "Texels a pixel: under 1 magnifies", axes.number(1 / 64, 64), (MINIFIED, MAGNIFIED), condition=True
+            "scale",
+            "Texels per pixel: under 1 magnifies",
+            axes.number(1 / 64, 64),
+            (MINIFIED, MAGNIFIED),
+            condition=True,
         ),
         axes.Axis("bias", "The sampler's LOD bias", axes.number(-16, 16), (0, -1, 1), (0, -1)),
         axes.Axis("address", "What lies past the image's edge", axes.one_of(*ADDRESSES), ADDRESSES),
@@ -38,7 +42,7 @@ class FilteringSuite(Suite):
     )
     metrics = (
         LOOKUP_RATE,
-        Metric("cost_over_bilinear", "x", "lower", "Time over that of the same case with filter=bilinear", "time"),
+        Metric("cost_over_bilinear", "x", "lower", "Time relative to the same case with filter=bilinear", "time"),
     )
     subject = "filter"
     figures = (Dots("filtering-rate", "Sampling rate by filter", ("lookups_per_s",), ("filter",), ("stage",)),)

@@ -29,7 +29,7 @@ class GradientsSuite(Suite):
         ),
         Axis(
             "derivatives",
-            "The kind behind explicit gradients",
+            "The kind of derivative that explicit gradients use",
             one_of("fine", "coarse"),
             ("fine", "coarse"),
             follows="technique",
@@ -43,9 +43,9 @@ class GradientsSuite(Suite):
     metrics = (
         Metric("wrong_mip_percent", "%", "lower", "Pixels more than one level from the ideal LOD", "quality"),
         Metric("worst_lod_error", "levels", "lower", "The largest distance from the ideal LOD", "quality"),
-        Metric("seam_psnr_db", "dB", "higher", "Next to a seam, against filtering with true gradients", "quality"),
-        Metric("off_seam_psnr_db", "dB", "higher", "The same, away from the seams", "quality"),
-        Metric("psnr_db", "dB", "higher", "The same, over the whole frame", "quality", headline=False),
+        Metric("seam_psnr_db", "dB", "higher", "PSNR next to a seam, against true gradients", "quality"),
+        Metric("off_seam_psnr_db", "dB", "higher", "PSNR away from the seams, against true gradients", "quality"),
+        Metric("psnr_db", "dB", "higher", "PSNR over the whole frame", "quality", headline=False),
     )
     subject = "technique"
     quality = "psnr_db"
@@ -61,7 +61,7 @@ class GradientsSuite(Suite):
     trials = TRIALS
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterator[Params]:
-        """Only explicit gradients leave the shader a choice of derivatives."""
+        """The cases. Only techniques with explicit gradients vary the derivatives, since no other has the choice."""
         for size, view, technique in product(values["resolution"], values["view"], values["technique"]):
             kind = TECHNIQUES[str(technique)].gradients
             for derivatives in values["derivatives"] if kind == "explicit" else [kind]:

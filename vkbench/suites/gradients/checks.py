@@ -14,13 +14,13 @@ from vkbench.texture.strips import STRIP_TEXELS
 
 # A value up to 1 may become either of the two nearest half floats.
 HALF_FLOAT_STEP = 2.0**-11
-# Checked exactly: this many pixels of the seams, and as many of the whole frame.
+# This many pixels of the seams are checked exactly, and as many of the whole frame.
 PIXELS_CHECKED = 8192
 Bounds = Callable[[Lookups], tuple[np.ndarray, np.ndarray]]
 
 
 class Checker:
-    """Holds a frame of one technique against the reference."""
+    """Checks a frame of one technique against the reference."""
 
     def __init__(self, surface: Surface, technique: str, fine: bool, precision: Precision) -> None:
         self._surface, self._technique, self._fine, self._precision = surface, TECHNIQUES[technique], fine, precision
@@ -57,7 +57,7 @@ class Checker:
             if not check.failure:
                 return check
 
-        # A failure is worth the whole frame, for its worst pixel and its pictures.
+        # After a failure the whole frame is checked, to find the worst pixel and to make the pictures.
         low, high, defined = np.empty_like(frame), np.empty_like(frame), np.empty(frame.shape[:2], bool)
         for start in range(0, defined.size, STRIP_TEXELS):
             pixels = np.arange(start, min(start + STRIP_TEXELS, defined.size))
@@ -67,7 +67,7 @@ class Checker:
 
 
 def every_pixel_drawn(frame: np.ndarray) -> Check:
-    """The photograph holds nothing like the poison, which is magenta with no alpha."""
+    """Checks that no pixel still holds the poison, magenta with no alpha, which is nowhere in the photograph."""
     missed = frame[..., 0] == POISON_COLOR[0]
     missed[missed] = (frame[missed] == POISON_COLOR).all(axis=-1)
     if not missed.any():

@@ -9,7 +9,7 @@ from vkbench.texture.strips import map_strips
 
 # No legal approximation of the footprint moves the LOD by more, so beyond it the gradients are to blame.
 WRONG_MIP_LEVELS = 1.0
-# The picture of the gradients runs from black at one texel a pixel to full at this many.
+# The picture of the gradients runs from black at one texel per pixel to full at this many.
 LONGEST_GRADIENT_SHOWN = 512
 
 
@@ -36,7 +36,7 @@ def quality(frame: np.ndarray, surface: Surface) -> tuple[Metrics, np.ndarray]:
 
 
 def gradient_picture(gradients: np.ndarray) -> np.ndarray:
-    """The gradient by x beside that by y: red is the change of u and green of v, in texels, on a log scale."""
+    """A picture of the x and y gradients side by side: red is the change in u, green in v, in texels on a log scale."""
     texels = np.abs(np.nan_to_num(np.concatenate([gradients[..., :2], gradients[..., 2:]], axis=1))) * material().size
     shade = np.minimum(np.log2(1 + texels) / np.log2(LONGEST_GRADIENT_SHOWN), 1)
     return np.pad((255 * shade).astype(np.uint8), ((0, 0), (0, 0), (0, 1)))

@@ -22,13 +22,13 @@ from vkbench.texture.strips import STRIP_TEXELS
 
 class Technique(NamedTuple):
     coordinates: Literal["continuous", "wrapped", "selected"]
-    """What the gradients are differences of."""
+    """The coordinates that the gradients are differences of."""
     gradients: Literal["implicit", "explicit", "none"]
     two_materials: bool = False
     diverges: bool = False
 
 
-# In the order of gradients/gradients.frag.
+# The techniques are in the order of gradients/gradients.frag.
 TECHNIQUES = {
     "wrap-implicit": Technique("wrapped", "implicit"),
     "repeat-sampler": Technique("continuous", "implicit"),
@@ -39,9 +39,9 @@ TECHNIQUES = {
     "select-implicit": Technique("selected", "implicit", two_materials=True),
     "branch-hoisted": Technique("continuous", "explicit", two_materials=True),
 }
-# Degrees of tilt, and of turn within the plane.
+# Each view's degrees of tilt, and of turn within the plane.
 VIEWS = {"head-on": (0, 0), "oblique": (55, 20)}
-# No whole number, so that seams fall both inside quads and between them.
+# A tile is not a whole number of pixels wide, so that seams fall both inside quads and between them.
 TILE_PIXELS = 170.3
 STATE = SamplerState("trilinear", "repeat")
 # The second material fills a disc in each tile, with the picture transposed, smaller and tinted.
@@ -49,14 +49,14 @@ DISC_RADIUS = 0.35
 DISC_SCALE = 2.0
 DISC_TINT = np.array([0.5, 0.75, 1, 1], np.float32)
 # A level's alpha is its number times this many steps of 8 bits, so each pixel tells which LOD it read.
-ALPHA_STEPS_A_LEVEL = 25
+ALPHA_STEPS_PER_LEVEL = 25
 # SPIR-V: a product or sum is correctly rounded and a quotient within 2.5 ULP. With the shader's sum of three products,
 # its division and its wrap or disc test, that is under 8 ULP of the terms' sizes.
 SHADER_ROUNDING = 8 * 2.0**-23
 UNDECIDED = 0
 MOST_TILES = 2**20
 QUAD_ORIGINS = ((0, 0), (1, 0), (0, 1), (1, 1))
-"""Vulkan does not say where a quad starts, though every known device starts them at even pixels."""
+"""The pixels at which quads may start. Vulkan does not say, though every known device starts them at even pixels."""
 
 
 class Material:
@@ -66,7 +66,7 @@ class Material:
         plain = encode(builtin_source("coffee"), FORMATS["R8G8B8A8_SRGB"])
         levels = tuple(level.copy() for level in plain.levels)
         for number, level in enumerate(levels):
-            level[3::4] = number * ALPHA_STEPS_A_LEVEL
+            level[3::4] = number * ALPHA_STEPS_PER_LEVEL
         self.texture = Texture(plain.format, plain.width, plain.height, levels, plain.encoder)
         self.size = plain.width, plain.height
         self.texel_ranges: TexelRanges = texel_ranges(self.texture)
@@ -77,11 +77,11 @@ material = cache(Material)
 
 
 def level_read(frame: np.ndarray) -> np.ndarray:
-    return frame[..., 3] * np.float32(255 / ALPHA_STEPS_A_LEVEL)
+    return frame[..., 3] * np.float32(255 / ALPHA_STEPS_PER_LEVEL)
 
 
 def view_matrix(view: str, size: tuple[int, int]) -> np.ndarray:
-    """From the frame to texture coordinates, in float32 as the shader gets it."""
+    """The matrix from the frame to texture coordinates, in float32 as the shader gets it."""
     tilt, turn = VIEWS[view]
     along, across = cos(radians(turn)), sin(radians(turn))
     width, height = material().size
@@ -102,7 +102,7 @@ def _for_material(uv: np.ndarray, in_disc: np.ndarray) -> np.ndarray:
 
 
 def _varies_nearby(values: np.ndarray) -> np.ndarray:
-    """Whether the 3x3 pixels round each differ. The result lacks the rim."""
+    """Whether the 3x3 pixels round each pixel differ. The result lacks the one-pixel border."""
     across = values[:, 1:] != values[:, :-1]
     across = across[:, 1:] | across[:, :-1]
     down = values[1:, 1:-1] != values[:-1, 1:-1]
@@ -110,7 +110,7 @@ def _varies_nearby(values: np.ndarray) -> np.ndarray:
 
 
 class Lookups(NamedTuple):
-    """What some pixels may look up. Gradients are (pixels, 2, 2), and span every legal pairing and rounding."""
+    """The lookups that some pixels may make. Gradients are (pixels, 2, 2), over every legal pairing and rounding."""
 
     uv: np.ndarray
     uv_error: np.ndarray
@@ -118,7 +118,7 @@ class Lookups(NamedTuple):
     least_gradients: np.ndarray
     most_gradients: np.ndarray
     defined: np.ndarray
-    """False where rounding decides which side of a seam a lane is on, or the specification leaves the value open."""
+    """Whether the value is defined: not if rounding decides a lane's side of a seam, or Vulkan leaves it open."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +128,7 @@ class Surface:
     two_materials: bool
 
     def _coordinates(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of the pixels' centres, and how far the shader's may be from them."""
+        """The texture coordinates of the pixels' centres, and how far the shader's may be from them."""
         x, y = x + 0.5, y + 0.5
         uv = mapped(self.matrix, x, y)
         u_terms, v_terms, w_terms = homogeneous(np.abs(self.matrix), np.abs(x), np.abs(y))
@@ -140,7 +140,7 @@ class Surface:
         return np.array_split(np.arange(height), -(-width * height // STRIP_TEXELS))
 
     def _regions(self, rows: np.ndarray) -> np.ndarray:
-        """For these rows and a rim of one pixel, a number that tells each tile or material from its neighbours."""
+        """A number per pixel that tells each tile or material from its neighbours, for these rows and a border of 1."""
         uv, error = self._coordinates(np.arange(-1, self.size[0] + 1), np.arange(rows[0] - 1, rows[-1] + 2)[:, None])
         if self.two_materials:
             outside = _outside_disc(uv)
@@ -168,7 +168,7 @@ class Surface:
 
     @cached_property
     def ideal(self) -> np.ndarray:
-        """float32 (height, width, 4): trilinear filtering with the mapping's true gradients."""
+        """The frame under trilinear filtering with the mapping's true gradients, as float32 (height, width, 4)."""
         frame = np.empty((*self.size[::-1], 4), np.float32)
         for rows in self._strips():
             x, y = np.arange(self.size[0], dtype=np.float32) + 0.5, rows.astype(np.float32)[:, None] + 0.5
@@ -185,7 +185,7 @@ class Surface:
     def lookups(
         self, technique: Technique, fine: bool, x: np.ndarray, y: np.ndarray, origin: tuple[int, int] = (0, 0)
     ) -> Lookups:
-        """For the pixels at these columns and rows, with quads that start at `origin`.
+        """The lookups of the pixels at these columns and rows, with quads that start at `origin`.
 
         A fine derivative pairs a pixel with its own neighbour. Any other may use either row and column of the quad.
         """

@@ -59,7 +59,7 @@ class Shader:
             commands.draw(3)
 
     def render(self, gpu: Gpu) -> np.ndarray:
-        """An untimed frame."""
+        """Draws an untimed frame and returns its pixels."""
         with run_once(gpu) as commands:
             commands.clear(self.frame, POISON_COLOR)
         return self.pixels(draw_untimed(self.passes, self.frame))
@@ -98,7 +98,7 @@ class GradientsWorkload(Workload):
         return Replica([*shader.passes, *blanking], [shader.frame])
 
     def _blank_seams(self, scope: Scope, frame: Image, seam_bits: Buffer) -> Pass:
-        """Undefined pixels may differ from one repeat to the next, so they are wiped before the digest."""
+        """A pass that wipes undefined pixels before the digest, since they may differ from one repeat to the next."""
         target = Target(scope, frame, load="LOAD")
         pipeline = graphics_pipeline(scope.gpu, target, "fullscreen.vert", "gradients/blank.frag", ("buffer",))
         bound = Bound(scope, pipeline, [seam_bits])

@@ -34,7 +34,7 @@ class LodSuite(Suite):
         ),
         Axis(
             "instances",
-            "How many; auto suits the kind of device",
+            "The number of instances; auto suits the kind of device",
             instance_counts,
             ("auto",),
             condition=True,
@@ -47,9 +47,9 @@ class LodSuite(Suite):
     metrics = (
         Metric("select_ns", "ns", "lower", "Choosing, culling and grouping, on the device", "time"),
         Metric("draw_ns", "ns", "lower", "The indirect draws", "time"),
-        Metric("host_select_ns", "ns", "lower", "The same selection in numba, in host time", "time", needs_legend=True),
-        Metric("instances_per_s", "1/s", "higher", "All the instances, over the frame's time", "time", headline=False),
-        Metric("triangles_per_pixel", "", "lower", "Triangles submitted, over the frame's pixels"),
+        Metric("host_select_ns", "ns", "lower", "The same selection on the CPU, in numba", "time", needs_legend=True),
+        Metric("instances_per_s", "1/s", "higher", "Instances per second of frame time", "time", headline=False),
+        Metric("triangles_per_pixel", "", "lower", "Triangles submitted per pixel of the frame"),
         Metric(
             "popping",
             "",

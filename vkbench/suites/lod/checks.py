@@ -1,4 +1,4 @@
-"""Holds the `lod` suite's draws, entries, frame and dither against the reference."""
+"""Checks the `lod` suite's draws, entries, frame and dither against the reference."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from vkbench.suites.lod.coverage import BACKGROUND, DITHER, coverage
 from vkbench.suites.lod.scene import INSTANCE_BITS, MOST_LEVELS, Mesh, View
 from vkbench.suites.lod.selection import FULL_FADE, INSTANCE_MASK, Groups, Technique
 
-# The background, the levels from red to violet, and magenta for anything else.
+# The colours of the background, of the levels from red to violet, and magenta for anything else.
 LEVEL_COLORS = np.array(
     [(16, 16, 20), (240, 70, 60), (250, 150, 40), (245, 225, 70), (110, 210, 80), (60, 205, 200), (70, 140, 250),
      (150, 110, 250), (235, 235, 235), (255, 0, 255)]
@@ -18,7 +18,7 @@ LEVEL_COLORS = np.array(
 
 
 def level_picture(frame: np.ndarray) -> np.ndarray:
-    """A colour for each level, with a brightness for each instance."""
+    """A picture of a frame, with a colour for each level and a brightness for each instance."""
     brightness = 1 - (frame & INSTANCE_MASK) % 7 / 16
     return (LEVEL_COLORS[np.minimum(frame >> INSTANCE_BITS, MOST_LEVELS + 1)] * brightness[..., None]).astype(np.uint8)
 
@@ -37,7 +37,7 @@ class Checker:
     technique: Technique
 
     def draws(self, draws: np.ndarray, room: int) -> Check:
-        """Of uint32 (parts, levels, 5) indirect commands, for a buffer with room for so many entries."""
+        """Checks the indirect commands, uint32 (parts, levels, 5), for a buffer with room for `room` entries."""
         counts = draws[..., 1].astype(np.int64)
         if counts.sum() > room:
             return Check("draws", f"the draws ask for {counts.sum()} entries, and there is room for {room}")
@@ -51,7 +51,7 @@ class Checker:
         return Check("draws")
 
     def entries(self, groups: Groups, exact: np.ndarray) -> Check:
-        """`exact` is what the reference chose."""
+        """Checks the device's entries against `exact`, the reference's choices."""
         total, last = len(self.instances), int((groups.entries & INSTANCE_MASK).max(initial=0))
         if last >= total:
             return Check("entries", f"an entry names instance {last}, and there are only {total}")
@@ -72,14 +72,14 @@ class Checker:
         return Check("entries", failure, seen=seen)
 
     def frame(self, frame: np.ndarray, groups: Groups, sub_pixel_bits: int) -> Check:
-        """Whether the frame shows these entries, which have passed their own check."""
+        """Checks that the frame shows these entries, which have passed their own check."""
         legal, nearest = coverage(frame, groups, self.instances, self.mesh, self.view, sub_pixel_bits)
         seen = {"checked": legal.size, "wrong": legal.size - np.count_nonzero(legal)}
         if legal.all():
             return Check("frame", seen=seen)
         row, column = np.argwhere(~legal)[0]
         failure = (
-            f"frame: {seen['wrong']} of {legal.size} pixels show what cannot be there; the first, ({column}, {row}), "
+            f"frame: {seen['wrong']} of {legal.size} pixels show a wrong instance; the first, ({column}, {row}), "
             f"has {_shown(int(frame[row, column]))}, not {_shown(int(nearest[row, column]))}"
         )
         pictures = {"device": level_picture(frame), "reference": level_picture(nearest), "mask": ~legal}
@@ -87,7 +87,7 @@ class Checker:
 
 
 def dither(tiles: np.ndarray) -> Check:
-    """Two fading levels must cover each pixel exactly once, and in the reference's pattern."""
+    """Checks that two fading levels cover each pixel exactly once, and in the reference's pattern."""
     outgoing = np.arange(1, FULL_FADE + 1)[:, None, None] > DITHER
     wrong = ((tiles[..., 0] > 0) != outgoing) | ((tiles[..., 1] > 0) == outgoing)
     seen = {"checked": wrong.size, "wrong": np.count_nonzero(wrong)}

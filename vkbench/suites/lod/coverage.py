@@ -11,7 +11,7 @@ from vkbench.suites.lod.selection import FULL_FADE, INSTANCE_MASK, SHADER_ROUNDI
 
 DITHER_SIDE = 16
 BACKGROUND = 0
-"""Any other pixel holds the instance, with its level plus one above it."""
+"""The word of an empty pixel. Any other pixel holds its instance, with its level plus one in the bits above."""
 
 
 def _bayer(side: int) -> np.ndarray:
@@ -22,18 +22,18 @@ def _bayer(side: int) -> np.ndarray:
 
 
 DITHER = _bayer(DITHER_SIDE) * FULL_FADE // DITHER_SIDE**2
-"""A fade byte n above 0 keeps the pixels whose threshold is below n, and -n keeps the others."""
+"""The dither thresholds. A fade byte n above 0 keeps the pixels whose threshold is below n, and -n keeps the others."""
 
 
 class Coverage(NamedTuple):
     legal: np.ndarray
-    """Whether each pixel of the frame holds something that it may."""
+    """Whether each pixel of the frame holds an allowed value."""
     nearest: np.ndarray
     """The frame as drawn by a device that leaves out every doubtful pixel."""
 
 
 def _face_planes(mesh: Mesh) -> np.ndarray:
-    """(triangles, 4): the outward normal, and how far along it the face lies."""
+    """The plane of each face, as (triangles, 4): the outward normal, and how far along it the face lies."""
     a, b, c = np.moveaxis(mesh.vertices[mesh.triangles].astype(np.float64), 1, 0)
     normals = np.cross(b - a, c - a)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
@@ -60,7 +60,11 @@ def _hits(planes: Any, first: int, last: int, point: Any, direction: Any, margin
 def _cover(
     entries: Any, levels: Any, instances: Any, solids: Any, camera: Any, frame: Any, depths: Any, nearest: Any
 ) -> None:
-    """depths[0] is the least depth of what the frame shows, if it may; depths[1] the most, of what must be there."""
+    """Fills `nearest` and `depths` for each pixel.
+
+    depths[0] is the least depth of the entry that the frame shows, if it can cover the pixel. depths[1] is the
+    greatest depth of the nearest entry that must cover it.
+    """
     planes, starts, inner_radii = solids
     to_view, orthographic, focal, reach = camera
     height, width = frame.shape
@@ -74,7 +78,7 @@ def _cover(
         radius = size / 2
         if depth - radius < NEAR:
             continue
-        # Pixels a unit, at the instance's front and back.
+        # The scale in pixels per unit, at the instance's front and back.
         most, least = (focal, focal) if orthographic else (focal / (depth - radius), focal / (depth + radius))
         margin = np.sqrt(2) * reach / least / size
         left = min((across - radius) * most, (across - radius) * least) + width / 2 - 0.5 - reach
@@ -107,7 +111,7 @@ def _cover(
 def coverage(
     frame: np.ndarray, groups: Groups, instances: np.ndarray, mesh: Mesh, view: View, sub_pixel_bits: int
 ) -> Coverage:
-    """Judges a uint32 (height, width) frame of these entries. A vertex may snap, and an edge go either way."""
+    """Checks a uint32 (height, width) frame of these entries. A vertex may snap, and an edge may go either way."""
     planes = _face_planes(mesh)
     planes[:, :3] = planes[:, :3] @ view.axes.T
     solids = planes, mesh.starts, np.minimum.reduceat(planes[:, 3], mesh.starts[:-1])

@@ -1,4 +1,4 @@
-"""The `lod` suite on the device: two dispatches that choose and group the instances, and one indirect draw a level."""
+"""The `lod` suite on the device: two dispatches that choose and group instances, and one indirect draw per level."""
 
 import struct
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from vkbench.suites.lod.selection import FULL_FADE, Technique
 from vkbench.texture.formats import FORMATS
 from vkbench.workloads.splitting import largest_part, overhead_of, refuse_if_endless
 
-# As in lod/lists.glsl.
+# These constants must match lod/lists.glsl.
 CHUNK = 1024
 LEVEL_LAYOUT = "=8f2I8x"
 SELECT_PUSH = struct.Struct("=28f3I")
@@ -46,7 +46,7 @@ class Field:
 
 
 class Selector:
-    """Turns instances into entries grouped by level, and the draws for them, in so many `parts`."""
+    """Turns instances into entries grouped by level, and the draws for them, split into `parts` parts."""
 
     def __init__(self, scope: Scope, field: Field, technique: Technique, orthographic: bool, parts: int = 1) -> None:
         gpu = scope.gpu
@@ -63,7 +63,7 @@ class Selector:
         self._group = Bound(scope, group, [*lists, self.entries, self.draws])
 
     def passes(self, view: View, count: int) -> list[Pass]:
-        """For the first `count` instances, of which each part needs a chunk."""
+        """The passes that select among the first `count` instances. Each part needs at least one chunk of them."""
         ends = [-(-count // CHUNK) * part // self.parts for part in range(self.parts + 1)]
 
         def select(first: int, end: int, commands: Commands) -> None:
@@ -105,7 +105,7 @@ class Painter:
         self._bound = Bound(scope, pipeline, [selector.field.instances, selector.entries])
 
     def passes(self, view: View, count: int | None = None) -> list[Pass]:
-        """Select and draw the first `count` instances, or all."""
+        """The passes that select and draw the first `count` instances, or all of them."""
         selector = self._selector
         draws = [Pass("draw", partial(self._draw, view, part)) for part in range(selector.parts)]
         return selector.passes(view, count or selector.field.count) + draws
@@ -120,11 +120,11 @@ class Painter:
                 commands.draw_indexed_indirect(selector.draws, INDEXED_DRAW_BYTES * (part * levels + level))
 
     def render(self, view: View) -> np.ndarray:
-        """An untimed frame."""
+        """Draws an untimed frame and returns its pixels."""
         return draw_untimed(self.passes(view), self.frame).view(np.uint32).reshape(self.frame.height, self.frame.width)
 
     def parts_needed(self, view: View) -> int:
-        """In how many parts to draw a frame, going by ever more of its instances, whose order is random."""
+        """The number of parts to draw a frame in, found by timing ever more instances, whose order is random."""
         gpu, total = self.frame.scope.gpu, self._selector.field.count
 
         def record(count: int, commands: Commands) -> None:
@@ -140,7 +140,7 @@ class Painter:
 
 
 def dither_tiles(gpu: Gpu) -> np.ndarray:
-    """uint8 (fade bytes, rows, columns, 2): where each byte from 1 up covers a tile, and where its negative does."""
+    """Where each fade byte from 1 up, and its negative, covers a tile, as uint8 (fade bytes, rows, columns, 2)."""
     with Scope(gpu) as scope:
         size = FULL_FADE * DITHER_SIDE, DITHER_SIDE
         frame = Image(scope, FORMATS["R8G8B8A8_UNORM"], *size, ("color", "transfer_src"))

@@ -10,7 +10,7 @@ import numpy as np
 # An entry has 24 bits for the instance.
 INSTANCE_BITS = 24
 MOST_INSTANCES, MOST_LEVELS = 1 << INSTANCE_BITS, 8
-# Each level is an ellipsoid of so many segments and rings, which keeps it convex. It fits in a sphere one unit wide.
+# Each level is an ellipsoid of this many segments and rings, which keeps it convex. It fits in a sphere 1 unit wide.
 LEVEL_GRIDS = ((10, 7), (9, 5), (7, 5), (6, 4), (6, 3), (4, 3), (4, 2), (3, 2))
 RADII = (0.5, 0.42, 0.46)
 # The share of the frame's height down to which the last level, and the first, is used.
@@ -26,20 +26,20 @@ EYE_HEIGHT = 3.0
 ORTHOGRAPHIC_HEIGHT, ORTHOGRAPHIC_EYE_DISTANCE = 11.0, 40.0
 PITCH_DEGREES = {"perspective": 24.0, "orthographic": 35.0}
 NEAR = 0.5
-# One frame's motion: a run of 6 units a second at 60 Hz, or a zoom that changes sizes as that does 15 units ahead.
+# One frame's motion: a run of 6 units per second at 60 Hz, or a zoom that changes sizes as that does 15 units ahead.
 STEP_UNITS, STEP_ZOOM = 0.1, 1 - 0.1 / 15
 
 
 class Mesh(NamedTuple):
-    """All the levels. Level n has triangles[starts[n] : starts[n + 1]]."""
+    """A mesh at all its levels of detail. Level n has triangles[starts[n] : starts[n + 1]]."""
 
     vertices: np.ndarray
     triangles: np.ndarray
     starts: np.ndarray
     boxes: np.ndarray
-    """float32 (levels, 2, 3): the centre and the extents."""
+    """Each level's bounding box, as float32 (levels, 2, 3): the centre and the extents."""
     reaches: np.ndarray
-    """float32 (levels,): how far each level reaches, for an instance one unit wide."""
+    """The greatest distance at which each level is used for an instance one unit wide, as float32 (levels,)."""
 
     @property
     def levels(self) -> int:
@@ -80,7 +80,7 @@ def mesh(levels: int) -> Mesh:
 
 @lru_cache(maxsize=1)
 def field(count: int) -> np.ndarray:
-    """float32 (count, 4): position and size, in a square round the origin. Any first part is a fair sample of it."""
+    """Positions and sizes, float32 (count, 4), in a square round the origin. Any prefix is a random sample of them."""
     random, side = np.random.default_rng(0), ceil(sqrt(count))
     cells = np.arange(side * side, dtype=np.int32)
     random.shuffle(cells)
@@ -101,7 +101,7 @@ class View:
     size: tuple[int, int]
     far: float
     steps: int = 0
-    """Levels are chosen as from this many frames further on. The picture stays, so all that changes is the popping."""
+    """How many frames ahead the levels are chosen. The picture does not move, so all that changes is the popping."""
 
     @classmethod
     def over(cls, count: int, projection: str, size: tuple[int, int]) -> "View":
@@ -116,7 +116,7 @@ class View:
 
     @property
     def axes(self) -> np.ndarray:
-        """Right, down and forward."""
+        """The camera's right, down and forward vectors."""
         pitch = radians(PITCH_DEGREES[self.projection])
         return np.array([(1, 0, 0), (0, -cos(pitch), -sin(pitch)), (0, -sin(pitch), cos(pitch))])
 
@@ -126,18 +126,18 @@ class View:
 
     @property
     def height(self) -> float:
-        """What the frame spans from top to bottom, one unit ahead."""
+        """The height that the frame spans, one unit ahead of the camera."""
         return ORTHOGRAPHIC_HEIGHT if self.orthographic else 2 * tan(FIELD_OF_VIEW / 2)
 
     @property
     def eye_and_scale(self) -> np.ndarray:
-        """For choosing levels: distance = scale x |eye - position|, or the scale alone if orthographic."""
+        """The eye and scale that choose levels: distance = scale x |eye - position|, or scale if orthographic."""
         scale = self.height * STEP_ZOOM**self.steps if self.orthographic else self.height
         return np.array([*(self.eye + np.array([0, 0, STEP_UNITS * self.steps])), scale], np.float32)
 
     @property
     def to_clip(self) -> np.ndarray:
-        """(4, 4): gives x, y, the share of the way to the far plane, and w."""
+        """The (4, 4) matrix to clip space, which gives x, y, the share of the way to the far plane, and w."""
         right, down, forward = np.column_stack([self.axes, -self.axes @ self.eye])
         w = np.array([0, 0, 0, 1]) if self.orthographic else forward
         width, height = self.size
@@ -146,7 +146,7 @@ class View:
 
     @property
     def planes(self) -> np.ndarray:
-        """(6, 4): the frustum, with normals that point inwards."""
+        """The frustum's planes, as (6, 4), with normals that point inwards."""
         x, y, depth, w = self.to_clip.astype(np.float64)
         one = np.array([0, 0, 0, 1])
         planes = np.array([w + x, w - x, w + y, w - y, depth - NEAR / self.far * one, one - depth])

@@ -39,9 +39,9 @@ TECHNIQUES = {
 
 class Groups(NamedTuple):
     entries: np.ndarray
-    """uint32: the instance, with the fade byte above it. Level 0's come first."""
+    """The uint32 entries, level 0's first. Each holds an instance, with its fade byte in the bits above."""
     counts: np.ndarray
-    """How many each level has."""
+    """The number of entries at each level."""
 
     @property
     def levels(self) -> np.ndarray:
@@ -96,7 +96,7 @@ def _choose(instances: Any, tables: Any, flags: Any, slack: Any, choices: Any) -
 
 
 def choose(instances: np.ndarray, mesh: Mesh, view: View, technique: Technique, slack: Slack = EXACT) -> np.ndarray:
-    """uint16 (instances, 2), for an even level and an odd one: 0, or LISTED with the level and the fade byte."""
+    """Each instance's even and odd level, as uint16 (instances, 2): 0, or LISTED with the level and the fade byte."""
     choices = np.zeros((len(instances), 2), np.uint16)
     tables = tuple(table.astype(np.float64) for table in (mesh.reaches, mesh.boxes, view.planes, view.eye_and_scale))
     flags = (view.orthographic, *technique)
@@ -135,7 +135,7 @@ def ungrouped(groups: Groups, instances: int) -> np.ndarray:
 def within_rounding(
     choices: np.ndarray, instances: np.ndarray, mesh: Mesh, view: View, technique: Technique
 ) -> np.ndarray:
-    """Which instances' choices a conforming shader could make.
+    """Whether a conforming shader could make each instance's choices.
 
     No error spans two thresholds, so the ends of each error's range give every outcome.
     """

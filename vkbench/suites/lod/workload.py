@@ -18,9 +18,9 @@ from vkbench.suites.lod.renderer import Field, Painter, Selector, dither_tiles
 from vkbench.suites.lod.scene import View
 from vkbench.suites.lod.selection import TECHNIQUES, Groups
 
-# What `auto` means on each kind of device: by default, and under --quick.
+# The count that `auto` stands for on each kind of device: by default, and under --quick.
 AUTO_INSTANCES = {"cpu": (10_000, 2_000), "discrete": (4_000_000, 250_000)}
-# A tile-based GPU holds a whole frame's vertices in memory, and at level 0 more would overflow some.
+# A tile-based GPU holds a whole frame's vertices in memory, and more instances at level 0 would overflow some GPUs.
 AUTO_INSTANCES_ELSEWHERE = (50_000, 10_000)
 HOST_RUNS = 3
 POPPING_STEPS = 4

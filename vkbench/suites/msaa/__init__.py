@@ -57,16 +57,16 @@ class MsaaSuite(Suite):
         Axis(
             "edges", "How much of the frame is edges", one_of(*EDGES), ("dense", "sparse"), ("dense",), condition=True
         ),
-        Axis("shading", "Once a pixel, once a sample, or with a cut-out fence in front", one_of(*SHADINGS), SHADINGS),
+        Axis("shading", "Per pixel, per sample, or with a cut-out fence in front", one_of(*SHADINGS), SHADINGS),
         Axis("depth_resolve", "How depth is resolved", one_of(*DEPTH_RESOLVES), DEPTH_RESOLVES, DEPTH_RESOLVES[:2]),
     )
     metrics = (
         Metric("frame_ms", "ms", "lower", "Clear, draw and resolve", "time", headline=False),
         Metric("resolve_ms", "ms", "lower", f"The frame's time less that of {BASELINE}", "time", needs_legend=True),
         Metric("baseline", "", None, "What resolve_ms is measured from", headline=False),
-        Metric("cost_over_1x", "x", "lower", "The frame's time over that of the same frame with one sample", "time"),
+        Metric("cost_over_1x", "x", "lower", "Time relative to the same frame with one sample", "time"),
         Metric("attachment_bytes", "bytes", "lower", "Allocated for colour, depth and the resolved frame", "memory"),
-        Metric("committed_bytes", "bytes", "lower", "What backs them, if allocation is lazy", "memory", headline=False),
+        Metric("committed_bytes", "bytes", "lower", "Committed, if allocation is lazy", "memory", headline=False),
         Metric(
             "model_tiled_gb_per_s",
             "GB/s",
@@ -78,7 +78,7 @@ class MsaaSuite(Suite):
             "model_immediate_gb_per_s",
             "GB/s",
             "lower",
-            "The same for a GPU that renders straight to memory",
+            "The same modelled traffic on a GPU that renders straight to memory",
             needs_legend=True,
         ),
         Metric("srgb_mean", "", None, "Whether sRGB samples were averaged as linear light or encoded", headline=False),

@@ -1,4 +1,4 @@
-"""The checks of a frame of the `msaa` suite. Every pixel is judged."""
+"""The checks of a frame of the `msaa` suite. Every pixel is checked."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ def _tiled(tile: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def distinct_pixels(format: Format, frame: np.ndarray) -> CheckedPixels:
-    """The first tile and each pixel that differs from it: the rest share a verdict with one of those."""
+    """The pixels to check: the first tile, and each pixel that differs from it. The rest equal one of those."""
     height, width = frame.shape[:2]
     words = frame.view(f"u{format.block_bytes}")[..., 0]
     distinct = words != _tiled(words[:TILE, :TILE], height, width)
@@ -41,7 +41,7 @@ def check_frame(
 ) -> list[Check]:
     def shortcuts() -> dict[str, Samples]:
         by_pixel = replace(pattern, shading="pixel")
-        return {"the device shaded once a pixel": by_pixel.samples(locations)} if pattern.shading == "sample" else {}
+        return {"the device shaded once per pixel": by_pixel.samples(locations)} if pattern.shading == "sample" else {}
 
     if pattern.shading != "alpha-to-coverage":
         return [check_resolve(name, checked, pattern.samples, locations, resolve, shortcuts)]
@@ -55,7 +55,7 @@ def check_frame(
 def _coverage_follows_alpha(
     name: str, pattern: Pattern, checked: CheckedPixels, locations: SampleLocations, resolve: str
 ) -> Check:
-    """Vulkan means coverage to be proportional to alpha, and lets it be dithered: so the mean is held to a sample."""
+    """Checks that mean coverage is within one sample of alpha. Vulkan intends proportion, and allows dithering."""
     count, format = len(locations.positions), checked.format
     behind = replace(pattern, shading="pixel").samples(locations)
     index = behind.entries[checked.sites]
@@ -82,15 +82,15 @@ def _coverage_follows_alpha(
 
 
 def check_depth(pattern: Pattern, depth: np.ndarray, locations: SampleLocations, mode: str) -> Check:
-    """`depth` is float32 (rows, columns)."""
+    """Checks a resolved depth image, given as float32 (rows, columns)."""
 
-    def held_to(mode: str) -> Check:
+    def check_as(mode: str) -> Check:
         bounds = resolved_depth(pattern.visible(locations).depth, mode).reshape(TILE, TILE, 2)
         low, high = (_tiled(bounds[..., side, None], *depth.shape) for side in range(2))
         return within("depth", depth[..., None], low, high)
 
-    check = held_to(mode)
-    if check.failure and mode != "sample-zero" and not held_to("sample-zero").failure:
+    check = check_as(mode)
+    if check.failure and mode != "sample-zero" and not check_as("sample-zero").failure:
         failure = f"the depth resolve took sample 0, not the {mode}; {check.failure}"
         return replace(check, failure=failure, verdict="ineffective")
     return check

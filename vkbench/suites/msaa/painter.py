@@ -24,7 +24,7 @@ class Painter:
         self.triangles = len(data)
 
     def _pipelines(self, target: Target) -> tuple[Bound, Bound]:
-        """Those of the triangles and of the fence."""
+        """The pipelines of the triangles and of the fence."""
         gpu, by_sample = self._scope.gpu, self._pattern.shading == "sample"
         raster = Raster(VERTEX_ATTRIBUTES, sample_shading=by_sample)
         solid = cut_out = graphics_pipeline(

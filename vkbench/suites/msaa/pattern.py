@@ -12,14 +12,15 @@ from vkbench.reference.raster import DEPTH_ERROR, SHADES, Polygons, Visible, pix
 from vkbench.reference.resolve import Samples
 from vkbench.workloads.multisample.checks import SampleLocations
 
-# No power of two, so that the pattern does not line up with a GPU's own tiles. msaa/fence.frag has the same period.
+# The side is not a power of two, so that the pattern does not line up with a GPU's own tiles.
+# msaa/fence.frag has the same period.
 TILE = 120
 # Cells along a side of the tile, each with one triangle, and a triangle's radius in cells.
 EDGES = {"sparse": (3, 0.75), "dense": (16, 1.1)}
 FENCE, FENCE_DEPTH = SHADES - 1, 0.0625
-# As in multisample/shapes.frag.
+# These constants must match multisample/shapes.frag.
 STRIPE_WIDTH, STRIPE_GAIN = 7.5 / 16, (0.5, 0.5, 0.5, 1.0)
-# The background, six triangles and the fence. Any two differ widely in some channel, and none is the poison.
+# The colours of the background, six triangles and the fence. Any two differ widely in a channel; none is the poison.
 PALETTE = np.array(
     [
         (0.02, 0.03, 0.08, 1),
@@ -38,13 +39,13 @@ HDR_GAIN = (8.0, 8.0, 8.0, 1.0)
 
 @cache
 def _tile(edges: str, slopes_along_x: bool) -> Polygons:
-    """The triangles slope in depth, so that they cut through one another and depth has to be tested per sample.
+    """One tile's triangles. They slope in depth, so that they intersect and depth has to be tested per sample.
 
     Some drivers that pass the conformance suite take a sample's depth at the wrong x within its pixel, which has no
     bearing on a resolve. For those the triangles slope along y alone.
     """
     cells, radius = EDGES[edges]
-    random = np.random.RandomState(1)  # Unlike Generator, it is promised never to change its stream.
+    random = np.random.RandomState(1)  # Unlike Generator's, its stream is promised never to change.
     count, side = cells * cells, TILE / cells
     centres = (pixel_grid(cells, cells) + random.uniform(0.25, 0.75, (count, 2))) * side
     angles = 2 * np.pi * (random.uniform(0, 1, (count, 1)) + np.arange(3) / 3 + random.uniform(-0.1, 0.1, (count, 3)))
@@ -57,14 +58,14 @@ def _tile(edges: str, slopes_along_x: bool) -> Polygons:
 
 
 def triangles(edges: str, size: tuple[int, int], slopes_along_x: bool = True) -> Polygons:
-    """Those that touch a frame of this size, in order of shade."""
+    """The triangles that touch a frame of this size, in order of shade."""
     tile = _tile(edges, slopes_along_x)
     offsets = (pixel_grid(size[0] // TILE + 3, size[1] // TILE + 3) - 1) * TILE
     order = np.argsort(tile.shades, kind="stable")
     corners = (tile.corners[order, None] + np.pad(offsets, ((0, 0), (0, 1)))[:, None]).reshape(-1, 3, 3)
     shades = tile.shades[order].repeat(len(offsets))
     touching = ((corners[..., :2].max(axis=1) > -1) & (corners[..., :2].min(axis=1) < np.add(size, 1))).all(axis=1)
-    # Within a shade, from the top down, as a mesh's neighbouring triangles are.
+    # Within a shade, the triangles are ordered from the top down, as a mesh's neighbouring triangles are.
     kept = np.flatnonzero(touching)
     kept = kept[np.lexsort((corners[kept, 0, 1] // TILE, shades[kept]))]
     return Polygons(corners[kept], shades[kept])
@@ -77,7 +78,7 @@ def fence(size: tuple[int, int]) -> Polygons:
 
 
 def fence_alpha() -> np.ndarray:
-    """What msaa/fence.frag gives for each pixel of the tile."""
+    """The alpha that msaa/fence.frag gives each pixel of the tile."""
     x, y = pixel_grid(TILE, TILE).T
     from_wire = np.abs(np.stack([5 * x + 3 * y, 3 * x - 5 * y]) % TILE - TILE // 2).min(axis=0)
     return np.clip(12 - from_wire, 0, 8) / 8
@@ -103,7 +104,7 @@ class Pattern:
         return PALETTE * np.array(HDR_GAIN, np.float32) if self.hdr else PALETTE
 
     def visible(self, locations: SampleLocations) -> Visible:
-        """For each pixel of the tile. Which samples a partial alpha covers is the implementation's choice."""
+        """What each sample of the tile may show. The implementation chooses which samples a partial alpha covers."""
         shades, depth = _visible(self.edges, self.slopes_along_x, locations.positions.tobytes(), locations.reach)
         if self.shading != "alpha-to-coverage":
             return Visible(shades, depth)

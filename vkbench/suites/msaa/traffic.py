@@ -11,7 +11,7 @@ def modelled_bytes(
     color_samples, depth_samples = pixels * samples * color_bytes, pixels * samples * depth_bytes
     # Samples leave a tile only to be stored, and come back only for a resolve in a pass of its own.
     trips = 2 if resolve in SAMPLE_USES else int(resolve == "subpass-store")
-    # Otherwise all are in memory: depth is read and written, and a resolve reads what was drawn.
+    # An immediate GPU keeps all samples in memory: depth is read and written, and a resolve reads what was drawn.
     drawing = color_samples + 2 * depth_samples
     resolving = color_samples + depth_samples * resolves_depth + frame if samples > 1 else 0
     return frame + trips * color_samples, drawing + resolving

@@ -32,7 +32,7 @@ def _resolve(samples: Image, resolved: Image, area: Rectangle, commands: Command
 
 
 def slopes_both_ways(gpu: Gpu, samples: int) -> bool:
-    """Whether the device draws triangles that slope along x rightly, and so can be given the full pattern."""
+    """Whether the device draws triangles that slope along x correctly, and so can be given the full pattern."""
 
     def probe() -> bool:
         pattern, size = Pattern("dense"), (TILE, TILE)
@@ -71,7 +71,7 @@ class MsaaWorkload(Workload):
             whole_scope.close()
             frame = self._new_frame(scope, areas=areas)
         self._frame = frame
-        # Elsewhere the frame's own draw pass is the baseline.
+        # Where nothing is resolved in the subpass, the frame's own draw pass is the baseline.
         self._baseline = "unresolved" if frame.resolve in IN_SUBPASS or frame.resolved_depth else "draw"
         self.passes, self.outputs = self._work_on(scope, frame)
 
@@ -103,7 +103,7 @@ class MsaaWorkload(Workload):
         if self._baseline == "unresolved" and not any(check.failure for check in checks):
             shown = distinct_pixels(frame.format, outputs[-1].reshape(height, width, -1))
             drawn = check_frame(self._pattern, shown, self._locations, "command", "baseline")[0]
-            # How well the command averages is no concern of this case.
+            # An ineffective resolve command does not fail this case, which only uses it to read the baseline.
             checks.append(drawn if drawn.verdict == "invalid" else replace(drawn, failure=None))
 
         metrics: Metrics = {"attachment_bytes": frame.allocated_bytes, "committed_bytes": frame.committed_bytes()}
