@@ -16,13 +16,13 @@ from vkbench.gpu.loader import declarations, library
 
 Handle = Any
 Interceptor = Callable[..., Any]
-"""Called as `interceptor(call, *arguments)` in place of `call(*arguments)`."""
+"""A function that is called as `interceptor(call, *arguments)` in place of `call(*arguments)`."""
 
 WHOLE_SIZE = 2**64 - 1
 QUEUE_FAMILY_IGNORED = 2**32 - 1
 ATTACHMENT_UNUSED = 2**32 - 1
 
-# The package's declarations leave out provisional extensions.
+# The `vulkan` package's declarations leave out provisional extensions.
 PORTABILITY_FEATURES = "VkPhysicalDevicePortabilitySubsetFeaturesKHR"
 PORTABILITY_FEATURES_TYPE = 1000163000
 PORTABILITY_FEATURES_FIELDS = """
@@ -66,7 +66,7 @@ def _layout(struct_type: Any) -> tuple[dict[str, Any], dict[str, str], dict[str,
 
 @cache
 def _structure_types() -> dict[str, int]:
-    """Each `sType`, by its struct's name in capitals: IMAGECREATEINFO."""
+    """Each `sType`, by its struct's name in capitals, such as IMAGECREATEINFO."""
     values = declarations().typeof("VkStructureType").relements
     return {name.removeprefix("VK_STRUCTURE_TYPE_").replace("_", ""): value for name, value in values.items()}
 
@@ -99,7 +99,7 @@ def _to_c(c_type: Any, value: Any, keep: list[Any]) -> Any:
 
 
 def _to_python(value: Any) -> Any:
-    """A copy that does not dangle once the C data is freed. Handles stay as they are."""
+    """A Python copy of C data, which does not dangle once the data is freed. Handles stay as they are."""
     ffi = declarations()
     if not isinstance(value, ffi.CData):
         return value
@@ -188,7 +188,7 @@ class _Vulkan:
         return self.ffi.typeof(c_name).elements
 
     def extension(self, instance: Handle, name: str) -> Function:
-        """A command that the loader need not export."""
+        """Looks up an extension's command, which the loader need not export."""
         pointer = self.ffi.cast(f"PFN_vk{name}", self.GetInstanceProcAddr(instance, f"vk{name}"))
         return Function(name, pointer, self._interceptors)
 

@@ -29,7 +29,7 @@ def _scratch(gpu: Gpu) -> list[Buffer]:
 
 
 def keep_busy(commands: Commands, groups: int, rounds: int) -> None:
-    """Dispatch a power of two of work groups that do nothing but so many rounds of arithmetic."""
+    """Dispatch `groups` work groups, a power of two, that do nothing but `rounds` rounds of arithmetic."""
     gpu = commands.gpu
     pipeline = compute_pipeline(gpu, "gpu/busy.comp", ("buffer",))
     bound = gpu.shared("busy", lambda: Bound(gpu.scope, pipeline, _scratch(gpu)[:1]))
@@ -69,7 +69,7 @@ class Clock:
         self._marks += 1
 
     def await_transfers(self) -> None:
-        """Over Metal, a timestamp does not wait for a clear or resolve command, but for a copy of a texel it wrote."""
+        """Make the next timestamp wait for clears and resolves. Over Metal it does so only if a texel is copied out."""
         images = self._commands.transfer_targets
         if self._over_another_api:
             for image in dict.fromkeys(images):
@@ -77,7 +77,7 @@ class Clock:
         images.clear()
 
     def intervals_ns(self) -> np.ndarray:
-        """From each mark to the next, in the last submission."""
+        """The nanoseconds from each mark to the next, in the last submission."""
         ticks = np.zeros(self._marks, np.uint64)
         if self._valid_bits:
             # The submission has ended, so there is nothing to wait for, and a timestamp never written cannot hang us.
@@ -93,7 +93,7 @@ class Clock:
 
 
 def time_busy_work(gpu: Gpu, groups: int) -> tuple[float, float]:
-    """The nanoseconds of one submission of so many busy work groups, by the host's clock and by the device's."""
+    """The nanoseconds of one submission of `groups` busy work groups, by the host's clock and by the device's."""
     with Scope(gpu) as scope:
         commands = Commands(scope)
         clock = Clock(scope, commands, 2)

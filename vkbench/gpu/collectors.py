@@ -20,7 +20,7 @@ class QueryCollector(Protocol):
 
 
 class PipelineStatistics:
-    """Counts such as `fragment_shader_invocations`, named as in `VkQueryPipelineStatisticFlagBits`.
+    """A collector of counts such as `fragment_shader_invocations`, named as in `VkQueryPipelineStatisticFlagBits`.
 
     The suite must have `Need("pipelineStatisticsQuery")`.
     """
@@ -29,7 +29,7 @@ class PipelineStatistics:
         self._gpu = scope.gpu
         self._gpu.require("pipelineStatisticsQuery")
         bits = {name: getattr(vk, f"QUERY_PIPELINE_STATISTIC_{name.upper()}_BIT") for name in names}
-        self._names = sorted(bits, key=bits.__getitem__)  # The order in which Vulkan writes them.
+        self._names = sorted(bits, key=bits.__getitem__)  # Vulkan writes the counts in the order of their bits.
         create = {"queryType": vk.QUERY_TYPE_PIPELINE_STATISTICS, "queryCount": 1}
         self._pool = scope.create("QueryPool", create | {"pipelineStatistics": sum(bits.values())})
 

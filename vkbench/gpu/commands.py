@@ -14,7 +14,7 @@ from vkbench.gpu.pipelines import Bound, Target
 from vkbench.gpu.resources import Buffer, Image, Use, layout_for
 
 Rectangle = tuple[int, int, int, int]
-"""x, y, width, height."""
+"""A rectangle of pixels: x, y, width and height."""
 INDEXED_DRAW_BYTES = 20
 
 
@@ -95,7 +95,7 @@ class Commands:
         self._unordered = True
 
     def timestamp(self, pool: Handle, query: int) -> None:
-        """The time at which everything before it has ended. What follows waits for it, or it could be written late."""
+        """Write the time at which all earlier commands have ended. Later ones wait, or it could be written late."""
         self._step()
         vk.CmdWriteTimestamp(self.handle, vk.PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, query)
 
@@ -121,7 +121,7 @@ class Commands:
         clear: Sequence[float] = (0.0, 0.0, 0.0, 1.0),
         area: Rectangle | None = None,
     ) -> Iterator[None]:
-        """A render pass. `reads` are what its draws will bind, since no layout can change inside it."""
+        """Record a render pass. `reads` are what its draws will bind, since no layout can change inside it."""
         self._step(*target.attachments, *(image for bound in reads for image in bound.images))
         whole = (0, 0, target.color.width, target.color.height)
         begin = {
@@ -163,7 +163,7 @@ class Commands:
         self.transfer_targets.append(destination)
 
     def clear(self, image: Image, color: Sequence[float]) -> None:
-        """A depth image takes the first component."""
+        """Clear an image. A depth image takes the colour's first component."""
         self._step((image, "transfer_dst"), discarded=[image])
         if image.is_depth:
             vk.CmdClearDepthStencilImage(self.handle, *self._at(image), {"depth": color[0]}, 1, [image.whole])
@@ -176,14 +176,14 @@ class Commands:
         vk.CmdFillBuffer(self.handle, buffer.handle, 0, WHOLE_SIZE, word)
 
     def copy(self, source: Buffer | Image, destination: Buffer) -> None:
-        """A whole buffer, or the first level and layer of an image, tightly packed."""
+        """Copy a whole buffer, or the first level and layer of an image, tightly packed."""
         if isinstance(source, Buffer):
             self.tile(source, destination, 1)
         else:
             self.copy_texels(source, destination, _extent(source))
 
     def tile(self, source: Buffer, destination: Buffer, times: int) -> None:
-        """Copy a buffer so many times, end to end."""
+        """Copy a buffer `times` times, end to end."""
         self._step()
         regions = [{"dstOffset": index * source.size, "size": source.size} for index in range(times)]
         vk.CmdCopyBuffer(self.handle, source.handle, destination.handle, times, regions)

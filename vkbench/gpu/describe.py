@@ -12,11 +12,11 @@ DEVICE_TYPES = ("other", "integrated", "discrete", "virtual", "cpu")
 FIRST_EXTENSION_VALUE = 1_000_000_000
 ASTC_HDR = "VK_EXT_texture_compression_astc_hdr"
 PORTABILITY_SUBSET = "VK_KHR_portability_subset"
-# Only a portability driver may lack these.
+# Only a portability driver may lack these features.
 PORTABILITY_FEATURES_USED = ("imageViewFormatSwizzle", "samplerMipLodBias")
 MEMORY_BUDGET = "VK_EXT_memory_budget"
 
-# By registry number: the extension that adds formats, and the version that took them into core.
+# For each extension that adds formats, by registry number: its name, and the version that took it into core.
 FORMAT_EXTENSIONS = {
     55: ("VK_IMG_format_pvrtc", None),
     67: (ASTC_HDR, VULKAN_1_3),
@@ -28,7 +28,7 @@ FORMAT_EXTENSIONS = {
 
 
 def queue_family(handle: Handle) -> int:
-    """The family that does both graphics and compute, with a clock if any has one."""
+    """The queue family that does both graphics and compute, with timestamps if any has them."""
     both = vk.QUEUE_GRAPHICS_BIT | vk.QUEUE_COMPUTE_BIT
     families = vk.GetPhysicalDeviceQueueFamilyProperties.enumerate(handle)
     able = [index for index, family in enumerate(families) if family["queueFlags"] & both == both]
@@ -82,7 +82,7 @@ def describe(handle: Handle, family: int) -> DeviceInfo:
 
 
 def _is_recorded(limit: Any) -> bool:
-    """Ranges of floats (line widths, point sizes, viewport bounds) matter to no suite."""
+    """Whether a limit is saved. Ranges of floats (line widths, point sizes, viewport bounds) matter to no suite."""
     return not isinstance(limit, list) or isinstance(limit[0], int)
 
 
@@ -104,7 +104,7 @@ def portability(handle: Handle) -> dict[str, int]:
 
 
 def _is_known(value: int, version: int, extensions: set[str]) -> bool:
-    """Asking about a format from an extension that the device lacks is invalid."""
+    """Whether the device's version and extensions define this format. Asking about any other format is invalid."""
     if value < FIRST_EXTENSION_VALUE:
         return value > 0
     extension, core_since = FORMAT_EXTENSIONS.get((value - FIRST_EXTENSION_VALUE) // 1000 + 1, (None, None))
@@ -137,7 +137,7 @@ def _support(handle: Handle, vk_format: int) -> FormatSupport:
 
 
 def image_limits(handle: Handle, vk_format: int, usage: int) -> dict[str, Any] | None:
-    """What an optimally tiled 2D image with this use may be, or None if there can be none."""
+    """The limits of an optimally tiled 2D image with this usage, or None if the device supports no such image."""
     try:
         return vk.GetPhysicalDeviceImageFormatProperties.get(
             handle, vk_format, vk.IMAGE_TYPE_2D, vk.IMAGE_TILING_OPTIMAL, usage, 0

@@ -13,7 +13,7 @@ from vkbench.gpu.needs import CORE_FEATURES, Need, features_by_struct
 
 T = TypeVar("T")
 
-# What textures, samplers and render targets use in any suite. robustBufferAccess is left off: its bounds checks would
+# Every suite's textures, samplers and targets need these. robustBufferAccess is left off: its bounds checks would
 # be timed.
 COMMON_NEEDS = (
     *map(Need, ("samplerAnisotropy", "textureCompressionASTC_LDR", "textureCompressionBC", "textureCompressionETC2")),
@@ -32,7 +32,7 @@ class Scope:
         self._destructors: list[Callable[[], object]] = []
 
     def create(self, kind: str, info: dict[str, Any]) -> Handle:
-        """`vkCreate<kind>` now and `vkDestroy<kind>` at close."""
+        """Call `vkCreate<kind>` now, and `vkDestroy<kind>` when the scope closes."""
         handle = getattr(vk, f"Create{kind}").get(self.gpu.handle, info, None)
         return self.own(getattr(vk, f"Destroy{kind}"), handle)
 
@@ -64,7 +64,7 @@ class Scope:
 
 class Gpu:
     hang_seconds = 20.0
-    """Far beyond any submission of ours, even a first one that compiles shaders on a loaded CPU."""
+    """The seconds after which the device counts as hung: far more than compiling shaders on a loaded CPU takes."""
 
     def __init__(self, physical_device: PhysicalDevice, needs: Sequence[Need] = ()) -> None:
         self.physical_device = physical_device
@@ -92,7 +92,7 @@ class Gpu:
             kind["propertyFlags"] for kind in memory["memoryTypes"][: memory["memoryTypeCount"]]
         ]
         self.scope = Scope(self)
-        """For objects that live as long as the device."""
+        """The scope of objects that live as long as the device."""
         self.allocations: dict[Handle, int] = {}
         """The size of each live allocation."""
         self._shared: dict[Hashable, Any] = {}
@@ -103,14 +103,14 @@ class Gpu:
         self.command_pool = self.scope.create("CommandPool", {"queueFamilyIndex": physical_device.queue_family})
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
-        """What `make` gave when this device first saw `key`."""
+        """The result of `make`, which is called only the first time that this device sees `key`."""
         if key not in self._shared:
             self._shared[key] = make()
         return self._shared[key]
 
     @property
     def memory_share(self) -> float:
-        """The share in use of the device's memory or of the allocations that it allows, whichever is more."""
+        """The share in use of the device's memory or of maxMemoryAllocationCount, whichever is larger."""
         count_share = len(self.allocations) / self.info.limit("maxMemoryAllocationCount")
         return max(sum(self.allocations.values()) / self.info.memory_bytes, count_share)
 
@@ -145,7 +145,7 @@ class Gpu:
 
     @property
     def has_answered(self) -> bool:
-        """Whether it has run something to the end, and never hung."""
+        """Whether the device has completed a submission, and has never hung."""
         return math.isfinite(self.latency_ns) and not self._hung
 
     def _wait(self) -> None:

@@ -21,7 +21,7 @@ NO_DEVICE = (
 
 @dataclass(frozen=True)
 class PhysicalDevice:
-    """A physical device."""
+    """A physical device, with the queue family that is used and its description."""
 
     instance: "Instance"
     handle: Handle
@@ -32,7 +32,7 @@ class PhysicalDevice:
 
 class Instance:
     message_sink: Callable[[str], None] | None = None
-    """While set, each new instance runs the Khronos validation layer, synchronization checks too, and reports here."""
+    """Receives validation messages. While it is set, new instances run the Khronos layer, synchronization too."""
 
     def __init__(self, extensions: Sequence[str] = ()) -> None:
         self._cleanup = ExitStack()

@@ -12,7 +12,7 @@ from typing import Any
 
 from vkbench.errors import NoDeviceError
 
-# macOS does not search these, and drops DYLD_LIBRARY_PATH on the way through /usr/bin/env. The SDK's installer and
+# macOS does not search these folders, and drops DYLD_LIBRARY_PATH through /usr/bin/env. The SDK's installer and
 # Homebrew on Intel use the first, Homebrew on Apple silicon the second, and MacPorts the third.
 MACOS_FOLDERS = ("/usr/local/lib", "/opt/homebrew/lib", "/opt/local/lib")
 
@@ -28,7 +28,7 @@ def loader_paths(platform: str, environment: Mapping[str, str]) -> list[str]:
 
 @cache
 def declarations() -> Any:
-    """The `vulkan` package's cffi declarations. Importing the package would fail where its own search does."""
+    """The `vulkan` package's cffi declarations, without importing it: that fails if it cannot find the loader."""
     package = find_spec("vulkan")
     assert package
     spec = PathFinder.find_spec("_vulkancache", package.submodule_search_locations)

@@ -28,7 +28,7 @@ from vkbench.gpu.resources import Buffer, Image
 from vkbench.gpu.transfer import download, packed_bytes, run_and_download
 
 POISON_WORD = 0x7FC0DEAD
-"""A NaN, as a float."""
+"""The word that fills buffers before a repeat. As a float, it is a NaN."""
 POISON_COLOR = (1.0, 0.0, 1.0, 0.0)
 FLOOR = "(floor)"
 DIGEST_LOAD_BYTES = 16
@@ -38,18 +38,18 @@ DIGEST_GROUP_BYTES = 64 * 64 * DIGEST_LOAD_BYTES
 @dataclass(frozen=True)
 class Pass:
     name: str
-    """Passes of one name add up."""
+    """The pass's name. The times of passes with the same name add up."""
     record: Callable[[Commands, int], None]
-    """Given the commands and the number of the repeat."""
+    """Records the pass, given the commands and the number of the repeat."""
     counted: bool = True
-    """False for what runs beside the work but is no part of its time, such as a baseline."""
+    """Whether the pass counts towards the work's time. A baseline, for example, does not."""
 
     def record_once(self, commands: Commands) -> None:
         self.record(commands, 0)
 
 
 class Replica(NamedTuple):
-    """A workload's passes once more, with the same inputs. It shares nothing that they write."""
+    """A copy of a workload's passes, with the same inputs. It shares nothing that they write."""
 
     passes: Sequence[Pass]
     outputs: Sequence[Buffer | Image]
@@ -60,7 +60,7 @@ class Sample(NamedTuple):
     span_ns: float
     passes_ns: dict[str, float]
     floor_ns: float
-    """What the timestamps read round a dispatch that does nothing."""
+    """The time between two timestamps round an empty dispatch."""
     submissions: int
 
 
@@ -76,7 +76,7 @@ class _Submission:
 
 
 def digest(data: np.ndarray) -> int:
-    """What gpu/digest.comp gives for these bytes."""
+    """The digest that gpu/digest.comp gives for these bytes."""
     words = data.view(np.uint32)
     return int((words ^ (words >> 15)).sum(dtype=np.uint32))
 
@@ -148,7 +148,7 @@ class Meter:
         return totals
 
     def read_back(self) -> tuple[list[np.ndarray], int, int]:
-        """The last run's outputs as bytes, the number of runs that gave just those, and the number in all."""
+        """The last run's outputs as bytes, the number of runs that gave the same outputs, and the total of runs."""
         padded = [download(self._scope.gpu, buffer) for buffer in self._digested[-1]]
         outputs = [data[: packed_bytes(output)] for data, output in zip(padded, self._replicas[0].outputs, strict=True)]
         return outputs, *self.runs_with([digest(data) for data in padded])
@@ -211,7 +211,7 @@ class Meter:
         submission.mark(None)
 
     def _time_pass(self, submission: _Submission, index: int, numbers: Sequence[int]) -> None:
-        """One pass of every replica, with no barrier between one replica's and the next's."""
+        """Record one pass of every replica, with no barrier between replicas, and then a timestamp."""
         vk.in_timed_pass = True
         try:
             for replica, number in zip(self._replicas, numbers, strict=True):

@@ -13,7 +13,7 @@ class Need(NamedTuple):
     """A feature, an extension, or a feature of an extension. It is enabled if the device has it."""
 
     feature: str = ""
-    """As Vulkan spells it: `sampleRateShading`."""
+    """The feature's name in Vulkan, such as `sampleRateShading`."""
     extension: str = ""
     struct: str = CORE_FEATURES
     """The struct that holds the feature. Any but the default needs its `extension`."""

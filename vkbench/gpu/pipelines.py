@@ -1,4 +1,4 @@
-"""Render passes, pipelines and descriptor sets. Passes and pipelines are made once a device, from their description."""
+"""Render passes, pipelines and descriptor sets. Passes and pipelines are cached per device, by their description."""
 
 import struct
 from collections import Counter
@@ -22,7 +22,7 @@ Shader = str | Path
 DESCRIPTOR_TYPES = {"texture": "COMBINED_IMAGE_SAMPLER", "buffer": "STORAGE_BUFFER", "image": "STORAGE_IMAGE"}
 PUSH_CONSTANT_BYTES = 128
 _PACKAGE = Path(__file__).parents[1]
-# A wheel holds the folder inside the package, a checkout beside it.
+# The SPIR-V folder is inside the package in a wheel, and beside it in a checkout.
 SPIRV = _PACKAGE / "spirv" if (_PACKAGE / "spirv").is_dir() else _PACKAGE.parent / "spirv"
 
 
@@ -40,7 +40,7 @@ class Raster:
     """Fixed-function state. Triangle lists, no culling, a LESS test if there is depth; a dynamic viewport."""
 
     attributes: tuple[int, ...] = ()
-    """Floats in each attribute of one interleaved vertex buffer."""
+    """The number of floats in each attribute of one interleaved vertex buffer."""
     sample_shading: bool = False
     alpha_to_coverage: bool = False
     blend: Literal["add", "over"] | None = None
@@ -62,7 +62,7 @@ class Target:
         store_color: bool = True,
         store_depth: bool = False,
     ) -> None:
-        """Depth is cleared, unless colour is loaded."""
+        """`load` applies to colour. Depth is loaded if colour is, and is cleared otherwise."""
         self.color, self.depth = color, depth
         roles: dict[str, tuple[Image | None, Use, str, bool]] = {
             "color": (color, "color", load, store_color),

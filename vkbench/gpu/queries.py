@@ -1,4 +1,4 @@
-"""What can be asked of the devices without opening one."""
+"""Queries of the physical devices that need no logical device."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from vkbench.gpu.instance import Instance
 
 
 def list_devices() -> list[DeviceInfo]:
-    """In the order of their indices."""
+    """The description of each usable device, in the order of their indices."""
     with Instance() as instance:
         return [physical_device.info for physical_device in instance.physical_devices]
 

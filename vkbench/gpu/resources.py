@@ -21,7 +21,7 @@ Use = Literal["present", "color", "depth", "sampled", "storage", "transfer_src",
 
 # For each use of an image, its usage bit and its layout. An image rests in the layout of the first use that it has.
 USES: dict[Use, tuple[str, str]] = {
-    "present": ("", "PRESENT_SRC_KHR"),  # Only for a swapchain's images, which need no bit for it.
+    "present": ("", "PRESENT_SRC_KHR"),  # Only a swapchain's images have this use; it needs no bit.
     "storage": ("STORAGE", "GENERAL"),
     "color": ("COLOR_ATTACHMENT", "COLOR_ATTACHMENT_OPTIMAL"),
     "depth": ("DEPTH_STENCIL_ATTACHMENT", "DEPTH_STENCIL_ATTACHMENT_OPTIMAL"),
@@ -36,7 +36,7 @@ HEAP_SHARE = 0.6
 
 
 class TargetFormat(NamedTuple):
-    """A format that is rendered to but is no texture's."""
+    """A format for attachments that is not in the table of texture formats."""
 
     name: str
     vk: int
@@ -54,12 +54,12 @@ def layout_for(use: Use) -> int:
 
 
 def largest_allocation(device: DeviceInfo) -> int:
-    """Just under the stated limit, since a driver that pads an allocation refuses one of that very size."""
+    """The most bytes to allocate at once. It stays under the stated limit, since a driver may pad an allocation."""
     return min(device.limit("maxMemoryAllocationSize") - 1, int(device.memory_bytes * HEAP_SHARE))
 
 
 def heap_usage(physical_device: PhysicalDevice) -> int | None:
-    """The bytes that this process uses in all heaps, if the driver tells."""
+    """The bytes that this process uses in all heaps, or None if the driver does not say."""
     if MEMORY_BUDGET not in physical_device.info.extensions:
         return None
     chain = ("VkPhysicalDeviceMemoryBudgetPropertiesEXT",)
@@ -84,7 +84,7 @@ def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handl
 
 
 class Buffer:
-    """Good for storage, vertices, indices, indirect draws and transfers. Device-local unless `host` is set."""
+    """A buffer for storage, vertices, indices, indirect draws and transfers. It is device-local unless `host`."""
 
     def __init__(self, scope: Scope, size: int, host: bool = False) -> None:
         device = scope.gpu.handle
@@ -107,7 +107,7 @@ class Buffer:
         assert self._address is not None, "only a live host buffer is mapped"
         return np.frombuffer(vk.ffi.buffer(self._address, self.size), np.uint8)
 
-    # Both copy, so that no array points into memory that the scope will free.
+    # `write` and `read` both copy, so that no array points into memory that the scope will free.
     def write(self, data: np.ndarray, offset: int = 0) -> None:
         self._mapped()[offset : offset + data.nbytes].view(data.dtype).reshape(data.shape)[...] = data
 
@@ -137,14 +137,14 @@ class Image:
         transient: bool = False,
         handle: Handle = None,
     ) -> None:
-        """`handle` wraps an image that is not ours, as a swapchain's."""
+        """If `handle` is given, this wraps an existing image, such as a swapchain's."""
         self.scope, self.format, self.width, self.height = scope, format, width, height
         self.levels, self.layers, self.samples = levels, layers, samples
         self.is_depth = format in (D16_UNORM, D32_SFLOAT)
         self.aspect = vk.IMAGE_ASPECT_DEPTH_BIT if self.is_depth else vk.IMAGE_ASPECT_COLOR_BIT
         self.resting_layout = layout_for(next(use for use in USES if use in uses))
         self.laid_out = False
-        """Whether a submitted command buffer has left it in its resting layout."""
+        """Whether a submitted command buffer has left the image in its resting layout."""
         self.allocated_bytes = 0
         self._commitment_is_known = False
         self._bytes_at_binding = 0
@@ -174,7 +174,7 @@ class Image:
         self.allocated_bytes = self._bytes_at_binding = needs["size"]
         if memory_flags & vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT:
             # Some drivers answer with the whole allocation even for an image that has no memory at all. Then the
-            # growth of the heaps is the only witness.
+            # growth of the heaps is the only measure of it.
             self._commitment_is_known = self._commitment() < needs["size"]
             if used_before is not None:
                 growth = (heap_usage(self.scope.gpu.physical_device) or 0) - used_before
@@ -192,7 +192,7 @@ class Image:
         limits = image_limits(gpu.physical_device.handle, self.format.vk, usage)
         if not limits:
             raise UnsupportedError(f"the device cannot use {name} as {', '.join(sorted(uses))}")
-        # Some drivers offer a count for an image that they do not offer for a framebuffer.
+        # Some drivers offer a sample count for an image that they do not offer for a framebuffer.
         masks = [gpu.info.limit(limit) for use, limit in SAMPLE_COUNT_LIMITS.items() if use in uses]
         counts = sample_counts(reduce(and_, masks, limits["sampleCounts"]))
         if self.samples not in counts:
@@ -212,11 +212,11 @@ class Image:
         return {"aspectMask": self.aspect, "levelCount": self.levels, "layerCount": self.layers}
 
     def committed_bytes(self) -> int:
-        """The memory that backs it now: less than was allocated, if the allocation is lazy."""
+        """The memory committed to the image now. It is less than was allocated if the allocation is lazy."""
         return self._commitment() if self._commitment_is_known else self._bytes_at_binding
 
     def view(self, array: bool = False) -> View:
-        """Of every level; of all layers if `array`, else of the first."""
+        """A view of every level: of all layers if `array`, or else of the first."""
         if array not in self._views:
             create = {
                 "image": self.handle,

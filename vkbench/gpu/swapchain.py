@@ -13,9 +13,9 @@ from vkbench.gpu.pipelines import Target
 from vkbench.gpu.resources import Image, TargetFormat
 
 EXTENSION = "VK_KHR_swapchain"
-# Best first: a UNORM image takes sRGB codes as they are.
+# The formats are in order of preference: a UNORM image takes sRGB codes as they are.
 SURFACE_FORMATS = ("B8G8R8A8_UNORM", "R8G8B8A8_UNORM", "B8G8R8A8_SRGB", "R8G8B8A8_SRGB")
-# The surface's width where the swapchain decides the window's size, as on Wayland.
+# A surface reports this width if the swapchain decides the window's size, as on Wayland.
 ANY_EXTENT = 2**32 - 1
 
 
@@ -31,7 +31,7 @@ def _cannot_present(physical_device: PhysicalDevice) -> NoDeviceError:
 
 
 class Swapchain:
-    """Follows the window: it is made again when its size changes, or the driver finds it out of date."""
+    """A window's swapchain, which is made again when the window's size changes or the driver finds it out of date."""
 
     def __init__(self, scope: Scope, create_surface: Callable[[Handle, Any], int]) -> None:
         """`create_surface` takes an instance and a `VkSurfaceKHR *` to fill, and returns a `VkResult`."""
@@ -48,7 +48,7 @@ class Swapchain:
         self.format = self._choose_format()
         self.size = (0, 0)
         self._window_size: tuple[int, int] | None = None
-        """What the chain was made for; None once it is out of date."""
+        """The window size that the chain was made for; None once the chain is out of date."""
         self._acquire, self._present = self._command("AcquireNextImage"), self._command("QueuePresent")
         self._chain = Scope(self._gpu)
         scope.defer(self._chain.close)
@@ -66,7 +66,7 @@ class Swapchain:
         raise NoDeviceError(f"{physical_device.info.name} offers no 8-bit sRGB format on this display")
 
     def fit(self, window_size: tuple[int, int]) -> bool:
-        """Bring `size` up to date with a window of so many pixels. False if there is nothing to draw on."""
+        """Bring `size` up to date with the window's size in pixels. False if there is nothing to draw on."""
         if window_size == self._window_size:
             return True
         self._chain.close()

@@ -13,9 +13,9 @@ from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 
-# A multiple of every block size, as a copy's buffer offset must be.
+# The alignment is a multiple of every block size, as a copy's buffer offset must be.
 COPY_ALIGNMENT = 16
-# A driver may unpack what it is given, which for a whole working set would outlast a watchdog.
+# Uploads are split because a driver may unpack the data, which for a whole working set would outlast a watchdog.
 BYTES_PER_SUBMISSION, SOFTWARE_BYTES_PER_SUBMISSION = 2**25, 2**22
 
 
