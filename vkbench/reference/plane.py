@@ -18,13 +18,13 @@ def homogeneous(matrix: np.ndarray, x: np.ndarray, y: np.ndarray) -> list[np.nda
 
 
 def mapped(matrix: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(..., 2), for x and y that broadcast."""
+    """The points of the plane, as (..., 2), at frame positions x and y, which broadcast."""
     u, v, w = homogeneous(matrix, x, y)
     return np.stack([u / w, v / w], axis=-1)
 
 
 def jacobian(matrix: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(..., 2, 2): the gradients of (u, v) by (x, y)."""
+    """The gradients of (u, v) by (x, y), as (..., 2, 2)."""
     u, v, w = homogeneous(matrix, x, y)
     rows = matrix.tolist()
     slopes = [(rows[axis][by] - value / w * rows[2][by]) / w for by in (0, 1) for axis, value in enumerate((u, v))]

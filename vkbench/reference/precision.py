@@ -13,13 +13,13 @@ from vkbench.texture.texels import SMALLEST_NORMAL_HALF
 LOG2_ERROR = 0.15
 # The conformance suite lets filtering lose this many of a format's colour bits.
 FILTER_BITS_LOST = 2
-# No filter works in fewer bits than 8, and none is held to more than fp16's 10.
+# No filter works in fewer than 8 bits, and none is required to have more than fp16's 10.
 FILTER_BITS = (8, 10)
 # A fixed-point filter may round each of its four weights to the nearest of 8 bits, after multiplying.
 WEIGHT_ROUNDING = 2.0 ** -(FILTER_BITS[0] + 1)
 # SPIR-V, "Relaxed Precision": a mediump float has a relative precision of 2^-10, for magnitudes from 2^-14 to 2^14.
 RELAXED_ROUNDING, RELAXED_LEAST, RELAXED_MOST = 2.0**-10, 2.0**-14, 2.0**14
-# A trilinear optimisation reads one level alone while the LOD is near it. This is as near as a small one goes: two
+# A trilinear optimisation reads one level alone while the LOD is near it. This is the widest such margin allowed: two
 # levels are still blended over a third of the way.
 MOST_FLATTENING = 1 / 3
 
@@ -47,7 +47,7 @@ class LodRange(NamedTuple):
 
 
 def filter_error(format: Format, texels: np.ndarray) -> np.ndarray | float:
-    """What filter arithmetic may add: a share of the format's range, or for floats of each texel's size."""
+    """The error that filter arithmetic may add: a share of the format's range, or for floats of each texel's size."""
     if format.is_float:
         return np.abs(texels) * 2.0 ** (FILTER_BITS_LOST - FILTER_BITS[1]) + SMALLEST_NORMAL_HALF
     bits = min(max(format.bits, FILTER_BITS[0]), FILTER_BITS[1]) - FILTER_BITS_LOST
@@ -67,7 +67,7 @@ def flattened(lod: np.ndarray, flattening: float) -> np.ndarray:
 
 
 def explicit_lod_range(lod: np.ndarray | float, state: SamplerState, precision: Precision) -> LodRange:
-    """For `textureLod`: only the mip weight is rounded."""
+    """The allowed LODs for `textureLod`, where only the mip weight is rounded."""
     exact = np.asarray(lod, np.float64) + state.bias
     return _widened(exact, exact, 2.0**-precision.mip_bits, state, precision)
 
@@ -75,7 +75,7 @@ def explicit_lod_range(lod: np.ndarray | float, state: SamplerState, precision: 
 def gradient_lod_range(
     gradients: np.ndarray, size: tuple[int, int], state: SamplerState, precision: Precision
 ) -> LodRange:
-    """For (..., 2, 2) gradients of (u, v) by (x, y), in an image of this width and height.
+    """The allowed LODs for (..., 2, 2) gradients of (u, v) by (x, y), in an image of this width and height.
 
     The specification lets a gradient's length be anything from its larger component to sqrt(2) times their sum.
     """
@@ -106,7 +106,7 @@ def _widened(low: np.ndarray, high: np.ndarray, slack: float, state: SamplerStat
 
 
 def ellipse(gradients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The image of a circle of one pixel's radius: the angle of its long axis, and its two radii."""
+    """The ellipse that a circle of one pixel's radius maps to: the angle of its long axis, and its two radii."""
     du, dv = gradients[..., 0], gradients[..., 1]
     uu, vv, uv = (du * du).sum(axis=-1), (dv * dv).sum(axis=-1), (du * dv).sum(axis=-1)
     mean, spread = (uu + vv) / 2, np.hypot((uu - vv) / 2, uv)

@@ -27,7 +27,7 @@ class ProbeTexture:
 
     @cached_property
     def level_means(self) -> np.ndarray:
-        """Of red, as decoded."""
+        """The mean of each level's red channel, as decoded."""
         return np.array([decode(self.texture, level)[..., 0].mean() for level in range(len(self.texture.levels))])
 
     def level_of(self, red: np.ndarray) -> np.ndarray:
@@ -45,12 +45,12 @@ def _grey(values: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=8)
 def noise(format: Format) -> ProbeTexture:
-    """Neighbouring texels, neighbouring levels and any two channels all differ, over the format's whole range."""
+    """A texture in which neighbouring texels, levels and channels all differ, over the format's whole range."""
     random = np.random.default_rng(0)
     levels = []
     for level, side in enumerate(_sides(NOISE_SIDE)):
         means = np.roll([0.72, 0.28, 0.5], level)
-        # One value for all channels, since that is the only noise which the lowest bit rates can keep.
+        # The noise is the same in all channels, since the lowest bit rates can keep no other kind.
         grain = random.uniform(-0.26, 0.26, (side, side, 1))
         picture = np.concatenate([means + grain, 0.8 - 1.4 * np.abs(grain)], axis=-1)
         if format.signed:
@@ -63,7 +63,7 @@ def noise(format: Format) -> ProbeTexture:
 
 @lru_cache(maxsize=8)
 def ruler(format: Format) -> ProbeTexture:
-    """Each level is flat and brighter than the one before, so a lookup returns the LOD that it used."""
+    """A texture whose levels are flat and ever brighter, so that a lookup returns the LOD that it used."""
     sides = _sides(RULER_SIDE)
     levels = [_grey(np.full((side, side), level / (len(sides) - 1))) for level, side in enumerate(sides)]
     return ProbeTexture("ruler", encode_levels(format, levels))
@@ -71,7 +71,7 @@ def ruler(format: Format) -> ProbeTexture:
 
 @lru_cache(maxsize=16)
 def line(format: Format, axis: int) -> ProbeTexture:
-    """Each level has one white line on black, across u (axis 0) or v, so lookups trace out the filter's kernel."""
+    """A texture with a white line across u (axis 0) or v in each level, so that lookups trace the filter's kernel."""
     levels = []
     for level, side in enumerate(_sides(RULER_SIDE)):
         values = np.zeros((side, side))

@@ -29,21 +29,24 @@ POSITION_ROUNDING = 2.0**-21
 
 class Polygons(NamedTuple):
     corners: np.ndarray
-    """(count, corners, 3): x and y in pixels, and depth. Flat and convex, wound either way; a corner may repeat."""
+    """Each polygon's x and y in pixels, and depth, as (count, corners, 3).
+
+    A polygon is flat and convex, and may be wound either way. A corner may repeat.
+    """
     shades: np.ndarray
-    """(count,), each below SHADES."""
+    """Each polygon's shade, which is below SHADES, as (count,)."""
 
     def triangles(self) -> np.ndarray:
-        """(count, vertices, 3): each as a fan, in a triangle list. Vulkan promises that shared edges leave no gap."""
+        """Each polygon as a fan in a triangle list, (count, vertices, 3). In Vulkan, shared edges leave no gap."""
         fan = [corner for last in range(2, self.corners.shape[1]) for corner in (0, last - 1, last)]
         return self.corners[:, fan]
 
 
 class Visible(NamedTuple):
     shades: np.ndarray
-    """uint8 (pixels, samples): bit n is set if shade n may show."""
+    """The shades that may show, as uint8 (pixels, samples) with bit n set for shade n."""
     depth: np.ndarray
-    """float32 (pixels, samples, 2), the least and the most; empty unless asked for."""
+    """The least and the most depth, as float32 (pixels, samples, 2). It is empty unless asked for."""
 
 
 def snapping_reach(subpixel_bits: int, size: tuple[int, int]) -> float:
@@ -73,7 +76,7 @@ def rasterise(
     slopes = -normals[:, :2] / np.where(twice_area == 0, np.inf, twice_area)
     planes = np.column_stack([slopes, corners[:, 0, 2] - (slopes * corners[:, 0, :2]).sum(axis=1)])
 
-    # Scaled so that an edge's value is how far a point may move along both axes at once and stay inside.
+    # Edge functions are scaled to give how far a point may move along both axes at once and stay inside.
     along = (following - corners)[..., :2] * np.where(twice_area < 0, -1, 1)[..., None]
     length = np.abs(along).sum(axis=-1, keepdims=True)
     inward = along[..., ::-1] * (-1, 1) / np.maximum(length, 1e-30)
@@ -140,7 +143,7 @@ def _rasterise(
 
         for sample in range(len(positions)):
             x, y = column + positions[sample, 0], row + positions[sample, 1]
-            # What surely covers the sample hides all that is surely behind it.
+            # A polygon that certainly covers the sample hides all that is certainly behind it.
             farthest = 1.0
             for entry in range(pixel_count):
                 polygon = in_pixel[entry]
@@ -164,7 +167,7 @@ def _rasterise(
 
 
 def shade_ranges(palette: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each set of shades, as `Visible` spells it, the least and the most of their (SHADES, 4) colours."""
+    """For each set of shades, as a bit set like `Visible`'s, the least and the most of their (SHADES, 4) colours."""
     members = (np.arange(1 << SHADES)[:, None] >> np.arange(SHADES) & 1).astype(bool)[..., None]
     members[0] = True
     return np.where(members, palette, np.inf).min(axis=1), np.where(members, palette, -np.inf).max(axis=1)

@@ -14,7 +14,7 @@ from vkbench.texture.formats import Format
 from vkbench.texture.texels import SMALLEST_NORMAL_HALF, decode_srgb, encode_srgb, rgba, to_float
 
 Mean = Literal["linear", "encoded", "tonemap", "any"]
-"""Of linear light; of the stored sRGB codes; of x / (1 + x), mapped back; or with any weights at all."""
+"""A kind of mean: of linear light, of stored sRGB codes, of x / (1 + x) mapped back, or with any weights at all."""
 
 # Bits of each channel, or of its mantissa, where they are not all `Format.bits`. A missing alpha reads as exactly 1.
 CHANNEL_BITS = {"A2B10G10R10": (10, 10, 10, 2), "B10G11R11": (6, 6, 5, 23)}
@@ -24,7 +24,7 @@ class Samples(NamedTuple):
     """The colours that a shader may have written to each sample, in linear light."""
 
     entries: np.ndarray
-    """(pixels, samples): rows of `low` and `high`."""
+    """Each sample's row in `low` and `high`, as (pixels, samples)."""
     low: np.ndarray
     high: np.ndarray
 
@@ -33,7 +33,7 @@ class Samples(NamedTuple):
 
 
 def stored_values(format: Format, data: np.ndarray) -> np.ndarray:
-    """float32 (rows, columns, 4) from uint8 (rows, columns, bytes a pixel)."""
+    """The stored values as float32 (rows, columns, 4), from uint8 (rows, columns, bytes per pixel)."""
     return to_float(rgba(plain.decode(format, data)))
 
 
@@ -54,7 +54,7 @@ def to_stored(format: Format, linear: np.ndarray) -> np.ndarray:
 
 
 def resolved_bounds(samples: Samples, format: Format, mean: Mean) -> tuple[np.ndarray, np.ndarray]:
-    """Low and high, float32 (pixels, 4). Every mean rises with each sample, so it is taken of each bound."""
+    """The bounds of each resolved pixel, float32 (pixels, 4). Means are monotonic, so each bound is averaged."""
     count = samples.entries.shape[1]
     # The result is rounded once, or to the nearest at each stage of a resolve that averages in pairs.
     roundings = max(1.0, log2(count) / 2) if count > 1 else 0.0
@@ -77,16 +77,16 @@ def resolved_bounds(samples: Samples, format: Format, mean: Mean) -> tuple[np.nd
             result[:, :3] /= 1 - result[:, :3]
         if decodes:
             result = encode_srgb(result)
-        # A hair more, so that float32 rounding here cannot shut out a value that lies just on the bound.
+        # The bound is widened slightly, so that float32 rounding here cannot exclude a value that lies just on it.
         return result + np.float32(sign * (roundings + 2**-6)) * step(format, result)
 
     return resolved(samples.low, -1), resolved(samples.high, +1)
 
 
 def resolved_depth(depth: np.ndarray, mode: str) -> np.ndarray:
-    """(pixels, 2) bounds from (pixels, samples, 2), for a VkResolveModeFlagBits in lower case."""
+    """The bounds (pixels, 2) of a depth resolve of (pixels, samples, 2), for a VkResolveModeFlagBits in lower case."""
     if mode == "sample-zero":
         return depth[:, 0]
     if mode == "average":
-        return depth.mean(axis=1) + np.array([-DEPTH_ERROR, DEPTH_ERROR], np.float32)  # It is rounded again.
+        return depth.mean(axis=1) + np.array([-DEPTH_ERROR, DEPTH_ERROR], np.float32)  # The mean is rounded again.
     return depth.min(axis=1) if mode == "min" else depth.max(axis=1)

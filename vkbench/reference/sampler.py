@@ -21,14 +21,14 @@ inlined = njit(inline="always", fastmath=True, error_model="numpy")
 
 class Pyramid(NamedTuple):
     texels: np.ndarray
-    """float32 (count, 4): every level, with its rim."""
+    """The texels of every level, with its rim, as float32 (count, 4)."""
     levels: np.ndarray
-    """int32 (levels, 3): the first texel, width and height."""
+    """Each level's first texel, width and height, as int32 (levels, 3)."""
     address: int
 
 
 def pyramid(levels: Sequence[np.ndarray], address: str = "repeat") -> Pyramid:
-    """From decoded (height, width, 4) levels."""
+    """A pyramid made from decoded (height, width, 4) levels."""
     rim = ((RIM_BEFORE, RIM_AFTER), (RIM_BEFORE, RIM_AFTER), (0, 0))
     rimmed = [np.pad(level, rim, "wrap" if address == "repeat" else "edge") for level in levels]
     if address == "border":
@@ -52,7 +52,7 @@ def _rimmed(coordinate: Any, size: Any, address: int) -> Any:
 
 @inlined
 def _bilinear(texels: np.ndarray, start: Any, width: Any, x: Any, y: Any) -> Any:
-    """At a place in the rimmed level."""
+    """A bilinear lookup at (x, y), in texels of the rimmed level."""
     stride = width + RIM_BEFORE + RIM_AFTER
     first = start + np.int64(y) * stride + np.int64(x)
     across = x - np.floor(x)
@@ -73,14 +73,14 @@ def tap(texels: np.ndarray, start: Any, width: Any, height: Any, address: int, u
 
 class Footprints(NamedTuple):
     lod: np.ndarray
-    """With the bias, before any clamp."""
+    """The LOD with the bias, before any clamp."""
     taps: np.ndarray
     axis: np.ndarray
     """The longer gradient, in normalised coordinates."""
 
 
 def footprints(gradients: np.ndarray, size: tuple[int, int], state: SamplerState) -> Footprints:
-    """For (..., 2, 2) gradients of (u, v) by (x, y), in an image of this width and height."""
+    """The footprints of (..., 2, 2) gradients of (u, v) by (x, y), in an image of this width and height."""
     gradients = np.asarray(gradients, np.float32)
     squares = np.square(gradients * np.array(size, np.float32))
     along_x, along_y = squares[..., 0, 0] + squares[..., 0, 1], squares[..., 1, 0] + squares[..., 1, 1]
@@ -132,13 +132,13 @@ def _sample(
 
 
 def depth_read(lod: np.ndarray, state: SamplerState, levels: int) -> np.ndarray:
-    """The level that is read at this LOD, in an image of so many. Its fraction blends in the next."""
+    """The level that is read at this LOD, in an image with `levels` levels. Its fraction blends in the next."""
     depth = np.clip(lod, 0, min(state.max_lod, levels - 1))
     return depth if state.blends_levels else np.ceil(depth + 0.5) - 1
 
 
 def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprints) -> np.ndarray:
-    """float32 (..., 4) for finite (..., 2) coordinates. The footprints' arrays broadcast against them."""
+    """The filtered colours, float32 (..., 4), at finite (..., 2) coordinates. The footprints' arrays broadcast."""
     depth = depth_read(where.lod, state, len(image.levels))
 
     def flat(values: np.ndarray, dtype: type, *inner: int) -> np.ndarray:

@@ -42,9 +42,9 @@ class TexelRanges(NamedTuple):
     """For each texel, the least and the most that it may count as, once decoded and filtered."""
 
     texels: np.ndarray
-    """float32 (count, 2, 4), low then high. The first is the border."""
+    """Each texel's low and high bound, as float32 (count, 2, 4). The first texel is the border."""
     levels: np.ndarray
-    """int64 (levels, 6), indexed by START to TILE_FIRST_ROW."""
+    """The table of levels, as int64 (levels, 6), with the columns START to TILE_FIRST_ROW."""
     weight_error: float
     """How far each of a bilinear lookup's four weights may be off."""
 
@@ -87,7 +87,7 @@ def texel_ranges(texture: Texture) -> TexelRanges:
 
 @compiled
 def _wrap(index: int, size: int, address: int) -> int:
-    """The specification's wrapping operation. -1 is the border."""
+    """Wraps a texel index as the specification does. It returns -1 for the border."""
     if 0 <= index < size:
         return index
     if address == REPEAT:
@@ -100,7 +100,7 @@ def _wrap(index: int, size: int, address: int) -> int:
 
 @njit(inline="always")
 def _texel(levels: Any, level: int, address: int, column: int, row: int) -> int:
-    """Where a texel's low bound is, for `load`. Its high bound is next."""
+    """The index of a texel's low bound, for `load`. Its high bound is at the next index."""
     column, row = _wrap(column, levels[level, WIDTH], address), _wrap(row, levels[level, HEIGHT], address)
     if column < 0 or row < 0:
         return 0
@@ -111,7 +111,7 @@ def _texel(levels: Any, level: int, address: int, column: int, row: int) -> int:
 
 @compiled
 def _rounded_weights(texels: Any, corners: Any) -> Any:
-    """What an error of 1 in each of four weights may add: each by itself, or with the last taking up the others'."""
+    """What an error of 1 in each of four weights may add, if each is rounded alone or the last absorbs the others'."""
     least, most, total = splat(np.inf), splat(-np.inf), splat(0)
     for corner in corners:
         low, high = load(texels, corner), load(texels, corner + 1)
@@ -132,7 +132,7 @@ def _level_bounds(
     error: Any,
     step: float,
 ) -> Any:
-    """Over every position within `error` (normalised) and `step` (texels) of (u, v)."""
+    """The bounds of a lookup in one level, anywhere within `error` (normalised) and `step` (texels) of (u, v)."""
     width, height = levels[level, WIDTH], levels[level, HEIGHT]
     shift = 0.5 if linear else 0.0
     x, y = u * width - shift, v * height - shift
@@ -207,14 +207,14 @@ def _span(offset: float, slope: float, reach: float) -> tuple[float, float]:
 def _hull(
     texels: Any, levels: Any, weight_error: float, address: int, uv: Any, shapes: Any, depths: Any, out: Any
 ) -> None:
-    """Over every texel that a tap within the footprint could read. `shapes` are cos, sin and the two radii."""
+    """Writes the bounds over every texel that a tap in the footprint could read. `shapes` are cos, sin and radii."""
     for index in range(len(uv)):
         cos, sin = shapes[index, 0], shapes[index, 1]
         low, high = splat(np.inf), splat(-np.inf)
         for level in range(int(depths[index, 0]), int(np.ceil(depths[index, 1])) + 1):
             width, height = levels[level, WIDTH], levels[level, HEIGHT]
             x, y = uv[index, 0] * width - 0.5, uv[index, 1] * height - 0.5
-            # A level's texel in those of the top level: the sides differ where a size was rounded or has reached 1.
+            # The size of this level's texel, in top-level texels. The sides differ where a size was rounded or is 1.
             wide, tall = levels[0, WIDTH] / width, levels[0, HEIGHT] / height
             length, breadth = (
                 shapes[index, 2] + TAP_REACH * max(wide, tall),
@@ -245,7 +245,7 @@ def legal_range(
     gradients: np.ndarray | None = None,
     uv_error: np.ndarray | float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Low and high, float32 (..., 4), for finite (..., 2) coordinates that the device may have wrong by `uv_error`.
+    """The bounds, float32 (..., 4), of lookups at finite (..., 2) coordinates that may be off by `uv_error`.
 
     `gradients`, (..., 2, 2), matter to an anisotropic sampler. Its kernel is the implementation's choice, so the bound
     is that of any mean over the texels within one pixel of the lookup.
