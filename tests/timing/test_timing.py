@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from vkbench.errors import InputError
-from vkbench.timing.rules import MOST_GROWTH_A_STEP, Limits, growth, is_confident, is_warm, may_stop
+from vkbench.timing.rules import MOST_GROWTH_PER_STEP, Limits, growth, is_confident, is_warm, may_stop
 from vkbench.timing.statistics import median_interval
 from vkbench.timing.timestamp_check import Reading, check_timestamps
 
@@ -25,7 +25,7 @@ def test_the_interval_covers_the_median_of_skewed_noise():
 
 def test_growth_reaches_a_sample_and_never_leaps():
     limits = Limits(sample_ms=4)
-    assert [growth(time * MS, limits) for time in (5, 4, 3, 0.9, 0)] == [1, 1, 2, 8, MOST_GROWTH_A_STEP]
+    assert [growth(time * MS, limits) for time in (5, 4, 3, 0.9, 0)] == [1, 1, 2, 8, MOST_GROWTH_PER_STEP]
 
 
 def test_warm_up_lasts_while_times_fall():

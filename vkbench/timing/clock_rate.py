@@ -8,11 +8,11 @@ clock is called slow only if long and short submissions fall short by the same s
 from collections.abc import Callable
 from typing import NamedTuple
 
-from vkbench.timing.rules import MOST_GROWTH_A_STEP, PART_SECONDS
+from vkbench.timing.rules import MOST_GROWTH_PER_STEP, PART_SECONDS
 
-# Half of the error that must be caught. Crystals and rounded periods are off by far less.
+# The limit is half of the error that must be caught. Crystals and rounded periods are off by far less.
 MOST_ERROR = 0.025
-# How closely readings must agree to be the clock's doing.
+# Readings must agree this closely for their error to be put down to the clock.
 AGREEMENT = 0.01
 AGREEING_READINGS = 3
 # A reading is this many times as long as the host's latency, and no shorter than this.
@@ -58,10 +58,10 @@ def measure_clock_rate(run: Run) -> ClockRate:
 
 
 def _work_that_lasts(run: Run, wanted_ns: float) -> tuple[int, float]:
-    """By the lesser of both clocks, since the host's includes its hiccups."""
+    """The least work found to last `wanted_ns`, and its time: the lesser of both clocks', as the host may stall."""
     work = 1
     while (lasts_ns := min(run(work))) < wanted_ns and work < MOST_WORK:
-        work *= MOST_GROWTH_A_STEP if lasts_ns * MOST_GROWTH_A_STEP < wanted_ns else 2
+        work *= MOST_GROWTH_PER_STEP if lasts_ns * MOST_GROWTH_PER_STEP < wanted_ns else 2
     return work, lasts_ns
 
 

@@ -10,7 +10,7 @@ ROUNDING_SECONDS = 0.03
 
 
 class HostLoad(NamedTuple):
-    """Processor seconds so far."""
+    """The processor seconds so far: in all, and used by other programs."""
 
     offered: float
     used_by_others: float

@@ -7,10 +7,10 @@ from statistics import median
 from vkbench.errors import InputError
 from vkbench.timing.statistics import FEWEST_SAMPLES, median_interval
 
-# More would only make recording slow: each repeat has its own timestamps, so it adds no accuracy.
+# More repeats would only make recording slow: each has its own timestamps, so it adds no accuracy.
 MOST_REPEATS = 32
 # A reading of almost nothing, from skipped work or a coarse clock, must not grow into a submission of seconds.
-MOST_GROWTH_A_STEP = 16
+MOST_GROWTH_PER_STEP = 16
 LONGEST_SAMPLE_MS = 200.0
 # No submission may last 0.4 s, since Panfrost ends a job after 0.5 s. This is the aim, which leaves room for noise.
 PART_SECONDS = 0.12
@@ -18,7 +18,7 @@ PART_SECONDS = 0.12
 # both the floor and the time still move a little.
 MOST_FLOOR_SHARE, ACCEPTED_FLOOR_SHARE, AIMED_FLOOR_SHARE = 0.02, 0.016, 0.013
 MOST_REPLICAS = 256
-# Keeps the results file, and the cost of the interval, small however long the time cap is.
+# This cap keeps the results file, and the cost of the interval, small however long the time cap is.
 MOST_SAMPLES = 1000
 # Caches, shader compilers and clock governors are still settling while each run beats the best by more than this.
 WARMING_GAIN = 0.03
@@ -30,12 +30,12 @@ GOVERNOR_SECONDS = 0.25
 @dataclass(frozen=True)
 class Limits:
     confidence: float = 0.005
-    """Stop once half the 95% interval is within this share of the median."""
+    """Sampling stops once half the 95% interval is within this share of the median."""
     max_seconds: float = 0.5
-    """Or once a case's samples have taken this long."""
+    """Sampling also stops once a case's samples have taken this long."""
     min_samples: int = 10
     sample_ms: float = 4.0
-    """A sample holds at least this much work, which dwarfs a submission's cost and the clock's step."""
+    """The least work in a sample, which must dwarf a submission's cost and the clock's step."""
 
     def __post_init__(self) -> None:
         ranges = {
@@ -51,20 +51,20 @@ class Limits:
 
 QUICK_LIMITS = Limits(confidence=0.02, max_seconds=0.1, min_samples=8, sample_ms=3.0)
 SHORTEST_LIMITS = Limits(confidence=1.0, max_seconds=0.0, min_samples=FEWEST_SAMPLES, sample_ms=1.0)
-"""For runs that want the checks and not the times."""
+"""The limits for runs that need the checks and not the times."""
 
 
 def growth(elapsed_ns: float, limits: Limits) -> int:
     """The power of two by which to multiply work that took this long, on the way to a full sample."""
     factor = 1
-    while factor < MOST_GROWTH_A_STEP and factor * elapsed_ns < limits.sample_ms * 1e6:
+    while factor < MOST_GROWTH_PER_STEP and factor * elapsed_ns < limits.sample_ms * 1e6:
         factor *= 2
     return factor
 
 
 def growth_over_floor(floor_share: float) -> float:
-    """The factor by which to multiply work of whose time the floor is this share. 1 if it is small enough."""
-    return min(floor_share / AIMED_FLOOR_SHARE, MOST_GROWTH_A_STEP) if floor_share > ACCEPTED_FLOOR_SHARE else 1.0
+    """The factor by which to multiply work, given the floor's share of its time. It is 1 if the share is small."""
+    return min(floor_share / AIMED_FLOOR_SHARE, MOST_GROWTH_PER_STEP) if floor_share > ACCEPTED_FLOOR_SHARE else 1.0
 
 
 def is_warm(times_ns: Sequence[float], limits: Limits) -> bool:

@@ -19,7 +19,7 @@ def _samples_cut(count: int) -> int:
 
 
 def median_interval(samples: Sequence[float]) -> tuple[float, float]:
-    """The 95% interval, from order statistics."""
+    """The median's 95% confidence interval, from order statistics."""
     ordered = sorted(samples)
     cut = _samples_cut(len(ordered))
     return ordered[cut], ordered[-1 - cut]

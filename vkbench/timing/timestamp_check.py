@@ -1,4 +1,4 @@
-"""Holds the device's clock against the host's."""
+"""Checks the device's timestamps against the host's clock."""
 
 from collections.abc import Sequence
 from statistics import median
@@ -10,11 +10,11 @@ MOST_OF_HOST_TIME = 1.1
 BEST_SHARE_OF_HOST_TIME = 0.6
 # Late waking does not explain a typical sample this far off.
 TYPICAL_SHARE_OF_HOST_TIME = 0.05
-# A gap that exceeds an empty submission's time by more than this is the clock's doing.
+# A gap between the two clocks that exceeds an empty submission's time by more than this is put down to the device's.
 LONGEST_LATENCY_NS = 1e6
-# Or by more than this share of the sample: a slow clock widens the gap that would excuse it.
+# The excused gap is also capped at this share of the sample, since a slow clock widens the gap that would excuse it.
 MOST_LATENCY_SHARE = 0.25
-# What surrounds the work may take this many times what it takes alone, since the work evicts its data.
+# The commands round the work may take this many times as long as they do alone, since the work evicts their data.
 SURROUNDINGS_SLOWDOWN = 3.0
 
 
@@ -22,9 +22,9 @@ class Reading(NamedTuple):
     """One sample, in nanoseconds."""
 
     host: float
-    """From submitting to waking."""
+    """The host's time, from submitting to waking."""
     span: float
-    """From the device's first timestamp to its last."""
+    """The time from the device's first timestamp to its last."""
     work: float
     """The part of the span that lies round the workload's passes."""
 
@@ -32,10 +32,10 @@ class Reading(NamedTuple):
 def check_timestamps(
     readings: Sequence[Reading], idle: Sequence[Reading], quickest_ns: float = 0.0, submissions: int = 1
 ) -> str | None:
-    """Why the clock cannot be believed, if it cannot.
+    """The reason why the timestamps are unreliable, or None if they pass.
 
     `idle` are the same submission with the work left out. `quickest_ns` is the host's time for an empty one.
-    Each of `readings` is the sum of so many `submissions`.
+    Each of `readings` is the sum of `submissions` submissions.
     """
     for reading in readings:
         if reading.work <= 0:
