@@ -30,12 +30,12 @@ from vkbench.viewer.state import BENCHMARK_CAMERA, State
 from vkbench.viewer.window import Key, Window, display, instance_extensions
 from vkbench.workloads.multisample.frame import FRAME_NEEDS
 
-# In points, by whether the device is a software driver.
+# The window's size in points, by whether the device is a software driver.
 WINDOW_SIZES = {False: (1280, 720), True: (640, 360)}
-METRES_A_SECOND = 0.6
-# An unattended run moves by this much a frame, so that it always ends on the same picture.
+METRES_PER_SECOND = 0.6
+# An unattended run moves by this much per frame, so that it always ends on the same picture.
 UNATTENDED_FRAME_SECONDS = 1 / 60
-# After a stall the camera goes on from where it was.
+# A frame counts as at most this long, so that after a stall the camera goes on from where it was.
 LONGEST_FRAME_SECONDS = 0.25
 SECONDS_BETWEEN_PROGRESS = 0.2
 
@@ -131,7 +131,7 @@ class Viewer:
         return True
 
     def _is_stale(self) -> bool:
-        """A paused window rests, once its frames are timed."""
+        """Whether the window needs a new frame. A paused window needs none once its frames are timed."""
         state = self._state
         if self._request.frames or not state.paused or self._window.damaged or not self._presented:
             return True
@@ -144,7 +144,7 @@ class Viewer:
         seconds = UNATTENDED_FRAME_SECONDS if self._request.frames else min(now - self._moved_at, LONGEST_FRAME_SECONDS)
         self._moved_at = now
         if not (state.paused or first):
-            state.camera = replace(state.camera, position=state.camera.position + METRES_A_SECOND * seconds)
+            state.camera = replace(state.camera, position=state.camera.position + METRES_PER_SECOND * seconds)
 
     def _drawn_layers(self, state: State) -> list[Layer]:
         for index in state.shown_sides if self._sides else []:
@@ -169,7 +169,7 @@ class Viewer:
         return capture(self._gpu, self._drawn_layers(self._state), self._chain.size)
 
     def _new_side(self, params: Params, known: list[Side]) -> Side:
-        """Raises UnsupportedError. That is the only test of support, so the keys offer just what the suite can run."""
+        """A side with these settings. Its UnsupportedError is the only test of support, so keys match the suite."""
         source, texture = self._request.source_for(params["format"]), self._texture(params["format"], known)
         return Side(self._gpu, params, source, texture, known[0].size if known else frame_for(self._chain.size)[0])
 
@@ -187,7 +187,7 @@ class Viewer:
         ]
 
     def _show_progress(self, notice: str) -> None:
-        """Keeps the window alive under long work. Keys wait for its end, unless the next is to quit."""
+        """Keeps the window responsive during long work. Key presses wait for its end, unless the next is to quit."""
         self._poll()
         if next((event.name for event in self._window.events if isinstance(event, Key)), None) in QUIT_KEYS:
             self.quit()

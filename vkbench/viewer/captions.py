@@ -1,4 +1,4 @@
-"""The words for a side's settings and costs."""
+"""The captions that give a side's settings and costs."""
 
 from vkbench.viewer.numbers import mebibytes, milliseconds
 from vkbench.viewer.panels import Rows

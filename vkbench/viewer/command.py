@@ -12,7 +12,7 @@ from vkbench.viewer.request import Request
 
 
 def run_command(request: Request, device_index: int, cases: Sequence[Params]) -> str:
-    """By whole case ids: axes would give every mixture of two sides, and a compressed file's own format as well."""
+    """The command for these cases, by id: axes would run every mixture of two sides, and a file's own format too."""
     words = ["vkbench", "run", SUITE.name, "--device", str(device_index)]
     if request.texture:
         words += ["--texture", str(request.texture.absolute())]

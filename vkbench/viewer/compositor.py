@@ -21,15 +21,15 @@ NO_PICTURE = np.zeros((1, 1, 4), np.uint8)
 
 class Sprite(NamedTuple):
     picture: np.ndarray
-    """uint8 (rows, columns, 4). Its last row and column fill the rest of the area."""
+    """The picture, as uint8 (rows, columns, 4). Its last row and column fill the rest of the area."""
     area: Rectangle
 
 
 class FloorMap(NamedTuple):
     picture: np.ndarray
-    """uint8 (rows, columns, 4), clear above the floor."""
+    """The map, as uint8 (rows, columns, 4). It is transparent above the floor."""
     stride: int
-    """Pixels of the frame along a side of one of its own."""
+    """The side of one of the map's cells, in pixels of the frame."""
 
 
 class Pane(NamedTuple):
@@ -84,7 +84,7 @@ class Composition:
 
 
 def capture(gpu: Gpu, layers: Sequence[Layer], size: tuple[int, int]) -> np.ndarray:
-    """uint8 (rows, columns, 3). Drawn afresh, since a swapchain's images need not be readable."""
+    """The layers as uint8 (rows, columns, 3). They are drawn afresh, as swapchain images need not be readable."""
     with Scope(gpu) as scope:
         image = Image(scope, FORMATS["R8G8B8A8_UNORM"], *size, ("color", "transfer_src"))
         composition = Composition(scope, layers)

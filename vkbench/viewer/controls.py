@@ -34,7 +34,7 @@ DIVIDER_REACH_POINTS = 10
 
 
 class Actions(Protocol):
-    """What takes more than a change of state."""
+    """The actions that take more than a change of `State`."""
 
     def step_setting(self, axis: str, backwards: bool) -> None: ...
     def pick(self, pixel: tuple[int, int]) -> None: ...

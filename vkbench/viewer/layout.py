@@ -16,7 +16,7 @@ from vkbench.viewer.picking import Pick, pick
 from vkbench.viewer.side import Side, frame_for
 from vkbench.viewer.state import State
 
-# In points.
+# These lengths are in points.
 MARGIN, MESSAGE_ROW, LENS, GRIP, MARK = 8, 38, 144, (8, 36), 4
 LEGEND_TITLES = {"level": "Mip level (reference)", "taps": "Taps (reference)"}
 START, MIDDLE, END = 0.0, 0.5, 1.0
@@ -35,7 +35,7 @@ class Layout:
     scale: float
 
     def layers(self) -> list[Layer]:
-        """Lowest first."""
+        """The window's layers, lowest first."""
         scene = [*self._frames(), *self._picks(), *self._settings(), *self._lenses()] if self.sides else []
         return [*scene, *self._messages()]
 
@@ -69,7 +69,7 @@ class Layout:
         yield _solid(panels.TEXT, (divider - grip_width // 2, (height - grip_height) // 2, grip_width, grip_height))
 
     def _placed(self, picture: np.ndarray, across: float, down: float, lift: int = 0) -> Sprite:
-        """At these shares of the way across and down the window, within the margins."""
+        """A sprite at these shares of the way across and down the window, within the margins."""
         (height, width), margin = picture.shape[:2], self._pixels(MARGIN)
         left = margin + round(across * max(self.size[0] - 2 * margin - width, 0))
         top = margin + round(down * max(self.size[1] - 2 * margin - height, 0))
@@ -98,7 +98,7 @@ class Layout:
                 yield Sprite(picture, (left + width if across == START else left - side, top, side, side))
 
     def _lenses(self) -> Iterator[Layer]:
-        """One for each side, next to each other, all of the pixels round the cursor."""
+        """The magnifier's lenses, one per side and next to each other, which show the pixels round the cursor."""
         state, (width, height) = self.state, self.size
         if not state.magnifier:
             return
@@ -108,7 +108,7 @@ class Layout:
         side, count = pixels * zoom, len(state.shown_sides)
         span = count * (side + line) - line
         left = max(min(x - span // 2, width - span - line), line)
-        # Above the cursor, which would hide the middle, or below where there is no room.
+        # The lenses go above the cursor, which would hide their middle, or below it where there is no room.
         clearance = pixels * self._zoom // 2 + self._pixels(2 * MARGIN)
         top = y - clearance - side if y - clearance - side >= line else y + clearance
         source = (x // self._zoom - pixels // 2, y // self._zoom - pixels // 2)

@@ -20,7 +20,7 @@ Swatches = tuple[tuple[str, tuple[int, ...]], ...]
 
 @lru_cache(maxsize=2)
 def floor_map(overlay: str, tilt: float, size: tuple[int, int], texture: Texture, state: SamplerState) -> FloorMap:
-    """It holds all along the camera's path."""
+    """The overlay's map of the floor. It is the same all along the camera's path."""
     view = Projection(Camera(tilt=tilt), size)
     stride = ceil(sqrt(size[0] * size[1] / MOST_CELLS))
     columns, rows = (np.arange(0, side, stride) + stride // 2 for side in size)

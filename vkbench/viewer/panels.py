@@ -13,7 +13,7 @@ Rows = tuple[tuple[str, str], ...]
 
 BACKDROP = (16, 18, 24, 215)
 TEXT, LABEL, ACCENT, GRID = (245, 245, 245, 255), (165, 175, 190, 255), (255, 200, 60, 255), (75, 82, 98, 255)
-# In points.
+# These lengths are in points.
 FONT, LINE, PADDING, GAP, DIAGRAM, SWATCH = 13, 17, 6, 10, 80, 24
 # A texel grid finer than this, in points, would be a solid grey.
 FINEST_GRID = 3
@@ -31,7 +31,7 @@ def _blank(width: float, height: float) -> tuple[Image.Image, ImageDraw.ImageDra
 
 @lru_cache(maxsize=16)
 def table(rows: Rows, scale: float, marked: bool = False) -> np.ndarray:
-    """Labels and values in two columns. A row with no value runs across both."""
+    """A picture of labels and values in two columns. A row with no value runs across both."""
     font, padding, line = _font(scale), round(PADDING * scale), round(LINE * scale)
     indent = round(max((font.getlength(label) + GAP * scale for label, value in rows if value), default=0))
     width = max(indent + font.getlength(value) if value else font.getlength(label) for label, value in rows)

@@ -1,4 +1,4 @@
-"""What the reference says of one pixel."""
+"""The reference's footprint, mip level and taps for one pixel."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -20,7 +20,7 @@ Point = tuple[float, float]
 
 
 class Footprint(NamedTuple):
-    """In texels of the finer level that is read, from the corner of the texel under the pixel's centre."""
+    """A pixel's corners and taps, in texels of the finer level read, from the corner of the texel at its centre."""
 
     corners: tuple[Point, ...]
     taps: tuple[Point, ...]
@@ -28,7 +28,7 @@ class Footprint(NamedTuple):
 
 class Pick(NamedTuple):
     rows: tuple[tuple[str, str], ...]
-    """Labels and values."""
+    """The labels and values to show."""
     footprint: Footprint | None = None
 
 

@@ -17,10 +17,10 @@ AXES = {axis.name: axis for axis in SUITE.axes if axis.name != "resolution"}
 @dataclass(frozen=True)
 class Request:
     formats: Sequence[Value]
-    """Those that the `scene` suite would take for this texture."""
+    """The formats that the `scene` suite would take for this texture."""
     effort: str
     given: Mapping[str, Sequence[Value]]
-    """By axis: the first value is the left side's, and the second the right's."""
+    """The values that the user gave for each axis: the first is the left side's, and the second the right's."""
     source: Source | None = None
     texture: Path | None = None
     role: str | None = None
@@ -43,7 +43,7 @@ class Request:
 
     @property
     def first_formats(self) -> list[Value]:
-        """What to start with where no format is given, best first."""
+        """The formats to start with where none is given, best first."""
         native = [self.source.native.format.name] if self.source and self.source.native else []
         return [*native, *self.formats]
 
@@ -52,7 +52,7 @@ class Request:
         return params | {axis: values[min(side, len(values) - 1)] for axis, values in self.given.items()}
 
     def steps(self, params: Params, axis: str, backwards: bool) -> Iterator[Params]:
-        """With each other value of the axis, from the next one round."""
+        """The params with each other value of the axis, starting from the next one and wrapping round."""
         values = self.values(axis)[:: -1 if backwards else 1]
         current = values.index(params[axis])
         return (params | {axis: value} for value in values[current + 1 :] + values[:current])
@@ -63,7 +63,7 @@ def parse_axes(words: Mapping[str, Sequence[str]]) -> dict[str, list[Value]]:
         raise InputError("the resolution is the window's: give --size")
     given = {name: AXES[choose("axis", name, AXES)].values(values) for name, values in words.items()}
     if "none" in given.get("resolve", ()):
-        # A side with one sample keeps a path, for when it gets more.
+        # A side with one sample keeps a resolve path, for when it gets more samples.
         given["resolve"] = [value for value in given["resolve"] if value != "none"]
         if not given["resolve"] and given.get("samples", [1]) != [1]:
             raise InputError("resolve=none goes with samples=1: more samples need a resolve")

@@ -22,7 +22,7 @@ def check_destination(path: Path, texture: Path | None) -> None:
 
 
 def save(picture: np.ndarray, path: Path, replace: bool = True) -> bool:
-    """False if the file exists and is not to be replaced."""
+    """Saves a picture as PNG. Returns False if the file exists and is not to be replaced."""
     encoded = BytesIO()
     Image.fromarray(picture).save(encoded, "PNG", compress_level=1)
     try:

@@ -41,10 +41,10 @@ def held_axes(params: Params) -> dict[str, tuple[Value, str]]:
 
 class Side:
     def __init__(self, gpu: Gpu, params: Params, source: Source, texture: Texture, size: tuple[int, int]) -> None:
-        """Raises UnsupportedError."""
+        """Raises UnsupportedError if the device cannot draw with these settings."""
         self.params, self.source, self.texture, self.size = params, source, texture, size
         self.case: Params = params | {"resolution": f"{size[0]}x{size[1]}", "texture": source.name}
-        """The params of the `scene` case that draws the same."""
+        """The params of the `scene` case that draws the same frame."""
         self.case |= {axis: value for axis, (value, _) in held_axes(params).items()}
         self._scope = Scope(gpu)
         try:
@@ -54,7 +54,7 @@ class Side:
             self.close()
             raise
         self.camera: Camera | None = None
-        """That of the frame in `pixels`."""
+        """The camera of the frame in `pixels`."""
         self.time_ns: float | None = None
         self.is_timed = False
         """Whether `time_ns` is a median of frames at the camera's tilt."""

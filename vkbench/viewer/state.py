@@ -19,18 +19,18 @@ class State:
     active: int = 0
     """The side that the keys change, and the one that is shown alone."""
     divider: float = 0.5
-    """As a share of the window's width."""
+    """The divider's position, as a share of the window's width."""
     dragging: bool = False
     overlay: Overlay = "none"
     magnifier: bool = False
     magnification: int = 4
     cursor: tuple[int, int] | None = None
     picked: tuple[int, int] | None = None
-    """A pixel of the frame."""
+    """The pixel of the frame that the user clicked."""
     shows_settings: bool = True
     shows_keys: bool = False
     notice: str = ""
-    """Shown until the next key."""
+    """A message that is shown until the next key press."""
 
     @property
     def shown_sides(self) -> list[int]:

@@ -57,7 +57,7 @@ def instance_extensions() -> list[str]:
 
 
 class Window:
-    """Lasts as long as the display."""
+    """A glfw window, which lasts until the `display` block ends."""
 
     def __init__(self, size: tuple[int, int]) -> None:
         """`size` is in points, each of which is `scale` pixels."""
@@ -87,7 +87,7 @@ class Window:
 
     @property
     def size(self) -> tuple[int, int]:
-        """In pixels; zero while it is minimised."""
+        """The window's size in pixels, which is zero while it is minimised."""
         return (
             (0, 0) if glfw.get_window_attrib(self._handle, glfw.ICONIFIED) else glfw.get_framebuffer_size(self._handle)
         )
@@ -112,7 +112,7 @@ class Window:
             glfw.poll_events()
 
     def _in_pixels(self, x: float, y: float) -> tuple[int, int]:
-        """macOS and Wayland give positions in points."""
+        """A cursor position in pixels. macOS and Wayland give it in points."""
         pixels, units = glfw.get_framebuffer_size(self._handle), glfw.get_window_size(self._handle)
         return int(x * pixels[0] / max(units[0], 1)), int(y * pixels[1] / max(units[1], 1))
 
