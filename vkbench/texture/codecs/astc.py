@@ -33,7 +33,7 @@ def decode(format: Format, blocks: np.ndarray) -> np.ndarray:
 
 
 def decode_with_errors(format: Format, blocks: np.ndarray) -> np.ndarray:
-    """uint8 for sRGB and float16 otherwise, as the specification decodes. An illegal block may be NaN."""
+    """The texels as the specification decodes them: uint8 for sRGB, or else float16. An illegal block may be NaN."""
     height, width = blocks.shape[0] * format.block_height, blocks.shape[1] * format.block_width
     kind, dtype = (ASTCType.U8, np.uint8) if format.numeric == "srgb" else (ASTCType.F16, np.float16)
     with _context(format, None) as context:

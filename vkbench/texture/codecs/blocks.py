@@ -2,7 +2,7 @@
 
 import numpy as np
 
-# One-bit alpha keeps a texel from this byte up.
+# With one-bit alpha, a texel is opaque if its alpha byte is at least this.
 OPAQUE_FROM = 128
 
 

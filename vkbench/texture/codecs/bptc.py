@@ -10,7 +10,7 @@ from vkbench.texture.formats import Format
 from vkbench.texture.texels import quantise
 
 BC6H_PROFILES: dict[str, "ispc_texcomp.BC6HEncProfile"] = {"fast": "fast", "medium": "basic", "thorough": "slow"}
-# For opaque texels, and for those with alpha.
+# Each effort has a profile for opaque texels, and one for texels with alpha.
 BC7_PROFILES: dict[str, tuple["ispc_texcomp.BC7EncProfile", ...]] = {
     "fast": ("veryfast", "alpha_fast"),
     "medium": ("basic", "alpha_basic"),

@@ -53,7 +53,7 @@ def _encode_with_etcpak(format: Format, texels: np.ndarray, effort: str) -> np.n
 
 
 def _encode_alone(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
-    """Colour in the differential mode only. An alpha block is an EAC R11 block that is read at 8 bits."""
+    """Encodes without etcpak, in the differential mode only. An alpha block is an EAC R11 block read at 8 bits."""
     colours = _encode_opaque(texels, effort)
     if format.block_bytes == 8:
         return colours
@@ -73,8 +73,8 @@ def _encode_differential(tiled: np.ndarray, effort: str) -> np.ndarray:
 
 
 def _improve_colours(blocks: np.ndarray, texels: np.ndarray, effort: str) -> np.ndarray:
-    """etcpak has one speed. A full search of the differential mode beats it in many blocks."""
-    # Not ISPC's ETC1 encoder: it reads uninitialised memory, so its output varies and it can abort the process.
+    """The better of etcpak's block and a full search of the differential mode, which often beats its one speed."""
+    # ISPC's ETC1 encoder is not used: it reads uninitialised memory, so its output varies and it can abort.
     searched = _encode_opaque(texels, effort)
     wanted = texels[..., :3].astype(np.int16)
     grid = (len(texels) // 4, -1, 8)

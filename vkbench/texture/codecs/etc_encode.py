@@ -1,6 +1,6 @@
 """The ETC2 and EAC encoding kernels that no library has: one-bit alpha, a slower search, and 11-bit input.
 
-Both take tiles, (blocks, 16, ...) with the texels row by row, and write one 64-bit word a block.
+Both take tiles, (blocks, 16, ...) with the texels row by row, and write one 64-bit word per block.
 """
 
 import numpy as np

@@ -10,7 +10,7 @@ def compress(function: Callable[..., bytes], texels: np.ndarray, block_bytes: in
     """(blocks, bytes) from an image of whole 4x4 blocks, with just the channels that `function` reads."""
     height, width = texels.shape[:2]
     data = texels.tobytes()
-    # The binding wants room for four bytes a texel even where it reads fewer, and returns 16 bytes a block.
+    # The binding wants room for four bytes per texel even where it reads fewer, and returns 16 bytes per block.
     padded = data.ljust(4 * width * height)
     surface = ispc_texcomp.RGBASurface(padded, width, height, len(data) // height)
     count = width * height // 16

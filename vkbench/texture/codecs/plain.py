@@ -12,7 +12,7 @@ PACKED_MASKS = {
     "R5G6B5": (0xF800, 0x07E0, 0x001F),
     "A2B10G10R10": (0x3FF, 0x3FF << 10, 0x3FF << 20, 3 << 30),
 }
-# First bit and mantissa bits of each channel. Each is a half float without its sign and its low mantissa bits.
+# Each channel's first bit and mantissa bits. A channel is a half float without its sign and low mantissa bits.
 SMALL_FLOATS = ((0, 6), (11, 6), (22, 5))
 SHARED_MANTISSA_BITS = 9
 SHARED_EXPONENT_BIAS = 15

@@ -32,7 +32,7 @@ def codec_for(format: Format) -> Codec:
 
 @cache
 def has_etcpak() -> bool:
-    """It is not installed on Windows on Arm, for which it has no wheel."""
+    """Whether etcpak is installed. It has no wheel for Windows on Arm."""
     return find_spec("etcpak") is not None
 
 

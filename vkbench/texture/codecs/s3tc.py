@@ -81,7 +81,7 @@ def _encode_colours(texels: np.ndarray) -> np.ndarray:
 def _encode_with_holes(tiled: np.ndarray) -> np.ndarray:
     """Three-colour blocks, with index 3 for the transparent texels."""
     opaque = tiled[..., 3:] >= OPAQUE_FROM
-    # The mean of the visible texels, in place of the others, does not pull at the endpoints.
+    # Transparent texels take the mean of the visible ones, so that they do not pull at the endpoints.
     mean = (tiled * opaque).sum(axis=1, keepdims=True) // np.maximum(opaque.sum(axis=1, keepdims=True), 1)
     blocks = _encode_colours(column_of_tiles(np.where(opaque, tiled, mean.astype(np.uint8))))
     ends = blocks.view("<u2")[:, :2]

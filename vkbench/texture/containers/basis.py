@@ -6,7 +6,7 @@ from vkbench.texture.containers.file import BadFileError, TextureFile
 from vkbench.texture.containers.layouts import table_layout, texture_file
 from vkbench.texture.formats import FORMATS
 
-# Has UASTC's block size.
+# This format has UASTC's block size.
 UASTC = FORMATS["ASTC_4x4_UNORM"]
 
 

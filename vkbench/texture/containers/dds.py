@@ -15,9 +15,9 @@ from vkbench.texture.image import level_size
 SIGNATURES = (b"DDS ",)
 HEADER_BYTES, DX10_HEADER_BYTES = 128, 20
 
-# Pixel format flags.
+# The flags of the pixel format.
 HAS_ALPHA, ALPHA_ONLY, HAS_FOURCC, PALETTE, HAS_RGB, LUMINANCE, SIGNED = 0x1, 0x2, 0x4, 0x20, 0x40, 0x20000, 0x80000
-# The second capabilities word.
+# The flags of the second capabilities word.
 CUBE, CUBE_FACES, VOLUME = 0x200, 0xFC00, 0x200000
 DX10_VOLUME, DX10_CUBE = 4, 0x4
 

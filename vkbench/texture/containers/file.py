@@ -40,7 +40,7 @@ def check_size(width: int, height: int, levels: int = 1, depth: int = 1) -> None
         raise BadFileError(f"its header gives a size of {width}x{height}")
     if max(width, height, depth) > LONGEST_SIDE or width * height > MOST_TEXELS:
         size = f"{width}x{height}" + (f"x{depth}" if depth > 1 else "")
-        raise BadFileError(f"{size} is past the limit of {LONGEST_SIDE} texels a side and {MOST_TEXELS:,} an image")
+        raise BadFileError(f"{size} is past the limit of {LONGEST_SIDE} texels per side and {MOST_TEXELS:,} per image")
     if levels > full_level_count(max(width, depth), height):
         raise BadFileError(f"its header claims {levels} mip levels, too many for {width}x{height}")
 
@@ -53,7 +53,7 @@ def take(data: memoryview, offset: int, size: int, what: str) -> memoryview:
 
 
 def as_bytes(data: memoryview) -> bytes:
-    """For imagecodecs, which takes any buffer but declares only bytes."""
+    """The data typed as bytes, for imagecodecs, which takes any buffer but declares only bytes."""
     return cast(bytes, data)
 
 

@@ -11,7 +11,7 @@ from vkbench.texture.image import level_size
 SIGNATURES = (b"\xabKTX 11\xbb\r\n\x1a\n",)
 HEADER_BYTES = 64
 BYTE_ORDERS = {b"\1\2\3\4": "<", b"\4\3\2\1": ">"}
-# Rows, faces and levels all pad to this.
+# Rows, faces and levels are all padded to a multiple of this many bytes.
 ALIGNMENT = 4
 
 # Runs of consecutive glInternalFormat values, by the first of each.
@@ -27,13 +27,13 @@ _COMPRESSED_RUNS = {
     0x93D0: [f"ASTC_{width}x{height}_SRGB" for width, height in ASTC_BLOCK_SIZES],
 }
 COMPRESSED = {first + index: name for first, run in _COMPRESSED_RUNS.items() for index, name in enumerate(run)}
-# glFormat.
+# The channel order of each glFormat.
 ORDERS = {
     0x1903: "R", 0x1906: "A", 0x1907: "RGB", 0x1908: "RGBA", 0x1909: "L", 0x190A: "LA",
     0x80E0: "BGR", 0x80E1: "BGRA", 0x8227: "RG", 0x8C40: "RGB", 0x8C42: "RGBA",
 }  # fmt: skip
 SRGB_INTERNAL_FORMATS = {*range(0x8C40, 0x8C48), 0x8FBD, 0x8FBE}
-# glType: one value a channel, bit fields in glFormat's order (from the top, or reversed), or a format of its own.
+# A glType is one value per channel, bit fields in glFormat's order (from the top, or reversed), or a whole format.
 CHANNEL_TYPES = {0x1400: "i1", 0x1401: "u1", 0x1402: "<i2", 0x1403: "<u2", 0x1406: "<f4", 0x140B: "<f2", 0x8D61: "<f2"}
 FIELD_TYPES = {0x8033: (4, 4, 4, 4), 0x8034: (5, 5, 5, 1), 0x8035: (8, 8, 8, 8), 0x8363: (5, 6, 5)}
 REVERSED_FIELD_TYPES = {
@@ -56,12 +56,12 @@ def read(data: memoryview) -> TextureFile:
     check_size(width, height, level_count, depth)
     check_faces(faces)
     # Only in a cube map that is not an array does a level's size count one face.
-    parts, faces_a_part = (6, 1) if faces == 6 and sizes[3] == 0 else (1, faces)
+    parts, faces_per_part = (6, 1) if faces == 6 and sizes[3] == 0 else (1, faces)
 
     images, offset = [], HEADER_BYTES + metadata_bytes
     for level in range(level_count):
         (part_bytes,) = unpack(byte_order + "I", data, offset, f"the size of level {level}")
-        size, count = level_size(width, height, level), layers * faces_a_part * max(depth >> level, 1)
+        size, count = level_size(width, height, level), layers * faces_per_part * max(depth >> level, 1)
         # Some writers leave the rows unpadded.
         image_sizes = (layout.image_bytes(*size, ALIGNMENT), layout.image_bytes(*size))
         if part_bytes not in (count * image_bytes for image_bytes in image_sizes):

@@ -87,7 +87,7 @@ def _layout(vk_format: int) -> Layout:
 def _check_basis_levels(
     levels: list[tuple[memoryview, int]], scheme: int, width: int, height: int, images: int
 ) -> None:
-    """The transcoder allocates what the header asks for, so UASTC's sizes are checked as any other format's are."""
+    """Checks UASTC's level sizes as any other format's, since the transcoder allocates what the header asks for."""
     for level, (content, unpacked_size) in enumerate(levels):
         image_bytes = basis.UASTC.level_bytes(*level_size(width, height, level))
         claimed = unpacked_size if scheme in SCHEMES else len(content)

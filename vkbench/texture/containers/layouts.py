@@ -19,11 +19,11 @@ AS_GIVEN = "as given"
 class Layout:
     name: str
     format: Format
-    """What the texels are held as."""
+    """The format that the texels are held in, once read."""
     block_bytes: int
-    """In the file."""
+    """The size of a block in the file."""
     widen: Callable[[np.ndarray], np.ndarray] | None = None
-    """RGBA texels from the file's uint8 (height, width, bytes), if it is not in `format`."""
+    """Makes RGBA texels from the file's uint8 (height, width, bytes). None if the file is already in `format`."""
 
     def image_bytes(self, width: int, height: int, row_alignment: int = 1) -> int:
         columns, rows = self.format.blocks(width, height)
@@ -37,7 +37,7 @@ def table_layout(format: Format | str) -> Layout:
 
 
 def channel_layout(order: str, dtype: str, srgb: bool = False) -> Layout:
-    """Channels of one type, in an order such as "BGR". L is grey, and X is padding."""
+    """The layout of channels of one type, in an order such as "BGR". L is grey, and X is padding."""
     channel_type = np.dtype(dtype)
     numeric = "SRGB" if srgb else {"u": "UNORM", "i": "SNORM", "f": "SFLOAT"}[channel_type.kind]
 
@@ -53,7 +53,7 @@ def channel_layout(order: str, dtype: str, srgb: bool = False) -> Layout:
 
 
 def packed_layout(texel_bytes: int, masks: Mapping[str, int]) -> Layout:
-    """UNORM bit fields of a little-endian word, by their letters as in `channel_layout`."""
+    """The layout of UNORM bit fields in a little-endian word, by their letters as in `channel_layout`."""
     for format in FORMATS.values():
         packed_masks = dict(zip("RGBA", plain.PACKED_MASKS.get(format.layout, ()), strict=False))
         if (format.block_bytes, packed_masks) == (texel_bytes, masks):
@@ -75,7 +75,7 @@ def packed_layout(texel_bytes: int, masks: Mapping[str, int]) -> Layout:
 
 
 def fields_layout(order: str, bits: Sequence[int]) -> Layout:
-    """Packed fields from the top bit down, as Vulkan names them."""
+    """The layout of packed fields, given from the top bit down as Vulkan names them."""
     masks = {letter: ((1 << bits[index]) - 1) << sum(bits[index + 1 :]) for index, letter in enumerate(order)}
     return packed_layout(sum(bits) // 8, masks)
 

@@ -15,7 +15,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take, unpack
 from vkbench.texture.texels import LARGEST_HALF
 
-# The most texels that one byte can stand for: deflate's ratio at 1 bit a texel, and 1 bit for a block of 8x8.
+# The most texels that one byte can stand for: deflate's ratio at 1 bit per texel, and 1 bit for a block of 8x8.
 DENSEST = {"PNG": 1032 * 8, "JPEG": 8 * 64}
 PNG_SIGNATURE_BYTES, PNG_CHUNK_FRAME_BYTES, PNG_BIT_DEPTH_AT = 8, 12, 24
 JPEG_END = re.compile(b"\xff\xd9")
@@ -130,7 +130,7 @@ def _pillow_pixels(image: Image.Image) -> np.ndarray:
         if pixels.min() < 0 or pixels.max() > 65535:
             return pixels.astype(np.float32)
         return pixels.astype(np.uint16)
-    # In bands, because Pillow's export briefly holds two more copies of what it is given.
+    # The image is converted in bands, because Pillow's export briefly holds two more copies of what it is given.
     pixels = np.empty((image.height, image.width, 4), np.uint8)
     band = max(1, (1 << 20) // image.width)
     for top in range(0, image.height, band):

@@ -11,7 +11,7 @@ from vkbench.texture.containers.pictures import picture_file
 SIGNATURES = (b"#?RADIANCE", b"#?RGBE")
 LONGEST_HEADER = 1 << 16
 # A run of 127 texels takes two bytes in each of four channels.
-MOST_TEXELS_A_BYTE = 16
+MOST_TEXELS_PER_BYTE = 16
 
 
 def read(data: memoryview) -> TextureFile:
@@ -25,7 +25,7 @@ def read(data: memoryview) -> TextureFile:
     check_size(line_length, lines)
     body = data[size.end() :]
     run_lengths = 8 <= line_length < 32768 and body[:2] == b"\2\2"
-    if lines * line_length > len(body) * (MOST_TEXELS_A_BYTE if run_lengths else 1 / 4):
+    if lines * line_length > len(body) * (MOST_TEXELS_PER_BYTE if run_lengths else 1 / 4):
         raise BadFileError(f"it is truncated: {len(body):,} bytes cannot hold {line_length}x{lines} texels")
     if not run_lengths:
         body = body[: 4 * lines * line_length]
