@@ -1,1 +1,1 @@
-"""Figures: one module a kind of chart, and a catalogue of which suite gets which."""
+"""Figures: one module per kind of chart, and a catalogue of which suite gets which."""

@@ -19,13 +19,13 @@ from vkbench.results.schema import Metric, Run, Value
 from vkbench.results.suite_results import SCORED_CHANNELS, SuiteResults, merged
 
 MOST_DEVICES = len(COLOURS)
-"""As many as there are colours that everyone can tell apart. Further runs appear in the overview alone."""
+"""The most runs in a figure: one per colour that everyone can tell apart. Others appear only in the overview."""
 LONGEST_NAME = 80
 FEWEST_VALUES_FOR_A_LINE = 3
 
 
 def charts(runs: Sequence[Run], labels: Sequence[str], comparison: Comparison) -> Iterator[Chart]:
-    """Nothing is drawn until a chart is rendered. Each has a different name, which is safe as a file's."""
+    """The charts of these runs, each with a unique name that is safe for a file. None is drawn until rendered."""
     taken: set[str] = set()
     for chart in _charts(runs[:MOST_DEVICES], labels, comparison):
         name = slug(chart.name)[:LONGEST_NAME].lower()
@@ -73,7 +73,7 @@ def _named(suite: SuiteResults, *names: str) -> list[Metric]:
 
 
 def _with(subject: Subject, change: Callable[[Point], Iterable[dict[str, Value]]]) -> Subject:
-    """The subject with each point given other params. No params drop the point, and several repeat it."""
+    """The subject with each point's params replaced by those that `change` returns: none drop it, several repeat it."""
     changed = {
         (point.device, frozenset(params.items())): replace(point, params=params)
         for point in subject.points
@@ -109,7 +109,7 @@ def _lines(subject: Subject, figure: Lines) -> Iterator[Chart]:
 
 
 def _by_size(subject: Subject, axis: str, size: str, new_axis: str) -> Subject:
-    """The subject with `new_axis` in place of `axis`, and with each word of that replaced by the size it came to."""
+    """The subject with `new_axis` in place of `axis`, and each word among its values replaced by its actual size."""
     # A case that did not run has no sizes, and takes those of one that did.
     borrowed = {
         (point.device, point.params.get(axis)): point.case.sizes[size]

@@ -1,4 +1,4 @@
-"""The curves that cases measured: a panel a case, and polar where the abscissa is an angle."""
+"""The curves that cases measured: one panel per case, and polar where the abscissa is an angle."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

@@ -43,13 +43,13 @@ class Point:
     device: int
     case: Case
     params: dict[str, Value]
-    """The case's, changed so that different work never has the same ones."""
+    """The case's params, changed so that different work never has the same ones."""
 
     def setting(self, axes: Iterable[str]) -> Setting:
         return tuple((axis, self.params[axis]) for axis in axes if axis in self.params)
 
     def read(self, metric: Metric) -> Reading | None:
-        """A time or a rate only if the case is `ok`; anything else unless it failed."""
+        """The metric's reading, if any. A time or a rate needs an `ok` case; others need one that did not fail."""
         time = trusted_time(self.case)
         value = time.median_ns if time and metric is TIME else number(self.case, metric.name)
         if value is None or self.case.status in FAILING or (metric.kind == "time" and not time):
@@ -119,7 +119,7 @@ class Names:
         self._usual: dict[str, Value] = {}
         self.constants: dict[str, Value] = {}
         self.axes: list[str] = []
-        """Those that vary."""
+        """The axes that vary."""
         for axis, count in counts.items():
             for value, times in count.most_common(1):
                 if times == len(points) and axis not in always:
@@ -142,7 +142,7 @@ class Names:
         return declared.labels.get(str(value), label.replace("{}", str(value)) or f"{axis}={value}")
 
     def note(self, axes: Iterable[str] = ()) -> str:
-        """`axes` are those that were labelled in short."""
+        """A note of the values that labels leave out. `axes` are the axes whose labels omit their usual value."""
         shared = ", ".join(f"{axis}={value}" for axis, value in self.constants.items())
         usual = ", ".join(f"{axis}={self._usual[axis]}" for axis in axes if axis in self._usual)
         return " ".join(filter(None, (shared and f"{shared}.", usual and f"Unless stated, {usual}.")))

@@ -1,4 +1,4 @@
-"""A row a setting, a dot a device, and a panel for each metric or for each value of some axes."""
+"""Dot plots: a row per setting, a dot per device, and a panel for each metric or each value of some axes."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -56,7 +56,7 @@ def dots(
 
 
 def _merged(rows: dict[Setting, list[Point]]) -> dict[Setting, list[Point]]:
-    """Rows that no device supports, for one reason, become one row with what they share."""
+    """The rows, with those that no device supports for the same reason merged into one row of what they share."""
 
     def cause(setting: Setting) -> object:
         lacking = all(point.case.status == "unsupported" and point.case.reason for point in rows[setting])
@@ -71,7 +71,7 @@ def _merged(rows: dict[Setting, list[Point]]) -> dict[Setting, list[Point]]:
 
 
 def _in_order(rows: dict[Setting, list[Point]], together: Sequence[str]) -> list[tuple[Setting, list[Point]]]:
-    """Rows that differ only in these axes stay together, since those are the ones to compare."""
+    """The rows, ordered so that those which differ only in these axes, and so are to be compared, stay together."""
     blocks = grouped(rows.items(), lambda row: tuple(p for p in row[0] if p[0] not in together))
     return [row for block in blocks.values() for row in block]
 

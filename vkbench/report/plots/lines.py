@@ -1,4 +1,4 @@
-"""A metric against a numeric axis: a line a device, and a panel for each setting of the other axes."""
+"""A metric against a numeric axis: a line per device, and a panel for each setting of the other axes."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -85,7 +85,7 @@ def _draw(
 
 
 def polar_range(panel: Axes, degrees: float) -> None:
-    """As many quarters as the angles reach."""
+    """Limits a polar panel to as many quarters as the angles reach."""
     panel.set_xlim(0, radians(next((end for end in (90, 180) if degrees <= end), 360)))
     panel.set_ylim(0, max(panel.get_ylim()[1], 1))
     # The layout does not count a polar panel's radial labels.
@@ -99,7 +99,7 @@ def _place(point: Point, along: str, polar: bool) -> float:
 def _line(
     panel: Axes, scale: Scale, metric: Metric, members: list[tuple[float, Point]], device: int, variant: int
 ) -> None:
-    """It breaks where a case ran and gave no value."""
+    """Draws one device's line, which breaks where a case ran and gave no value."""
     look = style.device_style(device)
     members = [each for each in members if each[1].case.status != "unsupported" or each[1].read(metric)]
     members.sort(key=lambda each: each[0])
@@ -125,7 +125,7 @@ def _line(
 
 
 def _mark_missing(panel: Axes, missing: list[tuple[float, Point]]) -> int:
-    """Above the panel, where nothing can be taken for a value: a row a device. Returns how many rows."""
+    """Marks cases with no value above the panel, clear of the data, in a row per device. Returns the row count."""
     by_device = grouped(missing, lambda each: each[1].device)
     for row, (device, members) in enumerate(by_device.items()):
         for status, group in grouped(members, lambda each: each[1].case.status).items():

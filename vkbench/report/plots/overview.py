@@ -73,7 +73,7 @@ def _band(panel: Axes, labels: Sequence[str]) -> None:
 
 
 def relative_times(comparison: Comparison) -> Iterator[Chart]:
-    """Every run has a row here, however many there are."""
+    """Charts of each run's time relative to the first run's. Every run has a row, however many there are."""
     suites = list(dict.fromkeys(suite for run in comparison.runs for suite in run.geometric_means))
     rows = list(enumerate(comparison.runs, 1)) if suites else []
     for name, title, page in style.paged("runs", "Each run's time over the first run's", rows, MOST_RUNS_DOWN):

@@ -27,7 +27,7 @@ class _Dot(NamedTuple):
 def pareto(
     subject: Subject, name: str, title: str, cost: Metric, quality: Metric, by_device: bool = True
 ) -> Iterator[Chart]:
-    """A panel for each device and condition. Without `by_device`, the points must be the same on any device."""
+    """Charts with a panel per device and condition. Without `by_device`, points must be the same on any device."""
     names = subject.names(subject.points)
     conditions = [axis for axis in names.axes if axis in subject.suite.conditions]
     groups = grouped(subject.points, lambda point: (point.setting(conditions), point.device * by_device))
@@ -113,7 +113,7 @@ def _draw(
 
 
 def _name(panel: Axes, up: Scale, labels: list[tuple[_Dot, str]], front: list[_Dot]) -> None:
-    """In a column beside the panel, in the order of the dots, so that no two names overlap."""
+    """Names the dots in a column beside the panel, in the order of their heights, so that no two names overlap."""
     bottom, top = (panel.yaxis.get_transform().transform(end).item() for end in panel.get_ylim())
     labels = sorted(labels, key=lambda each: (each[0].quality.value, -each[0].cost.value))
     gap = 1 / MOST_NAMED

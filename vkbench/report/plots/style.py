@@ -27,10 +27,10 @@ STATUS_MARKS = {"unsupported": "x", "ineffective": "1", "invalid": "+", "unrelia
 INK, FAINT = "#333333", "#e4e4e4"
 # Over a wider range than this, a linear scale hides the small values.
 LOG_RANGE = 15
-# An error of under a tenth of an 8-bit step. Higher scores would squeeze the ones that matter.
+# This score is an error of under a tenth of an 8-bit step. Higher ones would squeeze the scores that matter.
 FLAWLESS_DB = 70
 LONGEST_LABEL = 90
-CHARACTERS_AN_INCH = 14
+CHARACTERS_PER_INCH = 14
 LINE_INCHES = 0.18
 SETTINGS: Any = {
     # Names from a file are text, whatever dollar signs they hold.
@@ -106,7 +106,7 @@ def status_keys(points: Iterable[Point]) -> list[Line2D]:
 
 
 def text(label: object, wrap: int = 0) -> str:
-    """Safe to draw, and of a length that leaves room for the figure."""
+    """The label made safe to draw, and short enough to leave room for the figure."""
     plain = words.printable(label)
     if wrap:
         return "\n".join(textwrap.wrap(plain, wrap, max_lines=4, placeholder=" ..."))
@@ -114,8 +114,8 @@ def text(label: object, wrap: int = 0) -> str:
 
 
 def inches(labels: Iterable[str]) -> float:
-    """Room for the longest, which may be all capitals."""
-    return max(map(len, labels), default=0) / CHARACTERS_AN_INCH * 1.1
+    """The width needed by the longest label, which may be all capitals."""
+    return max(map(len, labels), default=0) / CHARACTERS_PER_INCH * 1.1
 
 
 def page(width: float, height: float, title: str, notes: Iterable[str], keys: Sequence[Line2D] = ()) -> Figure:
@@ -123,7 +123,7 @@ def page(width: float, height: float, title: str, notes: Iterable[str], keys: Se
     key_inches = inches(str(handle.get_label()) for handle in keys) + 0.6
     width = max(width, key_inches + 0.3, 7)
     heading = text(title, int(width * 9))
-    note = text(" ".join(filter(None, notes)), int(width * CHARACTERS_AN_INCH))
+    note = text(" ".join(filter(None, notes)), int(width * CHARACTERS_PER_INCH))
     columns = max(1, min(len(keys), int(width / key_inches)))
     heading_end = 0.15 + 0.22 * len(heading.splitlines())
     note_end = heading_end + 0.15 * len(note.splitlines())
