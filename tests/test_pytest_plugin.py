@@ -59,7 +59,7 @@ def test_statuses_become_outcomes_and_device_times_become_rounds(project, tmp_pa
     out = project("--benchmark-json=out.json").stdout
     assert "2 failed, 1 passed, 1 skipped, 1 xfailed" in out
     assert re.search(r"box-blur/reads=bilinear,side=4 is invalid: blur: \d+ of 65536 pixels", out)
-    assert "a benchmark is one case, and these are 2: set reads" in out
+    assert "a benchmark is one case, but these axes give 2: set reads" in out
     (benchmark,) = json.loads((tmp_path / "out.json").read_text())["benchmarks"]
     samples = json.loads((tmp_path / "samples.json").read_text())
     assert benchmark["stats"]["data"] == [nanoseconds / 1e9 for nanoseconds in samples]

@@ -16,15 +16,15 @@ class DeviceInfo(msgspec.Struct, frozen=True):
     name: str
     driver: str
     type: str
-    """discrete, integrated, virtual, cpu or other."""
+    """The kind of device: discrete, integrated, virtual, cpu or other."""
     api_version: str = ""
     driver_version: int = 0
     vendor_id: int = 0
     device_id: int = 0
     memory_bytes: int = 0
-    """The largest device-local heap."""
+    """The size of the largest device-local heap."""
     limits: dict[str, bool | int | float | list[int] | None] = {}
-    """By their Vulkan names, with the queue's `timestampValidBits` and the 1.1 and 1.2 limits that suites need."""
+    """The limits by their Vulkan names, with `timestampValidBits` and the 1.1 and 1.2 limits that suites need."""
     features: list[str] = []
     extensions: list[str] = []
     formats: dict[str, FormatSupport] = {}

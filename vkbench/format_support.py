@@ -13,7 +13,7 @@ from vkbench.texture.formats import FORMATS, equivalents, match_formats
 
 USES = ("optimal", "linear", "buffer")
 PVRTC_BLOCK_BYTES = 8
-PIXELS_A_CHROMA_SAMPLE = {"420": 4, "422": 2, "444": 1}
+PIXELS_PER_CHROMA_SAMPLE = {"420": 4, "422": 2, "444": 1}
 
 
 class FormatRow(msgspec.Struct, frozen=True):
@@ -32,30 +32,30 @@ class FormatRow(msgspec.Struct, frozen=True):
 class Difference(msgspec.Struct, frozen=True):
     name: str
     only_here: list[str]
-    """Such as `optimal:sampled_image` or `samples:8`."""
+    """The abilities that only the first device has, such as `optimal:sampled_image` or `samples:8`."""
     only_there: list[str]
     missing_from: str | None
-    """`here` or `there`, if one device can sample the format and the other cannot."""
+    """The device that cannot sample the format, `here` or `there`, if the other can."""
     nearest: str | None
-    """What that device can sample in its place."""
+    """The nearest format that this device can sample in its place."""
 
 
 def _block(name: str) -> tuple[int, int, int, float]:
-    """Width, height, bytes, and bits a texel. Outside the table of texture formats, the name tells them."""
+    """A block's width, height and bytes, and the bits per texel. For a format not in the table, its name gives them."""
     if format := FORMATS.get(name):
         return format.block_width, format.block_height, format.block_bytes, format.bits_per_texel
     if rate := re.match(r"PVRTC\d_(\d)BPP", name):
         return 16 // int(rate[1]), 4, PVRTC_BLOCK_BYTES, float(rate[1])
     words = name.split("_")
     parts = [sum(map(int, re.findall(r"\d+", word))) for word in words if re.fullmatch(r"([RGBADSXE]\d+)+", word)]
-    shared_by = next((PIXELS_A_CHROMA_SAMPLE[word] for word in words if word in PIXELS_A_CHROMA_SAMPLE), 1)
+    shared_by = next((PIXELS_PER_CHROMA_SAMPLE[word] for word in words if word in PIXELS_PER_CHROMA_SAMPLE), 1)
     if "PLANE" in name:
         return 1, 1, sum(parts) // 8, parts[0] + sum(parts[1:]) / shared_by
     return shared_by, 1, sum(parts) // 8, sum(parts) / shared_by
 
 
 def matching_names(known: Iterable[str], pattern: str | None) -> list[str]:
-    """By Vulkan's names first, and else by the short names of the texture formats."""
+    """The formats that match the pattern, by Vulkan's names or, failing that, by the texture formats' short names."""
     names = list(known)
     if pattern is None:
         return names
@@ -104,7 +104,7 @@ def nearest_supported(device: DeviceInfo, name: str) -> str | None:
 def differences(
     here: DeviceInfo, there: DeviceInfo, pattern: str | None = None, features: Sequence[set[str]] = ()
 ) -> list[Difference]:
-    """With `features`, only the formats that have them all on one device and not on the other."""
+    """The formats whose support differs. With `features`, only those that have them all on just one device."""
     found = []
     for name in matching_names(here.formats | there.formats, pattern):
         supports = [device.formats.get(name, FormatSupport()) for device in (here, there)]

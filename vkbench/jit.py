@@ -1,4 +1,4 @@
-"""numba's compiler, as every kernel here uses it."""
+"""A wrapper of numba's compiler, with the options and the caching that every kernel here uses."""
 
 import re
 from collections.abc import Callable

@@ -38,7 +38,8 @@ def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..
         if len(plan.cases) != 1:
             params = [planned.params for planned in plan.cases]
             unset = {name for each in params for name, value in each.items() if value != params[0].get(name)}
-            raise InputError(f"a benchmark is one case, and these are {len(params)}: set {', '.join(sorted(unset))}")
+            unset_axes = ", ".join(sorted(unset))
+            raise InputError(f"a benchmark is one case, but these axes give {len(params)}: set {unset_axes}")
         device = request.config.getoption("vkbench_device") if device is None else device
         if str(device).lower() == "all":
             raise InputError("a benchmark runs on one device: parametrize the test by device=")
