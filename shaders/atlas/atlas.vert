@@ -1,5 +1,5 @@
 #version 450
-// Faces that come in clip space, with where each lies in the atlas and the point of its sprite that it wants.
+// Passes on faces in clip space, with where each lies in the atlas and the chosen point of its sprite.
 
 layout(location = 0) in vec4 position;
 layout(location = 1) in vec4 tex_coord_and_face_uv;

@@ -1,10 +1,10 @@
 #version 450
-// One lookup a pixel, with coordinates, gradients and LOD from a table that has two texels for each 2x2 quad.
+// One lookup per pixel, with coordinates, gradients and LOD from a table that has two texels for each 2x2 quad.
 
 layout(constant_id = 0) const bool IMPLICIT = false;
 
 layout(binding = 0) uniform sampler2D image;
-// Not a storage buffer: some drivers give helper invocations zeros from one, which would spoil the derivatives.
+// The table is not a storage buffer: some drivers give helper invocations zeros from one, which spoils derivatives.
 layout(binding = 1) uniform sampler2D table;
 layout(location = 0) out vec4 color;
 

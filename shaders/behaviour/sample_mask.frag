@@ -1,5 +1,5 @@
 #version 450
-// A bit for each sample that is white.
+// Writes a mask with a bit for each sample that is white.
 
 layout(constant_id = 0) const int SAMPLES = 4;
 layout(binding = 0) uniform sampler2DMS image;

@@ -3,7 +3,7 @@
 
 layout(constant_id = 0) const int TECHNIQUE = 0;
 layout(constant_id = 1) const bool FINE = false;
-// Write the two gradient vectors in place of the colour.
+// Whether to write the two gradient vectors in place of the colour.
 layout(constant_id = 2) const bool SHOW_GRADIENTS = false;
 const int WRAP_IMPLICIT = 0, REPEAT_SAMPLER = 1, CONTINUOUS_GRADIENTS = 2, WRAPPED_GRADIENTS = 3, FIXED_MIP = 4;
 const int BRANCH_IMPLICIT = 5, SELECT_IMPLICIT = 6, BRANCH_HOISTED = 7;
@@ -46,7 +46,7 @@ vec4 two_materials(vec2 uv) {
         return sample_implicit(in_disc ? uv.yx * disc_scale : uv) * (in_disc ? tint : vec4(1.0));
     }
     if (TECHNIQUE == BRANCH_IMPLICIT) {
-        // The mistake: where a quad's lanes part, neither side has the neighbours that a derivative needs.
+        // This is the mistake: where a quad's lanes diverge, neither side has the neighbours that a derivative needs.
         if (in_disc) return sample_implicit(uv.yx * disc_scale) * tint;
         return sample_implicit(uv);
     }

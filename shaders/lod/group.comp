@@ -1,6 +1,6 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// Groups the chosen entries by level, with the fade where the level was, and writes the indirect draws: one a level,
+// Groups the chosen entries by level, with the fade where the level was, and writes the indirect draws: one per level,
 // for each of the parts in which the frame is drawn.
 #include "lists.glsl"
 

@@ -1,6 +1,6 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
-// The mean of each pixel's samples.
+// Writes the mean of each pixel's samples.
 #include "../srgb.glsl"
 
 layout(local_size_x = 8, local_size_y = 8) in;

@@ -1,5 +1,5 @@
 #version 450
-// Vertices that are in clip space already, with one colour a primitive.
+// Vertices that are in clip space already, with one colour per primitive.
 
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec4 vertex_color;

@@ -11,7 +11,7 @@ precision highp int;
 layout(binding = 0) uniform PRECISION sampler2D plain;
 layout(binding = 1) uniform PRECISION sampler2DArray layered;
 
-// All come at run time, so that no lookup can be hoisted or merged.
+// All these values come at run time, so that no lookup can be hoisted or merged.
 layout(push_constant) uniform Walk {
     vec2 origin, by_x, by_y, step;
     float lod, first_layer, layers;
@@ -34,7 +34,7 @@ PRECISION vec4 look_up(inout vec3 at) {
     return color;
 }
 
-// The sum's four floats. Their low bytes are given up to a word that says which thread ran, and for how many lookups.
+// Returns the sum's four floats. Their low bytes hold a tag that says which thread ran, and for how many lookups.
 uvec4 walk_from(uvec2 pixel) {
     vec2 position = vec2(pixel & walk.pixel_mask);
     vec3 at = vec3(walk.origin + position.x * walk.by_x + position.y * walk.by_y, walk.first_layer);

@@ -3,12 +3,12 @@
 // The textured floor. Coordinates come from the pixel's position, so that vertex snapping cannot move the texture.
 #include "../srgb.glsl"
 
-// For a colour picture in a UNORM format, which is filtered as sRGB codes.
+// Whether to decode sRGB here: a colour picture in a UNORM format is filtered as sRGB codes.
 layout(constant_id = 0) const bool DECODE_SRGB = false;
 layout(binding = 0) uniform sampler2D picture;
 layout(push_constant) uniform Floor {
     vec4 u_row, v_row, w_row;  // The fourth number of w_row is the least w.
-    vec4 scale, offset;        // Take a signed format's -1..1 to 0..1.
+    vec4 scale, offset;        // These take a signed format's -1..1 to 0..1.
 };
 layout(location = 0) flat in vec4 color;
 layout(location = 0) out vec4 shaded;
