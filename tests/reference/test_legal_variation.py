@@ -173,7 +173,7 @@ def test_no_blend_or_a_bias_is_not_taken_for_a_flattened_curve(really):
 def test_three_quarters_of_the_degree_is_ineffective(errors, asked, given):
     first = judge(Model(most_degree=given, **errors), SamplerState(anisotropy=asked)).checks()[0]
     assert first.verdict == "ineffective" and first.failure.startswith(
-        f"maxAnisotropy is ignored: {asked}x was requested"
+        f"maxAnisotropy is not followed: {asked}x was requested"
     )
 
 

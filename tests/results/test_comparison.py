@@ -80,7 +80,8 @@ def test_the_slower_gate_finds_one_case_among_many(tmp_path):
     assert result["runs"][0]["geometric_means"]["scene"] == pytest.approx(1.4 ** (1 / 500))
     assert call("compare", *paths, "--fail-on-slower", "50%").status == 0
     assert call("compare", *paths, "--fail-on-regression").status == 0
-    assert call("compare", *reversed(paths), "--fail-on-slower", "0").status == 0
+    assert call("compare", *reversed(paths), "--fail-on-slower", "5").status == 0
+    assert call("compare", *reversed(paths), "--fail-on-slower", "0").status == 125
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_other_work_under_the_same_id_is_never_matched(tmp_path, base, new, caus
     assert not vkbench.compare(*paths).cases
     assert f"not compared: it was run with a different {cause}" in call("compare", *paths).out
     assert call("compare", *paths, "--fail-on-regression").status == 1
-    assert call("compare", *paths, "--fail-on-slower", "25").status == 1
+    assert call("compare", *paths, "--fail-on-slower", "25").status == 125
 
 
 def test_many_runs_are_summarised(tmp_path):

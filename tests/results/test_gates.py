@@ -34,7 +34,7 @@ def test_a_busy_machine_is_undecided_and_says_why(tmp_path, factor, base_load, n
     base = timed([1 / (1 - base_load)] * 100, base_load * 0.8, base_load)
     said = gate(tmp_path, base, timed([factor / (1 - new_load)] * 100, new_load * 0.81, new_load))
     assert said.status == 125
-    assert "could not tell" in said.err and "other programs took 60%" in said.err
+    assert "could not tell" in said.err and "other programs took up to 60%" in said.err
 
 
 def test_a_slowdown_far_beyond_any_noise_trips(tmp_path):
@@ -98,3 +98,13 @@ def test_a_fix_is_called_a_fix(tmp_path):
 def test_cases_are_counted_and_not_their_metrics(tmp_path):
     said = gate(tmp_path, scored("ok", 16, 16), scored("ok", 2, 2), "--fail-on-regression")
     assert said.status == 1 and "1 case worse in quality" in " ".join(said.out.split())
+
+
+@pytest.mark.parametrize(
+    ("factor", "measurements", "base_load", "result"),
+    [(1, 1, 0, "undecided"), (1, 3, 0, "passed"), (1.3, 9, 0, "undecided"), (1, 9, 0.5, "undecided")],
+)
+def test_a_case_that_scatters_by_itself_passes_only_after_several_measurements(factor, measurements, base_load, result):
+    base, new = timed([1], 0.3, base_load), timed([factor], 0.29)
+    new.cases[0].time = replace(new.cases[0].time, measurements=measurements)
+    assert vkbench.Gates(25).decide(vkbench.compare(base, new)).result == result

@@ -67,7 +67,7 @@ def test_a_bad_file_gets_one_line(tmp_path, text, cause):
 
 def test_a_run_with_no_cases(tmp_path):
     (path,) = saved(tmp_path, run([]))
-    assert [call(*command).status for command in commands(path, tmp_path)] == [0] * 7
+    assert [call(*command).status for command in commands(path, tmp_path)] == [0, 0, 0, 125, 0, 0, 0]
     assert vkbench.advise(path).best is None
 
 

@@ -7,7 +7,7 @@ import vkbench
 from tests.results.builders import call
 from vkbench.faults.sampling import FILTER_IGNORED
 from vkbench.results import files
-from vkbench.runner.remeasure import MEASUREMENTS_TO_TRIP
+from vkbench.results.verdicts import ENOUGH_MEASUREMENTS
 from vkbench.runner.run import Progress
 
 CASE = {"format": "R8G8B8A8_UNORM", "working_set": "cache", "stage": "compute"}
@@ -46,7 +46,7 @@ def test_a_clear_pass_is_measured_once(base):
 
 def test_a_slowdown_is_confirmed_before_it_trips(base):
     said, case = against(base(1e-4, 1e-4), "--fail-on-slower", 25)
-    assert (said.status, case.time.measurements) == (1, MEASUREMENTS_TO_TRIP)
+    assert (said.status, case.time.measurements) == (1, ENOUGH_MEASUREMENTS)
     assert call("compare", "base.json", "new.json", "--fail-on-slower", 25).status == 1
 
 

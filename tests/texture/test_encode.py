@@ -37,7 +37,8 @@ def test_every_format_encodes_its_builtin_with_a_full_chain(name, tmp_path):
     texture = encode(source, format)
     sizes = [(61, 37), (30, 18), (15, 9), (7, 4), (3, 2), (1, 1)]
     assert [len(level) for level in texture.levels] == [format.level_bytes(*size) for size in sizes]
-    assert score(source, texture)["psnr_db"] > (
+    scores = score(source, texture)
+    assert scores.get("psnr_held_db", scores["psnr_db"]) > (
         40 if not format.compressed else 32 if format.bits_per_texel >= 4 else 22
     )
     last, wanted = decode(texture, 5)[0, 0, :3], source.sampled(format, 5)[0, 0, :3]
@@ -161,11 +162,12 @@ def test_mips_average_in_linear_light(tmp_path):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 9), (7, 1), (37, 61), (64, 27)])
-def test_mips_keep_the_mean_at_any_size(size, tmp_path, monkeypatch):
+def test_mips_keep_the_mean_of_what_is_seen_at_any_size(size, tmp_path, monkeypatch):
     monkeypatch.setattr(strips, "STRIP_TEXELS", 300)
     source = from_pixels(tmp_path, np.random.default_rng(0).integers(0, 256, (*size, 4), np.uint8))
-    for level in range(max(size).bit_length()):
-        assert np.allclose(source.linear(level).mean(axis=(0, 1)), source.linear().mean(axis=(0, 1)), atol=1e-4)
+    levels = [source.linear(level) for level in range(max(size).bit_length())]
+    means = [np.dstack([level[..., :3] * level[..., 3:], level[..., 3]]).mean(axis=(0, 1)) for level in levels]
+    assert np.allclose(means, means[0], atol=1e-4)
 
 
 def test_odd_mips_weigh_by_area(tmp_path):
@@ -184,7 +186,7 @@ def test_normal_mips_have_unit_length():
         ("colour", "R8G8B8A8_SRGB", 0.2159),
         ("colour", "R16G16B16A16_SFLOAT", 0.2159),
         ("colour", "R8G8B8A8_UNORM", 128 / 255),
-        ("colour", "R16_SNORM", 1 / 255),
+        ("colour", "R16G16B16A16_SNORM", 1 / 255),
         ("data", "R8G8B8A8_SRGB", 128 / 255),
         ("data", "R16G16B16A16_SFLOAT", 128 / 255),
         ("normal", "R16G16_UNORM", 128 / 255),
@@ -194,7 +196,7 @@ def test_normal_mips_have_unit_length():
     ],
 )
 def test_what_each_role_stores(role, name, sampled, tmp_path):
-    source, format = from_pixels(tmp_path, np.full((4, 4, 3), 128, np.uint8), role), FORMATS[name]
+    source, format = from_pixels(tmp_path, np.full((4, 4, 3), (128, 128, 255), np.uint8), role), FORMATS[name]
     texture = encode(source, format)
     assert decode(texture)[0, 0, 0] == pytest.approx(sampled, abs=1e-3)
     assert source.sampled(format)[0, 0, 0] == pytest.approx(sampled, abs=1e-3)
@@ -207,7 +209,8 @@ def test_psnr_is_the_textbook_figure_over_the_channels_held(tmp_path):
         texture = encode(source, FORMATS[name])
         codes = decode(texture) if name == "BC5_UNORM" else linear_to_srgb(np.minimum(decode(texture), 1))
         error = (255 * codes - np.asarray(Image.open(tmp_path / "file.bin")))[..., :channels]
-        assert score(source, texture) == {"psnr_db": pytest.approx(10 * np.log10(255**2 / np.mean(error**2)), abs=0.01)}
+        held = score(source, texture)["psnr_db" if channels == 3 else "psnr_held_db"]
+        assert held == pytest.approx(10 * np.log10(255**2 / np.mean(error**2)), abs=0.01)
 
 
 def test_lossless_scores_the_ceiling():

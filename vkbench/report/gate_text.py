@@ -38,10 +38,11 @@ def _describe(doubt: Undecided) -> str:
 
 def _summary(gates: Gates, run: RunSummary, undecided: list[Undecided]) -> Iterator[str]:
     own = [doubt for doubt in undecided if doubt.run == run.run]
-    if noisy := sum(doubt.time is not None for doubt in own):
+    loads = [doubt.time.host_load for doubt in own if doubt.time]
+    if noisy := len(loads):
         causes = [
-            f"other programs took {load:.0%} of the processors during the {which} run"
-            for which, load in zip(("base", "new"), run.host_load, strict=True)
+            f"other programs took up to {load:.0%} of the processors during the {which} run"
+            for which, load in zip(("base", "new"), map(max, zip(*loads, strict=True)), strict=True)
             if load >= NOTABLE_LOAD
         ]
         yield (

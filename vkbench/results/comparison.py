@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from math import exp, isfinite
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 from typing import Any, Literal
 
 import msgspec
@@ -34,6 +34,8 @@ class TimeChange(msgspec.Struct, frozen=True):
     verdict: Verdict
     beyond_any_noise: bool = False
     """Whether it is so much slower that neither load nor chance can be the cause."""
+    host_load: tuple[float, float] = (0.0, 0.0)
+    """The share of the host's processors that other programs took during the base's time, and during the new one."""
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -78,8 +80,6 @@ class RunSummary(msgspec.Struct, frozen=True):
     """How many of its case ids the base has too."""
     matched: int
     """How many of those were run on the same inputs."""
-    host_load: tuple[float, float]
-    """The median share of the host's processors that other programs took, in the base run and in this one."""
     drift: float
     """The share by which any time may have moved with nothing changed. Every interval includes it."""
     geometric_means: dict[str, float]
@@ -194,12 +194,9 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
         assert old.time and new.time
         ratio = verdicts.ratio_of(*pair, drift, software)
         verdict = verdicts.verdict_of(ratio, software)
-        times = old.time.median_ns, new.time.median_ns
-        comparison.cases.append(
-            TimeChange(
-                old.id, old.suite, label, *times, ratio.value, (ratio.low, ratio.high), verdict, ratio.beyond_any_noise
-            )
-        )
+        times, interval = (old.time.median_ns, new.time.median_ns), (ratio.low, ratio.high)
+        noise = ratio.beyond_any_noise, (old.time.host_load, new.time.host_load)
+        comparison.cases.append(TimeChange(old.id, old.suite, label, *times, ratio.value, interval, verdict, *noise))
         ratios.setdefault(old.suite, []).append(ratio.value)
     means = {suite: geometric_mean(values) for suite, values in ratios.items()}
     comparison.runs.append(
@@ -210,16 +207,11 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
             is_the_base=run == base.run,
             shared=len(cases.keys() & base.cases.keys()),
             matched=matched,
-            host_load=(_host_load(base.run), _host_load(run)),
             drift=exp(drift) - 1,
             geometric_means=means,
             differences=_differences(base.run, run),
         )
     )
-
-
-def _host_load(run: Run) -> float:
-    return median([case.time.host_load for case in run.cases if case.time] or [0.0])
 
 
 def _metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> Iterator[Change]:

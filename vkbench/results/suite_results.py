@@ -17,6 +17,7 @@ BYTES = ("B", "byte", "bytes")
 UNDECLARED = SuiteInfo()
 NAMING = {
     "psnr*": ("dB", "higher", "quality"),
+    "*_error_deg": ("deg", "lower", "quality"),
     "*_bytes": ("B", "lower", "memory"),
     "*_per_s": ("/s", "higher", "time"),
 }

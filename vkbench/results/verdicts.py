@@ -30,6 +30,8 @@ DEVIATIONS_IN_95_PERCENT = 3.0
 SAME_WITHIN = 0.05
 # The share of whole comparisons in which noise alone may trip the gate.
 GATE_RISK = 0.01
+# After this many separate measurements, a case's least disturbed one is taken to show how fast it can be.
+ENOUGH_MEASUREMENTS = 3
 # The allowances add up on a busy machine. Together they never excuse more than this factor, beyond the processor time
 # that other programs were seen to take.
 MOST_NOISE = 4.0
@@ -45,6 +47,7 @@ class Speed(NamedTuple):
     """The logarithm of the factor by which other programs cut the processor time that was left."""
     fast: float
     """The logarithm of the fast end of the times that were seen, with no allowance."""
+    measurements: int
 
 
 class Ratio(NamedTuple):
@@ -73,7 +76,7 @@ def _seen(time: Time) -> Speed:
     middle = log(time.median_ns)
     least = log(fast) if fast > 0 else middle - log(1e6)
     crowding = -log(1 - min(max(time.host_load, 0), 0.99))
-    return Speed(least, middle, log(max(time.ci95_ns[1], time.median_ns)), crowding, least)
+    return Speed(least, middle, log(max(time.ci95_ns[1], time.median_ns)), crowding, least, time.measurements)
 
 
 def _drift_range(software: bool) -> list[float]:
@@ -94,14 +97,28 @@ def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float
 def ratio_of(base: Speed, new: Speed, drift: float, software: bool) -> Ratio:
     low = new.least - base.most - drift - software * _handicap(new, base)
     high = new.most - base.least + drift + software * _handicap(base, new)
+    if new.measurements >= ENOUGH_MEASUREMENTS:
+        # Some cases scatter by themselves, however idle the host is, and so are compared like with like. Only on a
+        # software driver can the host's load show that the base was undisturbed.
+        hidden = 0.0 if software and not base.crowding else base.fast - base.least
+        high = min(high, _larger_shift(base, new) + hidden + drift + software * _handicap(base, new))
     seen = min(new.median - base.median, new.fast - base.fast)
     past_noise = seen - log(MOST_NOISE) - software * max(new.crowding - base.crowding, 0)
     low = max(low, past_noise) if past_noise > 0 else low
     return Ratio(_exp(new.median - base.median), _exp(low), _exp(high), past_noise > 0)
 
 
+def apparent_slowdown(base: Time, new: Time) -> float:
+    """The logarithm of the ratio of two times' medians or of their fast ends, whichever is larger."""
+    return _larger_shift(_seen(base), _seen(new))
+
+
+def _larger_shift(base: Speed, new: Speed) -> float:
+    return max(new.median - base.median, new.fast - base.fast)
+
+
 def _handicap(one: Speed, other: Speed) -> float:
-    """Load that both runs had mostly cancels: a container sees the whole host's, and feels little of it."""
+    """The allowance for one run's load. What both had mostly cancels: a container sees more than it feels."""
     return max(MOST_CROWDING_COST * one.crowding - LEAST_CROWDING_COST * other.crowding, 0)
 
 

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf, isfinite
 
 import msgspec
@@ -14,6 +15,7 @@ from vkbench.results.comparison import compare_runs
 from vkbench.results.gates import Gates
 from vkbench.results.schema import Case, Run
 from vkbench.results.sources import RunOrPath, limited_to, open_runs
+from vkbench.results.verdicts import ENOUGH_MEASUREMENTS, apparent_slowdown
 from vkbench.runner.batches import BatchRunner
 from vkbench.runner.destination import Destination
 from vkbench.runner.pictures import save_pictures
@@ -23,8 +25,6 @@ from vkbench.texture.encodings import Textures
 
 # By default the doubtful cases get twice the time that the run took, and at least this.
 LEAST_SECONDS, TIMES_THE_RUN = 30.0, 2
-# A slowdown trips the gate once this many separate measurements have all shown it.
-MEASUREMENTS_TO_TRIP = 3
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ def remeasure(
     textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
     settings = replace(plan.settings, save_images=False)
     places = {case.id: index for index, case in enumerate(run.cases)}
+    base_cases = {case.id: case for case in baseline.run.cases}
     measured = Counter(places.keys())
     while time.monotonic() < deadline and (doubtful := _doubtful(baseline, run, measured)):
         progress.remeasuring(len(doubtful), deadline - time.monotonic())
@@ -70,7 +71,7 @@ def remeasure(
                 case.images = old.images
                 if destination and pictures:
                     case.images = old.images | save_pictures(destination.wanted, case.suite, pictures)
-                kept = run.cases[places[case.id]] = min(old, case, key=_rank)
+                kept = run.cases[places[case.id]] = min(old, case, key=partial(_rank, base_cases[case.id]))
                 if kept.time:
                     kept.time = msgspec.structs.replace(kept.time, measurements=measured[case.id])
                 if ends_batch and time.monotonic() >= deadline:
@@ -85,12 +86,15 @@ def _doubtful(baseline: Baseline, run: Run, measured: Counter[str]) -> set[str]:
     decision = baseline.gates.decide(compare_runs([baseline.run, run], ["base", "new"]))
     trusted = {case.id for case in baseline.run.cases if case.status == "ok"}
     unreliable = {case.id for case in run.cases if case.status == "unreliable" and baseline.gates} & trusted
-    unconfirmed = {case.id for case in decision.slower if measured[case.id] < MEASUREMENTS_TO_TRIP}
+    # A slowdown ends the search once several separate measurements have all shown it.
+    unconfirmed = {case.id for case in decision.slower if measured[case.id] < ENOUGH_MEASUREMENTS}
     if len(decision.slower) > len(unconfirmed) or any(each.id not in unreliable for each in decision.regressions):
         return set()
     return unconfirmed or unreliable | {doubt.time.id for doubt in decision.undecided if doubt.time}
 
 
-def _rank(case: Case) -> tuple[bool, float]:
+def _rank(base: Case, case: Case) -> tuple[bool, float]:
     """Lowest for the measurement to keep: a wrong output is never hidden, and other work only ever adds time."""
-    return case.status in ("ok", "unreliable"), case.time.ci95_ns[1] if case.time else inf
+    return case.status in ("ok", "unreliable"), apparent_slowdown(
+        base.time, case.time
+    ) if base.time and case.time else inf
