@@ -40,7 +40,7 @@ def test_the_channels_that_a_picture_uses(picture):
         1,
         1,
     ]
-    assert [picture(grey).channels, picture(grey, 254).channels, picture(grey, 0, "data").channels] == [3, 4, 4]
+    assert [picture(grey, 254).channels, picture(grey, 250).channels, picture(grey, 254, "data").channels] == [3, 4, 4]
     tangent, packed, in_object_space = (
         picture(flat, role="normal"),
         picture(flat, 9, "normal"),

@@ -10,7 +10,7 @@ from vkbench.cli.options import Cases, Json
 
 def advise(
     results: Annotated[
-        list[Path], typer.Argument(metavar="RESULT...", help="A results file, or one a device.", readable=False)
+        list[Path], typer.Argument(metavar="RESULT...", help="A results file, or one per device.", readable=False)
     ],
     min_psnr: Annotated[float | None, typer.Option(metavar="DB", help="The least quality.")] = None,
     max_ms: Annotated[float | None, typer.Option(metavar="MS", help="The most time for a unit of work.")] = None,

@@ -10,7 +10,7 @@ from vkbench.cli.options import Force
 
 
 def plot(
-    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file a device.", readable=False)],
+    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file per device.", readable=False)],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write in.")] = Path(
         "plots"
     ),

@@ -9,7 +9,7 @@ from vkbench.cli.options import Force
 
 
 def report(
-    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file a device.", readable=False)],
+    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file per device.", readable=False)],
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE.html", help="The page to write.")
     ] = "report.html",

@@ -11,7 +11,7 @@ from vkbench.errors import InputError
 
 def show(
     results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="A results file.", readable=False)],
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, a row a case, with every metric.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one row per case, with every metric.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, with every metric.")] = False,
 ) -> None:
     """Print a saved run as tables."""

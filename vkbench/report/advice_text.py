@@ -43,7 +43,9 @@ def print_advice(advice: Advice, runs: Sequence[Run], labels: Sequence[str]) -> 
     if len(runs) > 1:
         print_text("Only settings that every device supports count, each with its numbers on the worst device.")
     if advice.left_out:
-        cause = "not ok in every run, or not the same work in each" if len(runs) > 1 else "not ok, or without a time"
+        statuses = sorted({case.status for run in runs for case in run.cases if case.suite == advice.suite} - {"ok"})
+        causes = [*statuses, *["missing from a run, or not the same work in each"] * (len(runs) > 1)]
+        cause = ", ".join(causes) or "without a time"
         print_text(f"Left out: {words.counted(advice.left_out, 'case')} ({cause}).")
     for reason, count in Counter(advice.not_recommended.values()).items():
         print_text(f"Not recommended: {words.counted(count, 'case')}, since {reason}.")

@@ -47,7 +47,7 @@ class Advice(msgspec.Struct, frozen=True):
     """The ids of cases that are measured but never advised, each with the reason."""
 
     def records(self) -> list[dict[str, Any]]:
-        """One flat dict a setting, as `pandas.DataFrame` takes them."""
+        """One flat dict per setting, as `pandas.DataFrame` takes them."""
         front = set(self.front)
         return [
             {
@@ -114,6 +114,7 @@ def _candidates(runs: Sequence[Run], suite: SuiteResults) -> Iterator[_Candidate
     by_id = [{case.id: case for case in run.cases if case.suite == suite.name} for run in runs]
     psnr = suite.quality if suite.quality and suite.quality.unit == "dB" else None
     shimmer = suite.metrics.get(suite.info.shimmer)
+    axes = [axis for axis, values in suite.axes.items() if values != [suite.axis(axis).implied]]
     for identity in dict.fromkeys(case.id for case in suite.cases):
         cases = [found[identity] for found in by_id if identity in found]
         times = [time for case in cases if (time := trusted_time(case))]
@@ -125,7 +126,7 @@ def _candidates(runs: Sequence[Run], suite: SuiteResults) -> Iterator[_Candidate
         slowest, quality = max(times, key=lambda time: time.median_ns), suite.quality_of(*owned[0])
         setting = Setting(
             id=identity,
-            params={axis: cases[0].params[axis] for axis in suite.axes if axis in cases[0].params},
+            params={axis: cases[0].params[axis] for axis in axes if axis in cases[0].params},
             median_ns=slowest.median_ns,
             ci95_ns=slowest.ci95_ns,
             memory_bytes=max((size for case in cases if (size := suite.memory_bytes(case)) is not None), default=None),

@@ -111,7 +111,7 @@ class Comparison(msgspec.Struct):
         ]
 
     def records(self) -> list[dict[str, Any]]:
-        """One flat dict a compared time, as `pandas.DataFrame` takes them."""
+        """One flat dict per compared time, as `pandas.DataFrame` takes them."""
         records = [msgspec.structs.asdict(case) for case in self.cases]
         for record in records:
             record["ci95_low"], record["ci95_high"] = record.pop("ci95")

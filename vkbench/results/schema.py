@@ -153,7 +153,7 @@ class Run(msgspec.Struct, kw_only=True):
         return any(case.status in FAILING for case in self.cases)
 
     def records(self) -> list[dict[str, Any]]:
-        """One flat dict a case, as `pandas.DataFrame` takes them."""
+        """One flat dict per case, as `pandas.DataFrame` takes them."""
         return [
             {
                 "device": self.device.name,

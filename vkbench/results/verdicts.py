@@ -95,7 +95,8 @@ def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float
 
 
 def ratio_of(base: Speed, new: Speed, drift: float, software: bool) -> Ratio:
-    low = new.least - base.most - drift - software * _handicap(new, base)
+    # Load can also shorten a tiny case, whose threads then never sleep, so a busy base is doubted both ways.
+    low = new.least - base.most - drift - software * max(_handicap(new, base), base.crowding - new.crowding)
     high = new.most - base.least + drift + software * _handicap(base, new)
     if new.measurements >= ENOUGH_MEASUREMENTS:
         # Some cases scatter by themselves, however idle the host is, and so are compared like with like. Only on a

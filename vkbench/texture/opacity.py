@@ -7,6 +7,7 @@ import numpy as np
 from vkbench.texture.codecs.blocks import OPAQUE_FROM
 from vkbench.texture.image import full_level_count
 from vkbench.texture.mips import next_level
+from vkbench.texture.picture import uses_alpha
 from vkbench.texture.roles import Role
 from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import one
@@ -26,7 +27,7 @@ def opacity_of(signal: np.ndarray, role: Role) -> Opacity | None:
     if role != "colour" or signal.shape[2] < 4:
         return None
     alpha, full = np.ascontiguousarray(signal[..., 3]), one(signal.dtype)
-    if alpha.min() == full or alpha.max() == 0:
+    if not uses_alpha(signal, role) or alpha.max() == 0:
         return None
     covered = _is_covered(alpha)
     outline = np.count_nonzero(covered[1:] != covered[:-1]) + np.count_nonzero(covered[:, 1:] != covered[:, :-1])

@@ -11,6 +11,8 @@ from vkbench.texture.roles import Role, signal_from_stored, unit_normals
 from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import decode_srgb, encode_srgb, one, quantise, rgba, to_float
 
+# BC7 and ASTC decode an opaque picture's alpha as 254 or 253 here and there, which no one can see.
+OPAQUE_COLOUR_FROM = 252.5 / 255
 # A normal map needs its z stored if more than this share of its normals point clearly into the surface.
 MOST_INWARD_SHARE, INWARD_BELOW = 0.01, 0.45
 
@@ -41,12 +43,18 @@ def signal_of(file: TextureFile, role: Role) -> np.ndarray:
     return pixels
 
 
+def uses_alpha(signal: np.ndarray, role: Role) -> bool:
+    if signal.shape[2] < 4:
+        return False
+    alpha, full = signal[..., 3], one(signal.dtype)
+    return bool(alpha.min() < (OPAQUE_COLOUR_FROM if role == "colour" else 1) * full or alpha.max() > full)
+
+
 def used_channels(signal: np.ndarray, role: Role) -> int:
     """How many channels, counted from R, hold something that a shader could not do without or rebuild."""
-    count = signal.shape[2]
-    if count == 4 and not signal[..., 3].min() == signal[..., 3].max() == one(signal.dtype):
+    if uses_alpha(signal, role):
         return 4
-    count = min(count, 3)
+    count = min(signal.shape[2], 3)
     if role == "normal":
         inward = np.count_nonzero(signal[..., 2] < INWARD_BELOW * one(signal.dtype))
         return 3 if inward > MOST_INWARD_SHARE * signal[..., 2].size else 2
