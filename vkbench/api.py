@@ -119,7 +119,7 @@ def run_cases(
     """Run what `list_cases` gave, and yield a run for the device, or for each with `device="all"`.
 
     A run is saved to `output`, or else under a new name in `folder`, or else not at all. Cases that leave the `gates`
-    in doubt, when set against the run `against`, are measured again for up to `time_limit` seconds.
+    in doubt, when compared with the run `against`, are measured again for up to `time_limit` seconds.
     """
     from vkbench.runner.devices import Output, run_on_devices
     from vkbench.runner.remeasure import baseline_for
@@ -202,7 +202,7 @@ def selftest(
 
 
 def compare(base: Runs, new: Runs = (), *more: Runs, cases: str | Sequence[str] = ()) -> Comparison:
-    """Set each later run, or results file, against the first."""
+    """Compare each later run, or results file, with the first."""
     runs = _flat(base, new, *more)
     if len(runs) < 2:
         raise InputError("compare() needs a base and at least one more run or results file")

@@ -55,7 +55,7 @@ def refuse_foreign_file(path: Path, description: str, is_ours: Callable[[], bool
 
 
 def _is_regular_file(path: Path) -> bool:
-    """False if nothing is there. A folder, a device or a loop of links is an error."""
+    """Whether a regular file is at `path`. A folder, a device or a loop of links is an error."""
     target = Path(os.path.realpath(path))
     if target.is_symlink() or (target.exists() and not target.is_file()):
         raise InputError(f"cannot write {path}: it is not a regular file")
@@ -63,7 +63,7 @@ def _is_regular_file(path: Path) -> bool:
 
 
 def names_a_folder(place: str | os.PathLike[str]) -> bool:
-    """Whether it is a folder, or ends in a slash as one that is still to be made."""
+    """Whether `place` is a folder, or ends in a slash as one that is still to be made."""
     return os.fspath(place).endswith(("/", os.sep)) or os.path.isdir(place)  # noqa: PTH112 (never raises)
 
 

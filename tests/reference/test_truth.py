@@ -5,7 +5,7 @@ from tests.reference.model_sampler import at_lod
 from vkbench.reference.raster import pixel_grid
 from vkbench.reference.sampler import pyramid, sample
 from vkbench.suites.scene import frame_metrics
-from vkbench.suites.scene.floor import EYE_HEIGHT, TEXELS_A_METRE, Camera, Projection, coordinates
+from vkbench.suites.scene.floor import EYE_HEIGHT, TEXELS_PER_METRE, Camera, Projection, coordinates
 from vkbench.suites.scene.floor_maps import floor_lookups
 from vkbench.suites.scene.scenery import FLOOR, PALETTE, SKY, pixel_shades, scenery
 from vkbench.suites.scene.truth import ground_truth
@@ -51,7 +51,7 @@ def test_a_far_checker_is_half_as_bright_in_linear_light():
 def test_geometry_and_texture_agree_on_where_the_floor_is(camera):
     view = Projection(camera, (640, 360))
     point = np.array([0.7, 0, camera.position + 5.2])
-    uv = coordinates(view.texture_map((TEXELS_A_METRE,) * 2), view.project(point)[:2])
+    uv = coordinates(view.texture_map((TEXELS_PER_METRE,) * 2), view.project(point)[:2])
     assert uv % 1 == pytest.approx([(0.5 + 0.7) % 1, -point[2] % 1], abs=1e-4)
 
 
@@ -66,7 +66,7 @@ def test_lookups_under_the_camera_are_round_and_those_far_off_are_long():
     texture, state = encode(builtin_source("coffee"), FORMATS["R8G8B8A8_SRGB"]), SamplerState(anisotropy=16)
     down = Projection(Camera(tilt=90), (64, 64))
     below = floor_lookups(down, texture, state, np.array([32, 32]))
-    texels = EYE_HEIGHT * TEXELS_A_METRE / down.focal_pixels
+    texels = EYE_HEIGHT * TEXELS_PER_METRE / down.focal_pixels
     assert below.footprint == pytest.approx([texels, texels], rel=1e-3)
     assert below.level == pytest.approx(np.log2(texels), abs=0.01)
     assert floor_lookups(VIEW, texture, state, np.array([48, 19])).taps == 16

@@ -17,7 +17,7 @@ import typer
 from vkbench.errors import ON_COMMAND_LINE, InputError, VkbenchError
 from vkbench.version import __version__
 
-# Each is the function of its name in the module of its name.
+# Each command is a function in a module of vkbench.cli, and both have its name.
 COMMANDS = (
     "run",
     "show",
@@ -31,7 +31,7 @@ COMMANDS = (
     "selftest",
     "view",
 )
-# None of these is 1, which says that a case failed or a gate tripped.
+# None of these exit statuses is 1, which says that a case failed or a gate tripped.
 CRASHED, INTERRUPTED, PIPE_CLOSED = 70, 130, 141
 
 

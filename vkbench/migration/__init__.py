@@ -14,7 +14,7 @@ MEMORY_IN_SCHEMA_1 = (("memory_bytes",), ("source_bytes",), ("texture_bytes", "a
 
 @cache
 def _schema_1_meanings() -> Json:
-    """Schema 1 declared no meanings, and its readers went by the names of suites and axes. This file holds those."""
+    """The meanings of schema 1's names. It declared none, and its readers went by the names of suites and axes."""
     return json.loads(Path(__file__).with_name("schema_1.json").read_bytes())
 
 

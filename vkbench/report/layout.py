@@ -35,7 +35,7 @@ class Table:
     keys: int = 1
     """How many leading columns name a row. A table too wide for the terminal is shown in parts, each with these."""
     remarks: dict[int, str] = field(default_factory=dict)
-    """By row: a sentence that follows it."""
+    """The sentence that follows a row, by the row's index."""
     notes: Sequence[str] = ()
     """Sentences under the title."""
 
@@ -69,7 +69,7 @@ def text_lines(table: Table, width: int) -> Iterator[str]:
         for index, header in enumerate(table.headers)
     ]
     keys, values = columns[: table.keys], columns[table.keys :]
-    # Long keys would leave room for one column a part, so later parts give the row's number instead.
+    # Long keys would leave room for one column per part, so later parts give the row's number instead.
     numbers = []
     if _span(columns) > width and _span(keys) > width / 2:
         numbers = [_column("#", range(1, len(table.rows) + 1), True)]
@@ -101,7 +101,7 @@ def markdown_lines(table: Table) -> Iterator[str]:
 
 
 def markdown_text(text: object) -> str:
-    """An underscore inside a word is no emphasis, so format names stay as they are."""
+    """The text, escaped for Markdown. An underscore inside a word is no emphasis, so format names stay as they are."""
     plain = printable(text).replace("&", "&amp;").replace("<", "&lt;")
     return re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#>+]", r"\\\g<0>", plain)
 

@@ -1,4 +1,4 @@
-"""Runs as CSV, a row a case, with every number unrounded."""
+"""Runs as CSV, one row per case, with every number unrounded."""
 
 import csv
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ def write_csv(runs: Sequence[Run], stream: TextIO) -> None:
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula; an apostrophe makes it show it."""
+    """The value for a cell. Text that starts like a formula gets an apostrophe, or a spreadsheet would run it."""
     if not isinstance(value, str):
         return value
     text = printable(value)

@@ -1,4 +1,4 @@
-"""A run as tables, one a suite, made from the axes and metrics in the file."""
+"""A run as tables, one per suite, made from the axes and metrics in the file."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ class Column(NamedTuple):
     header: str
     cell: Callable[[Case], str]
     amount: Callable[[Case], float | None] | None = None
-    """For a column of numbers: what it sorts by."""
+    """The number that a case sorts by, in a column of numbers."""
     description: str = ""
 
 
@@ -151,7 +151,7 @@ def suite_notes(runs: Sequence[Run], suite: SuiteResults) -> str:
 
 
 def _judges_the_encoder(metric: Metric) -> bool:
-    """A degree of anisotropy is a quality too, but the device's alone."""
+    """Whether the metric scores the encoder. A degree of anisotropy is a quality too, but the device's alone."""
     return metric.kind == "quality" and metric.unit != "x"
 
 

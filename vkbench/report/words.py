@@ -9,7 +9,7 @@ from vkbench.results.suite_results import BYTES
 TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "us"), (1, "ns"))
 SIZE_UNITS = ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B"))
 COUNT_UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
-# What a unit in a metric's name would only repeat.
+# These endings of a metric's name are dropped, since they only repeat its unit.
 UNIT_SUFFIXES = ("_db", "_bytes", "_ns", "_ms", "_gb_per_s", "_percent", "_deg", "_texels")
 ACRONYMS = {"psnr": "PSNR", "flip": "FLIP", "lod": "LOD", "msaa": "MSAA"}
 
@@ -21,7 +21,7 @@ def printable(text: object) -> str:
 
 
 def figure(value: float, digits: int = 3) -> str:
-    """To so many significant digits, without an exponent unless it is extreme."""
+    """The value to so many significant digits, without an exponent unless it is extreme."""
     if not (isfinite(value) and 1e-5 <= abs(value) < 1e15):
         return f"{value:.{digits}g}"
     return f"{value:.{max(digits - 1 - floor(log10(abs(value))), 0)}f}"
@@ -45,7 +45,7 @@ def size(count: float) -> str:
 
 
 def interval(time: Time) -> str:
-    """In the unit of the median."""
+    """The time's 95% interval, in the unit of its median."""
     factor = unit_for(time.median_ns, TIME_UNITS)[0]
     return f"{figure(time.ci95_ns[0] / factor)}-{figure(time.ci95_ns[1] / factor)}"
 

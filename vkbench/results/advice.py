@@ -38,7 +38,7 @@ class Advice(msgspec.Struct, frozen=True):
     quality_metric: Metric | None
     budget: Budget
     by_conditions: list[Choice]
-    """The same advice for each texture, resolution and so on, where the fields above are over all the conditions
+    """The advice for each texture, resolution and so on. The fields above are the advice over all the conditions
     of the texture that has the most settings."""
     settings: dict[str, Setting]
     left_out: int
@@ -88,7 +88,7 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
         for conditions, group in groups.items():
             yield choose_among([each.setting for each in group], budget, group[0].quality, dict(conditions)), len(group)
 
-    # Scores of different pictures are not alike, so the overall advice is for one texture.
+    # Scores of different pictures cannot be compared, so the overall advice is for one texture.
     overall, _ = max(choices(axes_holding(suite.info, "texture")), key=lambda each: each[1], default=(None, 0))
     return Advice(
         best=overall.best if overall else None,

@@ -10,7 +10,7 @@ from vkbench.results.schema import Value
 
 
 class Setting(msgspec.Struct, frozen=True):
-    """A case. With several devices, each number is that of the device on which it is worst."""
+    """A case that can be advised. With several devices, each number is that of the device on which it is worst."""
 
     id: str
     params: dict[str, Value]
@@ -18,7 +18,7 @@ class Setting(msgspec.Struct, frozen=True):
     ci95_ns: tuple[float, float]
     memory_bytes: float | None
     quality: float | None
-    """The score that ranks it: its angular error for a normal map, and otherwise the suite's own score."""
+    """The score that ranks the setting: its angular error for a normal map, and otherwise the suite's own score."""
     psnr: float | None = None
     shimmer_levels: float | None = None
     angle_deg: float | None = None
@@ -42,12 +42,12 @@ class Budget(msgspec.Struct, frozen=True):
 
     @property
     def has_floor(self) -> bool:
-        """Whether it says how much quality is enough."""
+        """Whether the budget says how much quality is enough."""
         return self.min_psnr is not None or self.max_angle is not None
 
     @property
     def seeks_quality(self) -> bool:
-        """Whether it says only what may be spent, so that the best quality within that is wanted."""
+        """Whether the budget limits only what may be spent, so that the best quality within it is wanted."""
         return not self.has_floor and (self.max_ms is not None or self.max_memory is not None)
 
     def shortfalls(self, setting: Setting) -> dict[str, float]:
@@ -57,7 +57,7 @@ class Budget(msgspec.Struct, frozen=True):
 
 
 def amount_for(limit: str, setting: Setting) -> float | None:
-    """The number of the setting that a limit applies to, in the limit's unit."""
+    """The setting's amount that a limit applies to, in the limit's unit."""
     amounts = {
         "min_psnr": setting.psnr,
         "max_ms": setting.median_ns / 1e6,
@@ -77,7 +77,7 @@ def _shortfall(name: str, amount: float | None, limit: float) -> float:
 
 
 def parse_size(text: str) -> int:
-    """A size in bytes. MB is a million, as on a disk; MiB and a bare M are 2^20."""
+    """The bytes that a size such as 8MiB stands for. MB is a million, as on a disk; MiB and a bare M are 2^20."""
     match = re.fullmatch(r"(\d{1,15}\.?\d*|\.\d+)(e\d{1,2})? *(?:([kmgt])(i?b?)|b?)", text.strip().lower())
     if not match:
         raise InputError(f"{argument('max_memory')} takes a size such as 8MiB, 500kB or 1048576, not {text!r}")

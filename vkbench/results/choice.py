@@ -36,7 +36,7 @@ def choose_among(
     sign = 1 if quality and quality.better == "lower" else -1
 
     def costs(setting: Setting) -> tuple[float, ...]:
-        """Lack of quality, memory, and shimmer if that is limited. Less of each is better, and an unknown is worst."""
+        """A setting's lack of quality, memory, and shimmer if limited. Less is better, and an unknown is worst."""
         shimmer = 0 if budget.max_shimmer is None else setting.shimmer_levels
         known = (None if setting.quality is None else sign * setting.quality, setting.memory_bytes, shimmer)
         return tuple(inf if cost is None else cost for cost in known)
@@ -60,7 +60,7 @@ def choose_among(
 
 
 def _front(costs: dict[str, tuple[float, ...]], ranked: list[Setting]) -> list[Setting]:
-    """The settings that nothing beats. They are ranked so that a setting can be beaten only by an earlier one."""
+    """The settings that nothing beats. In `ranked`, a setting can be beaten only by an earlier one."""
     front: list[Setting] = []
     for setting in ranked:
         _, memory, shimmer = own = costs[setting.id]
@@ -75,7 +75,7 @@ def _front(costs: dict[str, tuple[float, ...]], ranked: list[Setting]) -> list[S
 
 
 def is_faster(one: Setting, other: Setting) -> bool:
-    """Both times are given the narrower one's interval, so that a noisy time cannot reach a tie by its noise."""
+    """Whether `one` is clearly faster. Both times get the narrower interval, so that noise cannot earn a tie."""
     if one.median_ns >= other.median_ns:
         return False
     widths = ((each.ci95_ns[1] - each.ci95_ns[0]) / 2 / each.median_ns for each in (one, other))

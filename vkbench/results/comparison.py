@@ -1,4 +1,4 @@
-"""Sets runs against a base run, case by case."""
+"""Compares runs with a base run, case by case."""
 
 from collections.abc import Iterator, Sequence
 from math import exp, isfinite
@@ -14,14 +14,14 @@ from vkbench.results.suite_results import by_suite, differing, inputs_of, number
 from vkbench.results.verdicts import Speed, Verdict
 
 BADNESS: dict[Status, int] = {"ok": 0, "ineffective": 1, "unsupported": 2, "unreliable": 3, "invalid": 4, "error": 4}
-# Scores repeat exactly on one driver. These let a new driver round differently, far below what an eye can see.
+# Scores repeat exactly on one driver. These margins let a new driver round differently, far below what an eye can see.
 SAME_DECIBELS = 0.1
 SAME_SHARE = 0.01
 SAME_AMOUNT = 1e-4
 
 
 class TimeChange(msgspec.Struct, frozen=True):
-    """A case that is `ok` in both runs."""
+    """The change in the time of a case that is `ok` in both runs."""
 
     id: str
     suite: str
@@ -33,13 +33,13 @@ class TimeChange(msgspec.Struct, frozen=True):
     ci95: tuple[float, float]
     verdict: Verdict
     beyond_any_noise: bool = False
-    """Whether it is so much slower that neither load nor chance can be the cause."""
+    """Whether the case is so much slower that neither load nor chance can be the cause."""
     host_load: tuple[float, float] = (0.0, 0.0)
     """The share of the host's processors that other programs took during the base's time, and during the new one."""
 
 
 class Change(msgspec.Struct, frozen=True):
-    """Anything else that happened to a case."""
+    """A change in a case, other than in its time."""
 
     id: str
     run: str
@@ -75,15 +75,15 @@ class RunSummary(msgspec.Struct, frozen=True):
     device: str
     complete: bool
     is_the_base: bool
-    """Whether it is the base run itself, or a copy of it."""
+    """Whether this run is the base run itself, or a copy of it."""
     shared: int
-    """How many of its case ids the base has too."""
+    """How many of this run's case ids the base has too."""
     matched: int
-    """How many of those were run on the same inputs."""
+    """How many of the shared cases were run on the same inputs."""
     drift: float
     """The share by which any time may have moved with nothing changed. Every interval includes it."""
     geometric_means: dict[str, float]
-    """Of each suite's ratios."""
+    """The geometric mean of each suite's ratios."""
     differences: list[Difference]
 
 
@@ -97,7 +97,7 @@ class Comparison(msgspec.Struct):
 
     @property
     def regressions(self) -> list[Change]:
-        """Worse statuses, worse quality, and cases that are missing or were run on other inputs."""
+        """The regressions: worse statuses, worse quality, and cases that are missing or were run on other inputs."""
         return [change for change in self.changes if change.regression]
 
     def slower_than(self, percent: float) -> list[TimeChange]:
@@ -126,7 +126,7 @@ def slowdown_limit(percent: float) -> float:
 
 
 def compare_runs(runs: Sequence[Run], labels: Sequence[str]) -> Comparison:
-    """Each later run against the first."""
+    """Compare each later run with the first."""
     base = _Base(runs[0])
     comparison = Comparison(labels[0], base_complete=runs[0].complete)
     for run, label in zip(runs[1:], labels[1:], strict=True):
@@ -135,7 +135,7 @@ def compare_runs(runs: Sequence[Run], labels: Sequence[str]) -> Comparison:
 
 
 class _Base:
-    """What is worked out once, however many runs are set against it."""
+    """The base run, with what is worked out from it once, however many runs are compared with it."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -215,7 +215,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
 
 
 def _metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> Iterator[Change]:
-    # A wrong picture's score says nothing, and its status has already told.
+    # A wrong picture's score says nothing, and its status already reports the fault.
     if max(BADNESS[old.status], BADNESS[new.status]) > BADNESS["unreliable"]:
         return
     # When a driver starts or stops doing the work, the scores follow, and the status says whether that is a fix.

@@ -65,6 +65,6 @@ def slug(text: str) -> str:
 
 
 def device_slug(device_name: str) -> str:
-    """Without trademark signs, and without the driver's details, which follow in brackets and change with it."""
+    """A device's name for a file, without trademark signs or the details in brackets, which change with the driver."""
     name = re.sub(r"\((r|tm)\)", " ", device_name.lower())
     return slug(name.partition("(")[0]) or "device"

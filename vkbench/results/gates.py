@@ -15,7 +15,7 @@ class Undecided(msgspec.Struct, frozen=True):
     """The case, or None if the doubt is about the whole run."""
     reason: str
     time: TimeChange | None = None
-    """Set if both times were measured, but not precisely enough."""
+    """The change in time, if both times were measured, but not precisely enough."""
 
 
 class Decision(msgspec.Struct, frozen=True):

@@ -23,11 +23,11 @@ def device_labels(runs: Sequence[Run], files: Sequence[str]) -> list[str]:
 
 
 def short_name(name: str) -> str:
-    """Without the build details that drivers add in brackets, if those make it long."""
+    """The name without the build details that drivers add in brackets, if those make it long."""
     return name if len(name) <= LONGEST_NAME else name.partition(" (")[0] or name
 
 
 def numbered(labels: Sequence[str]) -> list[str]:
-    """With its position added to each label that is not alone."""
+    """The labels, with its position added to each one that is repeated."""
     counts = Counter(labels)
     return [label if counts[label] == 1 else f"{label} ({index})" for index, label in enumerate(labels, 1)]

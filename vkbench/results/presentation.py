@@ -1,6 +1,6 @@
 """The figures and findings that a suite can declare. They are plain data, which the results file carries.
 
-Metrics are given by name, where `time` is a case's own time. One that no case has is passed over.
+Metrics are given by name, where `time` is a case's own time. A metric that no case has is skipped.
 """
 
 from typing import Literal
@@ -34,7 +34,7 @@ class Lines(_Declared, frozen=True):
     title: str
     along: str
     metrics: tuple[str, ...] = (TIME_NAME,)
-    """The first of these that the cases have is drawn."""
+    """The metrics to choose from. The first that the cases have is drawn."""
     dashed: str = ""
     """An axis whose values share a panel, each with its own dashes."""
     polar: bool = False
@@ -42,7 +42,7 @@ class Lines(_Declared, frozen=True):
     along_size: str = ""
     """The entry of a case's `sizes` that stands for a value of `along` which is a word."""
     common_start: dict[str, Value] = {}
-    """Cases with these params are drawn in the panel of every other value of those axes."""
+    """The params of the cases that are drawn in the panel of every other value of those axes."""
     otherwise: Dots | None = None
     """A figure to add if some case is in no panel."""
 
@@ -54,11 +54,11 @@ class Pareto(_Declared, frozen=True):
     title: str
     cost: str = TIME_NAME
     quality: str = ""
-    """By default, the suite's quality metric."""
+    """The metric for quality. By default it is the suite's quality metric."""
     preferred: dict[str, Value] = {}
-    """Only cases with these params are drawn, or with an axis's last value if no case has the preferred one."""
+    """The params of the cases to draw. Where no case has the preferred value, the axis's last value is used."""
     depends_on: tuple[str, ...] = ()
-    """If given, both metrics depend on these axes alone and not on the device, so that one panel serves all."""
+    """The axes, if any, that alone decide both metrics. The device does not, so one panel serves all devices."""
 
 
 class Curves(_Declared, frozen=True):
@@ -68,7 +68,7 @@ class Curves(_Declared, frozen=True):
     axis: str
     values: tuple[Value, ...]
     style: Literal["polar", "positions"]
-    """`polar` takes the first series as degrees. `positions` takes a count, and x and y within a pixel."""
+    """How to read the series: `polar` takes the first as degrees; `positions` takes a count, and x and y in a pixel."""
     prefix: str = ""
     """What to leave out of each series' name in the legend."""
 
@@ -84,7 +84,7 @@ class Scores(_Declared, frozen=True):
 
     axis: str
     metric: str = ""
-    """By default, the suite's quality metric."""
+    """The metric that holds the score. By default it is the suite's quality metric."""
 
 
 class Flagged(_Declared, frozen=True):
@@ -93,7 +93,7 @@ class Flagged(_Declared, frozen=True):
     axis: str
     metric: str
     sentence: str
-    """With `{}` where the values go."""
+    """The finding's text, with `{}` where the values go."""
 
 
 class Extremes(_Declared, frozen=True):

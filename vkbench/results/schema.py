@@ -19,9 +19,9 @@ class AxisInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     description: str = ""
     role: Literal["choice", "condition"] = "choice"
-    """A choice is a setting that a user picks. A condition is what settings are tried on, and gets its own advice."""
+    """The kind of axis: a user picks a choice; settings are tried on a condition, which gets its own advice."""
     holds: Literal["texture", "format"] | None = None
-    """Whether its values name the run's textures, or texture formats."""
+    """Whether the axis's values name the run's textures, or texture formats."""
     label: str = ""
     """How figures write a value, with `{}` in its place. By default they write `axis=value`."""
     labels: dict[str, str] = {}
@@ -42,16 +42,16 @@ class Metric(msgspec.Struct, frozen=True):
     better: Literal["higher", "lower"] | None = None
     description: str = ""
     kind: Literal["time", "memory", "quality", "other"] = "other"
-    """`time` follows from the clock and so is noisy; the others repeat exactly on one driver."""
+    """What the metric measures. `time` comes from the clock and is noisy; the rest repeat exactly on one driver."""
     headline: bool = True
-    """Whether the terminal's table shows it. CSV and the report show all."""
+    """Whether the terminal's table shows the metric. CSV and the report show all."""
     needs_legend: bool = False
     """Whether the description is printed above the table, because the heading does not explain itself."""
 
 
 class SuiteInfo(msgspec.Struct, frozen=True):
     workload_version: int = 1
-    """Times compare only within one version."""
+    """The version of the timed work. Times compare only within one version."""
     unit_of_work: str = ""
     axes: list[AxisInfo] = []
     metrics: list[Metric] = []
@@ -74,7 +74,7 @@ class SuiteInfo(msgspec.Struct, frozen=True):
     """Unless a suite is named, `advise` takes the one with the highest."""
     figures: list[Figure] | None = None
     findings: list[FindingRule] | None = None
-    """Where these two are None, they are chosen from the axes and metrics."""
+    """The findings to report. If `figures` or `findings` is None, it is chosen from the axes and metrics."""
 
 
 class TextureInfo(msgspec.Struct, frozen=True):
@@ -89,7 +89,7 @@ class TextureInfo(msgspec.Struct, frozen=True):
 
     @property
     def identity(self) -> str:
-        """Differs where two runs' textures of one name are not the same input."""
+        """A description of the texture, which differs where two runs' textures of one name are not the same input."""
         original = f" made from {self.original_sha256[:12]}" if self.original_sha256 else ""
         return f"{self.sha256[:12]} as {self.role}{original}"
 
@@ -101,14 +101,14 @@ class Time(msgspec.Struct, frozen=True):
     ci95_ns: tuple[float, float]
     samples_ns: list[float] = []
     converged: bool = True
-    """False if the time cap came before the confidence target."""
+    """Whether the confidence target was met before the time cap."""
     units_per_sample: float = 1.0
     passes_ns: dict[str, float] = {}
     """The median of each pass, where there are several."""
     host_load: float = 0.0
-    """The share of the host's processors that other programs took while it was sampled."""
+    """The share of the host's processors that other programs took while the case was sampled."""
     floor_share: float = 0.0
-    """The share of it that the timestamps and their barriers take by themselves."""
+    """The share of the time that the timestamps and their barriers take by themselves."""
     replicas: int = 1
     """How many times the work ran between two timestamps, each with outputs of its own, to outweigh the floor."""
     clock_unconfirmed: bool = False
@@ -127,7 +127,7 @@ class Case(msgspec.Struct, kw_only=True):
     time: Time | None = None
     metrics: dict[str, float | int | str | bool] = {}
     sizes: dict[str, int] = {}
-    """What was really used: texels, threads, pixels."""
+    """The sizes that were really used: texels, threads, pixels."""
     series: dict[str, list[float]] = {}
     """Measured curves, as lists of equal length, the abscissa first."""
     validation: dict[str, Any] = {}

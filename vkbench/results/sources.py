@@ -1,4 +1,4 @@
-"""Runs from wherever a caller has them: files, or memory."""
+"""Opens runs from files or from memory, and selects their cases."""
 
 import os
 from collections.abc import Collection, Sequence

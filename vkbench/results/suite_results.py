@@ -167,7 +167,7 @@ def why_not_recommended(run: Run, case: Case) -> str | None:
 
 
 def differing(inputs: dict[str, str], others: dict[str, str]) -> str:
-    """The first of the inputs that differs, in words, or nothing."""
+    """The first of the inputs that differs, in words, or an empty string."""
     changes = (
         f"{what} ({value}, then {others[what]})" for what, value in inputs.items() if others.get(what, value) != value
     )

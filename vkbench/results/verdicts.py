@@ -10,19 +10,19 @@ from vkbench.results.schema import Time
 Verdict = Literal["same", "faster", "slower", "inconclusive"]
 
 # Runs differ by more than their samples do: memory lands elsewhere, and clocks settle at another step. These are the
-# least that is allowed for, and the most, past which the cases' disagreement is taken for a change in the driver.
+# least and the most drift allowed for. Past the most, the cases' disagreement is taken for a change in the driver.
 HARDWARE_DRIFT = (0.02, 0.10)
 # A software driver also shares its processor with everything else on the host.
 SOFTWARE_DRIFT = (0.05, 0.25)
 # Where a suite's typical case scatters by more than this factor, other work was running, and may have slowed every
 # sample of some cases.
 CALM_SCATTER = 1.25
-# Such work hides up to this many times the scatter that it shows beyond that.
+# Other work hides up to this many times the scatter that it shows beyond CALM_SCATTER.
 HIDDEN_DISTURBANCE = 2.0
 # A software driver's threads wait for each other, so it loses more time than the processors that it is denied. How
 # much more depends on whether the load was steady.
 LEAST_CROWDING_COST, MOST_CROWDING_COST = 1.5, 2.0
-# The spread of fewer ratios says more about what changed than about the machine.
+# The spread of fewer ratios than this says more about what changed than about the machine.
 FEWEST_CASES_FOR_SPREAD = 8
 # For normal noise, three median deviations hold 95% of the values.
 DEVIATIONS_IN_95_PERCENT = 3.0
@@ -51,7 +51,7 @@ class Speed(NamedTuple):
 
 
 class Ratio(NamedTuple):
-    """New time over base time."""
+    """New time over base time, with its interval."""
 
     value: float
     low: float

@@ -25,7 +25,7 @@ from vkbench.timing.rules import GOVERNOR_SECONDS
 # A batch is what a kill can lose, so it closes at this many cases, or once preparing it has taken this long.
 BATCH_CASES = 12
 BATCH_PREPARATION_SECONDS = 10.0
-# And once it holds this share of the heap, which leaves room for the largest next case.
+# A batch also closes once it holds this share of the heap, which leaves room for the largest next case.
 BATCH_HEAP_SHARE = 0.2
 # A device that hangs, or is lost before it has run anything, this often with no case finished is not coming back.
 MOST_LOSSES_IN_A_ROW = 3
@@ -43,7 +43,7 @@ class _Active:
     case: Case
     scope: Scope
     measurement: Measurement | None = None
-    """None once the case has failed."""
+    """The measurement in progress, or None once the case has failed."""
     pictures: dict[str, np.ndarray] = field(default_factory=dict)
 
 
@@ -61,7 +61,7 @@ class BatchRunner:
         self._losses, self._lost = 0, False
 
     def run(self, cases: Sequence[PlannedCase]) -> Generator[Finished]:
-        """Each case as it finishes. Raises DeviceError if the device cannot be kept open."""
+        """Yield each case as it finishes. Raises DeviceError if the device cannot be kept open."""
         self._waiting = deque(cases)
         self._needs = list(dict.fromkeys(need for case in cases for need in case.suite.needs))
         while self._waiting:
@@ -113,14 +113,14 @@ class BatchRunner:
             active = _Active(planned, case, scopes.enter_context(Scope(self._bench.gpu)))
             self._attempt(active, self._prepare)
             if case.status == "error" and held and not self._lost:
-                # It may only have found the memory taken by the others, so it starts the next batch.
+                # The case may only have found the memory taken by the others, so it starts the next batch.
                 self._waiting.appendleft(planned)
                 break
             batch.append(active)
         return batch
 
     def _raise_clocks(self, batch: list[_Active]) -> None:
-        """A GPU has idled while the host prepared this batch and judged the last."""
+        """Run untimed work to raise a GPU's clocks: it idled while the host prepared this batch and judged the last."""
         seconds = (
             0 if self._physical_device.info.is_software else min(GOVERNOR_SECONDS, self._settings.limits.max_seconds)
         )
@@ -132,14 +132,14 @@ class BatchRunner:
                 self._attempt(active, self._exercise)
 
     def _interleave(self, batch: list[_Active]) -> None:
-        """One sample of each case a round, in a new order, so that drift touches all alike."""
+        """Take one sample of each case per round, in a new order, so that drift touches all alike."""
         unfinished = [active for active in batch if active.measurement]
         while unfinished and not self._lost:
             self._order.shuffle(unfinished)
             unfinished = [active for active in unfinished if not self._lost and self._attempt(active, self._advance)]
 
     def _attempt(self, active: _Active, step: Callable[[_Active], bool | None]) -> bool | None:
-        """What the step returns. If it fails, so does the case, and no other."""
+        """Run the step and return its result. If it fails, so does the case, and no other."""
         try:
             return step(active)
         except (UnsupportedError, DeviceError, MemoryError) as error:
@@ -196,7 +196,7 @@ class BatchRunner:
 
 
 def _storable(values: Metrics) -> Metrics:
-    """Python's own types, without the NaNs and infinities that a faulty output can give and JSON cannot hold."""
+    """The values as Python's own types, without the NaNs and infinities of a faulty output, which JSON cannot hold."""
     plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
     return {name: value for name, value in plain.items() if not isinstance(value, float) or math.isfinite(value)}
 

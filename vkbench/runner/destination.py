@@ -1,4 +1,4 @@
-"""Decides which file holds a run, so that it costs no earlier or concurrent run its results."""
+"""Decides which file holds a run, so that no earlier or concurrent run loses its results."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -16,7 +16,7 @@ UNFINISHED = ".unfinished"
 
 
 class Destination:
-    """A run ends at `wanted`. While that file holds something else, the run is kept beside it, at `path`."""
+    """Where a run is saved: in the end at `wanted`, but beside it at `path` while `wanted` holds something else."""
 
     def __init__(self, wanted: Path, path: Path | None = None) -> None:
         self.wanted, self.path = wanted, path or wanted
@@ -25,7 +25,7 @@ class Destination:
 
     @classmethod
     def new_in(cls, folder: Path, label: str, run: Run) -> Self:
-        """A file that is named for the device and the time."""
+        """A destination in a new file that is named for the device and the time."""
         return cls(write_new_file(folder / f"{label}-{datetime.now():%Y%m%d-%H%M%S}.json", files.encode(run)))
 
     @classmethod
@@ -38,7 +38,7 @@ class Destination:
 
     @classmethod
     def resuming(cls, wanted: Path) -> Self | None:
-        """The latest run that was begun with this output, if there was one."""
+        """The destination of the latest run that was begun with this output, if there was one."""
         with file_errors(f"cannot resume {wanted}"):
             written = wanted.stat().st_mtime_ns if wanted.exists() else 0
             beside = wanted.parent.glob(f"{escape(wanted.stem)}{UNFINISHED}*{escape(wanted.suffix)}")

@@ -71,7 +71,7 @@ def file_label(physical_device: PhysicalDevice) -> str:
 
 
 def _from_the_interrupted(physical_devices: list[PhysicalDevice], folder: Path) -> list[PhysicalDevice]:
-    """Devices run in order, so those before the one with an unfinished run are done, and those after it not begun."""
+    """The devices from the one with an unfinished run on. Devices run in order, so the earlier ones are done."""
     for index, physical_device in enumerate(physical_devices):
         if _latest_unfinished(folder, physical_device):
             return physical_devices[index:]

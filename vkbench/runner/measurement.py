@@ -22,7 +22,7 @@ from vkbench.timing.timestamp_check import Reading, check_timestamps
 IDLE_SAMPLES = 3
 # A busy host makes an honest clock look slow, so a doubted one gets this many more samples to clear itself.
 EXTRA_SAMPLES_IF_SUSPECT = 40
-# Enough for the clock's step and for any interval, and it keeps the file small.
+# This many digits are enough for the clock's step and for any interval, and keep the file small.
 SIGNIFICANT_DIGITS = 6
 # No replica is added once this share of the device's memory is in use.
 REPLICAS_MEMORY_SHARE = 0.5
@@ -33,7 +33,7 @@ class Measurement:
         self._scope, self.workload, self._limits = scope, workload, limits
         self._meter_scope = scope.child()
         self._replicas: list[Replica] = []
-        """Beside the workload itself."""
+        """The replicas that run beside the workload itself."""
         self._samples: list[Sample] = []
         self._counted = {each.name for each in workload.passes if each.counted}
         self._counted_intervals = sum(each.counted for each in workload.passes)
@@ -42,10 +42,10 @@ class Measurement:
         self._first_load = self._last_load = HostLoad.now()
 
         with run_once(scope.gpu):
-            pass  # Shows the device's latency.
+            pass  # An empty submission shows the device's latency.
         # Nothing is known yet of how long the passes take, so each gets a submission of its own.
         self._use_meter(1, expected_ns=inf)
-        first_ns = self.exercise()  # Compiles the shaders, so it is only an upper limit.
+        first_ns = self.exercise()  # This run compiles the shaders, so its time is only an upper limit.
         self._use_meter(1, first_ns if first_ns < rules.PART_SECONDS * 1e9 else self.exercise())
         self._calibrate()
 
@@ -110,7 +110,7 @@ class Measurement:
         return len(self._replicas) >= count
 
     def _floor_share(self, work_ns: float) -> float:
-        """Of a sample whose counted passes took this long. Zero if the clock reads nothing."""
+        """The floor's share of a sample whose counted passes took this long. Zero if the clock reads nothing."""
         return self._floor_ns * self._counted_intervals * self._meter.repeats / work_ns if work_ns > 0 else 0.0
 
     def _sample(self) -> Sample:
@@ -120,12 +120,12 @@ class Measurement:
         return sample
 
     def exercise(self) -> float:
-        """Run a sample that is not kept. Its nanoseconds by the host's clock, without those of submitting."""
+        """Run a sample that is not kept, and return its nanoseconds by the host's clock, less those of submitting."""
         sample = self._sample()
         return sample.host_ns - sample.submissions * self._scope.gpu.latency_ns
 
     def advance(self) -> bool:
-        """Take one sample, to warm up or to keep. False, with nothing taken, once there are enough."""
+        """Take one sample, to warm up or to keep. Return False, with nothing taken, once there are enough."""
         if not rules.is_warm(self._warm_ups, self._limits):
             self._warm_ups.append(self._sample().host_ns)
             # A GPU that has left its idle clocks does the work sooner, which raises the floor's share.

@@ -29,7 +29,7 @@ def to_bytes(picture: np.ndarray) -> np.ndarray:
 
 
 def _file_name(suite: str, name: str, pixels: np.ndarray) -> str:
-    """Made from the picture's content, so that no later run can put another picture under a name that a file cites."""
+    """A name made from the picture's content, so that no later run can put another picture under a cited name."""
     content = sha256(f"{name} {pixels.shape}".encode() + pixels.tobytes()).hexdigest()[:HASH_DIGITS]
     return f"{slug(suite)[:LONGEST_SUITE_NAME]}-{content}-{slug(name)[-LONGEST_PICTURE_NAME:]}.png"
 

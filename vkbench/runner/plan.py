@@ -119,7 +119,7 @@ def _axis_values(suite: Suite, given: Mapping[str, Sequence[Value]], quick: bool
 
 
 class _Sources:
-    """Gives different pictures different names, even if their files share one."""
+    """A plan's source pictures. Different pictures get different names, even if their files share one."""
 
     def __init__(self) -> None:
         self.by_name: dict[str, Source] = {}

@@ -23,7 +23,7 @@ from vkbench.runner.plan import Plan
 from vkbench.runner.run import Progress, relate_cases
 from vkbench.texture.encodings import Textures
 
-# By default the doubtful cases get twice the time that the run took, and at least this.
+# By default the doubtful cases get twice the time that the run took, and at least LEAST_SECONDS.
 LEAST_SECONDS, TIMES_THE_RUN = 30.0, 2
 
 
@@ -94,7 +94,7 @@ def _doubtful(baseline: Baseline, run: Run, measured: Counter[str]) -> set[str]:
 
 
 def _rank(base: Case, case: Case) -> tuple[bool, float]:
-    """Lowest for the measurement to keep: a wrong output is never hidden, and other work only ever adds time."""
+    """A key that is lowest for the measurement to keep: a wrong output is never hidden, and load only adds time."""
     return case.status in ("ok", "unreliable"), apparent_slowdown(
         base.time, case.time
     ) if base.time and case.time else inf

@@ -32,7 +32,7 @@ def plan_request(
     save_images: bool = False,
     limits: Limits | None = None,
 ) -> Plan:
-    """`suites` are names, suite files or suites. The other arguments override what the files say."""
+    """Plan a run of `suites`: names, suite files or suites. The other arguments override what the files say."""
     if (source or role) and not textures:
         raise InputError(
             f"{argument('source' if source else 'role')} describes {argument('textures')}, and none was given"
@@ -58,7 +58,7 @@ def plan_request(
 
 
 def _settings_of(files: Sequence[SuiteFile], overrides: dict[str, Any]) -> dict[str, Any]:
-    """A run has one set of settings, so its files must agree."""
+    """The files' settings, with the overrides. A run has one set of settings, so its files must agree."""
     setters: dict[str, SuiteFile] = {}
     for file in files:
         for name in file.settings.keys() - overrides.keys():
@@ -69,7 +69,7 @@ def _settings_of(files: Sequence[SuiteFile], overrides: dict[str, Any]) -> dict[
 
 
 def _spelled_by(case: str, selections: Sequence[Selection]) -> Iterator[Selection]:
-    """A whole case id names its own axis values, so that any case of a results file can be run again by itself."""
+    """The selections that a whole case id spells out, so that any case of a results file can be run again alone."""
     name, _, pairs = case.partition("/")
     if set(case) & set("*?["):
         return

@@ -25,7 +25,7 @@ SAVING_SHARE = 0.02
 
 
 class Progress:
-    """Is told how a run goes. This base class only turns notes into Python warnings."""
+    """A listener that is told how a run goes. This base class only turns notes into Python warnings."""
 
     def begun(self, run: Run, destination: Destination | None, cases_left: int) -> None: ...
     def preparing(self, case_id: str) -> None: ...

@@ -19,9 +19,9 @@ SETTINGS = Settings(quick=True, effort="fast", limits=SHORTEST_LIMITS)
 class Verdict(NamedTuple):
     fault: str
     result: Literal["caught", "missed", "untested"]
-    """A fault is untested if the device does not pass its case even without it, or lacks what the fault uses."""
+    """The fault's outcome: untested if the device does not pass the case even without it, or lacks what it uses."""
     case: Case
-    """With the fault, or without it if it is untested."""
+    """The case as run with the fault, or without it if the fault is untested."""
 
 
 def _one_case(suite: Suite, params: Params) -> Plan:
@@ -31,7 +31,7 @@ def _one_case(suite: Suite, params: Params) -> Plan:
 
 
 def _run(physical_device: PhysicalDevice, plans: Sequence[Plan]) -> dict[str, Case]:
-    """On a newly opened device, which holds no pipeline or probe texture from before the fault."""
+    """Run the cases on a newly opened device, which holds no pipeline or probe texture from before the fault."""
     cases = {case.id: case for plan in plans for case in plan.cases}
     textures = Textures({name: source for plan in plans for name, source in plan.sources.items()}, SETTINGS.effort)
     return {

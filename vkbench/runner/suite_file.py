@@ -14,7 +14,7 @@ from vkbench.runner.plan import Selection, TextureFile, axis_names, resolve_suit
 from vkbench.texture.formats import EFFORTS
 from vkbench.timing.rules import Limits
 
-# Far more than anyone types, and it keeps a wrong file from being parsed at length.
+# This limit is far more than anyone types, and keeps a wrong file from being parsed at length.
 LARGEST_FILE_BYTES = 2**20
 TIMING_TYPES = {field.name: field.type for field in fields(Limits)}
 
@@ -46,7 +46,7 @@ class SuiteFile:
     path: Path
     selections: list[Selection]
     settings: dict[str, Any]
-    """Those that it sets, of effort, quick, save_images and the timing limits."""
+    """The settings that the file gives, of effort, quick, save_images and the timing limits."""
 
 
 def read_suite_file(path: Path) -> SuiteFile:
@@ -83,21 +83,21 @@ def _settings(file: _File) -> dict[str, Any]:
             timing[key] = msgspec.convert(value, TIMING_TYPES[key])
         except msgspec.ValidationError as error:
             raise InputError(f"timing.{key}: {error}") from None
-    Limits(**timing)  # Refuses what is out of range.
+    Limits(**timing)  # Limits refuses what is out of range.
     effort = None if file.effort is None else choose("effort", file.effort, EFFORTS)
     settings = {"effort": effort, "quick": file.quick, "save_images": file.save_images, **timing}
     return {name: value for name, value in settings.items() if value is not None}
 
 
 def _selections(file: _File, folder: Path) -> list[Selection]:
-    """With groups, the top level's axes and textures are what each group starts from."""
+    """The file's selections. Each group starts from the top level's axes and textures."""
     top = _selection(file, folder)
     groups = [_selection(_convert(group, _Group, "group key"), folder) for group in file.group]
     if top.suites or not groups:
         groups.insert(0, replace(top, axes={}, textures=()))
     groups = [replace(group, suites=group.suites or top.suites) for group in groups]
     selections = share(groups, top, replacing=False)
-    # Parsed now, so that a slip is reported with the file's name.
+    # The axes are parsed now, so that a slip is reported with the file's name.
     for selection in selections:
         suites = resolve_suites(selection.suites)
         for name, words in selection.axes.items():
@@ -115,7 +115,7 @@ def share(selections: list[Selection], common: Selection, replacing: bool) -> li
     shared = []
     for selection, names in zip(selections, usable, strict=True):
         own = {name: words for name, words in axes.items() if name in names}
-        # If none can use a texture, they are passed on for the plan to refuse.
+        # If no selection can use a texture, the textures are passed on for the plan to refuse.
         textures = common.textures if "texture" in names or "texture" not in known else ()
         if replacing:
             shared.append(Selection(selection.suites, {**selection.axes, **own}, textures or selection.textures))

@@ -21,13 +21,13 @@ BC_ENDPOINT_SHARE = 0.03
 BC_SRGB_STEPS = 1
 # Direct3D 11.3, 3.2.3.7: sRGB decoding may be off by half a step, measured on the sRGB side.
 SRGB_STEPS = 0.5
-# One step of 8 bits, which is what separates ASTC's decode modes (Khronos Data Format), plus the truncation of the
-# reference's half float. The Vulkan CTS allows two steps.
+# ASTC may be off by one step of 8 bits, which is what separates its decode modes (Khronos Data Format), plus the
+# truncation of the reference's half float. The Vulkan CTS allows two steps.
 ASTC_ERROR = 1 / 255 + 2**-11
-# The format defines 11 bits, and a device may fill the bits below them in any way.
+# EAC defines 11 bits, and a device may fill the bits below them in any way.
 EAC_ERROR = 1 / 2047
-# The Vulkan CTS's threshold (texture.compressed). Conformant decoders exist that add the unsigned form's offset of
-# 4/1023 to the signed form too, so the format's own precision cannot be asked for.
+# Signed EAC gets the Vulkan CTS's threshold (texture.compressed). Conformant decoders exist that add the unsigned
+# form's offset of 4/1023 to the signed form too, so the format's own precision cannot be asked for.
 SIGNED_EAC_ERROR = 2 / 255
 
 
@@ -52,7 +52,7 @@ def _assemble(texture: Texture, level: int, strip_of: Callable[[slice, np.ndarra
 
 
 def decode(texture: Texture, level: int = 0) -> np.ndarray:
-    """float32 (height, width, 4): sRGB decoded to linear light, and missing channels filled with 0, 0, 1."""
+    """A level as float32 (height, width, 4), with sRGB decoded to linear light and missing channels as 0, 0, 1."""
     convert = decode_srgb if texture.format.numeric == "srgb" else to_float
     return _assemble(texture, level, lambda rows, stored: convert(stored))
 
@@ -87,7 +87,7 @@ def _stored_error(format: Format, blocks: np.ndarray, values: np.ndarray) -> np.
         # Vulkan, "16-Bit Floating-Point Numbers": a denormal half need only be deterministic, so it may be zero.
         np.copyto(error, np.abs(values), where=np.abs(values) < SMALLEST_NORMAL_HALF)
     elif format.family == "BC" and format.layout != "BC7":
-        from vkbench.texture.codecs.s3tc import endpoint_distances  # Brings in numba.
+        from vkbench.texture.codecs.s3tc import endpoint_distances  # This import loads numba.
 
         step = 1 / 127 if format.numeric == "snorm" else 1 / 255
         by_block = step + BC_ENDPOINT_SHARE * endpoint_distances(format, blocks)

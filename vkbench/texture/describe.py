@@ -22,7 +22,7 @@ def describe(source: Source) -> dict[str, Any]:
     if texture:
         sizes = [len(level) for level in texture.levels]
     else:
-        # What the picture takes on a device, uncompressed at its own depth.
+        # The size is what the picture takes on a device, uncompressed at its own depth.
         sizes = [source.width * source.height * 4 * source.signal().itemsize]
     levels = []
     for level, size in enumerate(sizes):
@@ -49,7 +49,7 @@ def describe(source: Source) -> dict[str, Any]:
 
 
 def check_level(source: Source, level: int) -> None:
-    """A texture file has its own levels, and an ordinary image those that vkbench would make."""
+    """Raise unless the level exists. A texture file has its own levels, and an image those that vkbench would make."""
     count = len(source.native.levels) if source.native else full_level_count(source.width, source.height)
     if not 0 <= level < count:
         raise InputError(f"there is no level {level}: the levels are 0 to {count - 1}")

@@ -19,7 +19,7 @@ Progress = Callable[[float], None]
 
 
 def encode(source: Source, format: Format, effort: str = "fast", progress: Progress | None = None) -> Texture:
-    """A source with a full mip chain, or the file's own blocks and mips if it is in `format` already.
+    """The source encoded with a full mip chain, or the file's own blocks and mips if it is in `format` already.
 
     `progress` hears the fraction done, on the calling thread. A lossless result samples as `source.sampled(format)`.
     """

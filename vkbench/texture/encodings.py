@@ -12,7 +12,7 @@ from vkbench.texture.source import Source
 
 
 class Textures:
-    """Looked up by a case's `texture` and `format` params."""
+    """A run's sources, encodings and scores, looked up by a case's `texture` and `format` params."""
 
     def __init__(
         self,

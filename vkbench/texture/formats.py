@@ -44,7 +44,7 @@ class Format:
 
     @property
     def signed(self) -> bool:
-        """Whether it holds negative values. ASTC's floats are signed in name only."""
+        """Whether the format holds negative values. ASTC's floats are signed in name only."""
         return self.numeric in ("snorm", "sfloat") and self.family != "ASTC_HDR"
 
     @property
@@ -98,7 +98,7 @@ def _rows(
 
 def _table() -> list[Format]:
     table = [
-        # family, layout, bytes a block, channels, bits, VkFormat of each numeric type
+        # family, layout, bytes per block, channels, bits, VkFormat of each numeric type
         *_rows("plain", "R8", 1, 1, 8, {"unorm": 9, "snorm": 10}),
         *_rows("plain", "R8G8", 2, 2, 8, {"unorm": 16, "snorm": 17}),
         *_rows("plain", "R8G8B8A8", 4, 4, 8, {"unorm": 37, "srgb": 43}),

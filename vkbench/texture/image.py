@@ -12,7 +12,7 @@ def level_size(width: int, height: int, level: int) -> tuple[int, int]:
 
 
 def full_level_count(width: int, height: int) -> int:
-    """Levels in a mip chain that ends at 1x1."""
+    """The number of levels in a mip chain that ends at 1x1."""
     return max(width, height).bit_length()
 
 
@@ -22,7 +22,7 @@ class Texture:
     width: int
     height: int
     levels: tuple[np.ndarray, ...]
-    """Flat uint8 arrays of whole blocks, the largest level first. They may be read-only."""
+    """The levels as flat uint8 arrays of whole blocks, the largest first. They may be read-only."""
     encoder: str
     """What made the blocks, with its version and effort."""
 
@@ -30,6 +30,6 @@ class Texture:
         return level_size(self.width, self.height, level)
 
     def blocks(self, level: int) -> np.ndarray:
-        """A level as uint8 (rows, columns, bytes a block)."""
+        """A level as uint8 (rows, columns, bytes per block)."""
         columns, rows = self.format.blocks(*self.level_size(level))
         return self.levels[level].reshape(rows, columns, self.format.block_bytes)

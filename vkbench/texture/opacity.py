@@ -16,7 +16,7 @@ Opacity = Literal["blended", "cut-out"]
 
 # Alpha within this of 0 or 1 counts as clear or solid, since compression leaves it a little off.
 NEARLY_BINARY = 1 / 16
-# A cut-out's other texels only smooth its outline: they are this many deep on average, and this share at most.
+# A cut-out's partly clear texels only smooth its outline: they are this many deep on average, and this share at most.
 WIDEST_OUTLINE, MOST_PARTIAL_SHARE = 2.0, 0.5
 # The steps of the plastic number's sequence, which spreads evenly over rows and columns.
 DITHER_STEPS = (0.5698403, 0.7548777)
@@ -68,7 +68,7 @@ def _fill_hidden(level: np.ndarray, coarser: np.ndarray) -> None:
 
 
 def _with_coverage(alpha: np.ndarray, coverage: float) -> np.ndarray:
-    """uint16 alpha, stretched so that an alpha test at one half keeps this share of the texels."""
+    """The uint16 alpha, stretched so that an alpha test at one half keeps this share of the texels."""
     kept_count, full = round(coverage * alpha.size), one(alpha.dtype)
     if not 0 < kept_count < alpha.size:
         return alpha

@@ -27,7 +27,7 @@ def default_role(file: TextureFile) -> Role:
 
 
 def signal_of(file: TextureFile, role: Role) -> np.ndarray:
-    """The first level, on the scale that `roles` describes."""
+    """The file's first level, on the scale that `roles` describes."""
     if file.texture:
         return _decoded_signal(file.texture, role)
     pixels = file.pixels

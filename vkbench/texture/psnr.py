@@ -2,7 +2,7 @@
 
 from math import log10
 
-# Reported for a lossless result. It is just above what rounding to 16 bits scores (107 dB).
+# A lossless result gets this PSNR. It is just above what rounding to 16 bits scores (107 dB).
 PSNR_CEILING_DB = 120.0
 
 

@@ -20,7 +20,7 @@ LOG_PEAK_STOPS = log2(1 + LARGEST_HALF / LOG_BLACK)
 
 
 def score(source: Source, texture: Texture) -> dict[str, float]:
-    """`psnr_db` over every channel that the picture uses, and by role `angular_error_deg` or `log_psnr_db`.
+    """The scores: `psnr_db` over every channel that the picture uses, and by role `angular_error_deg` or `log_psnr_db`.
 
     A format that lacks one of those channels also gets `psnr_held_db`, over the others.
     """

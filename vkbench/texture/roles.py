@@ -50,7 +50,7 @@ def signal_from_stored(stored: np.ndarray, role: Role, format: Format) -> np.nda
 
 
 def linear_from_signal(signal: np.ndarray, role: Role) -> np.ndarray:
-    """float32 values that may be averaged."""
+    """The signal as linear float32 values, which may be averaged."""
     return decode_srgb(signal) if role == "colour" else to_float(signal)
 
 

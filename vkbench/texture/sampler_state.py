@@ -13,9 +13,9 @@ BASE_LEVEL_ONLY = 0.25
 @dataclass(frozen=True)
 class SamplerState:
     filter: str = "trilinear"
-    """`nearest` and `bilinear` read level 0 alone; `nearest-mip` is bilinear within the nearest level."""
+    """The filter: `nearest` and `bilinear` read level 0 alone; `nearest-mip` is bilinear within the nearest level."""
     address: str = "repeat"
-    """The border is opaque white."""
+    """The address mode. The border is opaque white."""
     bias: float = 0.0
     anisotropy: int = 1
 

@@ -35,9 +35,9 @@ BUILTINS: dict[str, tuple[str, Role]] = {
 @dataclass(frozen=True, eq=False)
 class Source:
     name: str
-    """Short, and safe in a case id."""
+    """A short name that is safe in a case id."""
     sha256: str
-    """Of the file."""
+    """The hash of the file."""
     width: int
     height: int
     role: Role
@@ -51,7 +51,7 @@ class Source:
 
     @property
     def picture_key(self) -> tuple[str, Role]:
-        """Identifies the picture in cache keys."""
+        """What identifies the picture in cache keys."""
         return self.picture_file.sha256, self.role
 
     @cached_property
@@ -84,11 +84,11 @@ class Source:
         return self._levels[level]
 
     def can_score(self, format: Format) -> bool:
-        """False for a compressed file with no original, which would look lossless against its own decoded image."""
+        """Whether `format` can be scored. A compressed file with no original would look lossless against itself."""
         return self.has_original or not (self.native and self.native.format == format and format.compressed)
 
     def linear(self, level: int = 0) -> np.ndarray:
-        """float32 (height, width, 4): linear light for colour and HDR, and 0..1 for data and normals.
+        """A level as float32 (height, width, 4): linear light for colour and HDR, and 0..1 for data and normals.
 
         This is what sRGB and float formats approximate. For any format, see `sampled`.
         """
@@ -162,7 +162,7 @@ def _name_of(path: Path) -> str:
 
 @cache
 def builtin_source(name: str) -> Source:
-    """One of BUILTINS. builtin/README.md says what each is, and credits it."""
+    """Load one of BUILTINS. builtin/README.md says what each is, and credits it."""
     name = choose("built-in texture", name, BUILTINS)
     file_name, role = BUILTINS[name]
     return load_source(Path(__file__).parent / "builtin" / file_name, role)

@@ -7,18 +7,18 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
-# Large enough to hide the cost of a call, and small enough that a strip's float copies stay in the CPU's cache.
+# A strip is large enough to hide the cost of a call, and small enough that its float copies stay in the CPU's cache.
 STRIP_TEXELS = 1 << 16
 
 
 def map_strips(
     work: Callable[[slice], Result],
     rows: int,
-    texels_a_row: int,
+    texels_per_row: int,
     done: Callable[[slice], None] | None = None,
 ) -> list[Result]:
     """What `work` returns for each strip, in order. `done` hears of each one on the calling thread."""
-    step = max(1, STRIP_TEXELS // texels_a_row)
+    step = max(1, STRIP_TEXELS // texels_per_row)
     strips = [slice(top, min(top + step, rows)) for top in range(0, rows, step)]
     results = []
     pool = ThreadPoolExecutor(os.cpu_count())
@@ -29,5 +29,5 @@ def map_strips(
             if done:
                 done(strip)
     finally:
-        pool.shutdown(cancel_futures=True)  # So that Ctrl-C does not wait for the whole image.
+        pool.shutdown(cancel_futures=True)  # Cancelling keeps Ctrl-C from waiting for the whole image.
     return results

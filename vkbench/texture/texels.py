@@ -14,17 +14,17 @@ SMALLEST_NORMAL_HALF, LARGEST_HALF = 2.0**-14, 65504.0
 
 
 def one(dtype: np.dtype) -> int:
-    """How a type spells 1."""
+    """The value that stands for 1 in a type."""
     return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
 
 
 def rgba(texels: np.ndarray) -> np.ndarray:
-    """Four channels, the missing ones filled as a sampler fills them."""
+    """The texels with four channels, the missing ones filled as a sampler fills them."""
     channels = texels.shape[-1]
     if channels == 4:
         return texels
     filled = np.zeros((*texels.shape[:-1], 4), texels.dtype)
-    for channel in range(channels):  # Several times faster than one copy with a short inner loop.
+    for channel in range(channels):  # This is several times faster than one copy with a short inner loop.
         filled[..., channel] = texels[..., channel]
     filled[..., 3] = one(texels.dtype)
     return filled

@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 
 
 def findings(runs: Sequence[Run], labels: Sequence[str], comparison: Comparison) -> dict[str, list[Finding]]:
-    """By heading."""
+    """The report's findings, by heading."""
     found = {}
     if len(runs) > MOST_RUNS_IN_FULL:
         found[f"All {len(runs)} runs"] = list(_of_many(runs, labels, comparison))

@@ -12,7 +12,7 @@ from vkbench.report import words
 from vkbench.results.schema import FAILING, Case, Run
 from vkbench.results.suite_results import SuiteResults, describe_params
 
-# Together they keep the page small enough to mail.
+# Together these limits keep the page small enough to mail.
 MOST_PICTURES = 400
 MOST_BYTES = 16 * 2**20
 LARGEST_SIDE = 1280
@@ -27,7 +27,7 @@ class Frame(NamedTuple):
 
 class Gallery(NamedTuple):
     by_suite: dict[str, dict[str, list[Frame]]]
-    """Then by the picture's name, with the same case of each device side by side."""
+    """The frames by suite and then by picture name, with the same case of each device side by side."""
     unreadable: int
     left_out: int
 

@@ -4,7 +4,7 @@ const TONES = new Map([
   ...["invalid", "unreliable", "error", "ineffective", "slower"].map((word) => [word, "bad"]),
   ["faster", "good"],
 ]);
-const ROWS_A_PAGE = Number(document.body.dataset.rowsShown);
+const ROWS_PER_PAGE = Number(document.body.dataset.rowsShown);
 const collator = new Intl.Collator("en", { numeric: true });
 
 function enliven(box) {
@@ -14,7 +14,7 @@ function enliven(box) {
   const headings = [...box.querySelectorAll("th")];
   const order = rows.map((_, index) => index);
   let texts = null;
-  let limit = ROWS_A_PAGE;
+  let limit = ROWS_PER_PAGE;
 
   function matching() {
     const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
@@ -55,7 +55,7 @@ function enliven(box) {
 
   headings.forEach((heading, column) => heading.addEventListener("click", () => sortBy(column)));
   filter.addEventListener("input", () => {
-    limit = ROWS_A_PAGE;
+    limit = ROWS_PER_PAGE;
     show();
   });
   more.addEventListener("click", () => {

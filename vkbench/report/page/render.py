@@ -22,14 +22,14 @@ from vkbench.version import __version__
 
 # A browser lays out this many rows at once; the rest wait as data, to be sorted and filtered.
 ROWS_SHOWN = 200
-MOST_FIGURES_A_SUITE = 8
+MOST_FIGURES_PER_SUITE = 8
 
 
 class Heading(NamedTuple):
     text: str
     description: str = ""
     amounts: list[Any] | None = None
-    """For a column of numbers: what each row sorts by."""
+    """The number that each row sorts by, in a column of numbers."""
 
 
 class DataTable(NamedTuple):
@@ -37,7 +37,7 @@ class DataTable(NamedTuple):
     rows: list[list[str]]
 
     def as_json(self) -> Markup:
-        """With no `<`, nothing in it can end the script element that holds it."""
+        """The table as JSON. `<` is escaped, so that nothing can end the script element that holds it."""
         data = {"rows": self.rows, "amounts": [heading.amounts for heading in self.headings]}
         return Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c"))
 
@@ -48,7 +48,7 @@ def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Seque
     figures: dict[str, list[tuple[str, str]]] = {}
     omitted: dict[str, int] = {}
     for chart in charts(runs, labels, comparison):
-        if len(shown := figures.setdefault(chart.suite, [])) < MOST_FIGURES_A_SUITE:
+        if len(shown := figures.setdefault(chart.suite, [])) < MOST_FIGURES_PER_SUITE:
             shown.append((chart.title, data_uri("image/svg+xml", *chart.render("svg"))))
         else:
             omitted[chart.suite] = omitted.get(chart.suite, 0) + 1
@@ -80,7 +80,7 @@ def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Seque
 
 
 def _case_table(runs: Sequence[Run], labels: Sequence[str], suite: SuiteResults, comparison: Comparison) -> DataTable:
-    """The same case of each device on neighbouring rows."""
+    """A table of the suite's cases, with the same case of each device on neighbouring rows."""
     owned = [
         (label, case) for run, label in zip(runs, labels, strict=True) for case in run.cases if case.suite == suite.name
     ]

@@ -15,19 +15,19 @@ from vkbench.suites.checks import Check, every_repeat
 
 # The digest reads each destination as a storage buffer, and every device allows one of twice this size.
 LARGEST_BUFFER_BYTES = 2**26
-# Noise, since some GPUs compress buffers.
+# The buffers hold noise, since some GPUs compress buffers.
 NOISE_BYTES = 2**20
 WARM_UPS, SAMPLES = 2, 7
 
 
 class CopyRate(NamedTuple):
     bytes_per_s: float | None
-    """Read and written together. None if the check failed or the clock read zero."""
+    """The bytes read and written per second. None if the check failed or the clock read zero."""
     check: Check
 
 
 def copy_rate(gpu: Gpu, total_bytes: int) -> CopyRate:
-    """For sources and destinations that add up to a power of two of bytes. It is measured once on a device."""
+    """The copy rate for buffers that add up to `total_bytes`, a power of two. It is measured once per device."""
     return gpu.shared(("copy rate", total_bytes), lambda: _measure(gpu, total_bytes))
 
 

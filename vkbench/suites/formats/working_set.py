@@ -11,7 +11,7 @@ from vkbench.results.schema import Value
 from vkbench.suites import axes
 from vkbench.workloads.sampling.workload import largest_grid_side
 
-# 16 KiB as RGBA8, which the smallest first-level texture caches hold.
+# This many texels take 16 KiB as RGBA8, which the smallest first-level texture caches hold.
 CACHE_TEXELS = 2**12
 FEWEST_TEXELS, MOST_TEXELS = 2**6, 2**28
 SWEEP = tuple(2**exponent for exponent in range(10, 29, 2))
@@ -22,9 +22,9 @@ SOFTWARE_STREAMING_BYTES, QUICK_SOFTWARE_STREAMING_BYTES = 2**26, 2**23
 STREAMING_HEAP_SHARE = 0.25
 # Many small layers keep a slow device's least work small.
 MOST_LAYERS = 1024
-# Every device allows it.
+# Every device allows a layer of this size.
 LARGEST_LAYER_SIDE = 4096
-# Leaves room for a driver's padding.
+# An image takes at most this share of the largest allocation, which leaves room for a driver's padding.
 IMAGE_ALLOCATION_SHARE = 0.75
 
 
@@ -51,9 +51,10 @@ def streaming_bytes(device: DeviceInfo, quick: bool) -> int:
 
 
 def layout(working_set: Value, texel_bytes: float, device: DeviceInfo, quick: bool) -> Layout:
-    """One layer, or an even number. A layer is no smaller than the largest grid, so that no two threads overlap.
+    """The images that hold a working set, each with one layer or an even number.
 
-    `texel_bytes` is what the device allocates for a texel.
+    A layer is no smaller than the largest grid, so that no two threads overlap. `texel_bytes` is what the device
+    allocates per texel.
     """
 
     def side_for(area: int) -> int:

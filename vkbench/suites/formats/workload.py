@@ -24,11 +24,11 @@ from vkbench.workloads.sampling.workload import LOOKUP_RATE, SamplingWorkload, l
 LARGEST_TILE_SIDE = 1024
 # The plastic number's sequence, which spreads any number of steps evenly over a square.
 STEP = (0.2451223, 0.4301597)
-# Large enough that alignment is lost in it.
+# The probe image is large enough that alignment adds next to nothing.
 EMULATION_PROBE_SIDE = 1024
 # No padding doubles an image of that size; unpacking even the widest block format does.
 EMULATED_GROWTH = 2
-# Unpacking costs some drivers a millisecond a layer, however small.
+# Unpacking costs some drivers a millisecond per layer, however small.
 LAYER_PROBE_SIDE, MOST_PROBE_LAYERS = 12, 16
 
 
@@ -56,7 +56,7 @@ def texel_bytes(gpu: Gpu, format: Format) -> tuple[float, bool]:
 
 class FormatsWorkload(SamplingWorkload):
     def __init__(self, scope: Scope, texture: Texture, shape: Layout, params: Params, copy_bytes: int = 0) -> None:
-        """With `copy_bytes`, a buffer copy over that much memory is timed beside the lookups."""
+        """Prepare the lookups. With `copy_bytes`, a buffer copy over that much memory is timed beside the lookups."""
         gpu, format = scope.gpu, texture.format
         require_sampling(gpu, format)
         self._copy = copy_rate(gpu, copy_bytes) if copy_bytes else None
@@ -100,7 +100,7 @@ class FormatsWorkload(SamplingWorkload):
         return replace(self.outcome(outputs, probes), metrics=self._memory)
 
     def _far_layers(self) -> Check:
-        """With pictures of our own: in a flat one, a driver could read one layer and never leave its cache."""
+        """Check the far layers with noise: in a flat picture, a driver could read one layer and stay in its cache."""
         noise, layers = probe_textures.noise(self._format).texture, min(self.image.layers, MOST_PROBE_LAYERS)
         pictures = [middle_blocks(noise, level, LAYER_PROBE_SIDE) for level in (0, 1)]
         across = Walk((0.01, 0.02), (1 / GROUP[0], 0), (0, 1 / GROUP[1]))

@@ -30,7 +30,7 @@ SWEEPS = (
 
 
 def _can_be_checked(params: Params) -> bool:
-    """The degree that a device applies shows in the level that it reads."""
+    """Whether the anisotropy can be checked: the degree that a device applies shows in the mip level that it reads."""
     return params["anisotropy"] == 1 or Settings.of(params).state.mipmapped
 
 

@@ -29,7 +29,7 @@ UNLIMITED_DEGREE = 1 << 10
 
 
 def _ranges() -> tuple[np.ndarray, np.ndarray]:
-    """Of each set of shades, with a floor of any colour."""
+    """The lowest and highest colour of each set of shades, with a floor of any colour."""
     brightest = PALETTE.copy()
     brightest[FLOOR, :3] = 1
     return shade_ranges(PALETTE)[0], shade_ranges(brightest)[1]
@@ -56,7 +56,7 @@ def floor_bounds(
 
 
 def check_interiors(view: Projection, frame: np.ndarray) -> Check:
-    """Of every pixel that lies within one thing. `frame` is uint8 (rows, columns, 4)."""
+    """Check every pixel that lies within one object. `frame` is uint8 (rows, columns, 4)."""
     shades = pixel_shades(view.camera, view.size)
     low, high = _ranges()
     low, high = resolved_bounds(Samples(np.arange(len(low))[:, None].repeat(2, axis=1), low, high), TARGET, "any")

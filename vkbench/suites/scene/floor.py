@@ -10,10 +10,10 @@ import numpy as np
 
 EYE_HEIGHT = 1.6
 FIELD_OF_VIEW = radians(60)
-"""From the top of the frame to the bottom."""
+"""The angle from the top of the frame to the bottom."""
 NEAR, FAR = 0.25, 100.0
 """Depth 0 lies at NEAR. The floor ends at FAR, under a degree below the horizon."""
-TEXELS_A_METRE = 128
+TEXELS_PER_METRE = 128
 # A tiny texture is stretched to this, which keeps its coordinates small enough for float32.
 SMALLEST_TILE_METRES = 1.0
 # A pixel on the floor's far edge, or its quad's helper, can have its centre above the horizon. It sees this far.
@@ -43,21 +43,21 @@ class Projection:
 
     @property
     def _rays(self) -> np.ndarray:
-        """Takes (x, y, 1) on screen to the (right, forward, down) of the ray that goes one metre deep."""
+        """The matrix from (x, y, 1) on screen to the (right, forward, down) of the ray that goes one metre deep."""
         (width, height), (pan_x, pan_y), focal = self.size, self.camera.pan, self.focal_pixels
         across, below = np.array([[1, 0, -width / 2 - pan_x], [0, 1, -height / 2 - pan_y]]) / focal
         ahead, tilt = np.array([0, 0, 1]), radians(self.camera.tilt)
         return np.array([across, ahead * cos(tilt) - below * sin(tilt), ahead * sin(tilt) + below * cos(tilt)])
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        """(..., 3) world points as x and y in pixels, and metres deep. A point behind NEAR is of no use."""
+        """The (..., 3) world points as x and y in pixels, and metres deep. A point behind NEAR is of no use."""
         x, y, z = np.moveaxis(points, -1, 0)
         screen = np.stack([x, z - self.camera.position, EYE_HEIGHT - y], axis=-1) @ np.linalg.inv(self._rays).T
         screen[..., :2] /= np.maximum(screen[..., 2:], NEAR)
         return screen
 
     def floor_corners(self) -> np.ndarray:
-        """(4, 3): the part of the frame that the floor fills, as x and y in pixels, and metres deep."""
+        """The (4, 3) corners of the part of the frame that the floor fills, as x and y in pixels, and metres deep."""
         (width, height), (_, by_row, at_top) = self.size, self._rays[2]
         left, right, bottom = -OVERHANG, width + OVERHANG, height + OVERHANG
         top = np.clip((EYE_HEIGHT / FAR - at_top) / by_row, -OVERHANG, bottom)
@@ -65,8 +65,8 @@ class Projection:
         return np.column_stack([corners, EYE_HEIGHT / np.maximum(by_row * corners[:, 1] + at_top, LEAST_DIP)])
 
     def texture_map(self, texture_size: tuple[int, int]) -> np.ndarray:
-        """float32 (3, 3): takes (x, y, 1) on screen to (u w, v w, w) on the floor. The shader gets the same numbers."""
-        metres = np.array(texture_size) / min(TEXELS_A_METRE, max(texture_size) / SMALLEST_TILE_METRES)
+        """The float32 3x3 matrix from (x, y, 1) on screen to (u w, v w, w) on the floor. The shader gets it too."""
+        metres = np.array(texture_size) / min(TEXELS_PER_METRE, max(texture_size) / SMALLEST_TILE_METRES)
         right, forward, down = self._rays
         u = EYE_HEIGHT * right / metres[0] + 0.5 * down
         v = -EYE_HEIGHT * forward / metres[1] - (self.camera.position / metres[1] % 1) * down
@@ -79,14 +79,14 @@ def depth_of(metres: np.ndarray) -> np.ndarray:
 
 
 def coordinates(texture_map: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(..., 2) texture coordinates at (..., 2) points on screen."""
+    """The (..., 2) texture coordinates at (..., 2) points on screen."""
     matrix = texture_map.astype(np.float64)
     mapped = points[..., :1] * matrix[:, 0] + points[..., 1:] * matrix[:, 1] + matrix[:, 2]
     return mapped[..., :2] / np.maximum(mapped[..., 2:], LEAST_DIP)
 
 
 def quad_gradients(texture_map: np.ndarray, pixels: np.ndarray, lane: np.ndarray | None = None) -> np.ndarray:
-    """(..., 2, 2) differences of (u, v) by (x, y) within the 2x2 quad of each of (..., 2) pixels.
+    """The (..., 2, 2) differences of (u, v) by (x, y) within the 2x2 quad of each of (..., 2) pixels.
 
     They are taken along the row and column of `lane`, an (x, y) within the quad; by default the pixel's own.
     """

@@ -9,7 +9,7 @@ from vkbench.suites.scene.floor import Projection, coordinates, quad_gradients
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 
-# One for each mip level, or for each doubling of the taps. Values between two are blended.
+# There is one colour for each mip level, or for each doubling of the taps. Values between two are blended.
 FALSE_COLORS = np.array(
     [
         (40, 60, 200), (0, 170, 220), (30, 180, 70), (240, 220, 40), (245, 130, 20), (215, 30, 40),
@@ -21,7 +21,7 @@ FALSE_COLORS = np.array(
 class FloorLookups(NamedTuple):
     uv: np.ndarray
     footprint: np.ndarray
-    """(..., 2): how many texels of the top level a pixel spans, along the screen's x and y."""
+    """How many texels of the top level a pixel spans along the screen's x and y, as (..., 2)."""
     level: np.ndarray
     """The mip level that is read, after bias and clamps. Its fraction blends in the next."""
     taps: np.ndarray
@@ -29,7 +29,7 @@ class FloorLookups(NamedTuple):
 
 
 def floor_lookups(view: Projection, texture: Texture, state: SamplerState, pixels: np.ndarray) -> FloorLookups:
-    """For integer (..., 2) pixels, as if the floor showed in each."""
+    """The ideal sampler's lookups at integer (..., 2) pixels, as if the floor showed in each."""
     size = (texture.width, texture.height)
     texture_map = view.texture_map(size)
     gradients = quad_gradients(texture_map, pixels)
@@ -40,6 +40,6 @@ def floor_lookups(view: Projection, texture: Texture, state: SamplerState, pixel
 
 
 def false_color(values: np.ndarray) -> np.ndarray:
-    """uint8 (..., 3), for levels or for the base-2 logarithm of taps."""
+    """The uint8 (..., 3) false colours for levels or for the base-2 logarithm of taps."""
     stops = np.arange(len(FALSE_COLORS))
     return np.stack([np.interp(values, stops, channel).astype(np.uint8) for channel in FALSE_COLORS.T], axis=-1)

@@ -24,7 +24,7 @@ from vkbench.texture.source import Source
 from vkbench.texture.srgb import linear_to_srgb
 from vkbench.texture.strips import map_strips
 
-# The first is the frame that is timed. Each next one is moved by an eighth of a pixel: enough to make a far
+# The first camera's frame is timed. Each next camera is moved by an eighth of a pixel: enough to make a far
 # pixel read other texels, and too little to change a blurred picture's error by much.
 CAMERAS = tuple(replace(Camera(position=0.6), pan=pan) for pan in ((0.0, 0.0), (0.11, 0.06), (0.17, 0.17)))
 ERROR_MAP_GAIN = 4
@@ -43,7 +43,7 @@ def _truth_key(source: Source, top_level: int, camera: Camera, size: tuple[int, 
 
 @lru_cache(maxsize=1)
 def truths(source: Source, top_level: int, size: tuple[int, int]) -> list[np.ndarray]:
-    """For each of CAMERAS, float16 (rows, columns, 3): sRGB codes from 0 to 255, with their fractions."""
+    """The ground truth for each of CAMERAS, as float16 (rows, columns, 3) sRGB codes from 0 to 255, with fractions."""
 
     @cache
     def picture() -> Pyramid:
@@ -62,19 +62,19 @@ def truths(source: Source, top_level: int, size: tuple[int, int]) -> list[np.nda
 
 
 def score_frames(frames: Sequence[np.ndarray], source: Source, top_level: int) -> dict[str, float]:
-    """One frame for each of CAMERAS."""
+    """Score the frames, one for each of CAMERAS, against the ground truth."""
     size = frames[0].shape[1], frames[0].shape[0]
     wanted = truths(source, top_level, size)
     scores = frame_metrics.scores(frames, wanted, is_edge(pixel_shades(CAMERAS[0], size)))
     if frame_metrics.has_flip():
-        # It is slow, and most resolve paths, like most second runs, give a frame that has been seen.
+        # FLIP is cached: it is slow, and most resolve paths, like most second runs, give a frame that has been seen.
         key = ["flip", *_truth_key(source, top_level, CAMERAS[0], size), frames[0]]
         scores["flip"] = float(cached_array(key, lambda: np.array([frame_metrics.flip(frames[0], wanted[0])]))[0])
     return scores
 
 
 def mean_taps(view: Projection, texture: Texture, state: SamplerState) -> float:
-    """Over the pixels that show the floor."""
+    """The mean number of taps over the pixels that show the floor."""
     stride = max(view.size[1] // TAP_LATTICE_ROWS, 1)
     places = np.argwhere(pixel_shades(view.camera, view.size)[stride // 2 :: stride, :: 2 * stride] & 1 << FLOOR)
     pixels = places[:, ::-1] * (2 * stride, stride) + (0, stride // 2)
@@ -86,7 +86,7 @@ def error_map(frame: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def sampler_maps(view: Projection, texture: Texture, state: SamplerState) -> dict[str, np.ndarray]:
-    """uint8 (rows, columns, 3) false colour of the reference's `level` and `taps`, black off the floor."""
+    """False-colour maps of the reference's `level` and `taps`, as uint8 (rows, columns, 3), black off the floor."""
     width, height = view.size
     on_floor = pixel_shades(view.camera, view.size) == 1 << FLOOR
     maps = {name: np.zeros((height, width, 3), np.uint8) for name in ("level", "taps")}

@@ -40,7 +40,7 @@ class Settings:
 
 
 class SceneRenderer:
-    """The frame is left in `frame.resolved`, as sRGB codes. Its alpha is for the checks, and not to be shown."""
+    """Draws the scene into `frame.resolved`, as sRGB codes. The alpha is for the checks, and not to be shown."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class SceneRenderer:
         size: tuple[int, int],
         uses: Sequence[Use] = (),
     ) -> None:
-        """Raises UnsupportedError. `uses` are what the caller wants of the frame beyond transfers."""
+        """Prepare to draw, or raise UnsupportedError. `uses` are the frame's uses beyond transfers."""
         self.gpu = gpu = scope.gpu
         self.texture, self.settings, self.size = texture, settings, size
         require_sampling(gpu, texture.format, settings.state.linear)
@@ -113,7 +113,7 @@ class SceneRenderer:
         return record
 
     def passes(self, scope: Scope, camera: Camera) -> list[Pass]:
-        """One frame, to record with `each.record(commands, 0)`. With several `frame.areas`, submit each apart."""
+        """A frame's passes, for `each.record(commands, 0)`. With several `frame.areas`, submit each apart."""
         return self.frame.passes(self.draw(scope, camera))
 
     def render(self, camera: Camera) -> np.ndarray:

@@ -8,24 +8,25 @@ from vkbench.reference.raster import BACKGROUND, CENTRE, SHADES, Polygons, pixel
 from vkbench.suites.scene.floor import Camera, Projection, depth_of
 
 SKY, FLOOR, POST, WIRE = BACKGROUND, 1, 2, 3
-# Linear light. The floor takes its colour from the texture; its alpha shows its coverage whatever the texture holds.
+# The palette is in linear light. The floor takes its colour from the texture; its alpha shows its coverage whatever
+# the texture holds.
 PALETTE = np.zeros((SHADES, 4), np.float32)
 PALETTE[[SKY, FLOOR, POST, WIRE]] = (0.36, 0.55, 0.85, 1), (0, 0, 0, 0.5), (0.9, 0.88, 0.8, 0), (0.04, 0.04, 0.05, 0)
 
-# In metres.
+# These positions and lengths are in metres.
 ROWS_X = (-2.3, 1.7)
 POST_SPACING, POST_HEIGHT, POST_WIDTH = 3.0, 3.2, 0.07
 WIRE_HEIGHTS, WIRE_SAG, WIRE_WIDTH = (1.0, 3.1), 0.2, 0.02
 NEAREST_DRAWN = 0.5
-POSTS_A_ROW, SEGMENTS_A_WIRE = 16, 6
+POSTS_PER_ROW, SEGMENTS_PER_WIRE = 16, 6
 # Posts and wires are drawn this much nearer than they are, so that they stand clear of the floor's depth.
 DEPTH_PULL = 0.9
-# The least that Vulkan allows.
+# Vulkan allows no fewer sub-pixel bits than this.
 COARSEST_SUBPIXEL_BITS = 4
 
 
 def _ribbons(view: Projection, starts: np.ndarray, ends: np.ndarray, width: float) -> np.ndarray:
-    """(count, 4, 3): a strip that faces the camera along each segment, at the one depth of its nearer end."""
+    """The (count, 4, 3) corners of a camera-facing strip along each segment, all at the depth of its nearer end."""
     first, last = view.project(starts.reshape(-1, 3)), view.project(ends.reshape(-1, 3))
     metres = np.minimum(first[:, 2], last[:, 2])
     along = last[:, :2] - first[:, :2]
@@ -40,8 +41,8 @@ def _ribbons(view: Projection, starts: np.ndarray, ends: np.ndarray, width: floa
 
 
 def scenery(view: Projection) -> Polygons:
-    """Posts, then wires, then the floor."""
-    distances = (view.camera.position // POST_SPACING + np.arange(POSTS_A_ROW)) * POST_SPACING
+    """The scene's polygons: posts, then wires, then the floor."""
+    distances = (view.camera.position // POST_SPACING + np.arange(POSTS_PER_ROW)) * POST_SPACING
     feet = np.array([[(x, 0.0, z) for z in distances] for x in ROWS_X])
     posts = _ribbons(view, feet, feet + np.array([0, POST_HEIGHT, 0]), POST_WIDTH)
 
@@ -49,7 +50,7 @@ def scenery(view: Projection) -> Polygons:
     lifts = np.array([(0, height, 0) for height in WIRE_HEIGHTS])[:, None, None]
     starts = np.concatenate([(feet[:, :-1] + lifts).reshape(-1, 3), feet[0, ::2] + lifts[-1, 0]])
     ends = np.concatenate([(feet[:, 1:] + lifts).reshape(-1, 3), feet[1, ::2] + lifts[-1, 0]])
-    share = np.linspace(0, 1, SEGMENTS_A_WIRE + 1)[:, None, None]
+    share = np.linspace(0, 1, SEGMENTS_PER_WIRE + 1)[:, None, None]
     points = starts + share * (ends - starts) - 4 * share * (1 - share) * np.array([0, WIRE_SAG, 0])
     wires = _ribbons(view, points[:-1], points[1:], WIRE_WIDTH)
 
@@ -61,7 +62,7 @@ def scenery(view: Projection) -> Polygons:
 
 @lru_cache(maxsize=2)
 def pixel_shades(camera: Camera, size: tuple[int, int]) -> np.ndarray:
-    """uint8 (rows, columns): the shades that any device may show anywhere in each pixel. Two or more make an edge."""
+    """The shades that any device may show anywhere in each pixel, as uint8 (rows, columns). Two or more are an edge."""
     reach = 0.5 + snapping_reach(COARSEST_SUBPIXEL_BITS, size)
     return rasterise(scenery(Projection(camera, size)), pixel_grid(*size), CENTRE, reach).shades.reshape(size[::-1])
 

@@ -10,7 +10,7 @@ from vkbench.texture.roles import Role, signal_from_stored
 from vkbench.texture.source import Source
 from vkbench.texture.srgb import srgb_to_linear
 
-# These three, and the numbers of Look, must match scene/floor.frag.
+# These three constants, and the numbers of Look, must match scene/floor.frag.
 BACKDROP = 0.2
 ALPHA_TEST = 0.5
 DATA_ALPHA_SHARE = 0.25

@@ -14,8 +14,8 @@ from vkbench.suites.scene.scenery import FLOOR, PALETTE, is_edge, pixel_shades, 
 from vkbench.suites.scene.shading import ALPHA_TEST, BACKDROP, Look
 from vkbench.texture.strips import map_strips
 
-# Points in a pixel, at a density of 1. The convergence test shows what more would change.
-POINTS_A_TEXEL, FEWEST_POINTS, MOST_POINTS = 2, 16, 4096
+# These set the points per pixel, at a density of 1. The convergence test shows what more would change.
+POINTS_PER_TEXEL, FEWEST_POINTS, MOST_POINTS = 2, 16, 4096
 POINTS_ON_AN_EDGE = 512
 GOLDEN = (5**0.5 - 1) / 2
 BLENDED, CUT_OUT = int(Look.BLENDED), int(Look.CUT_OUT)
@@ -59,7 +59,7 @@ def _integrate(
     look: int,
     out: Any,
 ) -> None:
-    """`shades` is (pixels, points) for edges, or has no points for pixels that hold nothing but floor."""
+    """Store each pixel's mean in `out`. `shades` is (pixels, points) for edges, and has no points for plain floor."""
     on_edge = shades.shape[1] > 0
     us, vs = np.empty(density * MOST_POINTS, np.float32), np.empty(density * MOST_POINTS, np.float32)
     for pixel in range(len(pixels)):
@@ -71,7 +71,7 @@ def _integrate(
             below_u, below_v = _coordinates(rows, left, top + 1)
             wide = max(abs(right_u - u) * width + abs(right_v - v) * height, 1.0)
             long = max(abs(below_u - u) * width + abs(below_v - v) * height, 1.0)
-            count = density * int(min(max(POINTS_A_TEXEL * wide * long, FEWEST_POINTS), MOST_POINTS))
+            count = density * int(min(max(POINTS_PER_TEXEL * wide * long, FEWEST_POINTS), MOST_POINTS))
         # In a loop of their own the coordinates are computed several at a time.
         for point in range(count):
             x, y = _lattice(point, count)
@@ -87,7 +87,7 @@ def _integrate(
 
 
 def ground_truth(source: Pyramid, view: Projection, density: int = 1, look: Look = Look.RGB) -> np.ndarray:
-    """float32 (rows, columns, 3). The source repeats, and is bilinear between its texels; its mips are not used."""
+    """The true frame, as float32 (rows, columns, 3). The source repeats and is bilinear; its mips are not used."""
     (width, height), (_, source_width, source_height) = view.size, source.levels[0].tolist()
     texture_map = view.texture_map((source_width, source_height)).astype(np.float64)
     texels = source.texels if look in (Look.RGB, Look.BLENDED, Look.CUT_OUT) else look.apply(source.texels)
@@ -121,6 +121,6 @@ def ground_truth(source: Pyramid, view: Projection, density: int = 1, look: Look
             colors[chosen] = means
         truth[rows] = colors[:, :3].reshape(-1, width, 3)
 
-    # Narrow strips, since nearly all the work is in the few rows below the horizon.
+    # The strips are narrow, since nearly all the work is in the few rows below the horizon.
     map_strips(fill, height, 8 * width)
     return truth
