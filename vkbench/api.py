@@ -14,7 +14,7 @@ from vkbench.errors import InputError, argument, choose
 from vkbench.errors import NoDeviceError as NoDeviceError
 from vkbench.errors import VkbenchError as VkbenchError
 from vkbench.format_support import FormatRow, format_rows
-from vkbench.outputs import check_replaceable, file_at, names_a_folder, write_file
+from vkbench.outputs import check_replaceable, file_at, is_same_file, names_a_folder, write_file
 from vkbench.results.advice import Advice, advise_on
 from vkbench.results.budget import Budget, parse_size
 from vkbench.results.comparison import Comparison, compare_runs
@@ -121,6 +121,7 @@ def run_cases(
     A run is saved to `output`, or else under a new name in `folder`, or else not at all. Cases that leave the `gates`
     in doubt, when compared with the run `against`, are measured again for up to `time_limit` seconds.
     """
+    from vkbench.runner.destination import refuse_replacing_the_base
     from vkbench.runner.devices import Output, run_on_devices
     from vkbench.runner.remeasure import baseline_for
 
@@ -133,13 +134,8 @@ def run_cases(
         if str(device).lower() == "all":
             raise InputError(f"{argument('against')} takes one device, since a base run is of one")
         baseline = baseline_for(plan, against, gates or Gates(), _plain(time_limit))
-        if saved and not force and not isinstance(against, Run) and _same_file(saved.path, against):
-            raise InputError(f"cannot write {place}: it is the base run; {argument('force')} replaces it")
+        refuse_replacing_the_base(output, None if isinstance(against, Run) else against, force)
     return run_on_devices(plan, device, saved, progress, baseline)
-
-
-def _same_file(one: PathLike, other: PathLike) -> bool:
-    return os.path.exists(one) and Path(one).samefile(other)  # noqa: PTH110 (never raises)
 
 
 def run(
@@ -250,7 +246,7 @@ def write_report(*runs: Runs, output: PathLike = "report.html", force: bool = Fa
     sources, page = _flat(*runs), file_at(output, "report.html")
     opened, names = open_runs(sources)
     files = [None if isinstance(source, Run) else Path(source) for source in sources]
-    if any(_same_file(page, file) for file in files if file):
+    if any(is_same_file(page, file) for file in files if file):
         raise InputError(f"{page} is a results file; give {argument('output')} the name of a page, such as report.html")
     check_replaceable(page, "report", force)
 
@@ -271,7 +267,7 @@ def inspect(
     check_level(source, level)
     if png:
         picture = file_at(png, f"{Path(file).stem}.png")
-        if _same_file(picture, file):
+        if is_same_file(picture, file):
             raise InputError(f"{picture}: {argument('png')} would overwrite the file that is inspected")
         check_replaceable(picture, "texture level", force)
         write_png(source, _plain(level), picture)

@@ -64,7 +64,13 @@ def _is_regular_file(path: Path) -> bool:
 
 def names_a_folder(place: str | os.PathLike[str]) -> bool:
     """Whether `place` is a folder, or ends in a slash as one that is still to be made."""
+    if not os.fspath(place):
+        raise InputError("the output's name is empty")
     return os.fspath(place).endswith(("/", os.sep)) or os.path.isdir(place)  # noqa: PTH112 (never raises)
+
+
+def is_same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
+    return os.path.exists(one) and Path(one).samefile(other)  # noqa: PTH110 (never raises)
 
 
 def file_at(place: str | os.PathLike[str], name_in_a_folder: str) -> Path:

@@ -7,11 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
 import vkbench
 from tests.conftest import ROOT
 from tests.results.builders import call, case, run, saved
+from vkbench.results import files
 from vkbench.runner.run import Progress
 from vkbench.timing.rules import SHORTEST_LIMITS
 
@@ -74,15 +76,29 @@ def test_an_interrupted_run_leaves_the_old_results_and_resumes(cases_done):
         def finished(self, case):
             raise KeyboardInterrupt
 
-    old = Path(shutil.copy("run0.json", "base.json")).read_bytes()
+    measure(count=2)
+    old = Path("base.json").read_bytes()
     with pytest.raises(KeyboardInterrupt):
         measure(progress=Interrupt(), count=2)
     assert Path("base.json").read_bytes() == old
-    assert names() == ["base.json", "base.unfinished.json"][: 1 + cases_done]
-    kept = vkbench.load("base.unfinished.json").cases if cases_done else []
-    measure(count=2, resume=bool(cases_done))
+    assert names() == ["base.json", "base.unfinished.json"]
+    kept = vkbench.load("base.unfinished.json").cases
+    measure(count=2, resume=True)
     after = vkbench.load("base.json")
     assert names() == ["base.json"] and after.complete and len(after.cases) == 2 and after.cases[:cases_done] == kept
+    assert Path("base.json").read_bytes() != old
+
+
+def test_resuming_all_devices_does_not_take_an_earlier_job_for_this_one():
+    arguments = [*RUN, "-d", "all", "-o", "lab.json"]
+    assert call(*arguments).status == 0
+    paths = sorted(Path().glob("lab-*.json"), key=lambda path: path.stat().st_mtime_ns)
+    for path in paths:
+        files.save(replace(vkbench.load(path), started="2020"), path)
+    interrupted = replace(vkbench.load(paths[0]), started="2021", complete=False, cases=[])
+    files.save(interrupted, paths[0].with_suffix(".unfinished.json"))
+    assert call(*arguments, "--resume").status == 0
+    assert names() == sorted(map(str, paths)) and all(vkbench.load(path).started > "2020" for path in paths)
 
 
 @pytest.mark.parametrize("had_a_file", [False, True])

@@ -68,6 +68,9 @@ def test_a_gate_with_nothing_to_look_at_is_undecided(tmp_path):
     assert gate(tmp_path, lacking, lacking).status == 125
     cut_short = replace(run([case(name="a")]), complete=False)
     assert gate(tmp_path, cut_short, run([case(name="a"), case(name="b")]), "--fail-on-regression").status == 125
+    assert gate(tmp_path, cut_short, replace(cut_short, started="later")).status == 125
+    scored_before = run([case(metrics={"psnr_db": 30.0})])
+    assert gate(tmp_path, scored_before, run([case()]), "--fail-on-regression").status == 125
     assert gate(tmp_path, run([]), run([case()]), "--fail-on-regression").status == 125
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.texture.builders import ktx2, saved
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
@@ -40,7 +41,7 @@ def test_the_channels_that_a_picture_uses(picture):
         1,
         1,
     ]
-    assert [picture(grey, 254).channels, picture(grey, 250).channels, picture(grey, 254, "data").channels] == [3, 4, 4]
+    assert [picture(grey, 254).channels, picture(grey, 250).channels, picture(grey, 0, "data").channels] == [3, 4, 4]
     tangent, packed, in_object_space = (
         picture(flat, role="normal"),
         picture(flat, 9, "normal"),
@@ -115,3 +116,10 @@ def test_normals_are_scored_by_direction_alone(picture):
     assert scores(short, "R8G8_UNORM")["angular_error_deg"] < 0.22
     without_z = picture(np.rint(127.5 + 127.5 * unit) * (1, 1, 0), role="normal")
     assert without_z.channels == 2 and scores(without_z, "R8G8_UNORM")["angular_error_deg"] < 0.01
+
+
+def test_a_float_texture_can_be_read_as_colour_with_opacity(tmp_path):
+    texels = np.dstack([PHOTO[..., :3] / 255, RADIUS < 40]).astype(np.float16)
+    file = ktx2(FORMATS["R16G16B16A16_SFLOAT"].vk, 128, 128, [texels.tobytes()])
+    source = load_source(saved(tmp_path, file), "colour")
+    assert source.opacity == "cut-out" and scores(source, "BC7_SRGB")["psnr_db"] > 35

@@ -21,11 +21,13 @@ def compare(
     """Compare runs case by case, with verdicts."""
     import msgspec
 
-    from vkbench import api
     from vkbench.report.comparison_text import print_comparison
+    from vkbench.results.comparison import compare_runs
+    from vkbench.results.sources import open_runs
 
     gates = parse_gates(fail_on_slower, fail_on_regression)
-    comparison = api.compare(base, new, cases=case or ())
+    runs, names = open_runs([base, *new], case or ())
+    comparison = compare_runs(runs, names)
     if as_json:
         decision = gates.decide(comparison)
         outcome = {
@@ -35,5 +37,5 @@ def compare(
         }
         print(msgspec.json.encode(msgspec.structs.asdict(comparison) | outcome).decode())
     else:
-        print_comparison(comparison, api.load(base), in_full)
+        print_comparison(comparison, runs[0], in_full)
     raise typer.Exit(announce(gates, comparison))

@@ -79,12 +79,14 @@ def run(
 
     from vkbench.cli.progress import TerminalProgress
     from vkbench.report.tables import print_run
+    from vkbench.runner.destination import refuse_replacing_the_base
 
     base = api.load(base_file) if base_file else None
+    refuse_replacing_the_base(output, base_file, force)
     status = 0
     with TerminalProgress() as progress:
         for result in api.run_cases(
-            plan, device=device, output=output, folder="results", resume=resume, force=force, against=base_file,
+            plan, device=device, output=output, folder="results", resume=resume, force=force, against=base,
             gates=gates, time_limit=time_limit, progress=progress,
         ):  # fmt: skip
             print_run(result)
@@ -97,7 +99,6 @@ def _compare(base: "Run", base_file: str, new: "Run", gates: "Gates") -> int:
     from vkbench.report.comparison_text import print_comparison
     from vkbench.report.layout import print_text
     from vkbench.results.comparison import compare_runs
-    from vkbench.results.schema import FAILING
     from vkbench.results.sources import limited_to
 
     shared = limited_to(base, {case.id for case in new.cases})
@@ -110,6 +111,7 @@ def _compare(base: "Run", base_file: str, new: "Run", gates: "Gates") -> int:
     print_comparison(comparison, shared)
     status = announce(gates, comparison)
     # A gate accepts the failures that the base has too, and leaves an unreliable clock undecided.
-    known = {case.id for case in base.cases if case.status in FAILING}
-    newly_wrong = any(case.status in ("invalid", "error") and case.id not in known for case in new.cases)
-    return 1 if (newly_wrong if gates else new.failed) else status
+    was_wrong, is_wrong = (
+        {case.id for case in run.cases if case.status in ("invalid", "error")} for run in (base, new)
+    )
+    return 1 if (is_wrong - was_wrong if gates else new.failed) else status

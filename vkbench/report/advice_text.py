@@ -38,7 +38,7 @@ CHANNELS_UNKNOWN = (
 def print_advice(advice: Advice, runs: Sequence[Run], labels: Sequence[str]) -> None:
     print_text(f"Advice from {advice.suite or 'no suite'}, for {'; '.join(labels)}", bold=True)
     print_text(*dict.fromkeys(caution for run in runs for caution in cautions(run)))
-    if any(texture.channels is None for run in runs for texture in run.textures.values()):
+    if advice.channels_unknown:
         print_text(CHANNELS_UNKNOWN)
     if len(runs) > 1:
         print_text("Only settings that every device supports count, each with its numbers on the worst device.")

@@ -114,7 +114,7 @@ def what_changed(change: Change) -> str:
         before, after = (words.quantity(change.metric, value) for value in (change.base, change.new))
         if before == after:
             before, after = f"{change.base:.6g}", f"{change.new:.6g}"
-        said = f"{words.name_of(change.metric)} {before} -> {after}"
+        said = f"{words.name_of(change.metric)} {before} -> {'no score' if change.new is None else after}"
     elif change.kind == "inputs":
         return f"{change.reason}"
     elif change.kind == "missing":

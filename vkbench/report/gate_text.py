@@ -48,7 +48,7 @@ def _summary(gates: Gates, run: RunSummary, undecided: list[Undecided]) -> Itera
         yield (
             f"could not tell whether {words.counted(noisy, 'case')} of {run.run} slowed by more than "
             f"{gates.fail_on_slower:g}%, because {' and '.join(causes) or 'the times are too noisy'}. "
-            "Measure on an idle machine with `vkbench run --against`, or raise the limit"
+            "Make both runs on an idle machine, the second with `vkbench run --against`, or raise the limit"
         )
     if len(own) > noisy:
         yield (

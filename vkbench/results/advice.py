@@ -45,6 +45,8 @@ class Advice(msgspec.Struct, frozen=True):
     """How many of the suite's cases are not `ok`, on the same inputs, in every run."""
     not_recommended: dict[str, str] = {}
     """The ids of cases that are measured but never advised, each with the reason."""
+    channels_unknown: bool = False
+    """Whether a run is too old to record its picture's channels, so that a format which lacks one may be advised."""
 
     def records(self) -> list[dict[str, Any]]:
         """One flat dict per setting, as `pandas.DataFrame` takes them."""
@@ -102,6 +104,7 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
         settings={each.setting.id: each.setting for each in eligible},
         left_out=len({case.id for case in suite.cases}) - len(shared),
         not_recommended={each.setting.id: each.objection for each in shared if each.objection},
+        channels_unknown=any(texture.channels is None for run in runs for texture in run.textures.values()),
     )
 
 

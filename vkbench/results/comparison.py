@@ -222,6 +222,8 @@ def _metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> 
     follows_the_status = (old.status == "ineffective") != (new.status == "ineffective")
     for metric in metrics:
         before, after = number(old, metric.name), number(new, metric.name)
+        if before is not None and after is None and metric.kind == "quality" and old.status == new.status:
+            yield Change(old.id, label, "quality", False, before, None, metric)
         if before is None or after is None or before == after:
             continue
         slack = SAME_DECIBELS if metric.unit == "dB" else max(SAME_SHARE * abs(before), SAME_AMOUNT)

@@ -46,6 +46,11 @@ class Gates(msgspec.Struct, frozen=True):
     def decide(self, comparison: Comparison) -> Decision:
         regressions = comparison.regressions if self.fail_on_regression else []
         undecided = [doubt for run in comparison.runs if self for doubt in _gaps_in_the_base(comparison, run)]
+        undecided += [
+            Undecided(change.run, change.id, f"it has lost its score {change.metric.name}")
+            for change in comparison.changes
+            if self.fail_on_regression and change.kind == "quality" and change.metric and change.new is None
+        ]
         if self.fail_on_slower is None:
             return Decision([], regressions, [], undecided)
         slower = comparison.slower_than(self.fail_on_slower)
@@ -63,6 +68,8 @@ class Gates(msgspec.Struct, frozen=True):
 def _gaps_in_the_base(comparison: Comparison, run: RunSummary) -> list[Undecided]:
     if not run.shared:
         return [Undecided(run.run, None, "it has no case in common with the base")]
+    if not (run.complete or comparison.base_complete):
+        return [Undecided(run.run, None, "both runs stopped before their last case")]
     return [
         Undecided(run.run, change.id, "the base run stopped before this case")
         for change in comparison.changes

@@ -1,14 +1,15 @@
 """Decides which file holds a run, so that no earlier or concurrent run loses its results."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from glob import escape
+from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from vkbench.errors import InputError, file_errors
-from vkbench.outputs import refuse_foreign_file, write_file, write_new_file
+from vkbench.errors import InputError, argument, file_errors
+from vkbench.outputs import is_same_file, refuse_foreign_file, write_file, write_new_file
 from vkbench.results import files
 from vkbench.results.schema import Run
 
@@ -37,14 +38,13 @@ class Destination:
         return destination
 
     @classmethod
-    def resuming(cls, wanted: Path) -> Self | None:
-        """The destination of the latest run that was begun with this output, if there was one."""
-        with file_errors(f"cannot resume {wanted}"):
-            written = wanted.stat().st_mtime_ns if wanted.exists() else 0
-            beside = wanted.parent.glob(f"{escape(wanted.stem)}{UNFINISHED}*{escape(wanted.suffix)}")
-            later = {path: time for path in beside if (time := path.stat().st_mtime_ns) >= written}
-            path = first_unfinished(sorted(later, key=later.__getitem__, reverse=True))
-            return cls(wanted, path) if path or _content(wanted) else None
+    def resuming(cls, wanted: Path, force: bool, since: str = "") -> Self | None:
+        """Return the destination of the latest run with this output, unless it finished and began before `since`."""
+        refuse_foreign_file(wanted, "results file", lambda: files.is_results_file(wanted), force)
+        runs = dict(_loadable([*_beside(wanted), wanted]))
+        current = {path: run for path, run in runs.items() if not run.complete or run.started >= since}
+        path = max(current, key=lambda path: current[path].started, default=None)
+        return cls(wanted, path) if path else None
 
     def save(self, run: Run, note: Callable[[str], None]) -> None:
         data, previous = files.encode(run), self.path
@@ -58,11 +58,9 @@ class Destination:
                 note(f"another run has written {target}, so this one is saved as {self.path}")
         if previous not in (self.path, target):
             self._remove(previous)
-
-    def abandon(self) -> None:
-        """Remove the file beside `wanted`, for a run that measured nothing."""
-        if self.path != self.wanted:
-            self._remove(self.path)
+        if run.complete:
+            for path in (path for path, abandoned in _loadable(_beside(self.wanted)) if not abandoned.cases):
+                path.unlink(missing_ok=True)
 
     def _move(self, name: Path, data: bytes) -> None:
         self.path = write_new_file(name, data)
@@ -73,12 +71,26 @@ class Destination:
             path.unlink(missing_ok=True)
 
 
+def refuse_replacing_the_base(
+    output: str | PathLike[str] | None, base: str | PathLike[str] | None, force: bool
+) -> None:
+    if output and base and not force and is_same_file(output, base):
+        raise InputError(f"cannot write {output}: it is the base run; {argument('force')} replaces it")
+
+
 def first_unfinished(paths: Iterable[Path]) -> Path | None:
+    return next((path for path, run in _loadable(paths) if not run.complete), None)
+
+
+def _beside(wanted: Path) -> list[Path]:
+    """Return the files of the unfinished runs that were to end at `wanted`."""
+    return sorted(wanted.parent.glob(f"{escape(wanted.stem)}{UNFINISHED}*{escape(wanted.suffix)}"))
+
+
+def _loadable(paths: Iterable[Path]) -> Iterator[tuple[Path, Run]]:
     for path in paths:
         with suppress(InputError):  # A run that was killed as it claimed its name leaves an empty file.
-            if not files.load(path).complete:
-                return path
-    return None
+            yield path, files.load(path)
 
 
 def _content(path: Path) -> bytes:

@@ -38,6 +38,8 @@ def run_on_devices(
         physical_devices = instance.physical_devices if every else [instance.select(device)]
         if output and output.is_folder and output.resume:
             physical_devices = _from_the_interrupted(physical_devices, output.path)
+        # Devices run in order, so a later device's file is part of this job only if it began after this time.
+        since = ""
         for physical_device in physical_devices:
             run, destination = new_run(plan, physical_device), None
             if output:
@@ -48,13 +50,15 @@ def run_on_devices(
                     destination = Destination(unfinished) if unfinished else None
                 else:
                     path = path.with_stem(f"{path.stem}-{label}") if every else path
-                    destination = Destination.resuming(path) if output.resume else None
+                    destination = Destination.resuming(path, output.force, since) if output.resume else None
                 if destination:
                     run = resumed(run, plan, destination.path)
                 elif output.is_folder:
                     destination = Destination.new_in(path, label, run)
                 else:
                     destination = Destination.replacing(path, run, output.force)
+            if len(run.cases) < len(plan.cases):
+                since = since or run.started
             started = time.monotonic()
             execute(plan, physical_device, run, destination, progress)
             if baseline:

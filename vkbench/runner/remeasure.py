@@ -60,13 +60,13 @@ def remeasure(
     settings = replace(plan.settings, save_images=False)
     places = {case.id: index for index, case in enumerate(run.cases)}
     base_cases = {case.id: case for case in baseline.run.cases}
-    measured = Counter(places.keys())
+    measured = Counter(case.id for case in run.cases if case.time)
     while time.monotonic() < deadline and (doubtful := _doubtful(baseline, run, measured)):
         progress.remeasuring(len(doubtful), deadline - time.monotonic())
         again = [case for case in plan.cases if case.id in doubtful]
         with closing(BatchRunner(physical_device, textures, settings).run(again)) as results:
             for case, pictures, ends_batch in results:
-                measured[case.id] += 1
+                measured[case.id] += case.time is not None
                 old = run.cases[places[case.id]]
                 case.images = old.images
                 if destination and pictures:

@@ -130,8 +130,6 @@ def execute(
         run.cases.sort(key=lambda case: order[case.id])
         relate_cases(plan, run)
         saver.save()
-        if destination and not run.cases:
-            destination.abandon()
     if plan.settings.save_images and not any(case.images for case in run.cases):
         why = "none of these cases makes a picture" if destination else "the run has no output file"
         progress.note(f"{argument('save_images')} saved nothing: {why}")

@@ -27,7 +27,7 @@ def opacity_of(signal: np.ndarray, role: Role) -> Opacity | None:
     if role != "colour" or signal.shape[2] < 4:
         return None
     alpha, full = np.ascontiguousarray(signal[..., 3]), one(signal.dtype)
-    if not uses_alpha(signal, role) or alpha.max() == 0:
+    if not uses_alpha(signal) or alpha.max() == 0:
         return None
     covered = _is_covered(alpha)
     outline = np.count_nonzero(covered[1:] != covered[:-1]) + np.count_nonzero(covered[:, 1:] != covered[:, :-1])

@@ -12,7 +12,7 @@ from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import decode_srgb, encode_srgb, one, quantise, rgba, to_float
 
 # BC7 and ASTC decode an opaque picture's alpha as 254 or 253 here and there, which no one can see.
-OPAQUE_COLOUR_FROM = 252.5 / 255
+OPAQUE_ALPHA = 252.5 / 255
 # A normal map needs its z stored if more than this share of its normals point clearly into the surface.
 MOST_INWARD_SHARE, INWARD_BELOW = 0.01, 0.45
 
@@ -43,16 +43,16 @@ def signal_of(file: TextureFile, role: Role) -> np.ndarray:
     return pixels
 
 
-def uses_alpha(signal: np.ndarray, role: Role) -> bool:
+def uses_alpha(signal: np.ndarray) -> bool:
     if signal.shape[2] < 4:
         return False
     alpha, full = signal[..., 3], one(signal.dtype)
-    return bool(alpha.min() < (OPAQUE_COLOUR_FROM if role == "colour" else 1) * full or alpha.max() > full)
+    return bool(alpha.min() < OPAQUE_ALPHA * full or alpha.max() > full)
 
 
 def used_channels(signal: np.ndarray, role: Role) -> int:
     """How many channels, counted from R, hold something that a shader could not do without or rebuild."""
-    if uses_alpha(signal, role):
+    if uses_alpha(signal):
         return 4
     count = min(signal.shape[2], 3)
     if role == "normal":
@@ -99,6 +99,8 @@ def _decoded_signal(texture: Texture, role: Role) -> np.ndarray:
 def _signal_type(texture: Texture, role: Role) -> type:
     """The narrowest type that loses nothing that the format defines."""
     format = texture.format
+    if format.is_float and role == "colour":
+        return np.uint16
     if format.is_float:
         return np.float16 if format.bits <= 10 and role in ("hdr", "data") else np.float32
     if format.numeric == "snorm" or format.bits != 8 or (role == "normal" and format.channels < 3):

@@ -21,7 +21,7 @@ from vkbench.workloads.sampling.texture_parts import LARGEST_SIDE, drop_large_mi
 def within_limit(texture: Texture) -> tuple[Texture, int]:
     """The texture from its first level that the reference can hold, and that level's number."""
     if max(texture.level_size(len(texture.levels) - 1)) > LARGEST_SIDE:
-        raise UnsupportedError(f"the scene needs a mip level of at most {LARGEST_SIDE} texels a side")
+        raise UnsupportedError(f"the scene needs a mip level of at most {LARGEST_SIDE} texels per side")
     kept = drop_large_mips(texture)
     return kept, len(texture.levels) - len(kept.levels)
 
