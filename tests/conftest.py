@@ -17,7 +17,7 @@ DRIVERS = ("swiftshader", "llvmpipe")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-messages = []
+messages, instances = [], []
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -30,6 +30,8 @@ def validation_layer():
 @pytest.fixture(autouse=True)
 def silent_validation_layer(validation_layer):
     yield
+    for instance in instances:
+        instance.link.settle()
     seen = list(dict.fromkeys(messages))
     messages.clear()
     assert not seen, "\n".join(seen[:5])
@@ -38,6 +40,7 @@ def silent_validation_layer(validation_layer):
 @pytest.fixture(scope="session")
 def instance(validation_layer):
     with Instance() as instance:
+        instances.append(instance)
         yield instance
 
 

@@ -16,7 +16,7 @@ LAYERS = [
     {"__init__"},
     {"api"},
     {"report", "viewer", "runner"},
-    {"registry"},
+    {"registry", "device_files"},
     set(SUITE_NAMES),
     {"workloads"},
     {"kit"},
@@ -29,7 +29,13 @@ LAYERS = [
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 NEVER = {"report": {"registry", *SUITE_NAMES, "workloads", "kit", "faults", "gpu", "reference"}}
-ONLY_IN = {"vulkan": {"gpu"}, "glfw": {"viewer"}, "matplotlib": {"report"}, "typer": {"cli", "report"}}
+ONLY_IN = {
+    "vulkan": {"gpu"},
+    "glfw": {"viewer"},
+    "matplotlib": {"report"},
+    "typer": {"cli", "report"},
+    "execnet": {"gpu"},
+}
 
 
 def part_of(names):

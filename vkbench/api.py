@@ -13,14 +13,14 @@ from vkbench.device_info import DeviceInfo
 from vkbench.errors import InputError, argument, choose
 from vkbench.errors import NoDeviceError as NoDeviceError
 from vkbench.errors import VkbenchError as VkbenchError
-from vkbench.format_support import FormatRow, format_rows
+from vkbench.format_support import FormatRow, Matrix, Support, format_rows, matrix_of, parse_features
 from vkbench.outputs import check_replaceable, file_at, is_same_file, names_a_folder, write_file
 from vkbench.results.advice import Advice, advise_on
 from vkbench.results.budget import Budget, parse_size
 from vkbench.results.comparison import Comparison, compare_runs
 from vkbench.results.files import load as load
 from vkbench.results.gates import Gates as Gates
-from vkbench.results.labels import device_labels
+from vkbench.results.labels import device_labels, numbered
 from vkbench.results.schema import Case as Case
 from vkbench.results.schema import Run, Value
 from vkbench.results.sources import RunOrPath, open_runs
@@ -50,28 +50,68 @@ def _flat(*items: Any) -> list[Any]:
     return [_plain(member) for members in lists for member in members]
 
 
-def devices() -> list[DeviceInfo]:
-    """Every device, in the order of its index."""
+def devices(*, host: str | None = None) -> list[DeviceInfo]:
+    """Every device of this machine, or of the `host`, in the order of its index."""
     from vkbench.gpu.queries import list_devices
 
-    return list_devices()
+    return list_devices(host)
 
 
-def device(wanted: str | int | None = None, /) -> DeviceInfo:
+def device(wanted: str | int | None = None, /, *, host: str | None = None) -> DeviceInfo:
     """The device with this index or part of a name. By default it is the fastest kind present."""
     from vkbench.gpu.queries import device_info
 
-    return device_info(wanted)
+    return device_info(wanted, host)
 
 
 def formats(
-    glob: str | None = None, *, device: str | int | DeviceInfo | None = None, features: str | Sequence[str] = ()
+    glob: str | None = None,
+    *,
+    device: str | int | DeviceInfo | None = None,
+    host: str | None = None,
+    features: str | Sequence[str] = (),
 ) -> list[FormatRow]:
     """What a device can do with each format whose name matches and that has all the features."""
-    from vkbench.gpu.queries import device_info, parse_features
+    from vkbench.gpu.queries import device_info
 
-    info = device if isinstance(device, DeviceInfo) else device_info(device)
+    info = device if isinstance(device, DeviceInfo) else device_info(device, host)
     return format_rows(info, glob, parse_features(_flat(features)))
+
+
+def formats_across(
+    *devices: PathLike | DeviceInfo | Run | Iterable[PathLike | DeviceInfo | Run],
+    glob: str | None = None,
+    features: str | Sequence[str] = (),
+    figure: PathLike | None = None,
+    force: bool = False,
+) -> Matrix:
+    """Which of the devices can sample each format, or have all the `features` for it. `figure` names a file to draw.
+
+    A file may be a results file, a Vulkan Profiles file or the output of `vulkaninfo --json`.
+    """
+    from vkbench.device_files import read_devices
+    from vkbench.gpu.describe import format_values
+
+    described: list[tuple[Support, str]] = []
+    for each in _flat(*devices):
+        if isinstance(each, DeviceInfo | Run):
+            described.append((Support.of(each.device if isinstance(each, Run) else each), ""))
+        else:
+            described += [(support, f", {Path(each).name}") for support in read_devices(each)]
+    if not described:
+        raise InputError("formats_across() needs at least one device or file")
+    supports, names = [support for support, _ in described], [support.name for support, _ in described]
+    labels = numbered([support.name + file * (names.count(support.name) > 1) for support, file in described])
+    matrix = matrix_of(supports, labels, format_values(), glob, _flat(features))
+    if figure is not None:
+        from vkbench.report.format_tables import matrix_names, matrix_title
+        from vkbench.report.plots.devices import matrix_chart
+
+        path = file_at(figure, "formats-across.png")
+        kind = choose("figure format", path.suffix.removeprefix("."), FIGURE_FORMATS)
+        check_replaceable(path, "figure", force)
+        write_file(path, matrix_chart(matrix, matrix_names(matrix, bool(glob)), matrix_title(matrix)).render(kind)[0])
+    return matrix
 
 
 def list_cases(
@@ -107,6 +147,7 @@ def run_cases(
     plan: "Plan",
     *,
     device: str | int | None = None,
+    host: str | Sequence[str] | None = None,
     output: PathLike | None = None,
     folder: PathLike | None = None,
     resume: bool = False,
@@ -118,29 +159,38 @@ def run_cases(
 ) -> Iterator[Run]:
     """Run what `list_cases` gave, and yield a run for the device, or for each with `device="all"`.
 
-    A run is saved to `output`, or else under a new name in `folder`, or else not at all. Cases that leave the `gates`
-    in doubt, when compared with the run `against`, are measured again for up to `time_limit` seconds.
+    Several hosts run at once. A run is saved to `output`, or else under a new name in `folder`, or else not at all.
+    Cases that leave the `gates` in doubt, when compared with the run `against`, are measured again for up to
+    `time_limit` seconds.
     """
+    from vkbench.gpu.addresses import parse_addresses
     from vkbench.runner.destination import refuse_replacing_the_base
     from vkbench.runner.devices import Output, run_on_devices
     from vkbench.runner.remeasure import baseline_for
 
     place = folder if output is None else output
-    saved = None if place is None else Output(Path(place), output is None or names_a_folder(place), resume, force)
+    addresses = parse_addresses(_flat(() if host is None else host))
+    is_folder = place is not None and (output is None or names_a_folder(place))
+    saved = None if place is None else Output(Path(place), is_folder, resume, force, len(addresses) > 1)
     baseline = None
     if against is None and (gates or time_limit is not None):
         raise InputError(f"a gate or a time limit needs a base run to compare with: give {argument('against')}")
     if against is not None:
-        if str(device).lower() == "all":
+        if str(device).lower() == "all" or len(addresses) > 1:
             raise InputError(f"{argument('against')} takes one device, since a base run is of one")
         baseline = baseline_for(plan, against, gates or Gates(), _plain(time_limit))
         refuse_replacing_the_base(output, None if isinstance(against, Run) else against, force)
-    return run_on_devices(plan, device, saved, progress, baseline)
+    if len(addresses) > 1:
+        from vkbench.runner.hosts import run_on_hosts
+
+        return run_on_hosts(plan, addresses, device, saved, progress)
+    return run_on_devices(plan, device, saved, progress, baseline, *addresses)
 
 
 def run(
     *suites: "PathLike | Suite | Iterable[PathLike | Suite]",
     device: str | int | None = None,
+    host: str | None = None,
     axes: Mapping[str, Value | Iterable[Value]] | None = None,
     cases: str | Sequence[str] = (),
     textures: PathLike | Sequence[PathLike] = (),
@@ -160,6 +210,8 @@ def run(
     """Time and check suites, given as names, suite files or `Suite`s, on one device. Only `output` saves the run."""
     if str(device).lower() == "all":
         raise InputError("run() takes one device; call it for each index of devices(), or use run_cases()")
+    if len(_flat(host)) > 1:
+        raise InputError("run() takes one host; run_cases() takes several")
     if output is None and (resume or save_images):
         raise InputError(f"{argument('resume' if resume else 'save_images')} needs an output file")
     plan = list_cases(
@@ -169,6 +221,7 @@ def run(
     (result,) = run_cases(
         plan,
         device=device,
+        host=host,
         output=output,
         resume=resume,
         force=force,
@@ -182,13 +235,15 @@ def run(
 def selftest(
     *suites: "str | Suite | Iterable[str | Suite]",
     device: str | int | None = None,
+    host: str | None = None,
     progress: "Callable[[Verdict], object] | None" = None,
 ) -> "list[Verdict]":
     """Plant each of the suites' faults on a device, and tell whether the checks caught it."""
+    from vkbench.gpu.addresses import parse_address
     from vkbench.gpu.instance import Instance
     from vkbench.runner.selftest import selftest as plant_faults
 
-    with Instance() as instance:
+    with Instance(parse_address(host)) as instance:
         verdicts = []
         for verdict in plant_faults(instance.select(device), _flat(*suites)):
             verdicts.append(verdict)

@@ -26,6 +26,10 @@ class NoDeviceError(VkbenchError):
     exit_status = 3
 
 
+class HostError(NoDeviceError):
+    """A host cannot be reached or used, or the link to it dropped."""
+
+
 class UnsupportedError(VkbenchError):
     """The device lacks what a case needs."""
 
@@ -33,9 +37,12 @@ class UnsupportedError(VkbenchError):
 class DeviceError(VkbenchError):
     """A Vulkan call failed."""
 
+    subject: object = None
+    """What the call was made for. Calls are queued, so this may not be what was being done when it was raised."""
+
 
 class DeviceLostError(DeviceError):
-    """The device was lost or hangs, and must be opened again."""
+    """The device was lost, or its driver crashed or hung."""
 
 
 @contextmanager

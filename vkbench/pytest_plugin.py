@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("vkbench")
     group.addoption("--vkbench-device", metavar="D", help="An index or part of a name. Default: the fastest kind.")
+    group.addoption("--vkbench-host", metavar="HOST", help="Use that machine: ssh://NAME or adb://SERIAL.")
     group.addoption("--vkbench-quick", action="store_true", help="Smaller frames and shorter timing.")
 
 
@@ -22,11 +23,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..., "Case"]:
     """gpu_benchmark(suite, **axes) runs and checks one case, and records each device time as a round."""
     from vkbench.errors import InputError
+    from vkbench.gpu.addresses import parse_address
     from vkbench.runner.devices import run_on_devices
     from vkbench.runner.request import plan_request
     from vkbench.timing.rules import SHORTEST_LIMITS
 
-    def run(suite: Any, /, *, textures: Any = (), device: Any = None, limits: Any = None, **axes: Any) -> "Case":
+    def run(
+        suite: Any, /, *, textures: Any = (), device: Any = None, host: Any = None, limits: Any = None, **axes: Any
+    ) -> "Case":
         __tracebackhide__ = True
         plan = plan_request(
             [suite],
@@ -43,7 +47,8 @@ def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..
         device = request.config.getoption("vkbench_device") if device is None else device
         if str(device).lower() == "all":
             raise InputError("a benchmark runs on one device: parametrize the test by device=")
-        (result,) = run_on_devices(plan, device, None)
+        address = parse_address(request.config.getoption("vkbench_host") if host is None else host)
+        (result,) = run_on_devices(plan, device, None, address=address)
         _settle(result.cases[0])
         _record(benchmark, result)
         return result.cases[0]
@@ -70,6 +75,7 @@ def _record(benchmark: Any, run: "Run") -> None:
         case=case.id,
         device=run.device.name,
         driver=run.device.driver,
+        **({"host": run.host["address"]} if "address" in run.host else {}),
         unit_of_work=run.suites[case.suite].unit_of_work,
         **case.metrics,
     )

@@ -15,6 +15,7 @@ from vkbench.gpu import pipelines
 from vkbench.gpu.api import vk
 from vkbench.gpu.instance import Instance
 from vkbench.gpu.needs import Need
+from vkbench.gpu.packing import Output
 from vkbench.suites.registry import find_suite
 from vkbench.timing.rules import SHORTEST_LIMITS
 
@@ -43,13 +44,7 @@ class Observer:
             "CmdBindPipeline": self._bind,
             "CreateImage": self._create_image,
             "CreateRenderPass2KHR": self._create_render_pass,
-            "CreateInstance": self._create_instance,
         }
-
-    def _create_instance(self, call, info, allocator, handle):
-        result = call(info, allocator, handle)
-        self.instance = handle[0]
-        return result
 
     def _create_device(self, call, physical_device, info, allocator, handle):
         result = call(physical_device, info, allocator, handle)
@@ -76,30 +71,25 @@ class Observer:
         return call(commands, bind_point, pipeline)
 
     def _executables(self, pipeline):
-        def ask(what):
-            return vk.extension(self.instance, f"GetPipelineExecutable{what}KHR")
-
-        executables = []
-        for index, properties in enumerate(ask("Properties").enumerate(self.device, {"pipeline": pipeline})):
+        executables, link = [], self.device.link
+        for index, properties in enumerate(
+            vk.GetPipelineExecutablePropertiesKHR.enumerate(self.device, {"pipeline": pipeline})
+        ):
             which = {"pipeline": pipeline, "executableIndex": index}
-            statistics = vk.ffi.new("VkPipelineExecutableStatisticKHR[]", [self._header("STATISTIC")] * 64)
-            count = vk.ffi.new("uint32_t *", len(statistics))
-            ask("Statistics")(self.device, which, count, statistics)
-            figures = {vk.ffi.string(each.name).decode(): each.value.u64 for each in statistics[0 : count[0]]}
+            statistics = vk.GetPipelineExecutableStatisticsKHR.enumerate(self.device, which)
+            figures = {each["name"]: each["value"]["u64"] for each in statistics}
 
-            texts = [vk.ffi.new("char[]", 2**20) for _ in range(4)]
-            rooms = [self._header("INTERNAL_REPRESENTATION") | {"dataSize": 2**20, "pData": text} for text in texts]
-            count[0] = len(rooms)
-            forms = vk.ffi.new("VkPipelineExecutableInternalRepresentationKHR[]", rooms)
-            ask("InternalRepresentations")(self.device, which, count, forms)
-            assembly = vk.ffi.string(texts[count[0] - 1]).decode()
+            texts = [Output(link, "char", 2**20) for _ in range(4)]
+            rooms = [{"dataSize": text.size, "pData": text} for text in texts]
+            count = Output(link, "uint32_t", initial=len(rooms))
+            forms = Output(link, "VkPipelineExecutableInternalRepresentationKHR", len(rooms), rooms)
+            vk.GetPipelineExecutableInternalRepresentationsKHR(
+                self.device, which, count, forms, tolerated=[vk.INCOMPLETE]
+            )
+            assembly = bytes(texts[count[0] - 1].data).partition(b"\0")[0].decode()
             is_vertex = bool(properties["stages"] & vk.SHADER_STAGE_VERTEX_BIT)
             executables.append({"is_vertex": is_vertex, "statistics": figures, "assembly": assembly})
         return executables
-
-    @staticmethod
-    def _header(kind):
-        return {"sType": getattr(vk, f"STRUCTURE_TYPE_PIPELINE_EXECUTABLE_{kind}_KHR")}
 
     def _create_image(self, call, device, info, allocator, handle):
         """Beside each image that is written, the same as an engine would make it: to be sampled, and never copied."""
@@ -112,8 +102,10 @@ class Observer:
         engines = vk.GetImageMemoryRequirements.get(device, handle[0])["size"]
         vk.DestroyImage(device, handle[0], None)
 
+        device.link.wait()
         os.write(2, f"{IMAGE_MARK} {len(self.images)}\n".encode())
         result = call(device, info, allocator, handle)
+        device.link.wait()
         os.write(2, f"{IMAGE_MARK} end\n".encode())
         ours = vk.GetImageMemoryRequirements.get(device, handle[0])["size"]
         shape = {"samples": info["samples"], "transient": transient, "format": info["format"], **info["extent"]}

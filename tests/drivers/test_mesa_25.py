@@ -21,7 +21,7 @@ def test_a_quick_run_on_lavapipe_25(python_on, tmp_path):
     run = json.loads((tmp_path / "run.json").read_text())
     assert "Mesa 25" in run["device"]["driver"]
     assert {case["suite"] for case in run["cases"] if case["status"] == "ok"} == set(run["suites"])
-    assert all("anisotropy" in case["reason"] for case in run["cases"] if case["status"] == "ineffective")
+    assert all("anisotropy" in case["reason"].lower() for case in run["cases"] if case["status"] == "ineffective")
 
 
 def test_selftest_on_lavapipe_25(python_on):

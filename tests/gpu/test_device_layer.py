@@ -1,5 +1,4 @@
 import dataclasses
-import gc
 from pathlib import Path
 
 import numpy as np
@@ -7,35 +6,53 @@ import pytest
 from msgspec.structs import replace
 
 from tests.conftest import messages
+from vkbench.device_info import FORMAT_FEATURES
 from vkbench.errors import DeviceError, InputError, UnsupportedError
-from vkbench.gpu.api import PORTABILITY_FEATURES, vk
+from vkbench.gpu import link
+from vkbench.gpu.api import Struct, vk
 from vkbench.gpu.clock import intervals_ns
 from vkbench.gpu.commands import run_once
+from vkbench.gpu.declarations import PORTABILITY_FEATURES, array_type, declarations
 from vkbench.gpu.describe import MEMORY_BUDGET
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.loader import loader_paths
 from vkbench.gpu.meter import POISON_WORD, Meter, Pass, Replica
 from vkbench.gpu.needs import Need
+from vkbench.gpu.packing import Arena, Prototype
 from vkbench.gpu.pipelines import Target
 from vkbench.gpu.resources import D16_UNORM, Buffer, Image
 from vkbench.gpu.transfer import download, upload_buffer
+from vkbench.gpu.worker.executor import loader_paths
 from vkbench.texture.formats import FORMATS
 
 
-def test_nested_data_lives_until_the_driver_returns():
-    """Each name is converted, then memory is churned, before the next; all must still be there at the call."""
+def test_packed_structs_are_what_a_c_compiler_lays_out():
+    subpass = {"pipelineBindPoint": 1, "pColorAttachments": [{"attachment": 3}, {"attachment": 5, "layout": 2}]}
+    subpass["pNext"] = Struct("VkSubpassDescriptionDepthStencilResolve", depthResolveMode=4)
+    arena, prototype = Arena(), Prototype("vkCreateRenderPass2")
+    start = prototype.pack(arena, (2**63 + 7, {"pSubpasses": [{}, subpass]}, None, None))
+    ffi = declarations()
+    words = ffi.from_buffer("uint64_t[]", arena.data)
+    for word in arena.pointers:
+        words[word] += int(ffi.cast("uintptr_t", words))
+    device, info, allocator, _ = words[start // 8 : start // 8 + 4]
+    info = ffi.cast("VkRenderPassCreateInfo2 *", info)
+    second = info.pSubpasses[1]
+    assert (prototype.signature, device, allocator, info.subpassCount) == ("iQQQQ", 2**63 + 7, 0, 2)
+    assert (second.sType, second.colorAttachmentCount) == (vk.STRUCTURE_TYPE_SUBPASS_DESCRIPTION_2, 2)
+    assert (second.pColorAttachments[1].attachment, second.pColorAttachments[1].layout) == (5, 2)
+    assert ffi.cast("VkSubpassDescriptionDepthStencilResolve *", second.pNext).depthResolveMode == 4
 
-    class Churning(list):
-        def __iter__(self):
-            for item in super().__iter__():
-                yield item
-                gc.collect()
-                [vk.ffi.new("char[]", b"x" * size) for size in range(64)]
 
-    create = {"ppEnabledExtensionNames": Churning(["VK_KHR_surface", "VK_EXT_debug_utils"]), "enabledExtensionCount": 2}
-    instance = vk.CreateInstance.get(create, None)
-    assert vk.GetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT")
-    vk.DestroyInstance(instance, None)
+def test_the_format_features_are_vulkans():
+    for bit, name in FORMAT_FEATURES.items():
+        spellings = (f"FORMAT_FEATURE_2_{name.upper()}_BIT{end}" for end in ("", "_KHR", "_EXT", "_NV", "_QCOM"))
+        assert {getattr(vk, each, None) for each in spellings} - {None} == {1 << bit}, name
+
+
+def answer(output, **fields):
+    """Make an output hold these fields, as if the driver had written them."""
+    value = declarations().new(array_type(output.c_name), [fields.pop("value", fields)])
+    output.alter = lambda _data: memoryview(bytearray(declarations().buffer(value)))
 
 
 def test_constants_and_errors_that_the_package_has_wrong():
@@ -48,15 +65,15 @@ def test_constants_and_errors_that_the_package_has_wrong():
 
 
 def test_the_provisional_portability_struct_can_be_chained(physical_device):
-    seen = []
-
-    def driver(_call, _device, output):
-        seen.append(vk.ffi.cast("VkBaseOutStructure *", output[0].pNext).sType)
-        vk.ffi.cast("uint32_t *", output[0].pNext)[4 + 8] = 1
+    def driver(call, device, output):
+        """A driver leaves a struct that it does not know as it is, so it comes back as it was sent."""
+        chained = output.initial[0]["pNext"]
+        chained.initial = [{"samplerMipLodBias": 1}]
+        call(device, output)
+        assert chained.data.cast("I")[0] == 1000163000 and chained.data.cast("I")[4 + 8] == 1
 
     with vk.intercepted({"GetPhysicalDeviceFeatures2": driver}):
         features = vk.GetPhysicalDeviceFeatures2.get(physical_device.handle, chain=(PORTABILITY_FEATURES,))
-    assert seen == [1000163000]
     assert [name for name, value in features.items() if value == 1] == ["samplerMipLodBias"]
 
 
@@ -73,6 +90,7 @@ def test_the_validation_layer_reports_a_missing_barrier(gpu):
         with vk.intercepted({"CmdPipelineBarrier": lambda *_: None}):
             commands.fill(buffer, 1)
             commands.copy(buffer, Buffer(scope, 64))
+    gpu.link.wait()
     assert any("SYNC-HAZARD" in message for message in messages)
     messages.clear()
 
@@ -81,6 +99,20 @@ def test_data_survives_the_trip_through_device_memory(gpu):
     data = np.random.default_rng(0).integers(0, 256, 4004, np.uint8)
     with Scope(gpu) as scope:
         assert np.array_equal(download(gpu, upload_buffer(scope, data)), data)
+
+
+def test_a_repeated_upload_is_sent_once_and_old_ones_are_dropped(gpu, monkeypatch):
+    monkeypatch.setattr(link, "MOST_STORED", 2**21)
+    first, second, third = np.random.default_rng(gpu.physical_device.index).integers(0, 256, (3, 2**20), np.uint8)
+    sent = []
+    for data in (first, second, first, third, first, second):
+        with Scope(gpu) as scope:
+            gpu.link.wait()
+            staging = Buffer(scope, data.nbytes + 4, host=True)
+            staging.write(data, 4)
+            sent.append(len(gpu.link._arena.data) > data.nbytes)
+            assert np.array_equal(staging.read()[4:], data)
+    assert sent == [True, True, False, True, False, True]
 
 
 @pytest.mark.parametrize(
@@ -123,11 +155,11 @@ def test_the_meter_finds_the_one_repeat_that_did_nothing(gpu):
         meter = Meter(scope, [Replica([Pass("fill", record)], [output])], repeats=4, period=8)
         meter.sample()
         meter.sample()
-        (data,), agreeing, repeats = meter.read_back()
+        (data,), agreeing, repeats = meter.read_back()()
         assert (data.view(np.uint32) == 7).all()
         assert (agreeing, repeats) == (7, 8)
         meter.idle_samples(1)
-        assert (meter.read_back()[0][0].view(np.uint32) == POISON_WORD).all()
+        assert (meter.read_back()().outputs[0].view(np.uint32) == POISON_WORD).all()
 
 
 def test_the_meter_finds_the_one_replica_that_did_nothing(gpu):
@@ -137,7 +169,7 @@ def test_the_meter_finds_the_one_replica_that_did_nothing(gpu):
     with Scope(gpu) as scope:
         meter = Meter(scope, [replica(Buffer(scope, 128), works) for works in (True, False, True)], repeats=2)
         meter.sample()
-        assert meter.read_back()[1:] == (4, 6)
+        assert meter.read_back()()[1:] == (4, 6)
 
 
 def test_no_barrier_stands_between_replicas_and_none_is_timed_for_a_new_image(gpu):
@@ -179,10 +211,10 @@ def test_what_backs_a_lazily_allocated_image(gpu, monkeypatch, before, after, he
         return sum(gpu.allocations.values()) - held if amount == "all" else amount
 
     def commitment(_call, _device, _memory, output):
-        output[0] = size(next(answers))
+        answer(output, value=size(next(answers)))
 
     def budget(_call, _device, output):
-        vk.ffi.cast("VkPhysicalDeviceMemoryBudgetPropertiesEXT *", output[0].pNext).heapUsage[0] = size(heap_growth)
+        answer(output.initial[0]["pNext"], heapUsage=[size(heap_growth)])
 
     driver = {"GetDeviceMemoryCommitment": commitment, "GetPhysicalDeviceMemoryProperties2": budget}
     with Scope(gpu) as scope, vk.intercepted(driver):
@@ -214,4 +246,4 @@ def test_a_device_enables_what_is_asked_for_and_present(physical_device):
             gpu.require("VK_EXT_not_real")
         # The validation layer reports this call unless the feature was really enabled.
         pool = scope.create("QueryPool", {"queryType": vk.QUERY_TYPE_TIMESTAMP, "queryCount": 1})
-        vk.extension(physical_device.instance.handle, "ResetQueryPoolEXT")(gpu.handle, pool, 0, 1)
+        vk.ResetQueryPoolEXT(gpu.handle, pool, 0, 1)

@@ -29,9 +29,10 @@ def gpu_like_clock(monkeypatch):
     sample = Meter.sample
 
     def modelled(meter):
-        real, runs = sample(meter), meter.repeats * len(meter._replicas)
+        real, runs = sample(meter)(), meter.repeats * len(meter._replicas)
         names = [each.name for each in meter._replicas[0].passes]
-        return real._replace(passes_ns={name: 1000.0 * runs * names.count(name) for name in names}, floor_ns=60.0)
+        passes_ns = {name: 1000.0 * runs * names.count(name) for name in names}
+        return lambda: real._replace(passes_ns=passes_ns, floor_ns=60.0)
 
     monkeypatch.setattr(Meter, "sample", modelled)
     monkeypatch.setattr(measurement, "check_timestamps", lambda *_: None)
@@ -64,7 +65,7 @@ def test_a_long_sample_is_cut_into_submissions(run_cases, physical_device, monke
     limits = replace(rules.SHORTEST_LIMITS, sample_ms=20)
     (case,) = run_cases(physical_device, "behaviour", limits=limits, probe=["bc1-interpolation"])
     repeats = case.time.units_per_sample / case.time.replicas
-    assert case.status == "ok" and samples[-1].submissions == 1 + 2 * repeats
+    assert case.status == "ok" and samples[-1]().submissions == 1 + 2 * repeats
 
 
 @pytest.mark.parametrize(("idle_too", "status"), [(True, "ok"), (False, "unreliable")])
@@ -72,14 +73,14 @@ def test_load_that_starts_after_calibration_is_not_taken_for_misplaced_timestamp
     run_cases, physical_device, monkeypatch, idle_too, status
 ):
     """Under load, the barriers round short work take longer, and do so without the work too."""
-    run, advance, sampling_began = Meter._run, measurement.Measurement.advance, []
+    run, queue, sampling_began = Meter._run, measurement.Measurement.queue_sample, []
 
     def slowed(meter, submissions):
-        sample = run(meter, submissions)
+        sample = run(meter, submissions)()
         delay_ns = 1e9 * bool(sampling_began and (idle_too or sample.passes_ns))
-        return sample._replace(host_ns=sample.host_ns + delay_ns, span_ns=sample.span_ns + delay_ns)
+        return lambda: sample._replace(host_ns=sample.host_ns + delay_ns, span_ns=sample.span_ns + delay_ns)
 
     monkeypatch.setattr(Meter, "_run", slowed)
-    monkeypatch.setattr(measurement.Measurement, "advance", lambda self: sampling_began.append(1) or advance(self))
+    monkeypatch.setattr(measurement.Measurement, "queue_sample", lambda self: sampling_began.append(1) or queue(self))
     (case,) = run_cases(physical_device, "behaviour", probe=["trilinear-curve"])
     assert case.status == status, case.reason

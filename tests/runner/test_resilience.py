@@ -21,8 +21,8 @@ from vkbench.device_info import DeviceInfo
 from vkbench.errors import DeviceError, InputError
 from vkbench.faults.sampling import CHANNELS_SWAPPED
 from vkbench.gpu.api import vk
-from vkbench.gpu.device import Gpu
 from vkbench.gpu.instance import Instance
+from vkbench.gpu.link import Link
 from vkbench.results import files
 from vkbench.runner import measurement
 from vkbench.runner.destination import Destination
@@ -54,10 +54,10 @@ def test_a_lost_device_costs_one_case(run_cases, physical_device, submission):
 
 
 def test_a_device_that_stays_lost_ends_the_run_with_what_it_has(run_cases, physical_device, tmp_path):
-    with failing("QueueSubmit", vk.ERROR_DEVICE_LOST, lambda _: True), pytest.raises(DeviceError, match="3 of 4 cases"):
+    with failing("QueueSubmit", vk.ERROR_DEVICE_LOST, lambda _: True), pytest.raises(DeviceError, match="1 of 4 cases"):
         run_cases(physical_device, "formats", path=tmp_path / "run.json", **FOUR)
     run = files.load(tmp_path / "run.json")
-    assert not run.complete and [case.status for case in run.cases] == ["error"] * 3
+    assert not run.complete and [case.status for case in run.cases] == ["error"]
 
 
 def test_cases_that_each_lose_the_device_do_not_end_the_run(run_cases, physical_device):
@@ -70,44 +70,30 @@ def test_cases_that_each_lose_the_device_do_not_end_the_run(run_cases, physical_
     assert [case.status for case in cases] == ["ok"] * 4 + ["error"] * 4 + ["ok"] * 4
 
 
-def test_a_device_that_is_slow_to_answer_gets_full_samples_and_is_believed(run_cases, instance):
-    def wake_late(call, *arguments):
-        result = call(*arguments)
-        time.sleep(0.01)
-        return result
-
-    limits = replace(SHORTEST_LIMITS, sample_ms=8)
-    with vk.intercepted({"WaitForFences": wake_late}):
-        (case,) = run_cases(instance.select("swiftshader"), "formats", limits=limits, working_set=[64], **SMALL)
-    assert case.status == "ok" and case.sizes["threads"] > 1024
-
-
 def test_a_gpu_is_kept_busy_before_its_first_sample(run_cases, instance, monkeypatch):
-    first, last, exercise = [], [], measurement.Measurement.exercise
+    queued, taken = [], []
+    queue, take = measurement.Measurement.queue_sample, measurement.Measurement.take_queued
     monkeypatch.setattr(DeviceInfo, "is_software", False)
     monkeypatch.setattr(
-        measurement.Measurement, "exercise", lambda self: first.append(time.monotonic()) or exercise(self)
+        measurement.Measurement, "queue_sample", lambda self: queued.append(time.monotonic()) or queue(self)
     )
-    advance = measurement.Measurement.advance
-    monkeypatch.setattr(measurement.Measurement, "advance", lambda self: last.append(time.monotonic()) or advance(self))
+    monkeypatch.setattr(
+        measurement.Measurement,
+        "take_queued",
+        lambda self, **loads: taken.append(time.monotonic()) or take(self, **loads),
+    )
     limits = replace(SHORTEST_LIMITS, max_seconds=1)
     run_cases(instance.select("swiftshader"), "formats", limits=limits, working_set=[64], **SMALL)
-    assert last[0] - first[0] >= GOVERNOR_SECONDS
+    assert taken[0] - queued[0] >= GOVERNOR_SECONDS
 
 
-def test_a_hang_costs_one_case(run_cases, driver, monkeypatch):
-    monkeypatch.setattr(Gpu, "hang_seconds", 3.0)
-    submissions, hung = count(), []
-
-    def submit(call, queue, *rest):
-        # A submission that never reaches the queue never signals its fence.
-        return hung.append(queue) if next(submissions) == 40 else call(queue, *rest)
-
-    with Instance() as instance, vk.intercepted({"QueueSubmit": submit}):
+def test_a_fence_that_never_signals_costs_one_case(run_cases, driver, monkeypatch):
+    monkeypatch.setattr(Link, "hang_seconds", 3.0)
+    with Instance() as instance, failing("QueueSubmit", vk.SUCCESS, lambda call: call == 40):
         cases = run_cases(instance.select(driver), "formats", **FOUR)
     messages.clear()  # The layer rightly objects to waiting for that fence.
     assert Counter(case.status for case in cases) == {"ok": 3, "error": 1}
-    assert any("hung" in (case.reason or "") for case in cases)
+    assert [case.reason for case in cases if case.reason] == ["the driver hung for 3 s in vkWaitForFences"]
 
 
 def test_running_out_of_memory_fails_only_the_case_that_cannot_fit(run_cases, physical_device):
@@ -136,8 +122,8 @@ def test_a_device_with_one_query_pool_times_every_case(run_cases, physical_devic
 
 
 def test_samples_are_interleaved(run_cases, physical_device, monkeypatch):
-    order, advance = [], measurement.Measurement.advance
-    monkeypatch.setattr(measurement.Measurement, "advance", lambda self: order.append(id(self)) or advance(self))
+    order, queue = [], measurement.Measurement.queue_sample
+    monkeypatch.setattr(measurement.Measurement, "queue_sample", lambda self: order.append(id(self)) or queue(self))
     run_cases(physical_device, "formats", **FOUR)
     early = order[: 4 * 7]
     assert set(Counter(early).values()) == {7}

@@ -166,7 +166,7 @@ def test_time_scales_with_the_lookup_count(gpu, stage):
                 4096,
             )
             meters.append(Meter(scope, [Replica(work.passes, work.outputs)]))
-        few, many = np.min([[meter.sample().passes_ns["lookups"] for meter in meters] for _ in range(12)], axis=0)
+        few, many = np.min([[meter.sample()().passes_ns["lookups"] for meter in meters] for _ in range(12)], axis=0)
     assert many > 5 * few
 
 
@@ -267,7 +267,7 @@ def test_infinities_and_nans_in_a_texture_are_not_judged(gpu):
         meter = Meter(scope, [Replica(work.passes, work.outputs)])
         meter.sample()
         with np.errstate(invalid="ignore"):
-            assert not [check.failure for check in work.check(meter.read_back()[0]).checks if check.failure]
+            assert not [check.failure for check in work.check(meter.read_back()().outputs).checks if check.failure]
     assert np.isfinite(texel_ranges(texture).texels).all()
 
 

@@ -194,9 +194,11 @@ def test_the_floor_shows_and_scores_every_channel_in_use(physical_device, run_ca
     pixels[..., min(look, 3) : 3] = 0
     Image.fromarray(pixels).save(tmp_path / "mine.png")
     assert Look.of(load_source(tmp_path / "mine.png", role)) == look
-    axes = BASELINE | {"format": ["BC7_UNORM", lacking or "BC4_UNORM"]}
-    whole, narrow = run_cases(physical_device, "scene", textures=[TextureFile(tmp_path / "mine.png", role)], **axes)
-    assert whole.status == narrow.status == "ok" and whole.metrics["psnr_interior_db"] > 24
+    axes = BASELINE | {"format": ["R8G8B8A8_UNORM", "BC7_UNORM", lacking or "BC4_UNORM"]}
+    cases = run_cases(physical_device, "scene", textures=[TextureFile(tmp_path / "mine.png", role)], **axes)
+    lossless, whole, narrow = cases
+    assert [case.status for case in cases] == ["ok"] * 3
+    assert whole.metrics["psnr_interior_db"] == pytest.approx(lossless.metrics["psnr_interior_db"], abs=0.5)
     loss = whole.metrics["psnr_interior_db"] - narrow.metrics["psnr_interior_db"]
     assert loss > 2 if lacking else abs(loss) < 0.5
 

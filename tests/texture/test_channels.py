@@ -120,6 +120,6 @@ def test_normals_are_scored_by_direction_alone(picture):
 
 def test_a_float_texture_can_be_read_as_colour_with_opacity(tmp_path):
     texels = np.dstack([PHOTO[..., :3] / 255, RADIUS < 40]).astype(np.float16)
-    file = ktx2(FORMATS["R16G16B16A16_SFLOAT"].vk, 128, 128, [texels.tobytes()])
+    file = ktx2(FORMATS["R16G16B16A16_SFLOAT"].vk, 128, 128, [[texels.tobytes()]])
     source = load_source(saved(tmp_path, file), "colour")
     assert source.opacity == "cut-out" and scores(source, "BC7_SRGB")["psnr_db"] > 35

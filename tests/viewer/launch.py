@@ -18,11 +18,11 @@ presentations = cycle([None, OUT_OF_DATE, SUBOPTIMAL])
 
 def acquire(call, *arguments):
     planted = next(acquisitions)
-    return (call(*arguments) or planted or 0) if planted in (None, SUBOPTIMAL) else planted
+    return (call(*arguments).result or planted or 0) if planted in (None, SUBOPTIMAL) else planted
 
 
 def present(call, *arguments):
-    return call(*arguments) or next(presentations) or 0
+    return call(*arguments).result or next(presentations) or 0
 
 
 def create(call, *arguments):

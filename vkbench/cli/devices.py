@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from vkbench.cli.options import Json
+from vkbench.cli.options import Host, Json, only_one
 
 if TYPE_CHECKING:
     from vkbench.device_info import DeviceInfo
@@ -15,14 +15,14 @@ FAMILIES = {
 }
 
 
-def devices(as_json: Json = False) -> None:
+def devices(host: Host = None, as_json: Json = False) -> None:
     """List the Vulkan devices, their drivers and the limits that matter here."""
     import msgspec
 
     from vkbench import api
     from vkbench.report.layout import Table, print_table
 
-    found = api.devices()
+    found = api.devices(host=only_one("--host", host))
     if as_json:
         described = [{"index": index, **msgspec.structs.asdict(info)} for index, info in enumerate(found)]
         for each in described:

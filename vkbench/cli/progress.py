@@ -1,8 +1,11 @@
-"""Shows a run's progress on stderr: a bar on a terminal, and now and then a line in a log."""
+"""Shows a run's progress on stderr: a bar for each host on a terminal, and now and then a line in a log."""
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import RLock
 from typing import Self
 
 from rich import progress as bars
@@ -17,11 +20,13 @@ from vkbench.runner.run import Progress
 SECONDS_BETWEEN_LOG_LINES = 10.0
 
 
-class TerminalProgress(Progress):
+class _Display:
+    """The bars, which are on screen while there are any, except when something else is being printed."""
+
     def __init__(self) -> None:
         console = Console(stderr=True)
-        self._interactive = console.is_interactive
-        self._bar = bars.Progress(
+        self.is_interactive = console.is_interactive
+        self.bars = bars.Progress(
             bars.BarColumn(24),
             bars.MofNCompleteColumn(),
             bars.TimeElapsedColumn(),
@@ -32,23 +37,48 @@ class TerminalProgress(Progress):
             redirect_stdout=False,
             # A refresh thread would take the processor, and the interpreter, in the middle of a sample.
             auto_refresh=False,
-            disable=not self._interactive,
+            disable=not self.is_interactive,
         )
-        self._task = self._bar.add_task("")
+        self.lock = RLock()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        with self.lock:
+            if self.is_interactive:
+                self.bars.stop()
+            yield
+            if self.bars.task_ids:
+                sys.stdout.flush()
+                self.bars.start()
+
+    def say(self, line: str) -> None:
+        with self.lock:
+            print(printable(line), file=sys.stderr)
+
+
+class TerminalProgress(Progress):
+    def __init__(self, display: _Display | None = None, prefix: str = "") -> None:
+        self._display, self._prefix = display or _Display(), prefix
+        self.paused = self._display.paused
+        self._hosts: dict[str, TerminalProgress] = {}
         self._run: Run | None = None
         self._destination: Destination | None = None
         self._total = 0
         self._case_id = ""
         self._next_line = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
 
+    def for_host(self, address: str) -> Progress:
+        return self._hosts.setdefault(address, TerminalProgress(self._display, f"{address}: "))
+
     def begun(self, run: Run, destination: Destination | None, cases_left: int) -> None:
         self._run, self._destination, self._total = run, destination, len(run.cases) + cases_left
+        place = f" at {run.host['address']}" if "address" in run.host else ""
         kept = f" ({len(run.cases)} are already done)" if run.cases else ""
-        print(f"Running {cases_left} cases on {run.device.name}{kept}", file=sys.stderr)
-        if run.device.is_software:
-            print("This is a software driver: its times are a CPU's, and say nothing about a GPU.", file=sys.stderr)
-        self._bar.reset(self._task, total=self._total)
-        self._bar.start()
+        with self.paused():
+            self._display.say(f"Running {cases_left} cases on {run.device.name}{place}{kept}")
+            if run.device.is_software:
+                self._display.say("This is a software driver: its times are a CPU's, and say nothing about a GPU.")
+            self._task = self._display.bars.add_task(self._prefix, total=self._total, completed=len(run.cases))
 
     def preparing(self, case_id: str) -> None:
         self._case_id = case_id
@@ -62,30 +92,37 @@ class TerminalProgress(Progress):
 
     def _show(self, doing: str) -> None:
         done = len(self._run.cases) if self._run else 0
-        self._bar.update(self._task, completed=done, description=doing, refresh=True)
-        if not self._interactive and time.monotonic() > self._next_line:
-            print(f"{done}/{self._total} {doing}", file=sys.stderr)
+        with self._display.lock:
+            self._display.bars.update(self._task, completed=done, description=self._prefix + doing, refresh=True)
+        if not self._display.is_interactive and time.monotonic() > self._next_line:
+            self._display.say(f"{self._prefix}{done}/{self._total} {doing}")
             self._next_line = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
 
     def remeasuring(self, cases: int, seconds_left: float) -> None:
         self._show(f"measuring {counted(cases, 'doubtful case')} again, for at most {seconds_left:.0f} s more")
 
     def note(self, message: str) -> None:
-        print(f"vkbench: {printable(message)}", file=sys.stderr)
+        self._display.say(f"vkbench: {self._prefix}{message}")
 
     def ended(self, run: Run, path: Path | None) -> None:
-        self._bar.stop()
-        print(f"Saved {path}", file=sys.stderr)
+        with self.paused():
+            self._display.bars.remove_task(self._task)
+            self._display.say(f"Saved {path}")
         self._run = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_rest: object) -> None:
-        self._bar.stop()
-        if kind is KeyboardInterrupt and self._run and self._destination:
+        if self._display.is_interactive:
+            self._display.bars.stop()
+        for progress in (self, *self._hosts.values()) if kind is KeyboardInterrupt else ():
+            progress._say_what_was_saved()
+
+    def _say_what_was_saved(self) -> None:
+        if self._run and self._destination:
             path, wanted = self._destination.path, self._destination.wanted
             said = [f"{wanted} is unchanged"] * (path != wanted)
             said += [f"{len(self._run.cases)} of {self._total} cases are in {path}"] * path.exists()
             said += ["add --resume to run the rest"] * (path.exists() and not self._run.complete)
-            print(f"Interrupted: {'; '.join(said)}.", file=sys.stderr)
+            self._display.say(f"Interrupted: {'; '.join(said)}.")

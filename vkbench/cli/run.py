@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vkbench.cli.gates import FailOnRegression, FailOnSlower, announce, parse_gates
-from vkbench.cli.options import Force, only_one, split_axes
+from vkbench.cli.options import HOST_HELP, Force, only_one, split_axes
 
 if TYPE_CHECKING:
     from vkbench.results.gates import Gates
@@ -23,6 +23,9 @@ def run(
         typer.Option(
             "--device", "-d", metavar="D", help="An index, part of a name, or all. Default: the fastest kind."
         ),
+    ] = None,
+    host: Annotated[
+        list[str] | None, typer.Option("--host", metavar="HOST", help=f"{HOST_HELP} May be repeated.")
     ] = None,
     axis: Annotated[
         list[str] | None, typer.Option("--axis", "-a", metavar="AXIS=V1,V2", help="Replace an axis's default values.")
@@ -86,10 +89,11 @@ def run(
     status = 0
     with TerminalProgress() as progress:
         for result in api.run_cases(
-            plan, device=device, output=output, folder="results", resume=resume, force=force, against=base,
-            gates=gates, time_limit=time_limit, progress=progress,
+            plan, device=device, host=host, output=output, folder="results", resume=resume, force=force,
+            against=base, gates=gates, time_limit=time_limit, progress=progress,
         ):  # fmt: skip
-            print_run(result)
+            with progress.paused():
+                print_run(result)
             status |= _compare(base, str(base_file), result, gates) if base else int(result.failed)
     raise typer.Exit(status)
 

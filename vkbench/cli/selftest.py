@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from vkbench.cli.options import Device
+from vkbench.cli.options import Device, Host, only_one
 
 
 def selftest(
     suites: Annotated[list[str] | None, typer.Argument(help="Default: all.", show_default=False)] = None,
     device: Device = None,
+    host: Host = None,
 ) -> None:
     """Prove that the checks catch planted faults on this device."""
     from collections import Counter
@@ -21,7 +22,9 @@ def selftest(
     from vkbench.results.schema import FAILING
 
     announce = cache(lambda suite: print(f"Planting faults in {suite}", file=sys.stderr))
-    verdicts = api.selftest(suites or (), device=device, progress=lambda verdict: announce(verdict.case.suite))
+    verdicts = api.selftest(
+        suites or (), device=device, host=only_one("--host", host), progress=lambda each: announce(each.case.suite)
+    )
 
     rows = [
         [each.case.suite, each.fault, each.result, each.case.status, _found_by(each.case.validation)]
@@ -34,7 +37,7 @@ def selftest(
     }
     headers = ["suite", "fault", "verdict", "status", "first failed check"]
     notes = ["A fault is untested where the device does not pass its case even without it, or cannot take it."]
-    print_table(Table(headers, rows, api.device(device).name, keys=2, remarks=remarks, notes=notes))
+    print_table(Table(headers, rows, verdicts[0].device if verdicts else "", keys=2, remarks=remarks, notes=notes))
     counts = Counter(each.result for each in verdicts)
     print_text(f"{counts['caught']} caught, {counts['missed']} missed, {counts['untested']} untested.")
     broken = any(each.result == "untested" and each.case.status in FAILING for each in verdicts)

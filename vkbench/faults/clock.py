@@ -1,20 +1,20 @@
 """Faults of the device's clock."""
 
+from array import array
 from collections.abc import Callable
 from typing import Any
 
 from vkbench.faults.fault import Fault
-from vkbench.gpu.api import vk
 
 
 def clock_times(name: str, factor: float) -> Fault:
+    def scaled(data: memoryview) -> memoryview:
+        ticks = data.cast("Q")
+        return memoryview(array("Q", [int((tick - ticks[0]) % 2**64 * factor) % 2**64 for tick in ticks])).cast("B")
+
     def read(call: Callable[..., Any], *arguments: Any) -> Any:
-        result = call(*arguments)
-        ticks = vk.ffi.cast("uint64_t *", arguments[5])
-        first = ticks[0]
-        for index in range(arguments[3]):
-            ticks[index] = int((ticks[index] - first) % 2**64 * factor) % 2**64
-        return result
+        arguments[5].alter = scaled
+        return call(*arguments)
 
     return Fault(name, lambda: {"GetQueryPoolResults": read})
 

@@ -1,10 +1,12 @@
 """The device's clock: timestamp queries, and their differences in nanoseconds."""
 
 import struct
+from collections.abc import Callable
 
 import numpy as np
 
 from vkbench.gpu.api import vk
+from vkbench.gpu.collectors import query_results
 from vkbench.gpu.commands import Commands
 from vkbench.gpu.describe import PORTABILITY_SUBSET
 from vkbench.gpu.device import Gpu, Scope
@@ -76,28 +78,21 @@ class Clock:
                 self._commands.copy_texels(image, _scratch(self._gpu)[0], ONE_TEXEL)
         images.clear()
 
-    def intervals_ns(self) -> np.ndarray:
-        """The nanoseconds from each mark to the next, in the last submission."""
-        ticks = np.zeros(self._marks, np.uint64)
-        if self._valid_bits:
-            # The submission has ended, so there is nothing to wait for, and a timestamp never written cannot hang us.
-            data = vk.ffi.from_buffer(ticks)
-            status = vk.GetQueryPoolResults(
-                self._gpu.handle, self._pool, 0, self._marks, ticks.nbytes, data, 8, vk.QUERY_RESULT_64_BIT
-            )
-            if status == vk.NOT_READY:
-                ticks[:] = 0
+    def read_later(self) -> Callable[[], np.ndarray]:
+        """A function that gives the nanoseconds from each mark to the next, in the last submission."""
+        ticks = query_results(self._gpu, self._pool, self._marks) if self._valid_bits else lambda: None
         period = self._gpu.info.limits["timestampPeriod"]
         assert isinstance(period, float)
-        return intervals_ns(ticks, self._valid_bits, period)
+        return lambda: intervals_ns(np.array(ticks() or [0] * self._marks, np.uint64), self._valid_bits, period)
 
 
-def time_busy_work(gpu: Gpu, groups: int) -> tuple[float, float]:
-    """The nanoseconds of one submission of `groups` busy work groups, by the host's clock and by the device's."""
+def time_busy_work(gpu: Gpu, groups: int, times: int = 1) -> list[tuple[float, float]]:
+    """The nanoseconds of each of `times` submissions of busy work groups, by the host's clock and by the device's."""
     with Scope(gpu) as scope:
         commands = Commands(scope)
         clock = Clock(scope, commands, 2)
         clock.mark()
         keep_busy(commands, groups, BUSY_ROUNDS)
         clock.mark()
-        return commands.submit(), float(clock.intervals_ns()[0])
+        readings = [(commands.submit(), clock.read_later()) for _ in range(times)]
+    return [(host_ns(), float(device_ns()[0])) for host_ns, device_ns in readings]

@@ -1,14 +1,24 @@
 """Queries other than timestamps, which the meter puts round a workload's passes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol
 
-import numpy as np
-
-from vkbench.gpu.api import vk
+from vkbench.gpu.api import Handle, vk
 from vkbench.gpu.commands import Commands
-from vkbench.gpu.device import Scope
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.packing import Output
+
+
+def query_results(gpu: Gpu, pool: Handle, queries: int, values_each: int = 1) -> Callable[[], list[int] | None]:
+    """A function that gives the values of a pool's first queries as they are now, or None if any is not ready.
+
+    The submission has ended, so there is nothing to wait for, and a query that was never written cannot cause a hang.
+    """
+    values = Output(gpu.link, "uint64_t", queries * values_each)
+    arguments = (pool, 0, queries, values.size, values, values.size // queries, vk.QUERY_RESULT_64_BIT)
+    call = vk.GetQueryPoolResults(gpu.handle, *arguments, tolerated=[vk.NOT_READY])
+    return lambda: None if call.result else values.data.cast("Q").tolist()
 
 
 class QueryCollector(Protocol):
@@ -41,7 +51,5 @@ class PipelineStatistics:
         vk.CmdEndQuery(commands.handle, self._pool, 0)
 
     def read(self) -> dict[str, float]:
-        counts = np.zeros(len(self._names), np.uint64)
-        data, size = vk.ffi.from_buffer(counts), counts.nbytes
-        status = vk.GetQueryPoolResults(self._gpu.handle, self._pool, 0, 1, size, data, size, vk.QUERY_RESULT_64_BIT)
-        return {} if status == vk.NOT_READY else dict(zip(self._names, counts.tolist(), strict=True))
+        counts = query_results(self._gpu, self._pool, 1, len(self._names))()
+        return dict(zip(self._names, counts, strict=True)) if counts else {}

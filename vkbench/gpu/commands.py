@@ -31,8 +31,8 @@ class Commands:
         self._unordered = True
         self._recording = True
 
-    def submit(self, wait_for: Handle = None, signal: Handle = None) -> int:
-        """End the recording if it is still open, run it, and return the host's nanoseconds. May be repeated."""
+    def submit(self, wait_for: Handle = None, signal: Handle = None) -> Callable[[], int]:
+        """End the recording if it is still open, and run it as `Gpu.submit` does. It may be submitted again."""
         if self._recording:
             self._end()
         new_images = [image for image in self._layouts if not image.laid_out]
@@ -211,12 +211,13 @@ def seconds_to_run(gpu: Gpu, record: Callable[[Commands], object]) -> float:
     with Scope(gpu) as scope:
         commands = Commands(scope)
         record(commands)
-        return commands.submit() / 1e9
+        elapsed_ns = commands.submit()
+    return elapsed_ns() / 1e9
 
 
 @contextmanager
 def run_once(gpu: Gpu) -> Iterator[Commands]:
-    """Commands that are submitted, and waited for, at the end of the block."""
+    """Commands that are submitted at the end of the block, and finish before any later call is made."""
     with Scope(gpu) as scope:
         commands = Commands(scope)
         yield commands

@@ -1,11 +1,13 @@
 """Asks a physical device for its limits, features and format support."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from vkbench.device_info import DeviceInfo, FormatSupport
+from vkbench.device_info import FEATURE_FIELDS, DeviceInfo, FormatSupport, feature_names, format_name
 from vkbench.errors import DeviceError
-from vkbench.gpu.api import PORTABILITY_FEATURES, Handle, vk
+from vkbench.gpu.api import Handle, vk
+from vkbench.gpu.declarations import PORTABILITY_FEATURES
 
 VULKAN_1_1, VULKAN_1_2, VULKAN_1_3 = (1 << 22 | minor << 12 for minor in (1, 2, 3))
 DEVICE_TYPES = ("other", "integrated", "discrete", "virtual", "cpu")
@@ -15,6 +17,8 @@ PORTABILITY_SUBSET = "VK_KHR_portability_subset"
 # Only a portability driver may lack these features.
 PORTABILITY_FEATURES_USED = ("imageViewFormatSwizzle", "samplerMipLodBias")
 MEMORY_BUDGET = "VK_EXT_memory_budget"
+FEATURE_FLAGS_2 = "VK_KHR_format_feature_flags2"
+CUBE_FACES = 6
 
 # For each extension that adds formats, by registry number: its name, and the version that took it into core.
 FORMAT_EXTENSIONS = {
@@ -60,6 +64,8 @@ def describe(handle: Handle, family: int) -> DeviceInfo:
     local_sizes = [heap["size"] for heap in heaps if heap["flags"] & vk.MEMORY_HEAP_DEVICE_LOCAL_BIT]
     if not any(local_sizes):
         raise DeviceError("it reports no device-local memory")
+    has_flags_2 = version >= VULKAN_1_3 or FEATURE_FLAGS_2 in extensions
+    formats = {name: value for name, value in format_values().items() if is_defined(value, version, extensions)}
     driver = f"{extended.get('driverName', '')} {extended.get('driverInfo', '')}".strip()
     return DeviceInfo(
         name=properties["deviceName"],
@@ -73,11 +79,8 @@ def describe(handle: Handle, family: int) -> DeviceInfo:
         limits={name: value for name, value in limits.items() if _is_recorded(value)},
         features=_features(handle, version, extensions),
         extensions=sorted(extensions),
-        formats={
-            name.removeprefix("VK_FORMAT_").removesuffix("_BLOCK"): _support(handle, value)
-            for value, name in sorted(vk.enum("VkFormat").items())
-            if _is_known(value, version, extensions)
-        },
+        formats=_format_support(handle, formats, has_flags_2),
+        has_feature_flags_2=has_flags_2,
     )
 
 
@@ -103,28 +106,37 @@ def portability(handle: Handle) -> dict[str, int]:
     return features
 
 
-def _is_known(value: int, version: int, extensions: set[str]) -> bool:
+def extension_number(vk_format: int) -> int | None:
+    """The registry number of the extension that added a format, or None for one of Vulkan 1.0."""
+    return (vk_format - FIRST_EXTENSION_VALUE) // 1000 + 1 if vk_format >= FIRST_EXTENSION_VALUE else None
+
+
+def is_defined(vk_format: int, version: int, extensions: set[str]) -> bool:
     """Whether the device's version and extensions define this format. Asking about any other format is invalid."""
-    if value < FIRST_EXTENSION_VALUE:
-        return value > 0
-    extension, core_since = FORMAT_EXTENSIONS.get((value - FIRST_EXTENSION_VALUE) // 1000 + 1, (None, None))
-    return extension in extensions or (core_since is not None and version >= core_since)
+    number = extension_number(vk_format)
+    extension, core_since = FORMAT_EXTENSIONS.get(number or 0, (None, None))
+    return number is None or extension in extensions or (core_since is not None and version >= core_since)
 
 
 @cache
-def feature_names() -> dict[int, str]:
-    return {
-        bit: name.removeprefix("VK_FORMAT_FEATURE_").partition("_BIT")[0].lower()
-        for bit, name in sorted(vk.enum("VkFormatFeatureFlagBits").items())
-        if bit.bit_count() == 1
+def format_values() -> dict[str, int]:
+    """Every format that vkbench knows of, by its name, in Vulkan's order."""
+    return {format_name(name): value for value, name in sorted(vk.enum("VkFormat").items()) if value}
+
+
+def _format_support(handle: Handle, formats: dict[str, int], has_flags_2: bool) -> dict[str, FormatSupport]:
+    """Each step asks about every format before it waits for an answer, so all take two round trips."""
+    chain = ("VkFormatProperties3",) * has_flags_2
+    flags = {
+        name: vk.GetPhysicalDeviceFormatProperties2.later(handle, value, chain=chain) for name, value in formats.items()
     }
+    supports = {name: _support(handle, formats[name], properties()) for name, properties in flags.items()}
+    return {name: support() for name, support in supports.items()}
 
 
-def _support(handle: Handle, vk_format: int) -> FormatSupport:
-    properties = vk.GetPhysicalDeviceFormatProperties.get(handle, vk_format)
+def _support(handle: Handle, vk_format: int, properties: dict[str, Any]) -> Callable[[], FormatSupport]:
     optimal, linear, buffer = (
-        [name for bit, name in feature_names().items() if properties[field] & bit]
-        for field in ("optimalTilingFeatures", "linearTilingFeatures", "bufferFeatures")
+        feature_names(properties["formatProperties"][field] | properties.get(field, 0)) for field in FEATURE_FIELDS
     )
     uses = {
         "color_attachment": vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT,
@@ -132,18 +144,38 @@ def _support(handle: Handle, vk_format: int) -> FormatSupport:
         "sampled_image": vk.IMAGE_USAGE_SAMPLED_BIT,
     }
     usage = next((bit for feature, bit in uses.items() if feature in optimal), None)
-    limits = image_limits(handle, vk_format, usage) if usage else None
-    return FormatSupport(optimal, linear, buffer, sample_counts(limits["sampleCounts"]) if limits else [])
+    multisampled = image_limits(handle, vk_format, usage) if usage else lambda: None
+    # For each type of sampled image: how to ask about it, and the layers that it needs.
+    kinds = {
+        "array": (vk.IMAGE_TYPE_2D, 0, 2),
+        "cube": (vk.IMAGE_TYPE_2D, vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT, CUBE_FACES),
+        "3d": (vk.IMAGE_TYPE_3D, 0, 1),
+    }
+    sampled = {
+        kind: (image_limits(handle, vk_format, vk.IMAGE_USAGE_SAMPLED_BIT, image_type, flags), layers)
+        for kind, (image_type, flags, layers) in kinds.items()
+        if "sampled_image" in optimal
+    }
+
+    def support() -> FormatSupport:
+        limits = multisampled()
+        types = [
+            kind for kind, (ask, layers) in sampled.items() if (most := ask()) and most["maxArrayLayers"] >= layers
+        ]
+        return FormatSupport(optimal, linear, buffer, sample_counts(limits["sampleCounts"]) if limits else [], types)
+
+    return support
 
 
-def image_limits(handle: Handle, vk_format: int, usage: int) -> dict[str, Any] | None:
-    """The limits of an optimally tiled 2D image with this usage, or None if the device supports no such image."""
-    try:
-        return vk.GetPhysicalDeviceImageFormatProperties.get(
-            handle, vk_format, vk.IMAGE_TYPE_2D, vk.IMAGE_TILING_OPTIMAL, usage, 0
-        )
-    except DeviceError:
-        return None
+def image_limits(
+    handle: Handle, vk_format: int, usage: int, image_type: int | None = None, flags: int = 0
+) -> Callable[[], dict[str, Any] | None]:
+    """A function that gives the limits of an optimally tiled image, by default 2D, or None if it is not supported."""
+    image_type = vk.IMAGE_TYPE_2D if image_type is None else image_type
+    refusals = (vk.ERROR_FORMAT_NOT_SUPPORTED, vk.ERROR_FEATURE_NOT_PRESENT, vk.ERROR_UNKNOWN)
+    return vk.GetPhysicalDeviceImageFormatProperties.later(
+        handle, vk_format, image_type, vk.IMAGE_TILING_OPTIMAL, usage, flags, tolerated=refusals
+    )
 
 
 def sample_counts(mask: int) -> list[int]:

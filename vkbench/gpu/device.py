@@ -1,14 +1,16 @@
 """An open device with its one queue, and the scopes that own everything made on it."""
 
 import math
-import time
+from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self, TypeVar
 
-from vkbench.errors import DeviceError, DeviceLostError, UnsupportedError
-from vkbench.gpu.api import PORTABILITY_FEATURES, Handle, Struct, vk
+from vkbench.errors import UnsupportedError
+from vkbench.gpu.api import Handle, Struct, vk
+from vkbench.gpu.declarations import PORTABILITY_FEATURES
 from vkbench.gpu.describe import ASTC_HDR, MEMORY_BUDGET, PORTABILITY_FEATURES_USED, PORTABILITY_SUBSET, portability
 from vkbench.gpu.instance import PhysicalDevice
+from vkbench.gpu.link import Call
 from vkbench.gpu.needs import CORE_FEATURES, Need, features_by_struct
 
 T = TypeVar("T")
@@ -20,8 +22,6 @@ COMMON_NEEDS = (
     *(Need(extension=name) for name in (ASTC_HDR, MEMORY_BUDGET, PORTABILITY_SUBSET)),
     *(Need(extension=name) for name in ("VK_KHR_create_renderpass2", "VK_KHR_depth_stencil_resolve")),
 )
-# A wait is cut into slices so that Ctrl-C is seen.
-WAIT_SLICE_NS = 100_000_000
 
 
 class Scope:
@@ -50,10 +50,8 @@ class Scope:
         self._destructors.append(destructor)
 
     def close(self) -> None:
-        if self.gpu.settle():
-            while self._destructors:
-                self._destructors.pop()()
-        self._destructors.clear()
+        while self._destructors:
+            self._destructors.pop()()
 
     def __enter__(self) -> Self:
         return self
@@ -63,11 +61,9 @@ class Scope:
 
 
 class Gpu:
-    hang_seconds = 20.0
-    """The seconds after which the device counts as hung: far more than compiling shaders on a loaded CPU takes."""
-
     def __init__(self, physical_device: PhysicalDevice, needs: Sequence[Need] = ()) -> None:
-        self.physical_device = physical_device
+        physical_device.revive()
+        self.physical_device, self.link = physical_device, physical_device.instance.link
         self.info = physical_device.info
         met = [need for need in (*COMMON_NEEDS, *needs) if need.is_met_by(physical_device)]
         structs, extensions = features_by_struct(met), {need.extension for need in met} - {""}
@@ -96,9 +92,9 @@ class Gpu:
         self.allocations: dict[Handle, int] = {}
         """The size of each live allocation."""
         self._shared: dict[Hashable, Any] = {}
-        self._in_flight = self._hung = False
-        self.latency_ns = math.inf
-        """The host's time for the quickest submission so far."""
+        self._latency_ns = math.inf
+        self._submissions: deque[tuple[Call, Call]] = deque()
+        """The host's clock before and after each submission that `latency_ns` has not yet seen."""
         self._fence = self.scope.create("Fence", {})
         self.command_pool = self.scope.create("CommandPool", {"queueFamilyIndex": physical_device.queue_family})
 
@@ -123,58 +119,42 @@ class Gpu:
             offered = name in self.info.features or name in self.info.extensions
             raise UnsupportedError(f"{name} is not among the suite's needs" if offered else f"the device lacks {name}")
 
-    def submit(self, command_buffers: list[Handle], wait_for: Handle = None, signal: Handle = None) -> int:
-        """Run command buffers to their end, and return the nanoseconds that this took by the host's clock."""
+    def submit(
+        self, command_buffers: list[Handle], wait_for: Handle = None, signal: Handle = None
+    ) -> Callable[[], int]:
+        """Run command buffers to their end. The function returned gives the nanoseconds by the host's clock."""
         batch: dict[str, Any] = {"pCommandBuffers": command_buffers}
         if wait_for:
             batch |= {"pWaitSemaphores": [wait_for], "pWaitDstStageMask": [vk.PIPELINE_STAGE_ALL_COMMANDS_BIT]}
         if signal:
             batch["pSignalSemaphores"] = [signal]
         vk.ResetFences(self.handle, 1, [self._fence])
-        started = time.perf_counter_ns()
-        self._in_flight = True
-        try:
-            vk.QueueSubmit(self.queue, 1, [batch], self._fence)
-        except DeviceError:
-            self._in_flight = False
-            raise
-        self._wait()
-        elapsed = time.perf_counter_ns() - started
-        self.latency_ns = min(self.latency_ns, elapsed)
-        return elapsed
+        started = self.link.operation("clock")
+        vk.QueueSubmit(self.queue, 1, [batch], self._fence)
+        # The supervisor reports a hang first. This timeout is for an executor that has none.
+        vk.WaitForFences(self.handle, 1, [self._fence], True, int(2e9 * self.link.hang_seconds))
+        ended = self.link.operation("clock")
+        self._note_latencies()
+        self._submissions.append((started, ended))
+        return lambda: ended.result - started.result
+
+    def _note_latencies(self) -> None:
+        while self._submissions and self._submissions[0][1].is_done:
+            started, ended = self._submissions.popleft()
+            self._latency_ns = min(self._latency_ns, ended.result - started.result)
 
     @property
-    def has_answered(self) -> bool:
-        """Whether the device has completed a submission, and has never hung."""
-        return math.isfinite(self.latency_ns) and not self._hung
-
-    def _wait(self) -> None:
-        deadline = time.monotonic() + self.hang_seconds
-        try:
-            while vk.WaitForFences(self.handle, 1, [self._fence], True, WAIT_SLICE_NS) == vk.TIMEOUT:
-                if time.monotonic() > deadline:
-                    self._hung = True
-                    self.physical_device.instance.abandon()
-                    raise DeviceLostError(f"the device hung: a submission took over {self.hang_seconds:g} s")
-        except DeviceError as error:
-            self._in_flight = False
-            raise DeviceLostError(str(error)) from None
-        self._in_flight = False
-
-    def settle(self) -> bool:
-        """Let an interrupted submission end. False if the device hangs, so that nothing on it may be destroyed."""
-        if self._in_flight and not self._hung:
-            try:
-                self._wait()
-            except DeviceLostError:
-                return not self._hung
-        return not self._hung
+    def latency_ns(self) -> float:
+        """The host's time for the quickest submission so far."""
+        self._note_latencies()
+        return self._latency_ns
 
     def close(self) -> None:
         self.scope.close()
         self._shared.clear()
-        if self.handle and not self._hung:
+        if self.handle:
             vk.DestroyDevice(self.handle, None)
+            self.link.settle()
         self.handle = None
 
     def __enter__(self) -> Self:

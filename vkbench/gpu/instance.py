@@ -1,22 +1,34 @@
 """The Vulkan instance, the physical devices that it lists, and choosing one."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 from vkbench.device_info import DeviceInfo
-from vkbench.errors import DeviceError, InputError, NoDeviceError, unknown
+from vkbench.errors import DeviceError, DeviceLostError, InputError, NoDeviceError, unknown
+from vkbench.gpu import packing
+from vkbench.gpu.addresses import Address
 from vkbench.gpu.api import Handle, Struct, vk
+from vkbench.gpu.declarations import declarations
 from vkbench.gpu.describe import VULKAN_1_3, describe, queue_family
+from vkbench.gpu.hosts import Host, InProcess, connect
+from vkbench.gpu.link import Link
 
 FASTEST_FIRST = ("discrete", "integrated", "virtual", "other", "cpu")
 PORTABILITY_ENUMERATION = "VK_KHR_portability_enumeration"
+NO_LOADER = (
+    "no Vulkan loader found: install the GPU's driver and the loader (Debian and Ubuntu: libvulkan1 and "
+    "mesa-vulkan-drivers; macOS: the Vulkan SDK, or Homebrew's vulkan-loader and molten-vk)"
+)
 NO_DEVICE = (
-    "no Vulkan 1.1 device found: install your GPU's Vulkan driver, "
+    "no Vulkan 1.1 device found: install the GPU's Vulkan driver, "
     "or a software one (Debian and Ubuntu: mesa-vulkan-drivers)"
 )
+# A path of a JSON file in the loader's log.
+MANIFEST = re.compile(r"(?:(?<![\w.])/|\b[A-Za-z]:\\)[^\n\"':;]*?\.json")
 
 
 @dataclass(frozen=True)
@@ -24,81 +36,142 @@ class PhysicalDevice:
     """A physical device, with the queue family that is used and its description."""
 
     instance: "Instance"
-    handle: Handle
+    position: int
+    """The device's place in Vulkan's list, which includes the devices that cannot be used."""
     index: int
     queue_family: int
     info: DeviceInfo
+
+    @property
+    def handle(self) -> Handle:
+        return self.instance.handles[self.position]
+
+    def revive(self) -> None:
+        """Make `handle` valid again, if the driver's process has ended."""
+        if self.instance.link.failure:
+            self.instance.start()
+            if self.position >= len(self.instance.handles) or _name_of(self.handle) != self.info.name:
+                raise DeviceLostError("the driver no longer lists it")
 
 
 class Instance:
     message_sink: Callable[[str], None] | None = None
     """Receives validation messages. While it is set, new instances run the Khronos layer, synchronization too."""
 
-    def __init__(self, extensions: Sequence[str] = ()) -> None:
-        self._cleanup = ExitStack()
-        self._abandoned = False
-        offered = {item["extensionName"] for item in vk.EnumerateInstanceExtensionProperties.enumerate(None)}
+    def __init__(self, address: Address | None = None, window_extensions: Sequence[str] = ()) -> None:
+        """With `window_extensions`, the driver runs in this process, since a window's surface has to be made there."""
+        self._extensions, self._environment = window_extensions, dict[str, str]()
+        self._destructors = ExitStack()
+        with ExitStack() as on_failure:
+            try:
+                self.host = Host(InProcess()) if window_extensions else connect(address)
+                on_failure.callback(self.host.close)
+                on_failure.callback(self._stop)
+                self.physical_devices, left_out = self._list_physical_devices()
+                if not self.physical_devices:
+                    raise NoDeviceError("; ".join(left_out) or NO_DEVICE)
+            except NoDeviceError as error:
+                raise type(error)(at(address, error)) from None
+            on_failure.pop_all()
+        for line in left_out:
+            logging.getLogger("vkbench").warning(at(address, line))
+
+    def start(self, environment: dict[str, str] | None = None, keep_log: bool = False) -> None:
+        """Start a new executor, create the instance in it, and fill `handles` with its physical devices."""
+        self._stop()
+        sink = Instance.message_sink
+        self.link = link = Link(self.host.supervisor, environment or self._environment, sink, keep_log)
+        if not link.operation("open_loader").result:
+            raise NoDeviceError(NO_LOADER)
+        offered = [item["extensionName"] for item in vk.EnumerateInstanceExtensionProperties.enumerate(None, link=link)]
         create: dict[str, Any] = {
             "pApplicationInfo": {"pApplicationName": "vkbench", "apiVersion": VULKAN_1_3},
-            "ppEnabledExtensionNames": list(extensions),
+            "ppEnabledExtensionNames": list(self._extensions),
         }
         if PORTABILITY_ENUMERATION in offered:
             create["ppEnabledExtensionNames"].append(PORTABILITY_ENUMERATION)
             create["flags"] = vk.INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
-        sink = Instance.message_sink
         if sink:
             create["ppEnabledLayerNames"] = ["VK_LAYER_KHRONOS_validation"]
             create["ppEnabledExtensionNames"] += ["VK_EXT_debug_utils", "VK_EXT_validation_features"]
             checks = [vk.VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT]
             create["pNext"] = Struct("VkValidationFeaturesEXT", pEnabledValidationFeatures=checks)
-        try:
-            self.handle = vk.CreateInstance.get(create, None)
-        except DeviceError as error:
-            raise NoDeviceError(f"{NO_DEVICE} ({error})") from None
-        self._cleanup.callback(vk.DestroyInstance, self.handle, None)
+        self.handle = vk.CreateInstance.get(create, None, link=link)
+        link.operation("use_instance", self.handle.number)
+        self._destructors.callback(vk.DestroyInstance, self.handle, None)
         if sink:
-            self._report_to(sink)
-        self.physical_devices, left_out = self._list_physical_devices()
-        if not self.physical_devices:
-            self.close()
-            raise NoDeviceError("; ".join(left_out) or NO_DEVICE)
-        for line in left_out:
-            logging.getLogger("vkbench").warning(line)
+            self._collect_messages()
+        self.handles = vk.EnumeratePhysicalDevices.enumerate(self.handle)
 
-    def _report_to(self, sink: Callable[[str], None]) -> None:
-        def report(_severity: int, _kind: int, data: Any, _user: Any) -> int:
-            sink(vk.ffi.string(data.pMessage).decode(errors="replace"))
-            return 0
+    def _stop(self) -> None:
+        self._destructors.close()
+        if hasattr(self, "link"):
+            self.link.close()
 
-        self._callback = vk.ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", report)
+    def _collect_messages(self) -> None:
+        callback = packing.Handle(self.link)
+        message_offset = declarations().offsetof("VkDebugUtilsMessengerCallbackDataEXT", "pMessage")
+        self.link.operation("debug_callback", callback.number, message_offset)
         create = {
             "messageSeverity": vk.DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
             | vk.DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
             "messageType": vk.DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT
             | vk.DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
-            "pfnUserCallback": self._callback,
+            "pfnUserCallback": callback,
         }
-        messenger = vk.extension(self.handle, "CreateDebugUtilsMessengerEXT").get(self.handle, create, None)
-        self._cleanup.callback(vk.extension(self.handle, "DestroyDebugUtilsMessengerEXT"), self.handle, messenger, None)
+        messenger = vk.CreateDebugUtilsMessengerEXT.get(self.handle, create, None)
+        self._destructors.callback(vk.DestroyDebugUtilsMessengerEXT, self.handle, messenger, None)
 
     def _list_physical_devices(self) -> tuple[list[PhysicalDevice], list[str]]:
         """The devices that can be used, and a line about each of the others."""
+        left_out: list[str] = []
         try:
-            handles = vk.EnumeratePhysicalDevices.enumerate(self.handle)
-        except DeviceError:
-            # Drivers that are installed but find no hardware fail here instead of listing nothing.
-            return [], []
-        physical_devices: list[PhysicalDevice] = []
-        left_out = []
-        for handle in handles:
             try:
-                family = queue_family(handle)
-                physical_devices.append(
-                    PhysicalDevice(self, handle, len(physical_devices), family, describe(handle, family))
-                )
+                self.start()
+            except DeviceLostError:
+                left_out = self._leave_out_crashing_drivers()
+                self.start()
+        except DeviceError as error:
+            # Drivers that are installed but find no hardware fail here instead of listing nothing.
+            return [], left_out or [f"{NO_DEVICE} ({error})"]
+        physical_devices: list[PhysicalDevice] = []
+        for position in range(len(self.handles)):
+            name = f"device {position}"
+            try:
+                handle = self.handles[position]
+                name, family = _name_of(handle), queue_family(handle)
+                info = describe(handle, family)
+                physical_devices.append(PhysicalDevice(self, position, len(physical_devices), family, info))
             except DeviceError as error:
-                left_out.append(f"{vk.GetPhysicalDeviceProperties.get(handle)['deviceName']} cannot be used: {error}")
+                left_out.append(f"{name} cannot be used: {error}")
+                if self.link.failure:
+                    self.start()
         return physical_devices, left_out
+
+    def _leave_out_crashing_drivers(self) -> list[str]:
+        """Try each driver that the loader finds by itself, keep those that work, and return a line about the others."""
+        with suppress(DeviceError):
+            self.start({"VK_LOADER_DEBUG": "driver"}, keep_log=True)
+        self._stop()
+        working, left_out = [], []
+        for manifest in dict.fromkeys(MANIFEST.findall(self.link.log)):
+            try:
+                self.start(_only_drivers([manifest]), keep_log=True)
+                working.append(manifest)
+            except DeviceLostError as error:
+                left_out.append(f"{manifest} cannot be used: {error}")
+            except DeviceError:
+                pass  # This driver finds no hardware.
+        self._environment = _only_drivers(working) if working else {}
+        return left_out
+
+    @property
+    def machine(self) -> dict[str, Any]:
+        """The description of the host that goes into the results file."""
+        if self.link.failure:
+            self.start()
+        address = {"address": str(self.host.address)} if self.host.address else {}
+        return self.link.operation("describe_machine").result | address
 
     def select(self, wanted: str | int | None = None) -> PhysicalDevice:
         """The device with this index or part of a name or driver; by default, the fastest kind present."""
@@ -123,20 +196,33 @@ class Instance:
                     raise InputError(f"device {text!r} is ambiguous; give an index: {', '.join(map(_label, matches))}")
         raise unknown("device", str(wanted), map(_label, self.physical_devices))
 
-    def abandon(self) -> None:
-        """Never destroy this instance: it holds a hung device, and destruction would wait for that."""
-        self._abandoned = True
-
     def close(self) -> None:
-        if not self._abandoned:
-            self._cleanup.close()
+        self._stop()
+        self.host.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_exception: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self.close()
+        if isinstance(error, NoDeviceError | DeviceError):
+            error.args = (at(self.host.address, error),)
 
 
 def _label(physical_device: PhysicalDevice) -> str:
     return f"{physical_device.index}: {physical_device.info.name}"
+
+
+def _name_of(handle: Handle) -> str:
+    return vk.GetPhysicalDeviceProperties.get(handle)["deviceName"]
+
+
+def _only_drivers(manifests: Sequence[str]) -> dict[str, str]:
+    """The variables that limit the loader to these drivers. Loaders before 1.3.207 know only the first."""
+    separator = ":" if manifests[0].startswith("/") else ";"
+    return dict.fromkeys(("VK_ICD_FILENAMES", "VK_DRIVER_FILES"), separator.join(manifests))
+
+
+def at(address: Address | None, message: object) -> str:
+    """The message, with the host that it is about."""
+    return f"{address}: {message}" if address else str(message)

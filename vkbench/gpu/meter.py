@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain
 from typing import NamedTuple, cast
 
@@ -25,7 +26,7 @@ from vkbench.gpu.commands import Commands, run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Bound, compute_pipeline
 from vkbench.gpu.resources import Buffer, Image
-from vkbench.gpu.transfer import download, packed_bytes, run_and_download
+from vkbench.gpu.transfer import download_later, packed_bytes, run_and_download
 
 POISON_WORD = 0x7FC0DEAD
 """The word that fills buffers before a repeat. As a float, it is a NaN."""
@@ -64,6 +65,13 @@ class Sample(NamedTuple):
     submissions: int
 
 
+class ReadBack(NamedTuple):
+    outputs: list[np.ndarray]
+    agreeing_runs: int
+    """The number of runs that gave these outputs."""
+    runs: int
+
+
 @dataclass
 class _Submission:
     commands: Commands
@@ -97,6 +105,8 @@ class Meter:
         self._recorded: dict[int, list[_Submission]] = {}
         self._idle: list[_Submission] = []
         self._digests_seen: Counter[tuple[int, ...]] = Counter()
+        self._samples: list[Callable[[], Sample]] = []
+        """The samples whose digests may not have been counted yet."""
         outputs = replicas[0].outputs
         self._digests = Buffer(scope, 4 * repeats * len(replicas) * len(outputs))
         self._digests_on_host = Buffer(scope, self._digests.size, host=True)
@@ -119,17 +129,24 @@ class Meter:
             commands.fill(staging, 0)
         return staging
 
-    def sample(self) -> Sample:
+    def sample(self) -> Callable[[], Sample]:
+        """Queue a sample, and return a function that waits for it."""
         first, runs = self._runs % self._period, self.repeats * len(self._replicas)
         if first not in self._recorded:
             self._recorded[first] = self._record(len(self._replicas[0].passes), first)
         self._runs += runs
         self._digests_on_host.write(np.zeros(self._digests.size, np.uint8))
         sample = self._run(self._recorded[first])
-        self._digests_seen.update(map(tuple, self._digests_on_host.read(np.uint32).reshape(runs, -1).tolist()))
-        return sample
+        digests = self._digests_on_host.read_later(np.uint32)
 
-    def idle_samples(self, count: int) -> list[Sample]:
+        def finished() -> Sample:
+            self._digests_seen.update(map(tuple, digests().reshape(runs, -1).tolist()))
+            return sample()
+
+        self._samples.append(cache(finished))
+        return self._samples[-1]
+
+    def idle_samples(self, count: int) -> list[Callable[[], Sample]]:
         """Samples with the passes left out. They leave poison in the outputs."""
         self._idle = self._idle or self._record(0, 0)
         return [self._run(self._idle) for _ in range(count)]
@@ -147,27 +164,40 @@ class Meter:
                 totals[name] = totals.get(name, 0) + count
         return totals
 
-    def read_back(self) -> tuple[list[np.ndarray], int, int]:
-        """The last run's outputs as bytes, the number of runs that gave the same outputs, and the total of runs."""
-        padded = [download(self._scope.gpu, buffer) for buffer in self._digested[-1]]
-        outputs = [data[: packed_bytes(output)] for data, output in zip(padded, self._replicas[0].outputs, strict=True)]
-        return outputs, *self.runs_with([digest(data) for data in padded])
+    def read_back(self) -> Callable[[], ReadBack]:
+        """Queue the download of the last run's outputs, and return a function that waits for them."""
+        downloads = [download_later(self._scope.gpu, buffer) for buffer in self._digested[-1]]
+
+        def finished() -> ReadBack:
+            padded = [download() for download in downloads]
+            sizes = map(packed_bytes, self._replicas[0].outputs)
+            outputs = [data[:size] for data, size in zip(padded, sizes, strict=True)]
+            return ReadBack(outputs, *self.runs_with([digest(data) for data in padded]))
+
+        return finished
 
     def runs_with(self, digests: Sequence[int]) -> tuple[int, int]:
         """How many runs, each one repeat of one replica, left outputs with these digests; and how many there were."""
+        while self._samples:
+            self._samples.pop()()
         return self._digests_seen[tuple(digests)], self._runs
 
-    def _run(self, submissions: list[_Submission]) -> Sample:
-        host_ns = span_ns = 0.0
-        passes_ns: dict[str, float] = {}
-        for submission in submissions:
-            host_ns += submission.commands.submit()
-            for name, interval in zip(submission.interval_names, submission.clock.intervals_ns().tolist(), strict=True):
-                span_ns += interval
-                if name:
-                    passes_ns[name] = passes_ns.get(name, 0.0) + interval
-        floor_ns = passes_ns.pop(FLOOR)
-        return Sample(host_ns, span_ns, passes_ns, floor_ns, len(submissions))
+    def _run(self, submissions: list[_Submission]) -> Callable[[], Sample]:
+        readings = [(each.interval_names, each.commands.submit(), each.clock.read_later()) for each in submissions]
+
+        def finished() -> Sample:
+            host_ns = span_ns = 0.0
+            passes_ns: dict[str, float] = {}
+            for names, elapsed_ns, intervals_ns in readings:
+                host_ns += elapsed_ns()
+                for name, interval in zip(names, intervals_ns().tolist(), strict=True):
+                    span_ns += interval
+                    if name:
+                        passes_ns[name] = passes_ns.get(name, 0.0) + interval
+            floor_ns = passes_ns.pop(FLOOR)
+            return Sample(host_ns, span_ns, passes_ns, floor_ns, len(readings))
+
+        return cache(finished)
 
     def _record(self, pass_count: int, first: int) -> list[_Submission]:
         submissions = [self._begin()]

@@ -124,7 +124,7 @@ def _render_pass(gpu: Gpu, attachments: list[dict[str, int]], references: dict[s
         pDepthStencilResolveAttachment=references["depth_resolve"],
     )
     name = "CreateRenderPass2KHR" if "VK_KHR_create_renderpass2" in gpu.info.extensions else "CreateRenderPass2"
-    handle = vk.extension(gpu.physical_device.instance.handle, name).get(gpu.handle, create, None)
+    handle = getattr(vk, name).get(gpu.handle, create, None)
     return gpu.scope.own(vk.DestroyRenderPass, handle)
 
 

@@ -1,6 +1,6 @@
 """Buffers, images and samplers. Each belongs to the scope that it is made in."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial, reduce
 from operator import and_
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,7 @@ from vkbench.device_info import DeviceInfo
 from vkbench.errors import DeviceError, UnsupportedError
 from vkbench.gpu.api import WHOLE_SIZE, Handle, vk
 from vkbench.gpu.describe import MEMORY_BUDGET, image_limits, sample_counts
-from vkbench.gpu.device import Scope
+from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
@@ -66,6 +66,11 @@ def heap_usage(physical_device: PhysicalDevice) -> int | None:
     return sum(vk.GetPhysicalDeviceMemoryProperties2.get(physical_device.handle, chain=chain)["heapUsage"])
 
 
+def _requirements(gpu: Gpu, kind: str, handle: Handle, create: dict[str, Any]) -> dict[str, int]:
+    """A resource's memory requirements. Resources that are created alike have the same, which saves a round trip."""
+    return gpu.shared(repr(create), lambda: getattr(vk, f"Get{kind}MemoryRequirements").get(gpu.handle, handle))
+
+
 def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handle, int]:
     """Memory with the first of these sets of property flags that the device offers, and the flags that it has."""
     gpu = scope.gpu
@@ -91,28 +96,37 @@ class Buffer:
         self.size = size
         uses = ("STORAGE_BUFFER", "VERTEX_BUFFER", "INDEX_BUFFER", "INDIRECT_BUFFER", "TRANSFER_SRC", "TRANSFER_DST")
         usage = sum(getattr(vk, f"BUFFER_USAGE_{use}_BIT") for use in uses)
-        self.handle = scope.create("Buffer", {"size": size, "usage": usage})
+        create = {"size": size, "usage": usage}
+        self.handle = scope.create("Buffer", create)
         mappable = vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.MEMORY_PROPERTY_HOST_COHERENT_BIT
         choices = (
             (mappable | vk.MEMORY_PROPERTY_HOST_CACHED_BIT, mappable)
             if host
             else (vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
         )
-        memory, _ = _allocate(scope, vk.GetBufferMemoryRequirements.get(device, self.handle), *choices)
+        memory, _ = _allocate(scope, _requirements(scope.gpu, "Buffer", self.handle, create), *choices)
         vk.BindBufferMemory(device, self.handle, memory, 0)
         self._address = vk.MapMemory.get(device, memory, 0, WHOLE_SIZE, 0) if host else None
         scope.defer(lambda: setattr(self, "_address", None))
 
-    def _mapped(self) -> np.ndarray:
+    def _mapped(self) -> Handle:
         assert self._address is not None, "only a live host buffer is mapped"
-        return np.frombuffer(vk.ffi.buffer(self._address, self.size), np.uint8)
+        return self._address
 
-    # `write` and `read` both copy, so that no array points into memory that the scope will free.
     def write(self, data: np.ndarray, offset: int = 0) -> None:
-        self._mapped()[offset : offset + data.nbytes].view(data.dtype).reshape(data.shape)[...] = data
+        if not 0 <= offset <= self.size - data.nbytes:
+            raise ValueError(f"{data.nbytes} bytes at {offset} do not fit a buffer of {self.size}")
+        address = self._mapped()
+        address.link.write(address, offset, np.ascontiguousarray(data).reshape(-1).view(np.uint8).data)
+
+    def read_later(self, dtype: DTypeLike = np.uint8) -> Callable[[], np.ndarray]:
+        """A function that gives what the buffer holds at this point, without waiting for it now."""
+        address = self._mapped()
+        call = address.link.operation("read", address.number, self.size)
+        return lambda: np.frombuffer(call.data, dtype)
 
     def read(self, dtype: DTypeLike = np.uint8) -> np.ndarray:
-        return self._mapped().view(dtype).copy()
+        return self.read_later(dtype)()
 
 
 class View(NamedTuple):
@@ -166,7 +180,7 @@ class Image:
             "usage": usage,
         }
         handle = self.scope.create("Image", create)
-        needs = vk.GetImageMemoryRequirements.get(device, handle)
+        needs = _requirements(self.scope.gpu, "Image", handle, create)
         lazy = [vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT] if transient else []
         used_before = heap_usage(self.scope.gpu.physical_device) if transient else None
         self._memory, memory_flags = _allocate(self.scope, needs, *lazy, vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
@@ -189,7 +203,9 @@ class Image:
         support = gpu.info.formats.get(name)
         if not (support and support.optimal):
             raise UnsupportedError(f"the device lacks {name}")
-        limits = image_limits(gpu.physical_device.handle, self.format.vk, usage)
+        limits = gpu.shared(
+            ("limits", name, usage), lambda: image_limits(gpu.physical_device.handle, self.format.vk, usage)()
+        )
         if not limits:
             raise UnsupportedError(f"the device cannot use {name} as {', '.join(sorted(uses))}")
         # Some drivers offer a sample count for an image that they do not offer for a framebuffer.

@@ -1,14 +1,15 @@
 """A window's surface, and the chain of images that are presented on it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-from vkbench.errors import DeviceLostError, NoDeviceError, argument
+from vkbench.errors import NoDeviceError, argument
 from vkbench.gpu.api import Function, Handle, vk
 from vkbench.gpu.commands import Commands
-from vkbench.gpu.device import WAIT_SLICE_NS, Gpu, Scope
+from vkbench.gpu.declarations import declarations
+from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import PhysicalDevice
+from vkbench.gpu.packing import Output
 from vkbench.gpu.pipelines import Target
 from vkbench.gpu.resources import Image, TargetFormat
 
@@ -17,6 +18,8 @@ EXTENSION = "VK_KHR_swapchain"
 SURFACE_FORMATS = ("B8G8R8A8_UNORM", "R8G8B8A8_UNORM", "B8G8R8A8_SRGB", "R8G8B8A8_SRGB")
 # A surface reports this width if the swapchain decides the window's size, as on Wayland.
 ANY_EXTENT = 2**32 - 1
+# A wait for an image is cut into slices so that the window's events are seen.
+WAIT_SLICE_NS = 100_000_000
 
 
 def require_swapchain(physical_device: PhysicalDevice) -> None:
@@ -37,10 +40,12 @@ class Swapchain:
         """`create_surface` takes an instance and a `VkSurfaceKHR *` to fill, and returns a `VkResult`."""
         self._gpu: Gpu = scope.gpu
         physical_device = scope.gpu.physical_device
-        surface = vk.ffi.new("VkSurfaceKHR *")
-        if create_surface(physical_device.instance.handle, surface) != vk.SUCCESS:
+        ffi = declarations()
+        instance = self._gpu.link.operation("value", physical_device.instance.handle.number).result
+        surface = ffi.new("VkSurfaceKHR *")
+        if create_surface(ffi.cast("VkInstance", instance), surface) != vk.SUCCESS:
             raise _cannot_present(physical_device)
-        self._surface = surface[0]
+        self._surface = int(ffi.cast("uintptr_t", surface[0]))
         scope.defer(lambda: self._command("DestroySurface")(physical_device.instance.handle, self._surface, None))
         supports = self._command("GetPhysicalDeviceSurfaceSupport")
         if not supports.get(physical_device.handle, physical_device.queue_family, self._surface):
@@ -54,7 +59,7 @@ class Swapchain:
         scope.defer(self._chain.close)
 
     def _command(self, name: str) -> Function:
-        return vk.extension(self._gpu.physical_device.instance.handle, f"{name}KHR")
+        return getattr(vk, f"{name}KHR")
 
     def _choose_format(self) -> TargetFormat:
         physical_device = self._gpu.physical_device
@@ -113,26 +118,24 @@ class Swapchain:
         # A submission is waited for, which frees its one semaphore. A presentation is not, so each image has its own.
         self._acquired = chain.create("Semaphore", {})
         self._drawn = [chain.create("Semaphore", {}) for _ in self._targets]
-        chain.defer(self._finish_presenting)
-
-    def _finish_presenting(self) -> None:
-        with suppress(DeviceLostError):
-            vk.QueueWaitIdle(self._gpu.queue)
+        chain.defer(lambda: vk.QueueWaitIdle(self._gpu.queue))
 
     def present(self, record: Callable[[Commands, Target], None]) -> bool:
         """Draw on the next image and show it. False if it was not shown: `fit`, and try again."""
-        index, outdated = vk.ffi.new("uint32_t *"), vk.ERROR_OUT_OF_DATE_KHR
+        acquired, outdated = Output(self._gpu.link, "uint32_t"), vk.ERROR_OUT_OF_DATE_KHR
+        tolerated = (outdated, vk.SUBOPTIMAL_KHR, vk.TIMEOUT, vk.NOT_READY)
         result = self._acquire(
-            self._gpu.handle, self._handle, WAIT_SLICE_NS, self._acquired, None, index, tolerated=outdated
-        )
+            self._gpu.handle, self._handle, WAIT_SLICE_NS, self._acquired, None, acquired, tolerated=tolerated
+        ).result
         if result in (vk.SUCCESS, vk.SUBOPTIMAL_KHR):
-            drawn = self._drawn[index[0]]
+            index = acquired[0]
+            drawn = self._drawn[index]
             with Scope(self._gpu) as scope:
                 commands = Commands(scope)
-                record(commands, self._targets[index[0]])
+                record(commands, self._targets[index])
                 commands.submit(self._acquired, drawn)
-            request = {"pWaitSemaphores": [drawn], "pSwapchains": [self._handle], "pImageIndices": [index[0]]}
-            result = self._present(self._gpu.queue, request, tolerated=outdated) or result
+            request = {"pWaitSemaphores": [drawn], "pSwapchains": [self._handle], "pImageIndices": [index]}
+            result = self._present(self._gpu.queue, request, tolerated=tolerated).result or result
         if result in (outdated, vk.SUBOPTIMAL_KHR):
             self._window_size = None
         return result in (vk.SUCCESS, vk.SUBOPTIMAL_KHR)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from vkbench.errors import UnsupportedError
-from vkbench.gpu.commands import Commands, run_once, seconds_to_run
+from vkbench.gpu.commands import Commands, run_once
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.pipelines import Bound, Target, graphics_pipeline
 from vkbench.gpu.resources import Buffer, Image, sampler
@@ -98,17 +98,23 @@ def packed_bytes(source: Buffer | Image) -> int:
     return source.size if isinstance(source, Buffer) else source.width * source.height * source.format.block_bytes
 
 
-def download(gpu: Gpu, source: Buffer | Image) -> np.ndarray:
-    """The bytes of a buffer, or of an uncompressed image's first level, as flat uint8."""
+def download_later(gpu: Gpu, source: Buffer | Image) -> Callable[[], np.ndarray]:
+    """A function that gives what `download` would now. Several downloads can so share a round trip."""
     with Scope(gpu) as temporary:
         staging = Buffer(temporary, packed_bytes(source), host=True)
         with run_once(gpu) as commands:
             commands.copy(source, staging)
-        return staging.read()
+        return staging.read_later()
+
+
+def download(gpu: Gpu, source: Buffer | Image) -> np.ndarray:
+    """The bytes of a buffer, or of an uncompressed image's first level, as flat uint8."""
+    return download_later(gpu, source)()
 
 
 def run_and_download(gpu: Gpu, steps: Sequence[Callable[[Commands], object]], output: Buffer | Image) -> np.ndarray:
     """Run untimed commands, each step in a submission of its own, and return the bytes of what they wrote."""
     for record in steps:
-        seconds_to_run(gpu, record)
+        with run_once(gpu) as commands:
+            record(commands)
     return download(gpu, output)

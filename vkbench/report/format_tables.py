@@ -1,15 +1,19 @@
 """Format support as tables, with a letter for each feature."""
 
 from collections.abc import Collection, Sequence
+from typing import TextIO
 
 from vkbench.device_info import DeviceInfo
-from vkbench.format_support import USES, Difference, FormatRow
+from vkbench.format_support import USES, Difference, FormatRow, Matrix
 from vkbench.report import words
 from vkbench.report.layout import Table
+from vkbench.report.spreadsheet import write_rows
 
 LETTERS = {
     "sampled_image": "S",
     "sampled_image_filter_linear": "L",
+    "sampled_image_filter_minmax": "M",
+    "sampled_image_depth_comparison": "Z",
     "storage_image": "W",
     "storage_image_atomic": "A",
     "color_attachment": "C",
@@ -29,6 +33,7 @@ LEGEND = [
     ", ".join(f"{letter} = {feature}" for feature, letter in LETTERS.items()) + ".",
     "+ stands for other features, which --json names, and - for none.",
 ]
+ANSWERS = {True: "yes", False: "no", None: "unknown"}
 
 
 def _letters(features: Collection[str]) -> str:
@@ -45,11 +50,13 @@ def formats_table(device: DeviceInfo, rows: Sequence[FormatRow]) -> Table:
             f"{row.bits_per_texel:.3g}",
             *(_letters(getattr(row, use)) for use in USES),
             ",".join(map(str, row.sample_counts)) or "-",
+            ",".join(row.image_types or ()) or "-",
         ]
         for row in rows
     ]
     title = f"{device.name}: {words.counted(len(rows), 'format')}, {sum(row.supported for row in rows)} supported"
-    return Table(["format", "block", "bytes", "bits per texel", *USES, "samples"], cells, title, {2, 3}, notes=LEGEND)
+    headers = ["format", "block", "bytes", "bits per texel", *USES, "samples", "also sampled as"]
+    return Table(headers, cells, title, {2, 3}, notes=LEGEND)
 
 
 def _abilities(abilities: Sequence[str]) -> str:
@@ -60,15 +67,66 @@ def _abilities(abilities: Sequence[str]) -> str:
     return "; ".join(f"{use} {_letters(names) if use in USES else ','.join(names)}" for use, names in by_use.items())
 
 
-def differences_table(here: DeviceInfo, there: DeviceInfo, found: Sequence[Difference]) -> Table:
+def differences_table(here: str, there: str, found: Sequence[Difference]) -> Table:
     cells = [
         [
             each.name,
-            f"{each.missing_from}: {each.nearest}" if each.nearest else "",
-            _abilities(each.only_here),
+            f"{each.missing_from or 'there'}: {each.nearest}" if each.nearest else "",
+            "unknown there" if each.unknown_there else _abilities(each.only_here),
             _abilities(each.only_there),
         ]
         for each in found
     ]
-    title = f"Here: {here.name}. There: {there.name}. They differ in {words.counted(len(found), 'format')}."
+    unknown = sum(each.unknown_there for each in found)
+    title = f"Here: {here}. There: {there}. They differ in {words.counted(len(found) - unknown, 'format')}"
+    title += f", and the description leaves {unknown} more unknown." if unknown else "."
     return Table(["format", "if missing, the nearest", "only here", "only there"], cells, title, notes=LEGEND)
+
+
+def matrix_title(matrix: Matrix) -> str:
+    return f"Formats with {' and '.join(matrix.features)}" if matrix.features else "Formats that can be sampled"
+
+
+def matrix_names(matrix: Matrix, every_row: bool) -> list[str]:
+    return [name for name, row in matrix.formats.items() if every_row or any(row)]
+
+
+def matrix_table(matrix: Matrix, every_row: bool) -> Table:
+    """The matrix, by default without the formats that no device is known to have."""
+    cells = []
+    for name in matrix_names(matrix, every_row):
+        row, substitutes = matrix.row(name), matrix.substitutes.get(name, [None] * len(matrix.devices))
+        answers = [ANSWERS[has] + f" ({other})" * bool(other) for has, other in zip(row, substitutes, strict=True)]
+        cells.append([name, _on_all(matrix, name), *answers])
+    notes = ["The nearest substitute is in brackets. What a profile or an export does not state is unknown."]
+    return Table(["format", "on all", *matrix.devices], cells, matrix_title(matrix), notes=notes)
+
+
+def _on_all(matrix: Matrix, name: str) -> str:
+    row, substitute = matrix.row(name), matrix.shared_substitutes.get(name)
+    return ANSWERS[False if False in row else None if None in row else True] + f" ({substitute})" * bool(substitute)
+
+
+def matrix_summary(matrix: Matrix) -> list[str]:
+    devices = words.counted(len(matrix.devices), "device")
+    shared = f"{words.counted(len(matrix.shared), 'format')}: {', '.join(matrix.shared)}"
+    lines = ["", f"Known to be on all {devices}: {shared if matrix.shared else 'none of these formats'}."]
+    for index, device in enumerate(matrix.devices):
+        if matrix.formats and all(matrix.row(name)[index] is None for name in matrix.formats):
+            lines.append(f"{device} says nothing about these formats.")
+    return lines
+
+
+def write_matrix_csv(matrix: Matrix, stream: TextIO) -> None:
+    rows = [
+        [
+            name,
+            name in matrix.shared,
+            matrix.shared_substitutes.get(name),
+            *(ANSWERS[answer] for answer in matrix.row(name)),
+            *matrix.substitutes.get(name, [None] * len(matrix.devices)),
+        ]
+        for name in matrix.formats
+    ]
+    headers = ["format", "shared", "shared substitute", *matrix.devices]
+    write_rows([[*headers, *(f"substitute on {device}" for device in matrix.devices)], *rows], stream)

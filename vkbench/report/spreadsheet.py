@@ -1,7 +1,7 @@
 """Runs as CSV, one row per case, with every number unrounded."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from vkbench.report.words import printable
@@ -14,9 +14,11 @@ def write_csv(runs: Sequence[Run], stream: TextIO) -> None:
     records = [record for run in runs for record in run.records()]
     params = (name for run in runs for case in run.cases for name in case.params)
     names = list(dict.fromkeys(["device", "id", "suite", *params, "status", *(key for row in records for key in row)]))
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_cell, names))
-    writer.writerows([_cell(record.get(name)) for name in names] for record in records)
+    write_rows([names, *([record.get(name) for name in names] for record in records)], stream)
+
+
+def write_rows(rows: Iterable[Iterable[object]], stream: TextIO) -> None:
+    csv.writer(stream, lineterminator="\n").writerows(map(_cell, row) for row in rows)
 
 
 def _cell(value: object) -> object:

@@ -13,7 +13,7 @@ from vkbench.timing.rules import MOST_FLOOR_SHARE
 
 SOFTWARE = "A software driver: its times are a CPU's, and say nothing about a GPU."
 INCOMPLETE = "This run is incomplete: it stopped before its last case."
-UNCONVERGED_MARK = "~"
+UNCONVERGED_MARK, THROTTLED_MARK = "~", "!"
 
 
 class Column(NamedTuple):
@@ -47,11 +47,13 @@ def markdown_run(run: Run) -> Iterator[str]:
 
 
 def heading(run: Run) -> str:
-    return ", ".join(filter(None, (run.device.name, run.device.driver, run.started)))
+    return ", ".join(filter(None, (run.device.name, run.device.driver, run.host.get("address"), run.started)))
 
 
 def cautions(run: Run) -> list[str]:
-    return [SOFTWARE] * run.device.is_software + [INCOMPLETE] * (not run.complete)
+    waited = sum(entry.waited_seconds for entry in run.conditions)
+    cooled = [f"The device throttled, and the run waited {waited:.0f} s in all for it to cool."] * bool(waited)
+    return [SOFTWARE] * run.device.is_software + [INCOMPLETE] * (not run.complete) + cooled
 
 
 def tally(run: Run) -> str:
@@ -140,6 +142,11 @@ def suite_notes(runs: Sequence[Run], suite: SuiteResults) -> str:
             f"In {words.counted(len(short), 'case')}, the timestamps and their barriers take over "
             f"{MOST_FLOOR_SHARE:.0%} of the time, and at most {max(short):.1%}."
         )
+    if throttled := [time.throttling for time in times if time.throttling]:
+        notes.append(
+            f"In {words.counted(len(throttled), 'case')}, marked {THROTTLED_MARK}, the device was throttling, and had "
+            f"slowed by up to {max(throttled):.0%}."
+        )
     if any(time.clock_unconfirmed for time in times):
         notes.append("The host was too busy for the rate of the device's clock to be confirmed.")
     if any(map(_judges_the_encoder, suite.metrics.values())) and (encoders := _encoders(suite)):
@@ -172,7 +179,10 @@ def _metric(metric: Metric, case: Case) -> str:
 
 
 def _time(case: Case) -> str:
-    return ("" if case.time.converged else UNCONVERGED_MARK) + words.duration(case.time.median_ns) if case.time else ""
+    if not case.time:
+        return ""
+    marks = THROTTLED_MARK * bool(case.time.throttling) + UNCONVERGED_MARK * (not case.time.converged)
+    return marks + words.duration(case.time.median_ns)
 
 
 def _interval(case: Case) -> str:

@@ -115,6 +115,7 @@ class Comparison(msgspec.Struct):
         records = [msgspec.structs.asdict(case) for case in self.cases]
         for record in records:
             record["ci95_low"], record["ci95_high"] = record.pop("ci95")
+            record["base_host_load"], record["new_host_load"] = record.pop("host_load")
         return records
 
 
@@ -195,7 +196,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
         ratio = verdicts.ratio_of(*pair, drift, software)
         verdict = verdicts.verdict_of(ratio, software)
         times, interval = (old.time.median_ns, new.time.median_ns), (ratio.low, ratio.high)
-        noise = ratio.beyond_any_noise, (old.time.host_load, new.time.host_load)
+        noise = ratio.beyond_any_noise, (old.time.host_load or 0.0, new.time.host_load or 0.0)
         comparison.cases.append(TimeChange(old.id, old.suite, label, *times, ratio.value, interval, verdict, *noise))
         ratios.setdefault(old.suite, []).append(ratio.value)
     means = {suite: geometric_mean(values) for suite, values in ratios.items()}

@@ -105,8 +105,8 @@ class Time(msgspec.Struct, frozen=True):
     units_per_sample: float = 1.0
     passes_ns: dict[str, float] = {}
     """The median of each pass, where there are several."""
-    host_load: float = 0.0
-    """The share of the host's processors that other programs took while the case was sampled."""
+    host_load: float | None = 0.0
+    """The share of the host's processors that other programs took while the case was sampled, if the host tells."""
     floor_share: float = 0.0
     """The share of the time that the timestamps and their barriers take by themselves."""
     replicas: int = 1
@@ -115,6 +115,22 @@ class Time(msgspec.Struct, frozen=True):
     """Whether the host was too busy for the rate of the device's clock to be checked."""
     measurements: int = 1
     """How many times a gate had the case measured. This time is the least disturbed of them."""
+    throttling: float = 0.0
+    """The share by which the device had slowed down while the case was sampled, if waiting did not cure that."""
+
+
+class Conditions(msgspec.Struct, omit_defaults=True):
+    """The state of the host straight after a batch of cases was sampled."""
+
+    time: str
+    load: float | None = None
+    """The share of the host's processors that other programs took during the sampling."""
+    temperatures_c: dict[str, float] = {}
+    gpu_clocks_mhz: dict[str, float] = {}
+    control_slowdown: float | None = None
+    """The share by which the control case took longer than at its fastest in this run."""
+    waited_seconds: float = 0.0
+    """How long the run then waited for the device to cool."""
 
 
 class Case(msgspec.Struct, kw_only=True):
@@ -142,6 +158,7 @@ class Run(msgspec.Struct, kw_only=True):
     vkbench: str = ""
     started: str = ""
     host: dict[str, Any] = {}
+    conditions: list[Conditions] = []
     settings: dict[str, Any] = {}
     device: DeviceInfo
     suites: dict[str, SuiteInfo] = {}

@@ -75,7 +75,8 @@ def _seen(time: Time) -> Speed:
     fast = min(time.median_ns, time.ci95_ns[0], ordered[len(ordered) // 10])
     middle = log(time.median_ns)
     least = log(fast) if fast > 0 else middle - log(1e6)
-    crowding = -log(1 - min(max(time.host_load, 0), 0.99))
+    least -= log(1 + max(time.throttling, 0))
+    crowding = -log(1 - min(max(time.host_load or 0, 0), 0.99))
     return Speed(least, middle, log(max(time.ci95_ns[1], time.median_ns)), crowding, least, time.measurements)
 
 

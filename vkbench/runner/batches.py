@@ -1,4 +1,8 @@
-"""Runs cases on one device, in batches whose samples are interleaved, and survives the device's failures."""
+"""Runs cases on one device, in batches whose samples are interleaved, and survives the driver's failures.
+
+When a Vulkan call fails, or the driver crashes or hangs, the case that made the call is an error. The device is then
+opened again, and the unfinished cases of the batch start anew.
+"""
 
 import math
 import random
@@ -7,28 +11,37 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import cycle
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from vkbench.errors import DeviceError, DeviceLostError, NoDeviceError, UnsupportedError
+from vkbench.gpu.commands import seconds_to_run
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import PhysicalDevice
+from vkbench.gpu.link import Call
 from vkbench.results.schema import Case
+from vkbench.runner.cooling import Cooling
 from vkbench.runner.measurement import Measurement
 from vkbench.runner.plan import PlannedCase, Settings
+from vkbench.runner.sensors import host_load
 from vkbench.suites.base import Bench, Metrics
 from vkbench.texture.encodings import Textures
-from vkbench.timing.rules import GOVERNOR_SECONDS
+from vkbench.timing import throttling
+from vkbench.timing.host_load import load_between
+from vkbench.timing.rules import GOVERNOR_SECONDS, rounds_per_trip
 
 # A batch is what a kill can lose, so it closes at this many cases, or once preparing it has taken this long.
 BATCH_CASES = 12
 BATCH_PREPARATION_SECONDS = 10.0
 # A batch also closes once it holds this share of the heap, which leaves room for the largest next case.
 BATCH_HEAP_SHARE = 0.2
-# A device that hangs, or is lost before it has run anything, this often with no case finished is not coming back.
-MOST_LOSSES_IN_A_ROW = 3
+# A GPU takes a moment to come back from a reset, so opening it again is tried after each of these pauses.
+REOPENING_PAUSES_SECONDS = (0.0, 0.5, 2.0)
+# A case is sampled at most this often because the device throttled.
+MOST_SAMPLINGS = 3
 
 
 class Finished(NamedTuple):
@@ -37,14 +50,23 @@ class Finished(NamedTuple):
     ends_batch: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class _Active:
     planned: PlannedCase
     case: Case
     scope: Scope
     measurement: Measurement | None = None
-    """The measurement in progress, or None once the case has failed."""
+    """The measurement in progress, or None once the case has been judged or has failed."""
     pictures: dict[str, np.ndarray] = field(default_factory=dict)
+    is_settled: bool = False
+    """Whether the case has its status."""
+    last_call: Call | None = None
+    """A call that follows the destruction of the case's objects. Until it has run, the driver may still crash."""
+
+    def fail(self, error: Exception) -> None:
+        self.case.status = "unsupported" if isinstance(error, UnsupportedError) else "error"
+        self.case.reason = "the host ran out of memory" if isinstance(error, MemoryError) else str(error)
+        self.case.time, self.measurement, self.is_settled = None, None, True
 
 
 class BatchRunner:
@@ -53,102 +75,171 @@ class BatchRunner:
         physical_device: PhysicalDevice,
         textures: Textures,
         settings: Settings,
+        cooling: Cooling | None = None,
         starting: Callable[[str], None] | None = None,
     ) -> None:
         self._physical_device, self._textures, self._settings = physical_device, textures, settings
-        self._starting = starting or (lambda _id: None)
+        self._cooling, self._starting = cooling, starting or (lambda _id: None)
         self._order = random.Random(0)
-        self._losses, self._lost = 0, False
+        self._has_been_open = False
+        self._batch_starters: set[str] = set()
+        """The cases that failed beside others, which may only have taken the memory that they need."""
 
     def run(self, cases: Sequence[PlannedCase]) -> Generator[Finished]:
         """Yield each case as it finishes. Raises DeviceError if the device cannot be kept open."""
         self._waiting = deque(cases)
         self._needs = list(dict.fromkeys(need for case in cases for need in case.suite.needs))
         while self._waiting:
-            if self._losses >= MOST_LOSSES_IN_A_ROW:
-                raise DeviceError(f"the device was lost {self._losses} times in a row")
-            with self._open() as gpu:
+            with self._open_again() if self._has_been_open else self._open() as gpu:
                 self._bench = Bench(gpu, self._textures, self._settings.quick, self._settings.save_images)
-                self._lost = False
-                while self._waiting and not self._lost:
+                self._has_been_open, self._has_failed = True, False
+                while self._waiting and not self._has_failed:
                     yield from self._batch()
 
     def _open(self) -> Gpu:
         try:
             return Gpu(self._physical_device, self._needs)
         except DeviceError as error:
-            if self._lost:
-                raise DeviceError(f"the device was lost and cannot be opened again: {error}") from None
             raise NoDeviceError(f"cannot open {self._physical_device.info.name}: {error}") from None
 
-    def _batch(self) -> Iterator[Finished]:
-        with ExitStack() as scopes:
-            batch = self._fill(scopes)
-            self._raise_clocks(batch)
-            self._interleave(batch)
-            interrupted = []
-            for active in batch:
-                if active.measurement and self._lost:
-                    interrupted.append(active.planned)
-                    continue
-                if active.measurement:
-                    self._attempt(active, self._judge)
-                active.scope.close()
-                yield Finished(active.case, active.pictures, active is batch[-1] or self._lost)
-                active.measurement, active.pictures = None, {}
-            self._waiting.extendleft(reversed(interrupted))
+    def _open_again(self) -> Gpu:
+        for pause in REOPENING_PAUSES_SECONDS:
+            time.sleep(pause)
+            try:
+                with ExitStack() as on_failure:
+                    gpu = on_failure.enter_context(Gpu(self._physical_device, self._needs))
+                    seconds_to_run(gpu, lambda _commands: None)
+                    on_failure.pop_all()
+                    return gpu
+            except DeviceError as error:
+                cause = error
+        raise DeviceError(f"the device was lost and cannot be opened again: {cause}")
 
-    def _fill(self, scopes: ExitStack) -> list[_Active]:
-        batch: list[_Active] = []
+    def _batch(self) -> Iterator[Finished]:
+        link, batch = self._bench.gpu.link, deque[_Active]()
+        with ExitStack() as scopes:
+            try:
+                self._fill(batch, scopes)
+                self._sample([active for active in batch if active.measurement])
+                for active, following in list(pairwise([*batch, batch[-1]])):
+                    for each in (active, following):  # The next case's outputs come with this one's probes.
+                        self._measure(each, Measurement.queue_read_back)
+                    self._attempt(active, self._judge)
+                    active.scope.close()
+                    active.measurement, active.is_settled, active.last_call = None, True, link.operation("clock")
+                    while batch[0].last_call and batch[0].last_call.is_done and batch[0] is not active:
+                        yield Finished(batch[0].case, batch.popleft().pictures)
+                link.wait()
+            except DeviceError as error:
+                self._has_failed = True
+                self._blame(error, batch)
+            link.subject = None
+        self._waiting.extendleft(active.planned for active in reversed(batch) if not active.is_settled)
+        settled = [active for active in batch if active.is_settled]
+        for active in settled:
+            yield Finished(active.case, active.pictures, active is settled[-1])
+
+    def _blame(self, error: DeviceError, batch: Sequence[_Active]) -> None:
+        subject = error.subject or self._bench.gpu.link.subject
+        if self._cooling and subject is self._cooling:
+            self._cooling.has_control = False
+            return
+        culprit = next((active for active in batch if active.case is subject), batch[0])
+        if isinstance(error, DeviceLostError) or not self._deserves_more_memory(culprit, batch):
+            culprit.fail(error)
+
+    def _deserves_more_memory(self, culprit: _Active, batch: Sequence[_Active]) -> bool:
+        """Whether a case that failed should be tried again at the start of a batch. If so, that is arranged."""
+        earlier = list(batch)[: batch.index(culprit)]
+        if culprit.planned.id in self._batch_starters or not any(active.measurement for active in earlier):
+            return False
+        self._batch_starters.add(culprit.planned.id)
+        return True
+
+    def _fill(self, batch: deque[_Active], scopes: ExitStack) -> None:
         deadline = time.monotonic() + BATCH_PREPARATION_SECONDS
         suite = self._waiting[0].suite
-        while self._waiting and self._waiting[0].suite is suite and not self._lost:
+        while self._waiting and self._waiting[0].suite is suite:
             held = any(active.measurement for active in batch)
-            full = len(batch) >= BATCH_CASES or (held and self._bench.gpu.memory_share > BATCH_HEAP_SHARE)
-            if batch and (full or time.monotonic() > deadline):
-                break
+            crowded = self._bench.gpu.memory_share > BATCH_HEAP_SHARE or self._waiting[0].id in self._batch_starters
+            if batch and (len(batch) >= BATCH_CASES or (held and crowded) or time.monotonic() > deadline):
+                return
             planned = self._waiting.popleft()
             self._starting(planned.id)
             case = Case(id=planned.id, suite=suite.name, params=planned.params, status="ok")
-            active = _Active(planned, case, scopes.enter_context(Scope(self._bench.gpu)))
-            self._attempt(active, self._prepare)
-            if case.status == "error" and held and not self._lost:
-                # The case may only have found the memory taken by the others, so it starts the next batch.
-                self._waiting.appendleft(planned)
-                break
-            batch.append(active)
-        return batch
+            batch.append(_Active(planned, case, scopes.enter_context(Scope(self._bench.gpu))))
+            self._attempt(batch[-1], self._prepare)
+            if case.status == "error" and self._deserves_more_memory(batch[-1], batch):
+                self._waiting.appendleft(batch.pop().planned)
 
-    def _raise_clocks(self, batch: list[_Active]) -> None:
+    def _sample(self, cases: list[_Active]) -> None:
+        """Sample the cases, and again after the device has cooled, if it throttled."""
+        gpu, cooling = self._bench.gpu, self._cooling
+        for sampling in range(1, MOST_SAMPLINGS + 1) if cases else ():
+            self._raise_clocks(cases)
+            if cooling:
+                gpu.link.subject = cooling
+                cooling.prepare(gpu)
+            load = self._interleave(cases)
+            gpu.link.subject = cooling
+            control = cooling.check(gpu, load) if cooling else None
+            if not cooling or control is None:
+                return
+            slowdowns = {active: max(control, active.measurement.drift) for active in cases if active.measurement}
+            cases = [active for active in slowdowns if slowdowns[active] > throttling.threshold(gpu.info.is_software)]
+            again = bool(cases) and sampling < MOST_SAMPLINGS and cooling.wait(gpu, control)
+            for active in cases:
+                assert active.measurement
+                if again:
+                    active.measurement.restart()
+                else:
+                    active.measurement.throttling = slowdowns[active]
+            if not again:
+                return
+
+    def _raise_clocks(self, cases: list[_Active]) -> None:
         """Run untimed work to raise a GPU's clocks: it idled while the host prepared this batch and judged the last."""
         seconds = (
             0 if self._physical_device.info.is_software else min(GOVERNOR_SECONDS, self._settings.limits.max_seconds)
         )
         deadline = time.monotonic() + seconds
-        for active in cycle(batch):
-            if self._lost or time.monotonic() >= deadline or not any(each.measurement for each in batch):
-                return
-            if active.measurement:
-                self._attempt(active, self._exercise)
+        while time.monotonic() < deadline and any(active.measurement for active in cases):
+            self._queue_rounds(list(cases))
+            for active in cases:
+                self._measure(active, Measurement.drop_queued)
 
-    def _interleave(self, batch: list[_Active]) -> None:
-        """Take one sample of each case per round, in a new order, so that drift touches all alike."""
-        unfinished = [active for active in batch if active.measurement]
-        while unfinished and not self._lost:
-            self._order.shuffle(unfinished)
-            unfinished = [active for active in unfinished if not self._lost and self._attempt(active, self._advance)]
+    def _interleave(self, cases: list[_Active]) -> float | None:
+        """Sample until every case has enough, and return the host's load meanwhile."""
+        first = before = after = host_load(self._bench.gpu)
+        unfinished = list(cases)
+        while unfinished:
+            self._queue_rounds(unfinished)
+            before, after = after, host_load(self._bench.gpu)
+            take = partial(Measurement.take_queued, load_before=before, load_after=after)
+            unfinished = [active for active in unfinished if self._measure(active, take)]
+        return load_between(first, after)
+
+    def _queue_rounds(self, cases: list[_Active]) -> None:
+        """Queue one sample of each case per round, in a new order each time, so that drift touches all alike."""
+        round_seconds = sum(active.measurement.sample_seconds for active in cases if active.measurement)
+        for _ in range(rounds_per_trip(round_seconds, self._physical_device.instance.host.round_trip_seconds)):
+            self._order.shuffle(cases)
+            for active in cases:
+                self._measure(active, Measurement.queue_sample)
+
+    def _measure(self, active: _Active, step: Callable[[Measurement], bool | None]) -> bool | None:
+        measurement = active.measurement
+        return self._attempt(active, lambda _active: step(measurement)) if measurement else False
 
     def _attempt(self, active: _Active, step: Callable[[_Active], bool | None]) -> bool | None:
-        """Run the step and return its result. If it fails, so does the case, and no other."""
+        """Run a step of a case that has no status yet, and return its result. A DeviceError ends the batch."""
+        self._bench.gpu.link.subject = active.case
+        if active.is_settled:
+            return False
         try:
             return step(active)
-        except (UnsupportedError, DeviceError, MemoryError) as error:
-            active.case.status = "unsupported" if isinstance(error, UnsupportedError) else "error"
-            active.case.reason = "the host ran out of memory" if isinstance(error, MemoryError) else str(error)
-            active.measurement = None
-            if isinstance(error, DeviceLostError):
-                self._lost = True
-                self._losses += not self._bench.gpu.has_answered
+        except (UnsupportedError, MemoryError) as error:
+            active.fail(error)
         active.scope.close()
         return False
 
@@ -160,19 +251,10 @@ class BatchRunner:
         workload = suite.prepare(self._bench, active.scope, params)
         active.measurement = Measurement(active.scope, workload, self._settings.limits)
 
-    def _exercise(self, active: _Active) -> None:
-        assert active.measurement
-        active.measurement.exercise()
-
-    def _advance(self, active: _Active) -> bool:
-        assert active.measurement
-        return active.measurement.advance()
-
     def _judge(self, active: _Active) -> None:
         case, measurement = active.case, active.measurement
         assert measurement
         outcome, clock_failure = measurement.judge(), measurement.clock_failure()
-        self._losses = 0
         case.metrics.update(_storable(outcome.metrics))
         case.sizes, case.series = outcome.sizes, {name: _finite(values) for name, values in outcome.series.items()}
         case.validation = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vkbench.errors import InputError, argument
+from vkbench.gpu.addresses import Address
 from vkbench.gpu.instance import Instance, PhysicalDevice
 from vkbench.results import files
 from vkbench.results.schema import Run
@@ -22,6 +23,11 @@ class Output:
     """Whether `path` is a folder to make new files in."""
     resume: bool = False
     force: bool = False
+    is_shared_by_hosts: bool = False
+
+
+class NothingToResumeError(InputError):
+    """The output folder holds no unfinished run of the device."""
 
 
 def run_on_devices(
@@ -30,10 +36,11 @@ def run_on_devices(
     output: Output | None,
     progress: Progress | None = None,
     baseline: Baseline | None = None,
+    address: Address | None = None,
 ) -> Iterator[Run]:
-    """Yield a run for each device. With `device="all"`, the output file's name gains each device's."""
+    """Yield a run for each device. An output file's name gains the host's or the device's where there are several."""
     progress = progress or Progress()
-    with Instance() as instance:
+    with Instance(address) as instance:
         every = str(device).lower() == "all"
         physical_devices = instance.physical_devices if every else [instance.select(device)]
         if output and output.is_folder and output.resume:
@@ -49,7 +56,8 @@ def run_on_devices(
                     unfinished = _latest_unfinished(path, physical_device) if is_interrupted else None
                     destination = Destination(unfinished) if unfinished else None
                 else:
-                    path = path.with_stem(f"{path.stem}-{label}") if every else path
+                    host = [_host_label(address)] if output.is_shared_by_hosts else []
+                    path = path.with_stem("-".join([path.stem, *host, *[_device_label(physical_device)] * every]))
                     destination = Destination.resuming(path, output.force, since) if output.resume else None
                 if destination:
                     run = resumed(run, plan, destination.path)
@@ -68,6 +76,15 @@ def run_on_devices(
 
 
 def file_label(physical_device: PhysicalDevice) -> str:
+    address = physical_device.instance.host.address
+    return "-".join([*[_host_label(address)] * bool(address), _device_label(physical_device)])
+
+
+def _host_label(address: Address | None) -> str:
+    return files.slug(address.label) if address else ""
+
+
+def _device_label(physical_device: PhysicalDevice) -> str:
     """What stands for the device in a file's name. Where two devices would share it, it ends in the index."""
     slugs = [files.device_slug(each.info.name) for each in physical_device.instance.physical_devices]
     slug = slugs[physical_device.index]
@@ -80,7 +97,7 @@ def _from_the_interrupted(physical_devices: list[PhysicalDevice], folder: Path) 
         if _latest_unfinished(folder, physical_device):
             return physical_devices[index:]
     names = " or ".join(physical_device.info.name for physical_device in physical_devices)
-    raise InputError(
+    raise NothingToResumeError(
         f"nothing to resume: {folder} holds no unfinished run of {names}; name a file with {argument('output')}"
     )
 

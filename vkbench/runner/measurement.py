@@ -1,6 +1,6 @@
 """One case on the device: calibrated, warmed, sampled and judged."""
 
-from functools import partial
+from collections.abc import Callable
 from math import ceil, inf
 from statistics import median
 
@@ -9,13 +9,13 @@ import numpy as np
 from vkbench.gpu.clock import time_busy_work
 from vkbench.gpu.commands import run_once
 from vkbench.gpu.device import Scope
-from vkbench.gpu.meter import Meter, Replica, Sample
+from vkbench.gpu.meter import Meter, ReadBack, Replica, Sample
 from vkbench.results.schema import Time
 from vkbench.suites.base import Outcome, Workload
 from vkbench.suites.checks import every_repeat
-from vkbench.timing import rules
+from vkbench.timing import rules, throttling
 from vkbench.timing.clock_rate import ClockRate, measure_clock_rate
-from vkbench.timing.host_load import HostLoad
+from vkbench.timing.host_load import HostLoad, load_between
 from vkbench.timing.statistics import median_interval
 from vkbench.timing.timestamp_check import Reading, check_timestamps
 
@@ -34,40 +34,50 @@ class Measurement:
         self._meter_scope = scope.child()
         self._replicas: list[Replica] = []
         """The replicas that run beside the workload itself."""
-        self._samples: list[Sample] = []
+        self._samples: list[Sample]
         self._counted = {each.name for each in workload.passes if each.counted}
         self._counted_intervals = sum(each.counted for each in workload.passes)
         self._floor_ns = inf
-        self._extra_samples = 0
-        self._first_load = self._last_load = HostLoad.now()
+        self._queued: list[Callable[[], Sample]] = []
+        self._first_load: HostLoad | None = None
+        self._last_load: HostLoad | None = None
+        self._read_back: Callable[[], ReadBack] | None = None
+        self.throttling = 0.0
 
         with run_once(scope.gpu):
             pass  # An empty submission shows the device's latency.
         # Nothing is known yet of how long the passes take, so each gets a submission of its own.
         self._use_meter(1, expected_ns=inf)
-        first_ns = self.exercise()  # This run compiles the shaders, so its time is only an upper limit.
-        self._use_meter(1, first_ns if first_ns < rules.PART_SECONDS * 1e9 else self.exercise())
+        first_ns = self._exercise()  # This run compiles the shaders, so its time is only an upper limit.
+        self._use_meter(1, first_ns if first_ns < rules.PART_SECONDS * 1e9 else self._exercise())
         self._calibrate()
 
     def _calibrate(self) -> None:
         """Grow the work until it outweighs the floor and fills a sample."""
         while self._outweigh_floor(elapsed_ns := self._least_time()) or self._fill_sample(elapsed_ns):
             pass
-        self._idle = [self._reading(sample) for sample in self._meter.idle_samples(IDLE_SAMPLES)]
+        self._idle = self._meter.idle_samples(IDLE_SAMPLES)
+        self.restart()
+
+    def restart(self) -> None:
+        """Drop the samples, to take them again."""
         self._warm_ups: list[float] = []
+        self._samples, self._extra_samples = [], 0
 
     def _use_meter(self, repeats: int, expected_ns: float) -> None:
         self._meter_scope.close()
         replicas = [Replica(self.workload.passes, self.workload.outputs), *self._replicas]
         submit_apart = expected_ns > rules.PART_SECONDS * 1e9
         self._meter = Meter(self._meter_scope, replicas, repeats, self.workload.period, submit_apart)
-        self._least_work_ns = inf
+        self._least_work_ns, self._expected_ns = inf, expected_ns
 
     def _least_time(self) -> float:
         """A sample's time. A slow reading may be the host's hiccup, so it is taken again unless it is long."""
-        elapsed_ns = self.exercise()
+        if self._expected_ns < self._scope.gpu.physical_device.instance.host.round_trip_seconds * 1e9:
+            return self._exercise(2)  # The second sample costs less than the round trip that it may save.
+        elapsed_ns = self._exercise()
         if rules.growth(elapsed_ns, self._limits) == 1 and elapsed_ns < self._limits.max_seconds * 1e9 / 2:
-            elapsed_ns = min(elapsed_ns, self.exercise())
+            elapsed_ns = min(elapsed_ns, self._exercise())
         return elapsed_ns
 
     def _fill_sample(self, elapsed_ns: float) -> bool:
@@ -113,36 +123,59 @@ class Measurement:
         """The floor's share of a sample whose counted passes took this long. Zero if the clock reads nothing."""
         return self._floor_ns * self._counted_intervals * self._meter.repeats / work_ns if work_ns > 0 else 0.0
 
-    def _sample(self) -> Sample:
-        sample = self._meter.sample()
+    def _note(self, sample: Sample) -> Sample:
         self._floor_ns = min(self._floor_ns, sample.floor_ns)
         self._least_work_ns = min(self._least_work_ns, sum(sample.passes_ns[name] for name in self._counted))
+        self.sample_seconds = sample.host_ns / 1e9
         return sample
 
-    def exercise(self) -> float:
-        """Run a sample that is not kept, and return its nanoseconds by the host's clock, less those of submitting."""
-        sample = self._sample()
+    def _exercise(self, count: int = 1) -> float:
+        """Run samples that are not kept, and return the least nanoseconds by the host's clock, less submitting's."""
+        queued = [self._meter.sample() for _ in range(count)]
+        sample = min((self._note(each()) for each in queued), key=lambda sample: sample.host_ns)
         return sample.host_ns - sample.submissions * self._scope.gpu.latency_ns
 
-    def advance(self) -> bool:
-        """Take one sample, to warm up or to keep. Return False, with nothing taken, once there are enough."""
-        if not rules.is_warm(self._warm_ups, self._limits):
-            self._warm_ups.append(self._sample().host_ns)
+    def queue_sample(self) -> None:
+        if self._extra_samples:
+            # The load may have changed since calibration, and only readings under the same load compare.
+            self._idle = self._idle[1:] + self._meter.idle_samples(1)
+        self._queued.append(self._meter.sample())
+
+    def drop_queued(self) -> None:
+        """Let the queued samples count for nothing but raising the device's clocks."""
+        while self._queued:
+            self._note(self._queued.pop()())
+
+    def take_queued(self, load_before: HostLoad | None, load_after: HostLoad | None) -> bool:
+        """Use the queued samples, to warm up or to keep. Return whether more are needed."""
+        queued, self._queued = self._queued, []
+        for sample in (self._note(each()) for each in queued):
+            if rules.is_warm(self._warm_ups, self._limits):
+                self._first_load = self._first_load if self._samples else load_before
+                self._last_load = load_after
+                self._samples.append(sample)
+                if not self._needs_more():
+                    return False
+                continue
+            self._warm_ups.append(sample.host_ns)
             # A GPU that has left its idle clocks does the work sooner, which raises the floor's share.
             if rules.is_warm(self._warm_ups, self._limits) and self._outweigh_floor(min(self._warm_ups)):
                 self._calibrate()
-            self._first_load = HostLoad.now()
-            return True
-        spent_ns = sum(sample.host_ns for sample in self._samples)
-        if self._extra_samples or rules.may_stop(self._times_ns(), spent_ns, self._limits):
-            if self._extra_samples == EXTRA_SAMPLES_IF_SUSPECT or not self._timestamp_failure():
-                self._last_load = HostLoad.now()
-                return False
-            self._extra_samples += 1
-            # The load may have changed since calibration, and only readings under the same load compare.
-            self._idle = self._idle[1:] + [self._reading(sample) for sample in self._meter.idle_samples(1)]
-        self._samples.append(self._sample())
+                break
         return True
+
+    def _needs_more(self) -> bool:
+        spent_ns = sum(sample.host_ns for sample in self._samples)
+        if not (self._extra_samples or rules.may_stop(self._times_ns(), spent_ns, self._limits)):
+            return True
+        if self._extra_samples == EXTRA_SAMPLES_IF_SUSPECT or not self._timestamp_failure():
+            return False
+        self._extra_samples += 1
+        return True
+
+    @property
+    def drift(self) -> float:
+        return throttling.drift(self._times_ns())
 
     def _reading(self, sample: Sample) -> Reading:
         return Reading(sample.host_ns, sample.span_ns, sum(sample.passes_ns.values()))
@@ -151,11 +184,12 @@ class Measurement:
         if not self._scope.gpu.info.limit("timestampValidBits"):
             return "the device has no clock: timestampValidBits is 0"
         readings = [self._reading(sample) for sample in self._samples]
-        return check_timestamps(readings, self._idle, self._scope.gpu.latency_ns, self._samples[0].submissions)
+        idle = [self._reading(sample()) for sample in self._idle]
+        return check_timestamps(readings, idle, self._scope.gpu.latency_ns, self._samples[0].submissions)
 
     def _clock_rate(self) -> ClockRate:
         gpu = self._scope.gpu
-        return gpu.shared("clock rate", lambda: measure_clock_rate(partial(time_busy_work, gpu)))
+        return gpu.shared("clock rate", lambda: measure_clock_rate(lambda groups: time_busy_work(gpu, groups)[0]))
 
     def clock_failure(self) -> str | None:
         return self._timestamp_failure() or self._clock_rate().failure
@@ -179,14 +213,18 @@ class Measurement:
             converged=rules.is_confident(times, self._limits),
             units_per_sample=self._units,
             passes_ns={name: median(self._times_ns({name})) for name in names} if len(names) > 1 else {},
-            host_load=self._last_load.share_since(self._first_load),
+            host_load=load_between(self._first_load, self._last_load),
             floor_share=round(self._floor_share(median(times) * self._units), 4),
             replicas=1 + len(self._replicas),
             clock_unconfirmed=self._clock_rate().rate is None,
+            throttling=round(self.throttling, 3),
         )
 
+    def queue_read_back(self) -> None:
+        self._read_back = self._read_back or self._meter.read_back()
+
     def judge(self) -> Outcome:
-        outputs, agreeing, repeats = self._meter.read_back()
+        outputs, agreeing, repeats = (self._read_back or self._meter.read_back())()
         counts = self._meter.collect(self.workload.collectors)
         with np.errstate(invalid="ignore", over="ignore"):  # Poison and a faulty driver's output hold NaNs.
             outcome = self.workload.check(outputs)

@@ -17,6 +17,7 @@ from vkbench.results.schema import Case, Run
 from vkbench.results.sources import RunOrPath, limited_to, open_runs
 from vkbench.results.verdicts import ENOUGH_MEASUREMENTS, apparent_slowdown
 from vkbench.runner.batches import BatchRunner
+from vkbench.runner.cooling import Cooling
 from vkbench.runner.destination import Destination
 from vkbench.runner.pictures import save_pictures
 from vkbench.runner.plan import Plan
@@ -58,13 +59,14 @@ def remeasure(
     deadline = time.monotonic() + seconds
     textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
     settings = replace(plan.settings, save_images=False)
+    cooling = Cooling(settings.limits, run.conditions, progress.note)
     places = {case.id: index for index, case in enumerate(run.cases)}
     base_cases = {case.id: case for case in baseline.run.cases}
     measured = Counter(case.id for case in run.cases if case.time)
     while time.monotonic() < deadline and (doubtful := _doubtful(baseline, run, measured)):
         progress.remeasuring(len(doubtful), deadline - time.monotonic())
         again = [case for case in plan.cases if case.id in doubtful]
-        with closing(BatchRunner(physical_device, textures, settings).run(again)) as results:
+        with closing(BatchRunner(physical_device, textures, settings, cooling).run(again)) as results:
             for case, pictures, ends_batch in results:
                 measured[case.id] += case.time is not None
                 old = run.cases[places[case.id]]

@@ -1,7 +1,5 @@
 """Runs a plan on a device, into a results file that keeps whatever was finished."""
 
-import os
-import platform
 import time
 import warnings
 from contextlib import closing
@@ -9,11 +7,12 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-from vkbench.errors import DeviceError, InputError, argument
+from vkbench.errors import DeviceError, HostError, InputError, argument
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.results import files
 from vkbench.results.schema import Case, Run, TextureInfo
 from vkbench.runner.batches import BatchRunner
+from vkbench.runner.cooling import Cooling
 from vkbench.runner.destination import Destination
 from vkbench.runner.pictures import save_pictures
 from vkbench.runner.plan import Plan
@@ -37,6 +36,10 @@ class Progress:
     def note(self, message: str) -> None:
         warnings.warn(message, stacklevel=2)
 
+    def for_host(self, address: str) -> "Progress":
+        """The listener for one of several hosts, which is called from that host's own thread."""
+        return self
+
 
 def new_run(plan: Plan, physical_device: PhysicalDevice) -> Run:
     settings = plan.settings
@@ -44,12 +47,7 @@ def new_run(plan: Plan, physical_device: PhysicalDevice) -> Run:
         complete=False,
         vkbench=__version__,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
-        host={
-            "system": platform.system(),
-            "machine": platform.machine(),
-            "cores": os.cpu_count(),
-            "python": platform.python_version(),
-        },
+        host=physical_device.instance.machine,
         settings={"quick": settings.quick, "effort": settings.effort, **asdict(settings.limits)},
         device=physical_device.info,
         suites={name: suite.info() for name, suite in plan.suites.items()},
@@ -73,6 +71,7 @@ def resumed(run: Run, plan: Plan, path: Path) -> Run:
     saved = files.load(path)
     identity = ("name", "driver", "driver_version", "vendor_id", "device_id")
     pairs = {
+        "host": tuple(each.host.get("address", "this machine") for each in (saved, run)),
         **{f"device's {name}": (getattr(saved.device, name), getattr(run.device, name)) for name in identity},
         **{f"setting {name}": (saved.settings.get(name), value) for name, value in run.settings.items()},
         **{
@@ -93,7 +92,7 @@ def resumed(run: Run, plan: Plan, path: Path) -> Run:
     strangers = {case.id for case in saved.cases} - {case.id for case in plan.cases}
     if strangers:
         raise InputError(f"cannot resume {path}: it holds {min(strangers)}, which this command would not run")
-    run.started, run.cases = saved.started, saved.cases
+    run.started, run.conditions, run.cases = saved.started, saved.conditions, saved.cases
     return run
 
 
@@ -112,7 +111,8 @@ def execute(
     saver.save()
     progress.begun(run, destination, len(left))
     textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
-    results = BatchRunner(physical_device, textures, plan.settings, progress.preparing).run(left)
+    cooling = Cooling(plan.settings.limits, run.conditions, progress.note)
+    results = BatchRunner(physical_device, textures, plan.settings, cooling, progress.preparing).run(left)
     try:
         with closing(results):
             for case, pictures, ends_batch in results:
@@ -123,8 +123,9 @@ def execute(
                     saver.save()
                 progress.finished(case)
         run.complete = True
-    except DeviceError as error:
-        raise DeviceError(f"{error}; {len(run.cases)} of {len(plan.cases)} cases were finished") from None
+    except (DeviceError, HostError) as error:
+        kept = f", and are in {destination.path}; {argument('resume')} runs the rest" if destination else ""
+        raise type(error)(f"{error}; {len(run.cases)} of {len(plan.cases)} cases were finished{kept}") from None
     finally:
         order = {case.id: index for index, case in enumerate(plan.cases)}
         run.cases.sort(key=lambda case: order[case.id])

@@ -28,6 +28,7 @@ BUILTINS: dict[str, tuple[str, Role]] = {
     "coffee": ("coffee.png", "colour"),
     "leaves": ("leaves.png", "colour"),
     "gravel": ("gravel.png", "normal"),
+    "wear": ("wear.png", "data"),
     "sunset": ("sunset.hdr", "hdr"),
 }
 
@@ -172,6 +173,8 @@ def builtin_for(format: Format) -> str:
     """The built-in that suits a format. The general colour formats share one, so that their scores compare."""
     if format.cut_out:
         return "leaves"
+    if format.channels == 1:
+        return "wear"
     if format.channels == 2:
         return "gravel"
     if format.is_float and (format.compressed or format.channels == 3):

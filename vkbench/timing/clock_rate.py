@@ -37,7 +37,7 @@ class ClockRate(NamedTuple):
 def measure_clock_rate(run: Run) -> ClockRate:
     latency = max(min(host - device for host, device in (run(1) for _ in range(LATENCY_READINGS))), 0)
     wanted_ns = min(max(LATENCIES_PER_READING * latency, SHORTEST_READING_NS), LONGEST_READING_NS / 2)
-    work, lasts_ns = _work_that_lasts(run, wanted_ns)
+    work, lasts_ns = work_that_lasts(run, wanted_ns)
     if lasts_ns < wanted_ns:
         return ClockRate(None)
     long_work = work * max(min(LONG_OVER_SHORT, 1 << int(LONGEST_READING_NS / lasts_ns).bit_length() >> 1), 1)
@@ -57,7 +57,7 @@ def measure_clock_rate(run: Run) -> ClockRate:
     return _wrong(max(best))
 
 
-def _work_that_lasts(run: Run, wanted_ns: float) -> tuple[int, float]:
+def work_that_lasts(run: Run, wanted_ns: float) -> tuple[int, float]:
     """The least work found to last `wanted_ns`, and its time: the lesser of both clocks', as the host may stall."""
     work = 1
     while (lasts_ns := min(run(work))) < wanted_ns and work < MOST_WORK:

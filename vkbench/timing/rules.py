@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 from statistics import median
 
 from vkbench.errors import InputError
@@ -25,6 +26,8 @@ WARMING_GAIN = 0.03
 MOST_WARM_UPS = 12
 # A GPU's governor holds an idle clock steady for some of its periods of 10 to 100 ms, which would pass for warm.
 GOVERNOR_SECONDS = 0.25
+# A device idles while a request and its reply cross the link, so a request's samples last this many round trips.
+ROUND_TRIPS_OF_WORK, MOST_ROUNDS_PER_TRIP = 5, 12
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,11 @@ def growth(elapsed_ns: float, limits: Limits) -> int:
 def growth_over_floor(floor_share: float) -> float:
     """The factor by which to multiply work, given the floor's share of its time. It is 1 if the share is small."""
     return min(floor_share / AIMED_FLOOR_SHARE, MOST_GROWTH_PER_STEP) if floor_share > ACCEPTED_FLOOR_SHARE else 1.0
+
+
+def rounds_per_trip(round_seconds: float, round_trip_seconds: float) -> int:
+    """How many rounds of samples to send to the device at once."""
+    return min(max(ceil(ROUND_TRIPS_OF_WORK * round_trip_seconds / max(round_seconds, 1e-6)), 1), MOST_ROUNDS_PER_TRIP)
 
 
 def is_warm(times_ns: Sequence[float], limits: Limits) -> bool:

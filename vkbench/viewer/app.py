@@ -45,7 +45,7 @@ class _Quit(Exception):
 
 
 def view(request: Request) -> None:
-    with display(), Instance(instance_extensions()) as instance:
+    with display(), Instance(window_extensions=instance_extensions()) as instance:
         physical_device = instance.select(request.device)
         swapchain.require_swapchain(physical_device)
         window = Window(request.size or WINDOW_SIZES[physical_device.info.is_software])

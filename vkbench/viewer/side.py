@@ -74,7 +74,7 @@ class Side:
                     each.record(commands, 0)
                 clock.mark()
                 commands.submit()
-                elapsed += float(clock.intervals_ns()[0])
+                elapsed += float(clock.read_later()()[0])
         with run_once(gpu) as commands:
             commands.copy(self.renderer.frame.resolved, self.pixels)
         # The first frame may compile shaders, and another tilt shows another share of floor.

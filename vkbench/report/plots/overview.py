@@ -56,7 +56,7 @@ def _matrix_block(panel: Axes, names: list[str], devices: dict[int, DeviceInfo])
         looks = {True: style.device_style(index), False: {"color": "#bbbbbb", "marker": "x", "markersize": 4}}
         for supported, places in cells.items():
             panel.plot([x for x, _ in places], [y for _, y in places], linestyle="none", **looks[supported])
-    _band(panel, names)
+    band(panel, names)
     for column in range(1, len(FEATURES)):
         panel.axvline(column - 0.5, color=style.FAINT, linewidth=1)
     panel.set_xticks(range(len(FEATURES)), list(FEATURES))
@@ -66,7 +66,7 @@ def _matrix_block(panel: Axes, names: list[str], devices: dict[int, DeviceInfo])
     panel.grid(False)
 
 
-def _band(panel: Axes, labels: Sequence[str]) -> None:
+def band(panel: Axes, labels: Sequence[str]) -> None:
     panel.set_yticks(range(len(labels)), labels)
     for row in range(0, len(labels), 2):
         panel.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
@@ -95,7 +95,7 @@ def _draw_relative(title: str, base: str, rows: list[tuple[int, str, dict[str, f
                 )
                 panel.plot(means[suite], row, **look)
         panel.axvline(1, color=style.COLOURS[0])
-        _band(panel, labels)
+        band(panel, labels)
         if index:
             panel.set_yticks([])
         scale.apply(panel, "x", ticks=3)

@@ -46,6 +46,7 @@ def _measure(gpu: Gpu, total_bytes: int) -> CopyRate:
                 commands.tile(tile, source, size // NOISE_BYTES)
             replicas.append(Replica([Pass("copy", partial(_copy, source, destination))], [destination]))
         meter = Meter(scope, replicas, submit_apart=True)
-        times_ns = [meter.sample().passes_ns["copy"] for _ in range(WARM_UPS + SAMPLES)][WARM_UPS:]
+        samples = [meter.sample() for _ in range(WARM_UPS + SAMPLES)]
+        times_ns = [sample().passes_ns["copy"] for sample in samples[WARM_UPS:]]
         check = every_repeat("buffer copy", *meter.runs_with([digest(noise) * (size // NOISE_BYTES) % 2**32]))
     return CopyRate(total_bytes / median(times_ns) * 1e9 if min(times_ns) > 0 and not check.failure else None, check)

@@ -47,7 +47,14 @@ class LodSuite(Suite):
     metrics = (
         Metric("select_ns", "ns", "lower", "Choosing, culling and grouping, on the device", "time"),
         Metric("draw_ns", "ns", "lower", "The indirect draws", "time"),
-        Metric("host_select_ns", "ns", "lower", "The same selection on the CPU, in numba", "time", needs_legend=True),
+        Metric(
+            "host_select_ns",
+            "ns",
+            "lower",
+            "The same selection in numba, on the CPU that runs vkbench",
+            "time",
+            needs_legend=True,
+        ),
         Metric("instances_per_s", "1/s", "higher", "Instances per second of frame time", "time", headline=False),
         Metric("triangles_per_pixel", "", "lower", "Triangles submitted per pixel of the frame"),
         Metric(

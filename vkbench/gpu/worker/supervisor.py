@@ -1,0 +1,143 @@
+"""Keeps the executor in a child process, and tells how that ended if the driver crashes or hangs."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import signal
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import IO, Any
+
+LENGTH = struct.Struct("<Q")
+IDLE = -1
+# Time is counted in ticks and not read from a clock, so that a suspended machine is not taken for a hung driver.
+TICK_SECONDS = 0.25
+# A process that has finished gets this long to exit, since layers write their captures then.
+EXIT_SECONDS = 10.0
+RUN_STANDARD_INPUT = "import sys; exec(sys.stdin.buffer.read(int(sys.argv[1])))"
+
+
+class Supervisor:
+    def __init__(self, on_tick: Callable[[], object] = lambda: None) -> None:
+        """`on_tick` is called at intervals while a request is running."""
+        self._on_tick = on_tick
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def start(self, source: bytes, environment: dict[str, str], keep_log: bool) -> None:
+        """Start an executor, with these variables added. With `keep_log`, `stop` returns its error output."""
+        self.stop(True)
+        self._log = tempfile.TemporaryFile() if keep_log else None  # noqa: SIM115
+        apart: dict[str, Any]
+        with tempfile.TemporaryFile() as file:
+            if sys.platform == "win32":
+                name = "vkbench-" + os.urandom(8).hex()
+                shared = mmap.mmap(-1, LENGTH.size, name)
+                apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+            else:
+                file.truncate(LENGTH.size)
+                name, shared = str(file.fileno()), mmap.mmap(file.fileno(), LENGTH.size)
+                apart = {"start_new_session": True, "pass_fds": [file.fileno()]}
+            self._running = memoryview(shared).cast("q")
+            self._running[0] = IDLE
+            # The child is kept from the terminal's signals, so that Ctrl-C is never reported as a crash.
+            self._child = child = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-B", "-c", RUN_STANDARD_INPUT, str(len(source)), name, "vkbench-worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                env={**os.environ, **environment},
+                **apart,
+            )
+        self._requests: SimpleQueue[bytes | None] = SimpleQueue()
+        self._replies: SimpleQueue[bytearray | None] = SimpleQueue()
+        pipes = (child.stdin, child.stdout, source, self._requests, self._replies)
+        Thread(target=_relay, args=pipes, daemon=True).start()
+
+    def exchange(self, request: bytes, hang_seconds: float) -> bytearray | dict[str, Any]:
+        """The reply to a request or, if the executor died or hung, the index of the running `call` and the `cause`."""
+        assert self._child
+        self._requests.put(request)
+        call, ticks = IDLE, 0
+        while ticks * TICK_SECONDS < hang_seconds:
+            with suppress(Empty):
+                reply = self._replies.get(timeout=TICK_SECONDS)
+                return reply or {"call": self._running[0], "cause": _ending(self._child.wait())}
+            ticks = ticks + 1 if self._running[0] == call else 0
+            call = self._running[0]
+            self._on_tick()
+        return {"call": call, "cause": f"the driver hung for {hang_seconds:g} s"}
+
+    def stop(self, kill: bool) -> str:
+        child, self._child = self._child, None
+        if not child:
+            return ""
+        self._requests.put(None)
+        with suppress(subprocess.TimeoutExpired):
+            if not kill:
+                self._replies.get()
+                child.wait(EXIT_SECONDS)
+        child.kill()
+        with suppress(subprocess.TimeoutExpired):  # A process that waits in the kernel for a hung GPU cannot die.
+            child.wait(TICK_SECONDS * 4)
+        if not self._log:
+            return ""
+        with self._log as log:
+            log.seek(0)
+            return os.fsdecode(log.read())
+
+
+def _relay(
+    to_child: IO[bytes], from_child: Any, source: bytes, requests: SimpleQueue[Any], replies: SimpleQueue[Any]
+) -> None:
+    """Pass requests and replies through the pipes, in a thread, since a hung child would block either for ever."""
+    with suppress(OSError, struct.error), to_child, from_child:
+        to_child.write(source)
+        to_child.flush()
+        for request in iter(requests.get, None):
+            to_child.write(LENGTH.pack(len(request)))
+            to_child.write(request)
+            to_child.flush()
+            reply = bytearray(LENGTH.unpack(from_child.read(LENGTH.size))[0])
+            if from_child.readinto(reply) < len(reply):
+                break
+            replies.put(reply)
+            del request, reply
+    replies.put(None)
+
+
+def _ending(status: int) -> str:
+    if status >= 0:
+        return f"the driver's process ended with status {status if status < 256 else hex(status)}"
+    name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
+    # SIGKILL comes from outside, usually because memory ran out.
+    return f"the driver's process was ended by {name}" if name == "SIGKILL" else f"the driver crashed with {name}"
+
+
+def serve(channel: Any) -> None:
+    """Call a supervisor's methods as an execnet channel asks. None is sent as a sign of life."""
+    supervisor = Supervisor(lambda: channel.send(None))
+    methods: dict[str, Callable[..., Any]] = {
+        "start": supervisor.start,
+        "exchange": supervisor.exchange,
+        "stop": supervisor.stop,
+        "ping": lambda: None,
+        "import": lambda name: bool(import_module(name)),
+    }
+    try:
+        for name, *arguments in channel:
+            result = methods[name](*arguments)
+            channel.send([bytes(result) if isinstance(result, bytearray) else result])
+    finally:
+        supervisor.stop(True)
+
+
+if __name__ == "__channelexec__":
+    serve(globals()["channel"])
