@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.conftest import ROOT
+from tests.hosts.targets import sshd
 from vkbench.texture.source import builtin_source
 
 pytestmark = pytest.mark.skipif("not config.option.benchmark_enable", reason="needs --benchmark-enable")
@@ -86,6 +87,16 @@ def test_start(timed, arguments):
 
 def test_quick_run(timed, driver):
     assert " ok" in timed(*VKBENCH, "run", "--quick", "--device", driver, rounds=3)
+
+
+def test_quick_run_without_isolation(timed, driver):
+    assert " ok" in timed(*VKBENCH, "run", "--quick", "--device", driver, rounds=3, warm=False, VKBENCH_IN_PROCESS=1)
+
+
+def test_quick_run_over_a_link(timed, driver, tmp_path):
+    with sshd(tmp_path) as targets:
+        host = targets.add("far", round_trip_ms=10)
+        assert " ok" in timed(*VKBENCH, "run", "--quick", "-d", driver, "--host", host, warm=False, PATH=targets.path)
 
 
 def test_first_quick_run(timed, driver, tmp_path):
