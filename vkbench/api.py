@@ -237,15 +237,21 @@ def selftest(
     device: str | int | None = None,
     host: str | None = None,
     progress: "Callable[[Verdict], object] | None" = None,
+    on_device: Callable[[DeviceInfo], object] | None = None,
 ) -> "list[Verdict]":
-    """Plant each of the suites' faults on a device, and tell whether the checks caught it."""
+    """Plant each of the suites' faults on a device, and tell whether the checks caught it.
+
+    `on_device` is called with the device once it is chosen, and `progress` with each verdict.
+    """
     from vkbench.gpu.addresses import parse_address
     from vkbench.gpu.instance import Instance
     from vkbench.runner.selftest import selftest as plant_faults
 
     with Instance(parse_address(host)) as instance:
-        verdicts = []
-        for verdict in plant_faults(instance.select(device), _flat(*suites)):
+        physical_device, verdicts = instance.select(device), []
+        if on_device:
+            on_device(physical_device.info)
+        for verdict in plant_faults(physical_device, _flat(*suites)):
             verdicts.append(verdict)
             if progress:
                 progress(verdict)

@@ -31,7 +31,7 @@ def test_a_quick_run_of_every_suite(cli, tmp_path, driver):
 def test_no_planted_fault_is_missed(physical_device, driver, suite):
     verdicts = list(selftest(physical_device, [suite]))
     assert any(verdict.result == "caught" for verdict in verdicts)
-    for fault, result, case, _device in verdicts:
+    for fault, result, case in verdicts:
         lacking = driver == "llvmpipe" and ("anisotropy" in str(case.reason).lower() or "ASTC" in str(case.reason))
         assert result == "caught" or (result == "untested" and lacking and case.status != "invalid"), fault
 

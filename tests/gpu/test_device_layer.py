@@ -103,7 +103,7 @@ def test_data_survives_the_trip_through_device_memory(gpu):
 
 def test_a_repeated_upload_is_sent_once_and_old_ones_are_dropped(gpu, monkeypatch):
     monkeypatch.setattr(link, "MOST_STORED", 2**21)
-    first, second, third = np.random.default_rng(gpu.physical_device.index).integers(0, 256, (3, 2**20), np.uint8)
+    first, second, third = np.random.default_rng(100 + gpu.physical_device.index).integers(0, 256, (3, 2**20), np.uint8)
     sent = []
     for data in (first, second, first, third, first, second):
         with Scope(gpu) as scope:

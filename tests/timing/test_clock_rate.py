@@ -53,3 +53,9 @@ def test_an_idle_host_confirms_an_honest_clock(device):
 def test_a_busy_host_never_confirms_a_slow_clock(device, host):
     for found in (measured(device, host, 0.95, seed) for seed in range(200)):
         assert found.failure or found.rate is None
+
+
+def test_a_clock_that_reads_zero_never_makes_a_long_submission():
+    longest = []
+    assert measure_clock_rate(lambda work: longest.append(work * 1e3) or (longest[-1], 0.0)).rate is None
+    assert max(longest) < 0.2e9

@@ -22,8 +22,13 @@ def selftest(
     from vkbench.results.schema import FAILING
 
     announce = cache(lambda suite: print(f"Planting faults in {suite}", file=sys.stderr))
+    names: list[str] = []
     verdicts = api.selftest(
-        suites or (), device=device, host=only_one("--host", host), progress=lambda each: announce(each.case.suite)
+        suites or (),
+        device=device,
+        host=only_one("--host", host),
+        progress=lambda each: announce(each.case.suite),
+        on_device=lambda info: names.append(info.name),
     )
 
     rows = [
@@ -37,7 +42,7 @@ def selftest(
     }
     headers = ["suite", "fault", "verdict", "status", "first failed check"]
     notes = ["A fault is untested where the device does not pass its case even without it, or cannot take it."]
-    print_table(Table(headers, rows, verdicts[0].device if verdicts else "", keys=2, remarks=remarks, notes=notes))
+    print_table(Table(headers, rows, names[0], keys=2, remarks=remarks, notes=notes))
     counts = Counter(each.result for each in verdicts)
     print_text(f"{counts['caught']} caught, {counts['missed']} missed, {counts['untested']} untested.")
     broken = any(each.result == "untested" and each.case.status in FAILING for each in verdicts)

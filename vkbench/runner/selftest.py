@@ -22,7 +22,6 @@ class Verdict(NamedTuple):
     """The fault's outcome: untested if the device does not pass the case even without it, or lacks what it uses."""
     case: Case
     """The case as run with the fault, or without it if the fault is untested."""
-    device: str
 
 
 def _one_case(suite: Suite, params: Params) -> Plan:
@@ -50,9 +49,9 @@ def selftest(physical_device: PhysicalDevice, suites: Sequence[str | Suite] = ()
                 reason = f"the fault cannot be planted without {', '.join(lacking)}"
                 control = replace(control, status="unsupported", reason=reason) if control.status == "ok" else control
             if control.status != "ok":
-                yield Verdict(trial.fault.name, "untested", control, physical_device.info.name)
+                yield Verdict(trial.fault.name, "untested", control)
                 continue
             with trial.fault.planted():
                 (case,) = _run(physical_device, [plan]).values()
             found = case.status in ("invalid", "ineffective", "unreliable")
-            yield Verdict(trial.fault.name, "caught" if found else "missed", case, physical_device.info.name)
+            yield Verdict(trial.fault.name, "caught" if found else "missed", case)

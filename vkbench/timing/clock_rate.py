@@ -60,9 +60,14 @@ def measure_clock_rate(run: Run) -> ClockRate:
 def work_that_lasts(run: Run, wanted_ns: float) -> tuple[int, float]:
     """The least work found to last `wanted_ns`, and its time: the lesser of both clocks', as the host may stall."""
     work = 1
-    while (lasts_ns := min(run(work))) < wanted_ns and work < MOST_WORK:
-        work *= MOST_GROWTH_PER_STEP if lasts_ns * MOST_GROWTH_PER_STEP < wanted_ns else 2
-    return work, lasts_ns
+    while True:
+        host_ns, device_ns = run(work)
+        lasts_ns = min(host_ns, device_ns)
+        # A clock that reads next to nothing must not let the work grow until the device hangs.
+        is_too_long = host_ns > LONGEST_READING_NS / MOST_GROWTH_PER_STEP > lasts_ns * MOST_GROWTH_PER_STEP
+        if lasts_ns >= wanted_ns or work >= MOST_WORK or (is_too_long and run(work)[0] > LONGEST_READING_NS / 4):
+            return work, lasts_ns
+        work *= MOST_GROWTH_PER_STEP if lasts_ns * MOST_GROWTH_PER_STEP < wanted_ns and not is_too_long else 2
 
 
 def _wrong(rate: float, bound: str = "") -> ClockRate:
