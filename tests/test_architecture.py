@@ -15,6 +15,7 @@ LAYERS = [
     {"cli", "pytest_plugin"},
     {"__init__"},
     {"api"},
+    {"planner"},
     {"report", "viewer", "runner"},
     {"registry", "device_files"},
     set(SUITE_NAMES),
@@ -24,7 +25,7 @@ LAYERS = [
     {"gpu", "reference", "timing", "results"},
     {"format_support", "migration"},
     {"texture"},
-    {"cache", "jit", "simd", "outputs"},
+    {"cache", "jit", "simd", "outputs", "toml_files"},
     {"errors", "device_info", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
@@ -32,7 +33,7 @@ NEVER = {"report": {"registry", *SUITE_NAMES, "workloads", "kit", "faults", "gpu
 ONLY_IN = {
     "vulkan": {"gpu"},
     "glfw": {"viewer"},
-    "matplotlib": {"report"},
+    "matplotlib": {"report", "planner"},
     "typer": {"cli", "report"},
     "execnet": {"gpu"},
 }

@@ -14,7 +14,7 @@ from vkbench.errors import InputError, argument, choose
 from vkbench.errors import NoDeviceError as NoDeviceError
 from vkbench.errors import VkbenchError as VkbenchError
 from vkbench.format_support import FormatRow, Matrix, Support, format_rows, matrix_of, parse_features
-from vkbench.outputs import check_replaceable, file_at, is_same_file, names_a_folder, write_file
+from vkbench.outputs import check_replaceable, file_at, is_same_file, names_a_folder, refuse_inputs, write_file
 from vkbench.results.advice import Advice, advise_on
 from vkbench.results.budget import Budget, parse_size
 from vkbench.results.comparison import Comparison, compare_runs
@@ -27,6 +27,7 @@ from vkbench.results.sources import RunOrPath, open_runs
 from vkbench.timing.rules import Limits
 
 if TYPE_CHECKING:
+    from vkbench.planner.schema import TexturePlan
     from vkbench.runner.plan import Plan
     from vkbench.runner.run import Progress
     from vkbench.runner.selftest import Verdict
@@ -280,6 +281,64 @@ def advise(
     most_bytes = parse_size(max_memory) if isinstance(max_memory, str) else _plain(max_memory)
     budget = Budget(*map(_plain, (min_psnr, max_ms, most_bytes, max_shimmer, max_angle)))
     return advise_on(open_runs(_flat(*runs), cases)[0], budget, suite)
+
+
+def plan(
+    *paths: PathLike | Iterable[PathLike],
+    target: RunOrPath | Iterable[RunOrPath],
+    budget: int | str | None = None,
+    min_psnr: float | None = None,
+    overrides: PathLike | None = None,
+    effort: str = "medium",
+    export: PathLike | None = None,
+    container: str = "ktx2",
+    output: PathLike | None = None,
+    force: bool = False,
+    progress: Callable[[str, int, int, str], object] | None = None,
+) -> "TexturePlan":
+    """Choose a format and a size for each picture in the files, folders and models. It needs no device.
+
+    `export` is a folder to write the textures into, and `output` a page to write. `progress` is called with the stage,
+    how many of how many textures are done, and the current one's name.
+    """
+    from vkbench.planner import plan as planner
+    from vkbench.planner.overrides import Overrides
+    from vkbench.planner.targets import read_target
+    from vkbench.texture.assets import find_assets
+    from vkbench.texture.formats import EFFORTS
+
+    limits = planner.Limits(
+        parse_size(budget, "budget") if isinstance(budget, str) else _plain(budget), _plain(min_psnr)
+    )
+    effort, container = choose("effort", effort, EFFORTS), choose("container", container, ("ktx2", "dds"))
+    if not _flat(*paths):
+        raise InputError("plan() needs at least one picture, folder or model")
+    if export is not None and not names_a_folder(export) and os.path.lexists(export):
+        raise InputError(f"{export}: {argument('export')} takes a folder, and this is a file")
+    targets, rules = _flat(target), Overrides(None if overrides is None else Path(overrides))
+    devices, found = read_target(targets), find_assets(map(Path, _flat(*paths)))
+    devices.notes += rules.notes(found.assets)
+    inputs = [*found.files, *(Path(each) for each in (*targets, overrides) if isinstance(each, str | os.PathLike))]
+    page = None if output is None else file_at(output, "plan.html")
+    if page:
+        refuse_inputs([page], inputs)
+        check_replaceable(page, "plan", force)
+    tell = progress or (lambda *_: None)
+    items, files = planner.survey_all(found, devices, rules, effort, tell), None
+    if export is not None:
+        from vkbench.planner.export import Export
+
+        files = Export(Path(export), items, container, effort)
+        files.check(inputs, force)
+    chosen = files.write_textures(limits, tell) if files else planner.choose(items, limits)
+    result = planner.described(items, chosen, limits, devices, found, effort)
+    if files:
+        files.write_manifest(result)
+    if page:
+        from vkbench.planner.page import render_page
+
+        write_file(page, render_page(result, items, chosen, tell).encode(errors="replace"))
+    return result
 
 
 def plot(

@@ -6,7 +6,7 @@ import shutil
 import struct
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Literal
 
 from vkbench.errors import InputError, argument, file_errors
 
-Kind = Literal["figure", "report", "texture level", "screenshot"]
+Kind = Literal["figure", "report", "texture level", "screenshot", "texture", "manifest", "plan"]
 
 # Windows refuses to replace a file while a virus scanner, an indexer or a reader has it open.
 HELD_FILE_SECONDS, HELD_FILE_RETRY_SECONDS = 5.0, 0.05
@@ -71,6 +71,18 @@ def names_a_folder(place: str | os.PathLike[str]) -> bool:
 
 def is_same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
     return os.path.exists(one) and Path(one).samefile(other)  # noqa: PTH110 (never raises)
+
+
+def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raise if an output is one of the inputs, under any name."""
+
+    def identity(path: Path) -> tuple[int, int] | None:
+        return (path.stat().st_dev, path.stat().st_ino) if os.path.exists(path) else None  # noqa: PTH110 (never raises)
+
+    taken = set(map(identity, inputs)) - {None}
+    for path in outputs:
+        if identity(path) in taken:
+            raise InputError(f"cannot write {path}: it is one of the inputs")
 
 
 def file_at(place: str | os.PathLike[str], name_in_a_folder: str) -> Path:

@@ -153,7 +153,7 @@ def test_astc_file_is_hdr_only_if_its_blocks_are(numeric, role, tmp_path):
 def test_pillow_modes(mode, format, tmp_path):
     path = saved(tmp_path, as_file(Image.fromarray(RGB).convert(mode), format))
     source = load_source(path)
-    assert (source.role, source.native) == ("colour", None)
+    assert (source.role, source.native) == ("data" if mode == "L" else "colour", None)
     assert np.array_equal(source.signal(), Image.open(path).convert("RGBA"))
 
 
@@ -321,13 +321,17 @@ def test_missing_file_and_folder(tmp_path):
 
 
 @pytest.mark.parametrize("kind", GOOD)
-def test_every_truncation_is_refused(kind, tmp_path):
+def test_every_truncation_is_refused_or_leaves_whole_levels(kind, tmp_path):
     data = GOOD[kind]
     assert load_source(saved(tmp_path, data)).width > 1
     # A PNG's picture is whole without the checksum of its end marker.
     for length in range(len(data) - 4 * kind.startswith("png")):
-        with pytest.raises(InputError):
-            load_source(saved(tmp_path, data[:length], f"{length}.bin"))
+        try:
+            source = load_source(saved(tmp_path, data[:length], f"{length}.bin"))
+        except InputError:
+            continue
+        assert kind in ("ktx1", "dds") and "claims 3 mip levels" in source.notes[0]
+        assert_first_images(source, source.native.format.name, BC1[: len(source.native.levels)])
 
 
 WORDS = st.sampled_from([0, 1, 2, 3, 6, 7, 255, 4096, 16384, 1 << 30, 2**32 - 1]) | st.integers(0, 200)

@@ -26,6 +26,7 @@ COMMANDS = (
     "plot",
     "report",
     "advise",
+    "plan",
     "devices",
     "formats",
     "inspect",
@@ -75,7 +76,7 @@ def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
         # The command is invoked directly, because typer's own main function exits 1 on a closed pipe.
         command = typer.main.get_command(app)
         try:
-            with command.make_context("vkbench", spread_files(arguments, "--across")) as context:
+            with command.make_context("vkbench", spread_files(arguments)) as context:
                 command.invoke(context)
         finally:
             sys.stdout.flush()

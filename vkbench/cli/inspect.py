@@ -34,7 +34,7 @@ def _as_text(facts: dict[str, Any]) -> str:
         ("file", printable(facts["file"])),
         ("container", facts["container"]),
         ("format", facts["format"]),
-        ("role", facts["role"]),
+        ("role", f"{facts['role']}, because {facts['role_reason']}"),
         ("size", size),
         ("levels", facts["levels"]),
         ("layers", f"{facts['layers']}" + (", of 6 cube faces" if facts["faces"] > 1 else "")),

@@ -7,6 +7,8 @@ import typer
 
 from vkbench.errors import InputError
 
+OPTIONS_WITH_FILES = ("--across", "--texture")
+
 Device = Annotated[
     str | None,
     typer.Option("--device", "-d", metavar="D", help="An index or part of a name. Default: the fastest kind present."),
@@ -35,11 +37,22 @@ def split_axes(settings: list[str]) -> dict[str, list[str]]:
     return axes
 
 
-def spread_files(arguments: list[str], option: str) -> list[str]:
-    """Repeat `option` before each further file that follows its value, so that a shell's glob can give several."""
+def spread_files(arguments: list[str]) -> list[str]:
+    """Repeat an option before each further file that follows its value, so that a shell's glob can give several."""
     spread: list[str] = []
+    option, has_value = "", False
     for word in arguments:
-        follows_a_value = spread[-2:-1] == [option] or "".join(spread[-1:]).startswith(f"{option}=")
-        is_file = not word.startswith("-") and ("." in word or os.path.exists(word))  # noqa: PTH110 (never raises)
-        spread += [option, word] if follows_a_value and is_file else [word]
+        if word.startswith("-"):
+            name, equals, _ = word.partition("=")
+            option, has_value = name if name in OPTIONS_WITH_FILES else "", bool(equals)
+        elif option and has_value and _is_further_file(word):
+            spread.append(option)
+        else:
+            option, has_value = "" if has_value else option, True
+        spread.append(word)
     return spread
+
+
+def _is_further_file(word: str) -> bool:
+    """A bare word may be a suite's name or a format's, and a TOML file is a suite file."""
+    return bool({".", "/", os.sep} & set(word)) and not word.lower().endswith(".toml")

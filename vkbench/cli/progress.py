@@ -8,10 +8,9 @@ from pathlib import Path
 from threading import RLock
 from typing import Self
 
-from rich import progress as bars
 from rich.console import Console
-from rich.table import Column
 
+from vkbench.cli.bars import new_bars
 from vkbench.report.words import counted, printable
 from vkbench.results.schema import Case, Run
 from vkbench.runner.destination import Destination
@@ -26,19 +25,7 @@ class _Display:
     def __init__(self) -> None:
         console = Console(stderr=True)
         self.is_interactive = console.is_interactive
-        self.bars = bars.Progress(
-            bars.BarColumn(24),
-            bars.MofNCompleteColumn(),
-            bars.TimeElapsedColumn(),
-            bars.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)),
-            console=console,
-            expand=True,
-            transient=True,
-            redirect_stdout=False,
-            # A refresh thread would take the processor, and the interpreter, in the middle of a sample.
-            auto_refresh=False,
-            disable=not self.is_interactive,
-        )
+        self.bars = new_bars(console)
         self.lock = RLock()
 
     @contextmanager

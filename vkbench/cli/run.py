@@ -31,7 +31,9 @@ def run(
         list[str] | None, typer.Option("--axis", "-a", metavar="AXIS=V1,V2", help="Replace an axis's default values.")
     ] = None,
     case: Annotated[list[str] | None, typer.Option(metavar="ID_GLOB", help="Run only the cases that match.")] = None,
-    texture: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Your texture. May be repeated.")] = None,
+    texture: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH...", help="Your textures: files, folders, glTF or GLB.")
+    ] = None,
     source: Annotated[
         list[str] | None,
         typer.Option(metavar="ORIGINAL", help="The original of a compressed --texture, to score against."),
@@ -60,6 +62,8 @@ def run(
 ) -> None:
     """Time and check suites on a device, print tables and save a results file."""
     from vkbench import api
+    from vkbench.report.words import printable
+    from vkbench.texture.roles import GIVEN
 
     gates, base_file = parse_gates(fail_on_slower, fail_on_regression), only_one("--against", against)
     plan = api.list_cases(
@@ -73,9 +77,12 @@ def run(
         quick=quick,
         save_images=save_images,
     )
+    for line in plan.skipped:
+        print(f"vkbench: skipped {printable(line)}", file=sys.stderr)
     for picture in plan.sources.values():
-        for note in picture.notes:
-            print(f"{picture.name}: {note}", file=sys.stderr)
+        inferred = [f"its role is {picture.role}, because {picture.usage.reason}"] * (picture.usage.reason != GIVEN)
+        for note in (*inferred, *picture.notes):
+            print(printable(f"{picture.name}: {note}"), file=sys.stderr)
     if list_only:
         print(*(planned.id for planned in plan.cases), sep="\n")
         return

@@ -53,7 +53,8 @@ def heading(run: Run) -> str:
 def cautions(run: Run) -> list[str]:
     waited = sum(entry.waited_seconds for entry in run.conditions)
     cooled = [f"The device throttled, and the run waited {waited:.0f} s in all for it to cool."] * bool(waited)
-    return [SOFTWARE] * run.device.is_software + [INCOMPLETE] * (not run.complete) + cooled
+    notes = [f"{name}: {note}." for name, texture in run.textures.items() for note in texture.notes]
+    return [SOFTWARE] * run.device.is_software + [INCOMPLETE] * (not run.complete) + cooled + notes
 
 
 def tally(run: Run) -> str:

@@ -76,10 +76,10 @@ def _shortfall(name: str, amount: float | None, limit: float) -> float:
     return log10(amount) - log10(limit or 1e-300) if amount > limit else 0.0
 
 
-def parse_size(text: str) -> int:
+def parse_size(text: str, name: str = "max_memory") -> int:
     """The bytes that a size such as 8MiB stands for. MB is a million, as on a disk; MiB and a bare M are 2^20."""
     match = re.fullmatch(r"(\d{1,15}\.?\d*|\.\d+)(e\d{1,2})? *(?:([kmgt])(i?b?)|b?)", text.strip().lower())
     if not match:
-        raise InputError(f"{argument('max_memory')} takes a size such as 8MiB, 500kB or 1048576, not {text!r}")
+        raise InputError(f"{argument(name)} takes a size such as 8MiB, 500kB or 1048576, not {text!r}")
     power = " kmgt".index(match[3] or " ")
     return round(float(match[1] + (match[2] or "")) * (1000 if match[4] == "b" else 1024) ** power)

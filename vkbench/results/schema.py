@@ -86,6 +86,9 @@ class TextureInfo(msgspec.Struct, frozen=True):
     """The hash of the picture that the texture was scored against, if that was another file."""
     channels: int | None = None
     """How many channels, counted from R, a format needs to hold the picture. Schema 1 did not record it."""
+    role_reason: str = ""
+    notes: list[str] = []
+    """What was undone, left out or found wrong as the file was read."""
 
     @property
     def identity(self) -> str:

@@ -1,7 +1,9 @@
 """Turns a choice of suites, axes and textures into a list of cases. The list does not depend on the device."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
 from pathlib import Path
 
@@ -10,11 +12,14 @@ from vkbench.results.schema import Value
 from vkbench.results.sources import matching_ids
 from vkbench.suites.base import Params, Suite
 from vkbench.suites.registry import SUITE_NAMES, find_suite
+from vkbench.texture.assets import Asset, find_assets, is_collection
 from vkbench.texture.formats import FORMATS
-from vkbench.texture.source import BUILTINS, Source, builtin_for, builtin_source, load_source
+from vkbench.texture.source import BUILTINS, Source, builtin_for, builtin_source, load_source, released
 from vkbench.timing.rules import Limits
 
 MOST_CASES = 100_000
+# Past this many texels, textures are dropped from memory once they are described, and read again when they are used.
+MOST_HELD_TEXELS = 2**23
 
 # A suite's default formats are for colour. A texture of another role gets these: (default, quick).
 FORMATS_BY_ROLE = {
@@ -72,6 +77,8 @@ class Plan:
     cases: list[PlannedCase]
     sources: dict[str, Source]
     settings: Settings
+    skipped: Sequence[str] = ()
+    """A line for each picture of a folder or a model that cannot be read."""
 
     @property
     def suites(self) -> dict[str, Suite]:
@@ -98,14 +105,16 @@ def make_plan(selections: Sequence[Selection], settings: Settings, case_globs: S
         # Every word is parsed before any texture is read, so that a slip is reported at once.
         values = [_axis_values(suite, given, settings.quick) for suite in suites]
         names = [sources.add_builtin(str(name)) for name in given.get("texture", ())]
-        names += [sources.add_file(file) for file in selection.textures]
+        names += sources.add_files(selection.textures)
         for suite, suite_values in zip(suites, values, strict=True):
             for params in _expand(suite, suite_values, frozenset(given), names, sources, settings.quick):
                 identity = suite.case_id(params)
                 cases.setdefault(identity, PlannedCase(identity, suite, dict(sorted(params.items()))))
     chosen = _matching(list(cases.values()), case_globs)
     used = {case.params["texture"] for case in chosen if case.suite.textured}
-    return Plan(chosen, {name: source for name, source in sources.by_name.items() if name in used}, settings)
+    return Plan(
+        chosen, {name: source for name, source in sources.by_name.items() if name in used}, settings, sources.skipped
+    )
 
 
 def _axis_values(suite: Suite, given: Mapping[str, Sequence[Value]], quick: bool) -> dict[str, list[Value]]:
@@ -123,12 +132,45 @@ class _Sources:
 
     def __init__(self) -> None:
         self.by_name: dict[str, Source] = {}
+        self.skipped: list[str] = []
+        self._held_texels = 0
 
     def add_builtin(self, name: str) -> str:
         return self._add(builtin_source(choose("built-in texture", name, BUILTINS)))
 
-    def add_file(self, file: TextureFile) -> str:
-        return self._add(load_source(file.path, file.role, file.original))
+    def add_files(self, files: Sequence[TextureFile]) -> list[str]:
+        """Add the files, and the pictures of the folders and models among them, which may have some that are bad."""
+        names, found = [], find_assets(file.path for file in files if is_collection(file.path))
+        # A picture that a model uses has the model's role, even where it is also named or lies in a folder.
+        usages = {os.path.realpath(asset.path): asset.usage for asset in found.assets if not asset.part}
+        for file in files:
+            if not is_collection(file.path):
+                usage = usages.get(os.path.realpath(file.path)) if usages else None
+                names.append(self._add_asset(Asset(file.path, usage=usage), file))
+                continue
+            if file.original:
+                raise InputError(f"{file.path}: a folder or a model cannot have one original")
+            own, count = find_assets([file.path]), len(names)
+            for asset in own.assets:
+                usage = asset.usage if asset.part else usages[os.path.realpath(asset.path)]
+                try:
+                    names.append(self._add_asset(replace(asset, usage=usage), file))
+                except InputError as error:
+                    own.add_problem(asset.name, error)
+            lines = [f"{name}: {cause}" for name, cause in own.problems]
+            if len(names) == count:
+                raise InputError(lines[0])
+            self.skipped += lines
+        return list(dict.fromkeys(names))
+
+    def _add_asset(self, asset: Asset, file: TextureFile) -> str:
+        load = partial(load_source, asset, file.role, file.original)
+        source = load()
+        name = self._add(source)
+        self._held_texels += source.width * source.height
+        if self._held_texels > max(MOST_HELD_TEXELS, source.width * source.height):
+            self.by_name[name] = released(self.by_name[name], load)
+        return name
 
     def _add(self, source: Source) -> str:
         for name in (
@@ -171,8 +213,8 @@ def _formats_for(source: Source, formats: list[Value], given: bool, quick: bool)
         formats = list(suited[: len(formats)])
     elif not given:
         formats = [name for name in formats if builtin_for(FORMATS[str(name)]) == builtin_for(FORMATS["BC7_SRGB"])]
-    if source.native and (source.native.format.compressed or not given):
-        formats = [*formats, source.native.format.name]
+    if source.native_format and (source.native_format.compressed or not given):
+        formats = [*formats, source.native_format.name]
     return list(dict.fromkeys(formats))
 
 

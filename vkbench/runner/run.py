@@ -57,8 +57,10 @@ def new_run(plan: Plan, physical_device: PhysicalDevice) -> Run:
                 source.width,
                 source.height,
                 source.role,
-                source.picture_file.sha256 if source.has_original else None,
+                source.original_sha256,
                 source.channels,
+                source.usage.reason,
+                list(source.notes),
             )
             for name, source in plan.sources.items()
         },

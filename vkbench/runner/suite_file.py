@@ -1,24 +1,19 @@
 """Suite files: a choice of suites, axes, textures and limits, kept as TOML."""
 
-import json
-import tomllib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
-from vkbench.errors import InputError, choose, file_errors, unknown
+from vkbench.errors import InputError, choose, unknown
 from vkbench.results.schema import Value
 from vkbench.runner.plan import Selection, TextureFile, axis_names, resolve_suites
 from vkbench.texture.formats import EFFORTS
 from vkbench.timing.rules import Limits
+from vkbench.toml_files import convert_table, toml_file
 
-# This limit is far more than anyone types, and keeps a wrong file from being parsed at length.
-LARGEST_FILE_BYTES = 2**20
 TIMING_TYPES = {field.name: field.type for field in fields(Limits)}
-
-Keys = TypeVar("Keys", bound=msgspec.Struct)
 
 
 class _Texture(msgspec.Struct):
@@ -50,28 +45,9 @@ class SuiteFile:
 
 
 def read_suite_file(path: Path) -> SuiteFile:
-    with file_errors(str(path)), path.open("rb") as stream:
-        data = stream.read(LARGEST_FILE_BYTES + 1)
-    try:
-        if len(data) > LARGEST_FILE_BYTES:
-            raise InputError(f"a suite file may hold at most {LARGEST_FILE_BYTES >> 20} MiB")
-        # Notepad and PowerShell put a byte order mark first, and may write UTF-16.
-        file = _convert(tomllib.loads(data.decode(json.detect_encoding(data))), _File, "key")
+    with toml_file(path, "a suite file") as table:
+        file = convert_table(table, _File, "key")
         return SuiteFile(path, _selections(file, path.parent), _settings(file))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _convert(table: dict[str, Any], keys: type[Keys], kind: str) -> Keys:
-    for key in table:
-        if key not in keys.__struct_fields__:
-            raise unknown(kind, key, keys.__struct_fields__)
-    try:
-        return msgspec.convert(table, keys)
-    except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("`$.", "`").replace("`object`", "`table`").replace(" | null", "")) from None
 
 
 def _settings(file: _File) -> dict[str, Any]:
@@ -92,7 +68,7 @@ def _settings(file: _File) -> dict[str, Any]:
 def _selections(file: _File, folder: Path) -> list[Selection]:
     """The file's selections. Each group starts from the top level's axes and textures."""
     top = _selection(file, folder)
-    groups = [_selection(_convert(group, _Group, "group key"), folder) for group in file.group]
+    groups = [_selection(convert_table(group, _Group, "group key"), folder) for group in file.group]
     if top.suites or not groups:
         groups.insert(0, replace(top, axes={}, textures=()))
     groups = [replace(group, suites=group.suites or top.suites) for group in groups]
@@ -126,7 +102,7 @@ def share(selections: list[Selection], common: Selection, replacing: bool) -> li
 
 def _selection(group: _Group, folder: Path) -> Selection:
     textures = [
-        _Texture(entry) if isinstance(entry, str) else _convert(entry, _Texture, "texture key")
+        _Texture(entry) if isinstance(entry, str) else convert_table(entry, _Texture, "texture key")
         for entry in _listed(group.textures)
     ]
     return Selection(

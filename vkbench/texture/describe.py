@@ -1,5 +1,6 @@
 """What `vkbench inspect` tells of a file, as plain data, and a level as a picture to look at."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 
 from vkbench.errors import InputError
 from vkbench.outputs import stamped_png, write_file
-from vkbench.texture.decode import map_stored
 from vkbench.texture.image import full_level_count, level_size
+from vkbench.texture.picture import level_signal
 from vkbench.texture.quality import tone_map
-from vkbench.texture.roles import signal_from_stored
+from vkbench.texture.roles import Role
 from vkbench.texture.source import Source
 from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import quantise, rgba, to_float
@@ -34,6 +35,7 @@ def describe(source: Source) -> dict[str, Any]:
         "format": texture.format.name if texture else file.stored_as,
         "stored_as": file.stored_as,
         "role": source.role,
+        "role_reason": source.usage.reason,
         "width": source.width,
         "height": source.height,
         "depth": file.depth,
@@ -55,24 +57,20 @@ def check_level(source: Source, level: int) -> None:
         raise InputError(f"there is no level {level}: the levels are 0 to {count - 1}")
 
 
+def shown(signal: np.ndarray, role: Role, dtype: np.dtype | type) -> np.ndarray:
+    """A signal as RGBA pixels to look at. HDR is tone mapped."""
+    return quantise(tone_map(to_float(rgba(signal))) if role == "hdr" else rgba(signal), dtype)
+
+
 def write_png(source: Source, level: int, path: Path) -> None:
-    """Writes a level's first image: stored values as they are, signed ones as 0..1, and HDR tone mapped."""
+    """Writes a level's first image as the picture that it stands for, with signed values as 0..1."""
     check_level(source, level)
     texture = source.native
     deep = texture.format.bits > 8 if texture else source.signal().dtype != np.uint8
     width, height = level_size(source.width, source.height, level)
     picture = np.empty((height, width, 4), np.uint16 if deep and source.role != "hdr" else np.uint8)
 
-    def show(rows: slice, signal: np.ndarray) -> None:
-        if source.role == "hdr":
-            signal = tone_map(np.nan_to_num(to_float(signal), posinf=1e9, neginf=0))
-        picture[rows] = quantise(signal, picture.dtype)
-
-    if texture:
-        map_stored(
-            texture, level, lambda rows, stored: show(rows, signal_from_stored(stored, source.role, texture.format))
-        )
-    else:
-        signal = source.level(level) if level else source.signal()
-        map_strips(lambda rows: show(rows, rgba(signal[rows])), height, width)
+    made = partial(source.level, level) if level else source.signal
+    signal = level_signal(texture, source.role, level) if texture else made()
+    map_strips(lambda rows: np.copyto(picture[rows], shown(signal[rows], source.role, picture.dtype)), height, width)
     write_file(path, stamped_png(imagecodecs.png_encode(picture, level=3), "texture level"))

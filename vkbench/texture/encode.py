@@ -1,6 +1,7 @@
 """Turns pictures into textures of any format, on all cores and through the cache."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from vkbench.texture.codecs.registry import codec_for, encoder_name
 from vkbench.texture.formats import EFFORTS, Format
 from vkbench.texture.image import Texture, full_level_count, level_size
 from vkbench.texture.revision import revision
-from vkbench.texture.roles import stored_from_signal
+from vkbench.texture.roles import Role, stored_from_signal, unit_normals
 from vkbench.texture.source import Source
+from vkbench.texture.storage import PLAIN, X_IN_RGB_Y_IN_ALPHA, Storage
 from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import encode_srgb, rgba
 
@@ -24,18 +26,39 @@ def encode(source: Source, format: Format, effort: str = "fast", progress: Progr
     `progress` hears the fraction done, on the calling thread. A lossless result samples as `source.sampled(format)`.
     """
     effort = choose("effort", effort, EFFORTS)
-    if source.native and source.native.format == format:
+    if source.native_format == format and source.native:
         return source.native
 
+    return encode_picture(source, format, effort, progress=progress)
+
+
+def encode_picture(
+    source: Source,
+    format: Format,
+    effort: str,
+    storage: Storage = PLAIN,
+    first_level: int = 0,
+    progress: Progress | None = None,
+) -> Texture:
+    """The source's picture encoded with a full mip chain that starts at `first_level`."""
+
     def make() -> list[np.ndarray]:
-        pictures = [source.level(level) for level in range(full_level_count(source.width, source.height))]
-        return _encode_chain(
-            format, pictures, lambda signal: stored_from_signal(signal, source.role, format), effort, progress
-        )
+        pictures = [source.level(level) for level in range(first_level, full_level_count(source.width, source.height))]
+        return encode_chain(format, pictures, partial(encode_signal, source.role, format, storage, effort), progress)
 
     encoder = encoder_name(format, effort)
-    levels = cached(["source", revision(), source.picture_key, format.name, encoder], make)
-    return Texture(format, source.width, source.height, levels, encoder)
+    levels = cached(["source", revision(), source.picture_key, format.name, storage, first_level, encoder], make)
+    return Texture(format, *level_size(source.width, source.height, first_level), levels, encoder, storage)
+
+
+def encode_signal(role: Role, format: Format, storage: Storage, effort: str, signal: np.ndarray) -> np.ndarray:
+    """The blocks for an RGBA signal that covers them exactly. Of a storage, only astcenc's packing changes them."""
+    if storage.swizzle != X_IN_RGB_Y_IN_ALPHA:
+        return codec_for(format).encode(format, stored_from_signal(signal, role, format), effort)
+    from vkbench.texture.codecs import astc
+
+    packed = (0.5 * unit_normals(signal, 3) + 0.5).take([0, 0, 0, 1], axis=-1)
+    return astc.encode(format, packed, effort, is_normal_map=True)
 
 
 def encode_levels(format: Format, levels: Sequence[np.ndarray], effort: str = "fast") -> Texture:
@@ -49,20 +72,19 @@ def encode_levels(format: Format, levels: Sequence[np.ndarray], effort: str = "f
             raise ValueError(f"level {level} of a {width}x{height} texture cannot have the shape {picture.shape}")
 
     def make() -> list[np.ndarray]:
-        return _encode_chain(format, levels, encode_srgb if format.numeric == "srgb" else np.asarray, effort, None)
+        stored = encode_srgb if format.numeric == "srgb" else np.asarray
+        return encode_chain(format, levels, lambda texels: codec_for(format).encode(format, stored(texels), effort))
 
     encoder = encoder_name(format, effort)
     return Texture(format, width, height, cached(["levels", revision(), format.name, encoder, *levels], make), encoder)
 
 
-def _encode_chain(
+def encode_chain(
     format: Format,
     pictures: Sequence[np.ndarray],
-    to_stored: Callable[[np.ndarray], np.ndarray],
-    effort: str,
-    progress: Progress | None,
+    to_blocks: Callable[[np.ndarray], np.ndarray],
+    progress: Progress | None = None,
 ) -> list[np.ndarray]:
-    codec = codec_for(format)
     total_bytes = sum(format.level_bytes(picture.shape[1], picture.shape[0]) for picture in pictures)
     done_bytes = 0
 
@@ -71,8 +93,8 @@ def _encode_chain(
         blocks = np.empty((rows, columns * format.block_bytes), np.uint8)
 
         def encode_strip(strip: slice) -> None:
-            stored = to_stored(rgba(picture[strip.start * format.block_height : strip.stop * format.block_height]))
-            blocks[strip] = codec.encode(format, _pad(stored, format), effort).reshape(-1, blocks.shape[1])
+            texels = rgba(picture[strip.start * format.block_height : strip.stop * format.block_height])
+            blocks[strip] = to_blocks(_pad(texels, format)).reshape(-1, blocks.shape[1])
 
         def count(strip: slice) -> None:
             nonlocal done_bytes

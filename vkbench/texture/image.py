@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vkbench.texture.formats import Format
+from vkbench.texture.storage import PLAIN, Storage
 
 
 def level_size(width: int, height: int, level: int) -> tuple[int, int]:
@@ -25,6 +26,7 @@ class Texture:
     """The levels as flat uint8 arrays of whole blocks, the largest first. They may be read-only."""
     encoder: str
     """What made the blocks, with its version and effort."""
+    storage: Storage = PLAIN
 
     def level_size(self, level: int) -> tuple[int, int]:
         return level_size(self.width, self.height, level)

@@ -6,10 +6,13 @@ import numpy as np
 
 from vkbench.texture.containers.file import TextureFile
 from vkbench.texture.decode import map_stored
+from vkbench.texture.formats import Format
+from vkbench.texture.icc import differs_from_srgb, in_srgb
 from vkbench.texture.image import Texture
 from vkbench.texture.roles import Role, signal_from_stored, unit_normals
+from vkbench.texture.storage import Storage, straightened
 from vkbench.texture.strips import map_strips
-from vkbench.texture.texels import decode_srgb, encode_srgb, one, quantise, rgba, to_float
+from vkbench.texture.texels import LARGEST_HALF, decode_srgb, encode_srgb, one, quantise, to_float
 
 # BC7 and ASTC decode an opaque picture's alpha as 254 or 253 here and there, which no one can see.
 OPAQUE_ALPHA = 252.5 / 255
@@ -17,30 +20,35 @@ OPAQUE_ALPHA = 252.5 / 255
 MOST_INWARD_SHARE, INWARD_BELOW = 0.01, 0.45
 
 
-def default_role(file: TextureFile) -> Role:
-    if file.texture is None:
-        return "hdr" if file.pixels is not None and file.pixels.dtype.kind == "f" else "colour"
-    format = file.texture.format
-    if format.is_float:
-        return "hdr"
-    return "colour" if format.channels >= 3 and format.numeric != "snorm" else "data"
-
-
 def signal_of(file: TextureFile, role: Role) -> np.ndarray:
-    """The file's first level, on the scale that `roles` describes."""
+    """The file's first level, upright and on the scale that `roles` describes."""
     if file.texture:
-        return _decoded_signal(file.texture, role)
+        return level_signal(file.texture, role)
     pixels = file.pixels
     assert pixels is not None
     if role == "normal" and pixels.dtype.kind != "f" and not pixels[..., 2].any():
         return _converted(pixels, _with_rebuilt_z, np.uint16)
     if pixels.dtype.kind != "f":
+        if role in ("colour", "hdr") and file.icc_profile and differs_from_srgb(file.icc_profile):
+            pixels = in_srgb(pixels, file.icc_profile)
         return _converted(pixels, decode_srgb, np.float32) if role == "hdr" else pixels
     if role == "colour":
         return _converted(pixels, encode_srgb, np.uint16)
     if role == "normal" and pixels.min() < 0:
         return _converted(pixels, lambda vectors: 0.5 * to_float(vectors) + 0.5, np.uint16)
     return pixels
+
+
+def strip_signal(stored: np.ndarray, role: Role, format: Format, storage: Storage) -> np.ndarray:
+    """The RGBA signal that stored values stand for. A normal's z is rebuilt if it is not stored."""
+    if format.is_float:
+        stored = np.nan_to_num(stored, posinf=LARGEST_HALF, neginf=-LARGEST_HALF)
+    signal = storage.swizzled(signal_from_stored(stored, role, format))
+    if storage.premultiplied and role == "colour":
+        signal = straightened(signal, format.numeric == "srgb" or format.is_float)
+    if role == "normal" and not storage.stores_z(format):
+        signal = _with_rebuilt_z(signal)
+    return signal
 
 
 def uses_alpha(signal: np.ndarray) -> bool:
@@ -79,30 +87,26 @@ def _converted(pixels: np.ndarray, convert: Callable[[np.ndarray], np.ndarray], 
     return signal
 
 
-def _decoded_signal(texture: Texture, role: Role) -> np.ndarray:
-    format = texture.format
-    channels = max(format.channels, 3) if role == "normal" else format.channels
-    signal: np.ndarray = np.empty((texture.height, texture.width, channels), _signal_type(texture, role))
+def level_signal(texture: Texture, role: Role, level: int = 0) -> np.ndarray:
+    format, storage = texture.format, texture.storage
+    channels = max(storage.channels(format), 3) if role == "normal" else storage.channels(format)
+    signal: np.ndarray = np.empty((*texture.level_size(level)[::-1], channels), _signal_type(texture, role))
+    as_stored = storage.upright(signal)
 
     def fill(rows: slice, stored: np.ndarray) -> None:
-        if format.is_float:
-            stored = np.nan_to_num(stored)
-        strip = signal_from_stored(stored, role, format)
-        if role == "normal" and format.channels < 3:
-            strip = rgba(0.5 * unit_normals(strip, format.channels) + 0.5)
-        signal[rows] = quantise(strip, signal.dtype)[..., :channels]
+        as_stored[rows] = quantise(strip_signal(stored, role, format, storage), signal.dtype)[..., :channels]
 
-    map_stored(texture, 0, fill)
+    map_stored(texture, level, fill)
     return signal
 
 
 def _signal_type(texture: Texture, role: Role) -> type:
     """The narrowest type that loses nothing that the format defines."""
-    format = texture.format
-    if format.is_float and role == "colour":
+    format, storage = texture.format, texture.storage
+    if role == "colour" and (format.is_float or storage.premultiplied):
         return np.uint16
     if format.is_float:
         return np.float16 if format.bits <= 10 and role in ("hdr", "data") else np.float32
-    if format.numeric == "snorm" or format.bits != 8 or (role == "normal" and format.channels < 3):
+    if format.numeric == "snorm" or format.bits != 8 or (role == "normal" and not storage.stores_z(format)):
         return np.uint16
     return np.uint16 if format.numeric == "srgb" and role != "colour" else np.uint8

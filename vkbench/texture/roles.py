@@ -5,15 +5,18 @@ A picture's *signal* is the scale that it is authored and scored in: sRGB codes 
 decodes sRGB.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
+from vkbench.errors import choose
 from vkbench.texture.formats import Format
 from vkbench.texture.texels import decode_srgb, encode_srgb, to_float
 
 Role = Literal["colour", "normal", "data", "hdr"]
 ROLES: tuple[Role, ...] = ("colour", "normal", "data", "hdr")
+# The reason for a role that did not have to be inferred.
+GIVEN = "it was given"
 
 
 def _signed_channels(role: Role, format: Format) -> int:
@@ -64,3 +67,18 @@ def unit_normals(signal: np.ndarray, channels: int) -> np.ndarray:
     cancelled = length < 1e-4
     length[cancelled] = z[cancelled] = 1
     return np.stack([x / length, y / length, z / length], axis=-1)
+
+
+class Usage(NamedTuple):
+    """What is known of a picture from outside its content."""
+
+    role: Role
+    reason: str
+    channels: str = ""
+    """The channels that are read, such as `gb`. If it is empty, the content decides."""
+    is_cut_out: bool = False
+    """Whether alpha is tested against one half."""
+
+
+def parse_role(role: str) -> Role:
+    return cast(Role, choose("role", "colour" if role.lower() == "color" else role, ROLES))

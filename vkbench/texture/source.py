@@ -3,25 +3,29 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
 from vkbench.errors import InputError, choose
+from vkbench.texture.assets import Asset
 from vkbench.texture.containers.file import TextureFile
-from vkbench.texture.containers.read import read_file
+from vkbench.texture.containers.read import read_data, read_file
 from vkbench.texture.formats import Format
+from vkbench.texture.icc import differs_from_srgb
 from vkbench.texture.image import Texture, full_level_count
 from vkbench.texture.mips import next_level
+from vkbench.texture.mismatch import likely_cause
 from vkbench.texture.opacity import Opacity, opacity_of, visible_levels
-from vkbench.texture.picture import default_role, signal_of, used_channels
-from vkbench.texture.roles import ROLES, Role, linear_from_signal, stored_from_signal
+from vkbench.texture.picture import signal_of, used_channels, uses_alpha
+from vkbench.texture.role_inference import Content, infer_usage
+from vkbench.texture.roles import GIVEN, Role, Usage, linear_from_signal, parse_role, stored_from_signal
+from vkbench.texture.storage import LETTERS, X_IN_ALPHA_Y_IN_GREEN, X_IN_RGB_Y_IN_ALPHA, Storage
 from vkbench.texture.strips import map_strips
-from vkbench.texture.texels import decode_srgb, rgba, to_float
+from vkbench.texture.texels import decode_srgb, one, rgba, to_float
 
 LONGEST_NAME = 48
 BUILTINS: dict[str, tuple[str, Role]] = {
@@ -31,6 +35,43 @@ BUILTINS: dict[str, tuple[str, Role]] = {
     "wear": ("wear.png", "data"),
     "sunset": ("sunset.hdr", "hdr"),
 }
+PACKING_NOTES = {
+    X_IN_RGB_Y_IN_ALPHA: "it holds a normal's x in RGB and y in alpha, and z is rebuilt",
+    X_IN_ALPHA_Y_IN_GREEN: "it holds a normal's x in alpha and y in green, and z is rebuilt",
+    "rgb1": "it is marked as opaque, so its alpha is ignored",
+}
+ICC_NOTES = {
+    True: ["its ICC profile is applied, which converts it to sRGB"],
+    False: [],
+    None: ["its ICC profile cannot be used, so it is taken for sRGB"],
+}
+
+
+@dataclass(eq=False)
+class Pixels:
+    """The large part of a source."""
+
+    native: Texture | None
+    picture_file: TextureFile
+    usage: Usage
+
+    @cached_property
+    def signal(self) -> np.ndarray:
+        signal, channels = signal_of(self.picture_file, self.usage.role), self.usage.channels
+        if channels == "r":
+            return np.broadcast_to(signal[..., :1], (*signal.shape[:2], 3))
+        if channels and "a" not in channels and uses_alpha(signal):
+            return np.dstack([signal[..., :3], np.full(signal.shape[:2], one(signal.dtype), signal.dtype)])
+        return signal
+
+    @cached_property
+    def opacity(self) -> Opacity | None:
+        opacity = opacity_of(self.signal, self.usage.role)
+        return "cut-out" if opacity and self.usage.is_cut_out else opacity
+
+    @cached_property
+    def levels(self) -> list[np.ndarray]:
+        return visible_levels(self.signal, self.opacity) if self.opacity else [self.signal]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,52 +82,66 @@ class Source:
     """The hash of the file."""
     width: int
     height: int
-    role: Role
-    native: Texture | None
-    """The file's own blocks, if it is in a GPU format."""
+    usage: Usage
     notes: tuple[str, ...]
     """What the user must be told about how the file was read."""
-    picture_file: TextureFile = field(repr=False)
-    """Where the picture comes from: the original, if one was given."""
-    has_original: bool = False
+    pixels: Callable[[], Pixels] = field(repr=False)
+    native_format: Format | None = None
+    original_sha256: str | None = None
 
     @property
-    def picture_key(self) -> tuple[str, Role]:
+    def role(self) -> Role:
+        return self.usage.role
+
+    @property
+    def native(self) -> Texture | None:
+        """The file's own blocks, if it is in a GPU format."""
+        return self.pixels().native if self.native_format else None
+
+    @property
+    def picture_file(self) -> TextureFile:
+        """Where the picture comes from: the original, if one was given."""
+        return self.pixels().picture_file
+
+    @property
+    def picture_key(self) -> tuple[object, ...]:
         """What identifies the picture in cache keys."""
-        return self.picture_file.sha256, self.role
+        return self.original_sha256 or self.sha256, self.role, self.usage.channels, self.usage.is_cut_out
 
     @cached_property
+    def channels_in_use(self) -> str:
+        """The channels that must be kept and are scored, such as `rgb`."""
+        found = LETTERS[: used_channels(self.signal(), self.role)]
+        if not self.usage.channels or self.role == "normal":
+            return found
+        # Every sampler gives a constant alpha of 1, so no format needs to hold one.
+        return "".join(letter for letter in self.usage.channels if letter != "a" or "a" in found) or "r"
+
+    @property
     def channels(self) -> int:
         """How many channels, counted from R, a format needs to hold the picture."""
-        return used_channels(self.signal(), self.role)
+        return LETTERS.index(self.channels_in_use[-1]) + 1
 
     @cached_property
     def opacity(self) -> Opacity | None:
-        return opacity_of(self.signal(), self.role)
-
-    @cached_property
-    def _signal(self) -> np.ndarray:
-        return signal_of(self.picture_file, self.role)
-
-    @cached_property
-    def _levels(self) -> list[np.ndarray]:
-        return visible_levels(self._signal, self.opacity) if self.opacity else [self._signal]
+        return self.pixels().opacity
 
     def signal(self) -> np.ndarray:
         """The picture in the scale that `roles` describes, in its own type and with 1 to 4 channels. Read-only."""
-        return self._signal
+        return self.pixels().signal
 
     def level(self, level: int) -> np.ndarray:
         """The signal that a mip level is encoded from. Colour that alpha hides is replaced, even in level 0."""
         if not 0 <= level < full_level_count(self.width, self.height):
             raise IndexError(f"{self.name} has no level {level}")
-        while len(self._levels) <= level:
-            self._levels.append(next_level(self._levels[-1], self.role))
-        return self._levels[level]
+        levels = self.pixels().levels
+        while len(levels) <= level:
+            levels.append(next_level(levels[-1], self.role))
+        return levels[level]
 
     def can_score(self, format: Format) -> bool:
         """Whether `format` can be scored. A compressed file with no original would look lossless against itself."""
-        return self.has_original or not (self.native and self.native.format == format and format.compressed)
+        return bool(self.original_sha256) or not (self.native_format == format and format.compressed)
 
     def linear(self, level: int = 0) -> np.ndarray:
         """A level as float32 (height, width, 4): linear light for colour and HDR, and 0..1 for data and normals.
@@ -113,33 +168,74 @@ class Source:
 
 
 def load_source(
-    path: str | PathLike[str], role: str | None = None, original: str | PathLike[str] | None = None
+    path: str | PathLike[str] | Asset, role: str | None = None, original: str | PathLike[str] | None = None
 ) -> Source:
     """Reads a texture or image file. `original` is the uncompressed image that a texture file was made from."""
-    chosen_role = None if role is None else _parse_role(role)
-    file = picture_file = read_file(Path(path))
-    notes = file.notes
+    asset = path if isinstance(path, Asset) else Asset(Path(path))
+    usage = asset.usage if role is None else Usage(parse_role(role), GIVEN)
+    files = [(asset.stem, read_data(asset.name, asset.read_part()) if asset.read_part else read_file(asset.path))]
     if original is not None:
-        picture_file = read_file(Path(original))
-        _check_original(path, file, original, picture_file)
-        notes += tuple(f"its original: {note}" for note in picture_file.notes)
-    if picture_file.texture and picture_file.texture.format.compressed:
+        files.append((Path(original).stem, read_file(Path(original))))
+        _check_original(asset.name, files[0][1], original, files[1][1])
+    usage = usage or infer_usage(files)
+    file, *originals = (_interpreted(each, usage.role) for _, each in files)
+    pixels = Pixels(file.texture, originals[0] if originals else file, usage)
+    notes = file.notes + tuple(f"its original: {note}" for each in originals for note in each.notes)
+    if originals and (
+        cause := likely_cause(signal_of(file, usage.role), pixels.signal, usage.role, bool(pixels.opacity))
+    ):
+        notes += (cause,)
+    if pixels.picture_file.texture and pixels.picture_file.texture.format.compressed:
         notes += ("the other formats are encoded from, and scored against, an image that is compressed already",)
     return Source(
-        name=_name_of(Path(path)),
+        name=_name_of(asset.stem),
         sha256=file.sha256,
         width=file.width,
         height=file.height,
-        role=chosen_role or default_role(file),
-        native=file.texture,
+        usage=usage,
         notes=notes,
-        picture_file=picture_file,
-        has_original=original is not None,
+        pixels=lambda: pixels,
+        native_format=file.texture.format if file.texture else None,
+        original_sha256=originals[0].sha256 if originals else None,
     )
 
 
-def _parse_role(role: str) -> Role:
-    return cast(Role, choose("role", "colour" if role.lower() == "color" else role, ROLES))
+def released(source: Source, load: Callable[[], Source]) -> Source:
+    """The source without its pixels, which `load` reads again when they are needed."""
+
+    def reload() -> Pixels:
+        again = load()
+        if again.picture_key != source_key or again.sha256 != light.sha256:
+            raise InputError(f"the texture {light.name} has changed since the run began")
+        return again.pixels()
+
+    source_key, light = source.picture_key, replace(source, pixels=partial(_recent_pixels, reload))
+    vars(light).update(channels_in_use=source.channels_in_use, opacity=source.opacity)
+    return light
+
+
+@lru_cache(maxsize=2)
+def _recent_pixels(reload: Callable[[], Pixels]) -> Pixels:
+    return reload()
+
+
+def _interpreted(file: TextureFile, role: Role) -> TextureFile:
+    """The file with a packed normal map recognised, and with a note on each thing that reading it has to undo."""
+    packing = Content(file).normal_packing if role == "normal" else None
+    texture, pixels, notes = file.texture, file.pixels, list(file.notes)
+    if texture:
+        storage = replace(texture.storage, swizzle=packing or texture.storage.swizzle)
+        texture, packing = replace(texture, storage=storage), storage.swizzle
+        notes += ["it is stored bottom row first"] * storage.bottom_up
+        notes += ["it is stored from right to left"] * storage.right_to_left
+        notes += ["its colour is premultiplied by alpha"] * storage.premultiplied
+    elif pixels is not None and packing:
+        pixels = Storage(packing).swizzled(pixels)
+    if packing and packing != LETTERS:
+        notes.append(PACKING_NOTES.get(packing, f"its channels are read through the swizzle {packing}"))
+    if file.icc_profile and role in ("colour", "hdr") and pixels is not None and pixels.dtype.kind != "f":
+        notes += ICC_NOTES[differs_from_srgb(file.icc_profile)]
+    return replace(file, texture=texture, pixels=pixels, notes=tuple(notes))
 
 
 def _check_original(
@@ -154,9 +250,9 @@ def _check_original(
         )
 
 
-def _name_of(path: Path) -> str:
+def _name_of(stem: str) -> str:
     """The file's stem with letters, marks and digits of any script kept."""
-    stem = unicodedata.normalize("NFC", path.stem)
+    stem = unicodedata.normalize("NFC", stem)
     kept = "".join(letter if unicodedata.category(letter)[0] in "LMN" or letter in "-." else "_" for letter in stem)
     return re.sub("_+", "_", kept).strip("_-.")[:LONGEST_NAME] or "texture"
 

@@ -12,6 +12,7 @@ from vkbench.suites.scene.floor import Projection
 from vkbench.suites.scene.quality import CAMERAS, error_map, mean_taps, sampler_maps, score_frames, truths
 from vkbench.suites.scene.renderer import SceneRenderer, Settings
 from vkbench.texture.image import Texture
+from vkbench.texture.storage import PLAIN
 from vkbench.workloads.multisample.axes import size_of
 from vkbench.workloads.multisample.checks import SampleLocations
 from vkbench.workloads.sampling.probes import sampler_checker
@@ -68,7 +69,8 @@ class SceneWorkload(Workload):
             *probes,
         ]
 
-        is_scored = self._source.can_score(texture.format)
+        # The scene's shader draws the texels as they are stored, so a flipped or swizzled file is not its picture.
+        is_scored = self._source.can_score(texture.format) and texture.storage == PLAIN
         frames = [frame, *map(renderer.render, CAMERAS[1:])] if is_scored else []
         texture_bytes, attachment_bytes = self._texture_bytes, renderer.frame.committed_bytes()
         metrics: Metrics = {

@@ -1,8 +1,9 @@
 """ASTC, LDR and HDR, through Arm's astcenc."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from threading import Lock
 
 import numpy as np
 from astc_encoder import (
@@ -22,6 +23,10 @@ from vkbench.texture.texels import quantise
 PROFILES = {"srgb": ASTCProfile.LDR_SRGB, "unorm": ASTCProfile.LDR, "sfloat": ASTCProfile.HDR}
 PRESETS = {"fast": ASTCQualityPreset.FAST, "medium": ASTCQualityPreset.MEDIUM, "thorough": ASTCQualityPreset.THOROUGH}
 ERROR_COLOUR = (1, 0, 1, 1)
+# A context takes about 5 MB. This many serve every core, or the encoder and the decoder of every block size.
+MOST_IDLE_CONTEXTS = max(32, 2 * (os.cpu_count() or 1))
+_idle_contexts: list[tuple[object, ASTCContext]] = []
+_lock = Lock()
 
 
 def decode(format: Format, blocks: np.ndarray) -> np.ndarray:
@@ -41,7 +46,8 @@ def decode_with_errors(format: Format, blocks: np.ndarray) -> np.ndarray:
     return np.frombuffer(image.data or b"", dtype).reshape(height, width, 4)
 
 
-def encode(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
+def encode(format: Format, texels: np.ndarray, effort: str, is_normal_map: bool = False) -> np.ndarray:
+    """With `is_normal_map`, the texels hold x in RGB and y in alpha, and the two weigh the same."""
     height, width = texels.shape[:2]
     if format.is_float:
         kind, texels = ASTCType.F16, np.maximum(quantise(texels, np.float16), 0)
@@ -49,27 +55,24 @@ def encode(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
         kind, texels = ASTCType.U8, quantise(texels, np.uint8)
     else:
         kind, texels = ASTCType.F32, np.clip(quantise(texels, np.float32), 0, 1)
-    with _context(format, effort) as context:
+    with _context(format, effort, is_normal_map) as context:
         blocks = context.compress(ASTCImage(kind, width, height, 1, texels.tobytes()), ASTCSwizzle())
     return np.frombuffer(blocks, np.uint8)
 
 
-@lru_cache(maxsize=2)
-def _idle_contexts(format: Format, effort: str | None) -> list[ASTCContext]:
-    return []
-
-
 @contextmanager
-def _context(format: Format, effort: str | None) -> Iterator[ASTCContext]:
+def _context(format: Format, effort: str | None, is_normal_map: bool = False) -> Iterator[ASTCContext]:
     """Lends a context, which serves one thread at a time and takes as long to build as a strip does to decode."""
-    idle = _idle_contexts(format, effort)
-    try:
-        context = idle.pop()
-    except IndexError:
+    key = (format, effort, is_normal_map)
+    with _lock:
+        place = next((place for place, (its_key, _) in enumerate(_idle_contexts) if its_key == key), None)
+        context = None if place is None else _idle_contexts.pop(place)[1]
+    if context is None:
         profile = ASTCProfile.HDR_RGB_LDR_A if effort and format.is_float else PROFILES[format.numeric]
-        quality, flags = (
-            (PRESETS[effort], 0) if effort else (ASTCQualityPreset.FASTEST, ASTCConfigFlags.DECOMPRESS_ONLY)
-        )
+        quality = PRESETS[effort] if effort else ASTCQualityPreset.FASTEST
+        flags = ASTCConfigFlags.MAP_NORMAL if is_normal_map else 0 if effort else ASTCConfigFlags.DECOMPRESS_ONLY
         context = ASTCContext(ASTCConfig(profile, format.block_width, format.block_height, 1, quality, flags))
     yield context
-    idle.append(context)
+    with _lock:
+        _idle_contexts.append((key, context))
+        del _idle_contexts[:-MOST_IDLE_CONTEXTS]

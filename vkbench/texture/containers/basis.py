@@ -5,12 +5,13 @@ from dataclasses import replace
 from vkbench.texture.containers.file import BadFileError, TextureFile
 from vkbench.texture.containers.layouts import table_layout, texture_file
 from vkbench.texture.formats import FORMATS
+from vkbench.texture.storage import Storage
 
 # This format has UASTC's block size.
 UASTC = FORMATS["ASTC_4x4_UNORM"]
 
 
-def read(data: memoryview) -> TextureFile:
+def read(data: memoryview, storage: Storage) -> TextureFile:
     try:
         import opengl_basisu
     except ImportError:
@@ -30,6 +31,6 @@ def read(data: memoryview) -> TextureFile:
     stored_as = f"Basis {file.codec.name}"
     notes = (f"{stored_as} is transcoded to {format.name}",)
     read = texture_file(
-        "KTX2", table_layout(format), file.width, file.height, images, file.layers, file.faces, 1, notes
+        "KTX2", table_layout(format), file.width, file.height, images, file.layers, file.faces, 1, notes, storage
     )
     return replace(read, stored_as=stored_as)

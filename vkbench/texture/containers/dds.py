@@ -1,6 +1,18 @@
 """DirectDraw Surface files: legacy FourCCs, channel masks, and the DX10 header."""
 
-from vkbench.texture.containers.file import BadFileError, TextureFile, check_size, take, unpack
+from dataclasses import replace
+
+from vkbench.texture.containers.astc import with_true_range
+from vkbench.texture.containers.file import (
+    BadFileError,
+    TextureFile,
+    check_size,
+    level_count_note,
+    not_read,
+    possible_levels,
+    take,
+    unpack,
+)
 from vkbench.texture.containers.layouts import (
     Layout,
     channel_layout,
@@ -9,29 +21,72 @@ from vkbench.texture.containers.layouts import (
     table_layout,
     texture_file,
 )
-from vkbench.texture.formats import ASTC_BLOCK_SIZES
+from vkbench.texture.formats import ASTC_BLOCK_SIZES, FORMATS
 from vkbench.texture.image import level_size
+from vkbench.texture.roles import Usage
+from vkbench.texture.storage import LETTERS, X_IN_ALPHA_Y_IN_GREEN, Storage
 
 SIGNATURES = (b"DDS ",)
 HEADER_BYTES, DX10_HEADER_BYTES = 128, 20
 
 # The flags of the pixel format.
 HAS_ALPHA, ALPHA_ONLY, HAS_FOURCC, PALETTE, HAS_RGB, LUMINANCE, SIGNED = 0x1, 0x2, 0x4, 0x20, 0x40, 0x20000, 0x80000
+PREMULTIPLIED_ALPHA = 0x8000
+# NVIDIA's tools added these two.
+SRGB, NORMAL_MAP = 0x40000000, 0x80000000
 # The flags of the second capabilities word.
 CUBE, CUBE_FACES, VOLUME = 0x200, 0xFC00, 0x200000
 DX10_VOLUME, DX10_CUBE = 4, 0x4
+# The alpha modes of the DX10 header.
+ALPHA_MODE_MASK, PREMULTIPLIED_MODE, OPAQUE_MODE, CUSTOM_MODE = 7, 2, 3, 4
+ROW_ALIGNMENT = 4
 
 FOURCCS = {
     b"DXT1": "BC1_RGBA_UNORM", b"DXT2": "BC2_UNORM", b"DXT3": "BC2_UNORM", b"DXT4": "BC3_UNORM", b"DXT5": "BC3_UNORM",
     b"ATI1": "BC4_UNORM", b"BC4U": "BC4_UNORM", b"BC4S": "BC4_SNORM",
     b"ATI2": "BC5_UNORM", b"BC5U": "BC5_UNORM", b"BC5S": "BC5_SNORM",
     b"ETC1": "ETC2_R8G8B8_UNORM", b"ETC ": "ETC2_R8G8B8_UNORM", b"ETC2": "ETC2_R8G8B8_UNORM",
+    b"ET2A": "ETC2_R8G8B8A8_UNORM", b"RXGB": "BC3_UNORM", b"A2XY": "BC5_UNORM",
+    # bgfx writes each side of an ASTC block as a character counted from "0".
+    **{b"AS" + bytes(ord("0") + side for side in size): "ASTC_{}x{}_UNORM".format(*size) for size in ASTC_BLOCK_SIZES},
 }  # fmt: skip
+PREMULTIPLIED_FOURCCS = (b"DXT2", b"DXT4")
+# These mark a normal map with its x in BC3's alpha. They stand as the FourCC, or in place of the bit count.
+NORMAL_CODES = (b"RXGB", b"A2D5", b"xGxR", b"xGBR")
+NOT_READ = {
+    **dict.fromkeys((b"PTC2", b"PTC4"), "PVRTC"),
+    **dict.fromkeys((b"ATC ", b"ATCA", b"ATCE", b"ATCI"), "ATC"),
+    b"GLI1": "one of gli's own formats",
+}
+# GIMP marks these encodings in the header's reserved words.
+GIMP_MARK, GIMP_CODES = (
+    b"GIMP-DDS",
+    {b"YCG1": "YCoCg colour", b"YCG2": "YCoCg colour", b"AEXP": "colour scaled by alpha"},
+)
 # Direct3D 9 format numbers, which stand in the FourCC's place.
 D3D_FORMATS = {
     36: "R16G16B16A16_UNORM", 110: "R16G16B16A16_SNORM", 111: "R16_SFLOAT", 112: "R16G16_SFLOAT",
     113: "R16G16B16A16_SFLOAT", 114: "R32_SFLOAT", 115: "R32G32_SFLOAT", 116: "R32G32B32A32_SFLOAT",
 }  # fmt: skip
+D3D_LAYOUTS = {number: table_layout(name) for number, name in D3D_FORMATS.items()} | {
+    20: channel_layout("BGR", "u1"),
+    21: channel_layout("BGRA", "u1"),
+    22: channel_layout("BGRX", "u1"),
+    23: fields_layout("RGB", (5, 6, 5)),
+    24: fields_layout("XRGB", (1, 5, 5, 5)),
+    25: fields_layout("ARGB", (1, 5, 5, 5)),
+    26: fields_layout("ARGB", (4, 4, 4, 4)),
+    28: channel_layout("A", "u1"),
+    30: fields_layout("XRGB", (4, 4, 4, 4)),
+    31: fields_layout("ABGR", (2, 10, 10, 10)),
+    32: channel_layout("RGBA", "u1"),
+    33: channel_layout("RGBX", "u1"),
+    34: channel_layout("RG", "<u2"),
+    35: fields_layout("ARGB", (2, 10, 10, 10)),
+    50: channel_layout("L", "u1"),
+    51: channel_layout("LA", "u1"),
+    81: channel_layout("L", "<u2"),
+}
 _DXGI_NAMES = {
     2: "R32G32B32A32_SFLOAT", 10: "R16G16B16A16_SFLOAT", 11: "R16G16B16A16_UNORM", 13: "R16G16B16A16_SNORM",
     16: "R32G32_SFLOAT", 24: "A2B10G10R10_UNORM_PACK32", 26: "B10G11R11_UFLOAT_PACK32", 28: "R8G8B8A8_UNORM",
@@ -59,31 +114,63 @@ TYPELESS = {number: number + 1 for number in (1, 9, 23, 27, 48, 60, 70, 73, 76, 
 
 
 def read(data: memoryview) -> TextureFile:
-    height, width, depth, level_count, flags, fourcc, bits, *masks, shape = unpack("<12x2I4x2I48xI4s5I4xI12x", data, 0)
-    offset, layers = HEADER_BYTES, 1
+    height, width, pitch, depth, claimed, reserved = unpack("<12x5I44s52x", data, 0)
+    flags, fourcc, bits, *masks, shape = unpack("<80xI4s5I4xI12x", data, 0)
+    if reserved.startswith(GIMP_MARK) and reserved[12:16] in GIMP_CODES:
+        raise not_read(GIMP_CODES[reserved[12:16]])
+    fourcc = fourcc if flags & HAS_FOURCC else b""
+    start, layers, alpha_mode = HEADER_BYTES, 1, 0
     faces = ((shape & CUBE_FACES).bit_count() or 6) if shape & CUBE else 1
     is_volume = bool(shape & VOLUME)
-    if flags & HAS_FOURCC and fourcc == b"DX10":
-        number, dimension, options, layers = unpack("<4I4x", data, offset, "the DX10 header")
-        offset += DX10_HEADER_BYTES
+    if fourcc == b"DX10":
+        number, dimension, options, layers, alpha_mode = unpack("<5I", data, start, "the DX10 header")
+        start, alpha_mode = start + DX10_HEADER_BYTES, alpha_mode & ALPHA_MODE_MASK
         faces, is_volume = 6 if options & DX10_CUBE else 1, dimension == DX10_VOLUME
         layout = _dxgi_layout(number)
-    elif flags & HAS_FOURCC:
-        layout = _fourcc_layout(fourcc)
     else:
-        layout = _mask_layout(flags, bits, masks)
-    layers, level_count, depth = max(layers, 1), max(level_count, 1), max(depth, 1) if is_volume else 1
-    check_size(width, height, level_count, depth)
+        layout = _fourcc_layout(fourcc) if fourcc else _mask_layout(flags, bits, masks)
+    if flags & SRGB and (srgb := FORMATS.get(f"{layout.format.layout}_SRGB")):
+        layout = replace(layout, format=srgb)
+    layers, claimed, depth = max(layers, 1), max(claimed, 1), max(depth, 1) if is_volume else 1
+    check_size(width, height, claimed, depth)
 
-    # Each layer and face holds its whole mip chain, and each level all its slices.
-    images, start = [], offset
-    for level in range(level_count):
-        image_bytes = layout.image_bytes(*level_size(width, height, level))
-        slices = take(data, offset, image_bytes * max(depth >> level, 1), f"level {level}")
-        images.append(slices[:image_bytes])
-        offset += len(slices)
-    take(data, start, (offset - start) * layers * faces, "the last layer")
-    return texture_file("DDS", layout, width, height, images, layers, faces, depth)
+    images = _first_images(data, start, layout, (width, height, depth), claimed, layers * faces, pitch)
+    stated = Usage("data", "its header says that alpha is not opacity") if alpha_mode == CUSTOM_MODE else None
+    swizzle = "rgb1" if alpha_mode == OPAQUE_MODE and layout.format.channels == 4 else LETTERS
+    if layout.format.layout == "BC3" and {fourcc, bits.to_bytes(4, "little")} & set(NORMAL_CODES):
+        swizzle = X_IN_ALPHA_Y_IN_GREEN
+    if flags & NORMAL_MAP or swizzle == X_IN_ALPHA_Y_IN_GREEN:
+        stated = Usage("normal", "its header marks it as a normal map")
+    premultiplied = alpha_mode == PREMULTIPLIED_MODE or fourcc in PREMULTIPLIED_FOURCCS or flags & PREMULTIPLIED_ALPHA
+    notes, storage = level_count_note(claimed, len(images)), Storage(swizzle, premultiplied=bool(premultiplied))
+    file = texture_file("DDS", layout, width, height, images, layers, faces, depth, notes, storage)
+    return replace(with_true_range(file), stated=stated)
+
+
+def _first_images(
+    data: memoryview, start: int, layout: Layout, size: tuple[int, int, int], claimed: int, chains: int, pitch: int
+) -> list[memoryview]:
+    """The first image of each whole level. Each layer and face holds its mip chain, and each level all its slices."""
+    width, height, depth = size
+
+    def sizes(alignment: int) -> list[tuple[int, int]]:
+        """The bytes of one image, and of all the slices, at each level."""
+        images = [layout.image_bytes(*level_size(width, height, level), alignment) for level in range(claimed)]
+        return [(image, image * max(depth >> level, 1)) for level, image in enumerate(images)]
+
+    # Rows should not be padded and the pitch is often wrong, so padding is believed only if the length agrees.
+    alignments = [1] if layout.format.compressed else [1, ROW_ALIGNMENT, *[pitch] * (claimed == 1 and pitch > 0)]
+    fitting = (each for each in alignments if chains * sum(slices for _, slices in sizes(each)) == len(data) - start)
+    levels = sizes(next(fitting, 1))
+    images: list[memoryview] = []
+    offset = start
+    for image_bytes, level_bytes in levels[: possible_levels(claimed, width, height, depth)]:
+        if images and offset + level_bytes > len(data):
+            break
+        images.append(take(data, offset, level_bytes, "level 0")[:image_bytes])
+        offset += level_bytes
+    take(data, start, (offset - start) * chains, "the last layer")
+    return images
 
 
 def _dxgi_layout(number: int) -> Layout:
@@ -94,10 +181,12 @@ def _dxgi_layout(number: int) -> Layout:
 
 
 def _fourcc_layout(fourcc: bytes) -> Layout:
-    name = FOURCCS.get(fourcc) or D3D_FORMATS.get(int.from_bytes(fourcc, "little"))
-    if name is None:
+    if fourcc in NOT_READ:
+        raise not_read(NOT_READ[fourcc])
+    layout = table_layout(FOURCCS[fourcc]) if fourcc in FOURCCS else D3D_LAYOUTS.get(int.from_bytes(fourcc, "little"))
+    if layout is None:
         raise BadFileError(f"its FourCC {str(fourcc)[1:]} is not a format that vkbench reads")
-    return table_layout(name)
+    return layout
 
 
 def _mask_layout(flags: int, bits: int, masks: list[int]) -> Layout:

@@ -7,9 +7,12 @@ from typing import Any, cast
 import numpy as np
 
 from vkbench.texture.image import Texture, full_level_count
+from vkbench.texture.roles import Usage
 
 LONGEST_SIDE = 32768
 MOST_TEXELS = 300_000_000
+# A count of mip levels up to this may be a writer's slip. A larger one means a damaged header.
+MOST_CLAIMED_LEVELS = 32
 
 
 class BadFileError(Exception):
@@ -33,6 +36,11 @@ class TextureFile:
     depth: int = 1
     notes: tuple[str, ...] = ()
     sha256: str = ""
+    stated: Usage | None = None
+    """The role that the file's metadata gives."""
+    is_linear: bool = False
+    """Whether the file says that its values are not sRGB codes."""
+    icc_profile: bytes | None = None
 
 
 def check_size(width: int, height: int, levels: int = 1, depth: int = 1) -> None:
@@ -41,8 +49,22 @@ def check_size(width: int, height: int, levels: int = 1, depth: int = 1) -> None
     if max(width, height, depth) > LONGEST_SIDE or width * height > MOST_TEXELS:
         size = f"{width}x{height}" + (f"x{depth}" if depth > 1 else "")
         raise BadFileError(f"{size} is past the limit of {LONGEST_SIDE} texels per side and {MOST_TEXELS:,} per image")
-    if levels > full_level_count(max(width, depth), height):
+    if levels > MOST_CLAIMED_LEVELS:
         raise BadFileError(f"its header claims {levels} mip levels, too many for {width}x{height}")
+
+
+def possible_levels(claimed: int, width: int, height: int, depth: int = 1) -> int:
+    return min(claimed, full_level_count(max(width, depth), height))
+
+
+def level_count_note(claimed: int, found: int) -> tuple[str, ...]:
+    if found == claimed:
+        return ()
+    return (f"its header claims {claimed} mip levels, but {found} {'is' if found == 1 else 'are'} whole and used",)
+
+
+def not_read(name: str) -> BadFileError:
+    return BadFileError(f"it holds {name}, which vkbench does not read; give the picture that it was made from")
 
 
 def take(data: memoryview, offset: int, size: int, what: str) -> memoryview:

@@ -1,9 +1,22 @@
 """KTX 1 files, which name their formats as OpenGL does."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from vkbench.texture.containers.astc import with_true_range
-from vkbench.texture.containers.file import BadFileError, TextureFile, check_faces, check_size, take, unpack
+from vkbench.texture.containers.file import (
+    BadFileError,
+    TextureFile,
+    check_faces,
+    check_size,
+    level_count_note,
+    not_read,
+    possible_levels,
+    take,
+    unpack,
+)
+from vkbench.texture.containers.ktx_metadata import storage_of
 from vkbench.texture.containers.layouts import Layout, channel_layout, fields_layout, table_layout, texture_file
 from vkbench.texture.formats import ASTC_BLOCK_SIZES
 from vkbench.texture.image import level_size
@@ -44,6 +57,24 @@ REVERSED_FIELD_TYPES = {
     0x8368: (2, 10, 10, 10),
 }
 FLOAT_TYPES = {0x8C3B: "B10G11R11_UFLOAT_PACK32", 0x8C3E: "E5B9G9R9_UFLOAT_PACK32"}
+# The glFormat and glType of each sized internal format. bgfx leaves both as 0, and Filament gives a wrong glType.
+SIZED_FORMATS = {
+    0x8229: (0x1903, 0x1401), 0x822B: (0x8227, 0x1401), 0x8051: (0x1907, 0x1401), 0x8058: (0x1908, 0x1401),
+    0x8C41: (0x1907, 0x1401), 0x8C43: (0x1908, 0x1401), 0x80E1: (0x80E1, 0x1401), 0x93A1: (0x80E1, 0x1401),
+    0x803C: (0x1906, 0x1401), 0x8040: (0x1909, 0x1401), 0x8045: (0x190A, 0x1401),
+    0x8F94: (0x1903, 0x1400), 0x8F95: (0x8227, 0x1400), 0x8F96: (0x1907, 0x1400), 0x8F97: (0x1908, 0x1400),
+    0x822A: (0x1903, 0x1403), 0x822C: (0x8227, 0x1403), 0x8054: (0x1907, 0x1403), 0x805B: (0x1908, 0x1403),
+    0x8F98: (0x1903, 0x1402), 0x8F99: (0x8227, 0x1402), 0x8F9A: (0x1907, 0x1402), 0x8F9B: (0x1908, 0x1402),
+    0x822D: (0x1903, 0x140B), 0x822F: (0x8227, 0x140B), 0x881B: (0x1907, 0x140B), 0x881A: (0x1908, 0x140B),
+    0x822E: (0x1903, 0x1406), 0x8230: (0x8227, 0x1406), 0x8815: (0x1907, 0x1406), 0x8814: (0x1908, 0x1406),
+    0x8D62: (0x1907, 0x8363), 0x8056: (0x1908, 0x8033), 0x8057: (0x1908, 0x8034), 0x8059: (0x1908, 0x8368),
+    0x8C3A: (0x1907, 0x8C3B), 0x8C3D: (0x1907, 0x8C3E),
+}  # fmt: skip
+NOT_READ = {
+    **dict.fromkeys((*range(0x8C00, 0x8C04), *range(0x8A54, 0x8A58), 0x9137, 0x9138, 0x93F0, 0x93F1), "PVRTC"),
+    **dict.fromkeys((0x8C92, 0x8C93, 0x87EE), "ATC"),
+    **dict.fromkeys((*range(0x93C0, 0x93CA), *range(0x93E0, 0x93EA)), "ASTC with 3D blocks"),
+}
 
 
 def read(data: memoryview) -> TextureFile:
@@ -52,30 +83,47 @@ def read(data: memoryview) -> TextureFile:
         raise BadFileError("its byte-order mark is damaged")
     gl_type, word_bytes, gl_format, internal_format, *sizes, metadata_bytes = unpack(byte_order + "4I4x7I", data, 16)
     layout = _layout(gl_type, gl_format, internal_format)
+    if layout is None and internal_format in SIZED_FORMATS:
+        gl_format, gl_type = SIZED_FORMATS[internal_format]
+        layout = _layout(gl_type, gl_format, internal_format)
+    if layout is None:
+        raise BadFileError(f"OpenGL format {internal_format:#x} of type {gl_type:#x} is not one that vkbench reads")
     width, height, depth, layers, faces, level_count = sizes[0], *(max(size, 1) for size in sizes[1:])
     check_size(width, height, level_count, depth)
     check_faces(faces)
-    # Only in a cube map that is not an array does a level's size count one face.
-    parts, faces_per_part = (6, 1) if faces == 6 and sizes[3] == 0 else (1, faces)
+    storage = storage_of(take(data, HEADER_BYTES, metadata_bytes, "the metadata"), byte_order)
 
-    images, offset = [], HEADER_BYTES + metadata_bytes
-    for level in range(level_count):
-        (part_bytes,) = unpack(byte_order + "I", data, offset, f"the size of level {level}")
-        size, count = level_size(width, height, level), layers * faces_per_part * max(depth >> level, 1)
+    def read_level(level: int, offset: int) -> tuple[memoryview, int]:
+        """The level's first image, and the offset of the next level."""
+        (claimed,) = unpack(byte_order + "I", data, offset, f"the size of level {level}")
+        size, count = level_size(width, height, level), layers * faces * max(depth >> level, 1)
         # Some writers leave the rows unpadded.
         image_sizes = (layout.image_bytes(*size, ALIGNMENT), layout.image_bytes(*size))
-        if part_bytes not in (count * image_bytes for image_bytes in image_sizes):
-            raise BadFileError(f"level {level} claims {part_bytes:,} bytes, but needs {count * image_sizes[0]:,}")
-        stride = part_bytes + -part_bytes % ALIGNMENT
-        image = take(data, offset + 4, (parts - 1) * stride + part_bytes, f"level {level}")[: part_bytes // count]
+        # A cube map that is no array should give the size of one face, but gli gives that of all six.
+        counts = (1, count) if count == faces == 6 else (count,)
+        image_bytes = next((each for each in image_sizes if claimed in (each * number for number in counts)), None)
+        if image_bytes is None:
+            raise BadFileError(f"level {level} claims {claimed:,} bytes, but needs {counts[0] * image_sizes[0]:,}")
+        parts = image_bytes * count // claimed
+        stride = claimed + -claimed % ALIGNMENT
+        image = take(data, offset + 4, (parts - 1) * stride + claimed, f"level {level}")[:image_bytes]
         if byte_order == ">" and not layout.format.compressed:
             image = _swapped(image, word_bytes, layout)
-        images.append(image)
-        offset += 4 + parts * stride
-    return with_true_range(texture_file("KTX", layout, width, height, images, layers, faces, depth))
+        return image, offset + 4 + parts * stride
+
+    image, offset = read_level(0, HEADER_BYTES + metadata_bytes)
+    images = [image]
+    with suppress(BadFileError):
+        while len(images) < possible_levels(level_count, width, height, depth):
+            image, offset = read_level(len(images), offset)
+            images.append(image)
+    notes = level_count_note(level_count, len(images))
+    return with_true_range(texture_file("KTX", layout, width, height, images, layers, faces, depth, notes, storage))
 
 
-def _layout(gl_type: int, gl_format: int, internal_format: int) -> Layout:
+def _layout(gl_type: int, gl_format: int, internal_format: int) -> Layout | None:
+    if internal_format in NOT_READ:
+        raise not_read(NOT_READ[internal_format])
     if name := COMPRESSED.get(internal_format) or FLOAT_TYPES.get(gl_type):
         return table_layout(name)
     order = ORDERS.get(gl_format, "")
@@ -85,7 +133,7 @@ def _layout(gl_type: int, gl_format: int, internal_format: int) -> Layout:
     for types, fields in ((FIELD_TYPES, order), (REVERSED_FIELD_TYPES, order[::-1])):
         if gl_type in types and len(types[gl_type]) == len(fields):
             return fields_layout(fields, types[gl_type])
-    raise BadFileError(f"OpenGL format {internal_format:#x} of type {gl_type:#x} is not one that vkbench reads")
+    return None
 
 
 def _swapped(image: memoryview, word_bytes: int, layout: Layout) -> memoryview:

@@ -1,12 +1,27 @@
 """KTX 2 files, plain or supercompressed."""
 
+from dataclasses import replace
+
 import imagecodecs
 
 from vkbench.texture.containers import basis
-from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_faces, check_size, take, unpack
+from vkbench.texture.containers.file import (
+    BadFileError,
+    TextureFile,
+    as_bytes,
+    check_faces,
+    check_size,
+    level_count_note,
+    not_read,
+    possible_levels,
+    take,
+    unpack,
+)
+from vkbench.texture.containers.ktx_metadata import storage_of
 from vkbench.texture.containers.layouts import Layout, channel_layout, fields_layout, table_layout, texture_file
 from vkbench.texture.formats import FORMATS_BY_VK
 from vkbench.texture.image import level_size
+from vkbench.texture.storage import LETTERS
 
 SIGNATURES = (b"\xabKTX 20\xbb\r\n\x1a\n",)
 LEVEL_INDEX_AT, LEVEL_ENTRY_BYTES = 80, 24
@@ -43,6 +58,12 @@ WIDENED = {
     1000340001: fields_layout("ABGR", (4, 4, 4, 4)),
     1000470001: channel_layout("A", "u1"),
 }
+# With a swizzle, these formats' channels are what the swizzle picks from, and are not taken for grey.
+SWIZZLED = {15: channel_layout("R", "u1", srgb=True), 22: channel_layout("RG", "u1", srgb=True)}
+PVRTC_FORMATS = range(1000054000, 1000054008)
+INDEX_AT = 48
+# Where the data format descriptor has its transfer function and then its flags, and the values that matter here.
+TRANSFER_AT, LINEAR_TRANSFER, PREMULTIPLIED_FLAG = 14, 1, 1
 
 
 def read(data: memoryview) -> TextureFile:
@@ -50,17 +71,21 @@ def read(data: memoryview) -> TextureFile:
     height, depth, layers, faces, level_count = (max(count, 1) for count in counts)
     check_size(width, height, level_count, depth)
     check_faces(faces)
+    descriptor_at, descriptor_bytes, pairs_at, pairs_bytes = unpack("<4I", data, INDEX_AT)
+    transfer, flags = unpack("2B", data, descriptor_at + TRANSFER_AT, "the descriptor") if descriptor_bytes else (0, 0)
+    pairs = take(data, pairs_at, pairs_bytes, "the metadata")
+    storage = storage_of(pairs, premultiplied=bool(flags & PREMULTIPLIED_FLAG))
     levels = []
-    for level in range(level_count):
+    for level in range(possible_levels(level_count, width, height, depth)):
         offset, size, unpacked_size = unpack("<3Q", data, LEVEL_INDEX_AT + level * LEVEL_ENTRY_BYTES, "the level index")
         levels.append((take(data, offset, size, f"level {level}"), unpacked_size))
     if vk_format == 0:
         _check_basis_levels(levels, scheme, width, height, layers * faces * depth)
-        return basis.read(data)
+        return replace(basis.read(data, storage), is_linear=transfer == LINEAR_TRANSFER)
     if scheme != NONE and scheme not in SCHEMES:
         raise BadFileError(f"supercompression scheme {scheme} is not zstd or zlib")
 
-    layout = _layout(vk_format)
+    layout = SWIZZLED[vk_format] if vk_format in SWIZZLED and storage.swizzle != LETTERS else _layout(vk_format)
     images = []
     for level, (content, unpacked_size) in enumerate(levels):
         image_bytes = layout.image_bytes(*level_size(width, height, level))
@@ -73,7 +98,9 @@ def read(data: memoryview) -> TextureFile:
             content = _unpacked(level, content, scheme, needed)
         images.append(content[:image_bytes])
     container = f"KTX2 ({SCHEMES[scheme][0]})" if scheme in SCHEMES else "KTX2"
-    return texture_file(container, layout, width, height, images, layers, faces, depth)
+    notes = level_count_note(level_count, len(images))
+    file = texture_file(container, layout, width, height, images, layers, faces, depth, notes, storage)
+    return replace(file, is_linear=transfer == LINEAR_TRANSFER)
 
 
 def _layout(vk_format: int) -> Layout:
@@ -81,6 +108,8 @@ def _layout(vk_format: int) -> Layout:
         return table_layout(FORMATS_BY_VK[vk_format])
     if vk_format in WIDENED:
         return WIDENED[vk_format]
+    if vk_format in PVRTC_FORMATS:
+        raise not_read("PVRTC")
     raise BadFileError(f"VkFormat {vk_format} is not a colour format that vkbench reads")
 
 

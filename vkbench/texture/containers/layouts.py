@@ -8,7 +8,8 @@ import numpy as np
 from vkbench.texture.codecs import plain
 from vkbench.texture.containers.file import TextureFile
 from vkbench.texture.formats import FORMATS, Format
-from vkbench.texture.image import Texture, level_size
+from vkbench.texture.image import Texture, full_level_count, level_size
+from vkbench.texture.storage import PLAIN, Storage
 from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import one
 
@@ -77,7 +78,7 @@ def packed_layout(texel_bytes: int, masks: Mapping[str, int]) -> Layout:
 def fields_layout(order: str, bits: Sequence[int]) -> Layout:
     """The layout of packed fields, given from the top bit down as Vulkan names them."""
     masks = {letter: ((1 << bits[index]) - 1) << sum(bits[index + 1 :]) for index, letter in enumerate(order)}
-    return packed_layout(sum(bits) // 8, masks)
+    return packed_layout(sum(bits) // 8, {letter: mask for letter, mask in masks.items() if letter != "X"})
 
 
 def _as_rgba(channels: np.ndarray, order: str) -> np.ndarray:
@@ -99,12 +100,14 @@ def texture_file(
     faces: int = 1,
     depth: int = 1,
     notes: tuple[str, ...] = (),
+    storage: Storage = PLAIN,
 ) -> TextureFile:
     """A file from the bytes of its first image at each level. Rows may be padded."""
+    images = images[: full_level_count(width, height)]  # A tall volume has further levels, all of one texel.
     levels = tuple(_level(layout, image, *level_size(width, height, level)) for level, image in enumerate(images))
     if layout.widen:
         notes += (f"{layout.name} is widened to {layout.format.name}",)
-    texture = Texture(layout.format, width, height, levels, AS_GIVEN)
+    texture = Texture(layout.format, width, height, levels, AS_GIVEN, storage)
     return TextureFile(container, layout.name, width, height, texture, None, layers, faces, depth, notes)
 
 

@@ -3,17 +3,18 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
+from io import BytesIO
 
 import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take, unpack
-from vkbench.texture.texels import LARGEST_HALF
+from vkbench.texture.storage import straightened
+from vkbench.texture.texels import LARGEST_HALF, quantise
 
 # The most texels that one byte can stand for: deflate's ratio at 1 bit per texel, and 1 bit for a block of 8x8.
 DENSEST = {"PNG": 1032 * 8, "JPEG": 8 * 64}
@@ -22,23 +23,55 @@ JPEG_END = re.compile(b"\xff\xd9")
 JPEG2000_START, JPEG2000_BIT_DEPTH_AT = b"\xff\x4f\xff\x51", 42
 AVIF_HIGH_BIT_DEPTH = 0x40
 SGI_CHANNEL_BYTES_AT = 3
+TGA_DESCRIPTOR_AT, TGA_ALPHA_BITS = 17, 0xF
+TGA_FOOTER, TGA_ALPHA_MEANING_AT, TGA_STRAIGHT, TGA_PREMULTIPLIED = b"TRUEVISION-XFILE.\0", 494, 3, 4
 
 
-def read(path: Path, data: memoryview) -> TextureFile:
-    with _opened(path) as image:
+def read_with_pillow(data: memoryview) -> TextureFile:
+    with _opened(data) as image:
         container, mode = image.format or "image", image.mode
         check_size(*image.size)
         if container in DENSEST and image.width * image.height > DENSEST[container] * len(data):
             raise BadFileError(f"its header claims {image.width}x{image.height}, which {len(data):,} bytes cannot hold")
         _check_complete(image, data)
-        frames = getattr(image, "n_frames", 1)
+        frames, profile = getattr(image, "n_frames", 1), image.info.get("icc_profile") or None
         pixels = _deep_pixels(image, data)
         if pixels is None:
-            pixels = _pillow_pixels(image)
-    file = picture_file(container, mode, pixels, frames)
+            # Ink has no meaning but colour, so its profile is applied at once.
+            pixels = _pillow_pixels(_printed(image, profile) if mode == "CMYK" and profile else image)
+    notes: tuple[str, ...] = ()
+    if container == "TGA" and mode == "RGBA":
+        pixels, notes = _with_declared_alpha(pixels, data)
     if _is_cut_to_8_bits(container, data):
-        return replace(file, notes=(f"{container} is read at 8 bits; save it as PNG or TIFF to keep the rest",))
-    return file
+        notes = (f"{container} is read at 8 bits; save it as PNG or TIFF to keep the rest",)
+    file = picture_file(container, mode, pixels, frames)
+    return replace(file, notes=file.notes + notes, icc_profile=None if mode == "CMYK" else profile)
+
+
+def _printed(image: Image.Image, profile: bytes) -> Image.Image:
+    from PIL import ImageCms
+
+    with suppress(ImageCms.PyCMSError):
+        ImageOps.exif_transpose(image, in_place=True)
+        return (
+            ImageCms.profileToProfile(image, BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+            or image
+        )
+    return image
+
+
+def _with_declared_alpha(pixels: np.ndarray, data: memoryview) -> tuple[np.ndarray, tuple[str, ...]]:
+    """A TGA file's pixels, with the fourth channel read as its extension area says, or else its count of alpha bits."""
+    meaning = TGA_STRAIGHT if data[TGA_DESCRIPTOR_AT] & TGA_ALPHA_BITS else 0
+    if data[-len(TGA_FOOTER) :] == TGA_FOOTER:
+        (area,) = unpack("<I", data, len(data) - len(TGA_FOOTER) - 8)
+        meaning = data[area + TGA_ALPHA_MEANING_AT] if 0 < area < len(data) - TGA_ALPHA_MEANING_AT else meaning
+    if meaning == TGA_PREMULTIPLIED:
+        return quantise(straightened(pixels, False), np.uint8), ("its colour is premultiplied by alpha",)
+    if meaning == TGA_STRAIGHT or pixels[..., 3].min() == 255:
+        return pixels, ()
+    pixels[..., 3] = 255
+    return pixels, ("its header declares no alpha, so its fourth channel is ignored",)
 
 
 def picture_file(container: str, mode: str, pixels: np.ndarray, frames: int = 1) -> TextureFile:
@@ -60,16 +93,18 @@ def picture_file(container: str, mode: str, pixels: np.ndarray, frames: int = 1)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(data: memoryview) -> Iterator[Image.Image]:
     """An image under this package's size limit instead of Pillow's, with every failure a BadFileError."""
     pillow_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(BytesIO(data)) as image:
             yield image
     except BadFileError:
         raise
     except UnidentifiedImageError:
-        raise BadFileError("it is not KTX, KTX2, DDS, ASTC, Radiance HDR or an image that Pillow reads") from None
+        raise BadFileError(
+            "it is not KTX, KTX2, DDS, ASTC, Radiance HDR, OpenEXR or an image that Pillow reads"
+        ) from None
     except Exception as error:  # Pillow's many decoders raise nearly every built-in type on damaged data.
         raise BadFileError(f"the image is damaged or truncated ({error})") from None
     finally:
@@ -93,11 +128,6 @@ def _deep_pixels(image: Image.Image, data: memoryview) -> np.ndarray | None:
         return imagecodecs.png_decode(as_bytes(data))
     if image.mode not in ("RGB", "RGBA", "LA"):
         return None
-    if image.format == "TIFF":
-        tags = image.getexif()
-        if np.max(tags.get(ExifTags.Base.BitsPerSample, 8)) == 16:
-            pixels = imagecodecs.tiff_decode(as_bytes(data))
-            return np.moveaxis(pixels, 0, 2) if tags.get(ExifTags.Base.PlanarConfiguration) == 2 else pixels
     if image.format == "JPEG2000" and (start := re.search(JPEG2000_START, data)):
         bits = data[start.start() + JPEG2000_BIT_DEPTH_AT] + 1
         if 8 < bits <= 16:

@@ -6,33 +6,44 @@ from dataclasses import replace
 from pathlib import Path
 
 from vkbench.errors import InputError, file_errors
-from vkbench.texture.containers import astc, dds, ktx1, ktx2, pictures, radiance
-from vkbench.texture.containers.file import BadFileError, TextureFile
+from vkbench.texture.containers import astc, dds, exr, ktx1, ktx2, psd, radiance, tiff
+from vkbench.texture.containers.file import BadFileError, TextureFile, not_read
+from vkbench.texture.containers.pictures import read_with_pillow
 
-READERS = (ktx2, ktx1, dds, astc, radiance)
+READERS = (ktx2, ktx1, dds, astc, radiance, exr, psd, tiff)
+NOT_READ = {
+    b"PVR\3": "a PowerVR texture (PVRTC or another format, in a .pvr container)",
+    b"PKM ": "an ETC texture in a .pkm container",
+    b"sB\x13\0": "a Basis Universal texture outside KTX2",
+}
 
 
 def read_file(path: Path) -> TextureFile:
     """A file's first 2D image. Whatever is wrong with the file raises an InputError that names it."""
+    return read_data(str(path), mapped(path))
+
+
+def read_data(name: str, data: memoryview) -> TextureFile:
+    head = bytes(data[:16])
     try:
-        with file_errors(str(path)):
-            data = _map(path)
-        head = bytes(data[:16])
+        for signature in filter(head.startswith, NOT_READ):
+            raise not_read(NOT_READ[signature])
         reader = next((reader for reader in READERS if head.startswith(reader.SIGNATURES)), None)
-        file = reader.read(data) if reader else pictures.read(path, data)
+        file = reader.read(data) if reader else read_with_pillow(data)
     except BadFileError as error:
-        raise InputError(" ".join(f"{path}: {error}".splitlines())) from None
+        raise InputError(" ".join(f"{name}: {error}".splitlines())) from None
     return replace(file, sha256=hashlib.sha256(data).hexdigest(), notes=_first_image_note(file) + file.notes)
 
 
-def _map(path: Path) -> memoryview:
+def mapped(path: Path) -> memoryview:
     """The file's bytes, mapped so that a bad header is refused without reading the rest."""
-    if path.exists() and not path.is_file():
-        raise BadFileError("it is a folder, not a file" if path.is_dir() else "it is not a regular file")
-    if path.stat().st_size == 0:
-        raise BadFileError("it is empty")
-    with path.open("rb") as file:
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    with file_errors(str(path)):
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: it is {'a folder, not a file' if path.is_dir() else 'not a regular file'}")
+        if path.stat().st_size == 0:
+            raise InputError(f"{path}: it is empty")
+        with path.open("rb") as file:
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
 def _first_image_note(file: TextureFile) -> tuple[str, ...]:

@@ -1,0 +1,57 @@
+"""The formats and sizes in which a picture could be shipped."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from vkbench.planner.targets import PLANNED_FORMATS
+from vkbench.texture.formats import FORMATS, Format
+from vkbench.texture.image import full_level_count, level_size
+from vkbench.texture.source import Source
+from vkbench.texture.storage import PLAIN, X_IN_RGB_Y_IN_ALPHA, Storage
+
+GREY = Storage("rrr1")
+
+
+class Candidate(NamedTuple):
+    format: Format
+    storage: Storage
+    first_level: int
+    """The mip level of the picture that becomes the texture's first: 1 for half size."""
+
+
+def candidates_for(source: Source, formats: Collection[str]) -> list[Candidate]:
+    """Each of the formats that holds the picture, at full size and at half size."""
+    signal = source.signal()
+    is_float = signal.dtype.kind == "f"
+    lowest, highest = (float(signal.min()), float(signal.max())) if is_float else (0.0, 1.0)
+    needs_floats = source.role == "hdr" or (source.role == "data" and (lowest < 0 or highest > 1))
+
+    def holds(format: Format) -> bool:
+        if format.channels < source.channels or (
+            format.cut_out and source.channels == 4 and source.opacity != "cut-out"
+        ):
+            return False
+        if needs_floats:
+            # Resampling leaves slightly negative light in HDR pictures, which is clamped at no loss.
+            needs_sign = lowest < 0 and source.role == "data"
+            return (
+                format.is_float and (format.signed or not needs_sign) and (needs_sign or format.name != "BC6H_SFLOAT")
+            )
+        return format.numeric == ("srgb" if source.role == "colour" else "unorm")
+
+    def storage(format: Format) -> Storage:
+        if source.role == "normal" and source.channels == 2 and format.family == "ASTC":
+            return Storage(X_IN_RGB_Y_IN_ALPHA)
+        is_grey = source.channels == 1 and signal.shape[2] >= 3 and bool(signal[..., 1].any())
+        return GREY if format.channels < 3 and is_grey else PLAIN
+
+    holding = [FORMATS[name] for name in PLANNED_FORMATS if name in formats and holds(FORMATS[name])]
+    first_levels = range(min(full_level_count(source.width, source.height), 2))
+    return [Candidate(format, storage(format), level) for format in holding for level in first_levels]
+
+
+def chain_bytes(format: Format, size: tuple[int, int, int], first_level: int) -> int:
+    """The bytes of a mip chain of a picture with this width, height and depth."""
+    width, height, depth = size
+    levels = range(first_level, full_level_count(max(width, depth), height))
+    return sum(format.level_bytes(*level_size(width, height, level)) * max(depth >> level, 1) for level in levels)

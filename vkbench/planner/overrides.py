@@ -1,0 +1,74 @@
+"""A TOML file that sets roles, weights and formats for the textures whose paths match its globs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from math import isfinite
+from pathlib import Path, PurePath
+
+import msgspec
+
+from vkbench.errors import InputError
+from vkbench.planner.targets import PLANNED_FORMATS
+from vkbench.texture.assets import Asset
+from vkbench.texture.formats import match_formats
+from vkbench.texture.roles import Usage, parse_role
+from vkbench.toml_files import convert_table, toml_file
+
+WEIGHTS = (1e-6, 1e6)
+
+
+class Override(msgspec.Struct):
+    role: str | None = None
+    weight: float | None = None
+    formats: list[str] | str | None = None
+    half_size: bool | None = None
+
+
+class Overrides:
+    def __init__(self, path: Path | None) -> None:
+        self._path, self._by_glob = path, dict[str, Override]()
+        if path:
+            with toml_file(path, "an overrides file") as tables:
+                self._by_glob = {glob: _checked(glob, table) for glob, table in tables.items()}
+
+    def of(self, asset: Asset) -> Override:
+        """What the matching tables set. A later table wins."""
+        matching = [msgspec.structs.asdict(each) for glob, each in self._by_glob.items() if _matches(asset, glob)]
+        return Override(**{key: value for table in matching for key, value in table.items() if value is not None})
+
+    def with_role(self, asset: Asset) -> Asset:
+        role = self.of(asset).role
+        if not role:
+            return asset
+        reason = f"{self._path} says so"
+        keeps_channels = asset.usage and asset.usage.role == role
+        usage = (
+            asset.usage._replace(reason=reason) if asset.usage and keeps_channels else Usage(parse_role(role), reason)
+        )
+        return replace(asset, usage=usage)
+
+    def notes(self, assets: Sequence[Asset]) -> list[str]:
+        unused = [glob for glob in self._by_glob if not any(_matches(asset, glob) for asset in assets)]
+        return [f"{self._path}: no texture matches {glob}." for glob in unused]
+
+
+def _matches(asset: Asset, glob: str) -> bool:
+    """Whether the glob matches the end of the path, in whole names."""
+    path, glob = PurePath(asset.name).as_posix().lower(), glob.lower().removeprefix("./").replace("**/", "*")
+    return any(fnmatchcase(path, pattern) for pattern in (glob, f"*[/#]{glob}"))
+
+
+def _checked(glob: str, table: object) -> Override:
+    if not isinstance(table, dict) or any(isinstance(value, dict) for value in table.values()):
+        raise InputError(f'{glob} must be a table whose name is a glob in quotes, such as ["*_mask.png"]')
+    override = convert_table(table, Override, "key")
+    if override.weight is not None and not (isfinite(override.weight) and WEIGHTS[0] <= override.weight <= WEIGHTS[1]):
+        raise InputError(f"{glob}: weight must be from {WEIGHTS[0]:g} to {WEIGHTS[1]:g}, not {override.weight:g}")
+    override.role = override.role and parse_role(override.role)
+    if override.formats is not None:
+        words = [override.formats] if isinstance(override.formats, str) else override.formats
+        override.formats = [each.name for word in words for each in match_formats(word) if each.name in PLANNED_FORMATS]
+        if not override.formats:
+            raise InputError(f"{glob}: plans use none of the formats {', '.join(words)}")
+    return override

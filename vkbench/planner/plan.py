@@ -1,0 +1,198 @@
+"""Surveys a set of textures, and chooses an option for each."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from math import isfinite
+from statistics import fmean
+
+from vkbench.errors import InputError, argument
+from vkbench.planner.allocation import Menu, allocate, front
+from vkbench.planner.overrides import Override, Overrides
+from vkbench.planner.schema import PlannedTexture, SingleFormat, Skipped, TexturePlan
+from vkbench.planner.survey import Option, Survey, survey
+from vkbench.planner.targets import Target
+from vkbench.texture.assets import Asset, Found
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.image import level_size
+from vkbench.texture.psnr import PSNR_CEILING_DB, psnr
+
+Progress = Callable[[str, int, int, str], object]
+"""Is told the stage, how many of how many textures are done, and the name of the last."""
+# One texture is read while another's candidates keep the cores busy. More would only take memory.
+TEXTURES_AT_ONCE = 2
+LEAST_MEAN_SQUARE = 10 ** (-PSNR_CEILING_DB / 10)
+
+
+@dataclass(frozen=True)
+class Limits:
+    budget_bytes: int | None
+    min_psnr: float | None
+
+    def __post_init__(self) -> None:
+        for name, limit in (("budget", self.budget_bytes), ("min_psnr", self.min_psnr)):
+            if limit is not None and not (isfinite(limit) and limit >= 0):
+                raise InputError(f"{argument(name)} must be a number of 0 or more, not {limit:g}")
+
+    def is_good_enough(self, option: Option) -> bool:
+        return self.min_psnr is None or psnr(option.mean_square) >= self.min_psnr
+
+    def allow(self, options: Sequence[Option]) -> bool:
+        is_small_enough = self.budget_bytes is None or sum(option.bytes for option in options) <= self.budget_bytes
+        return is_small_enough and all(map(self.is_good_enough, options))
+
+
+@dataclass(eq=False)
+class Item:
+    asset: Asset
+    survey: Survey
+    override: Override
+
+    @cached_property
+    def weight(self) -> float:
+        return self.override.weight or 1.0
+
+    @cached_property
+    def options(self) -> list[Option]:
+        """The options that the overrides allow."""
+        formats, may_halve = self.override.formats, self.override.half_size is not False
+        return [
+            each
+            for each in self.survey.options
+            if (not formats or each.format in formats) and (may_halve or not each.first_level)
+        ]
+
+    def eligible(self, limits: Limits) -> list[Option]:
+        """The options to choose from. An uncompressed one is among them only if no compressed one will do."""
+        good = list(filter(limits.is_good_enough, self.options)) or [min(self.options, key=self.cost_last)]
+        compressed = [option for option in good if FORMATS[option.format].compressed]
+        return good if self.override.formats else compressed or good
+
+    def error(self, option: Option) -> float:
+        return self.weight * max(option.mean_square, LEAST_MEAN_SQUARE)
+
+    def cost_last(self, option: Option) -> tuple[float, int]:
+        return self.error(option), option.bytes
+
+    def menu(self, options: Sequence[Option]) -> Menu:
+        return [(option.bytes, self.error(option)) for option in options]
+
+
+def survey_all(found: Found, target: Target, overrides: Overrides, effort: str, progress: Progress) -> list[Item]:
+    """An item for each asset that can be planned. The others are added to the problems of `found`."""
+    items, candidates_pool, textures_pool = [], ThreadPoolExecutor(os.cpu_count()), ThreadPoolExecutor(TEXTURES_AT_ONCE)
+    try:
+        assets = [overrides.with_role(asset) for asset in found.assets]
+        surveys = [textures_pool.submit(survey, asset, target.formats, effort, candidates_pool) for asset in assets]
+        for done, (asset, surveyed) in enumerate(zip(assets, surveys, strict=True)):
+            progress("Scoring", done, len(assets), asset.name)
+            try:
+                item = Item(asset, surveyed.result(), overrides.of(asset))
+                if not item.options:
+                    needs = f"the channels {item.survey.channels.upper()} in the role {item.survey.role}"
+                    raise InputError(f"no format that is allowed for it holds {needs}")
+                items.append(item)
+            except InputError as error:
+                found.add_problem(asset.name, error)
+    finally:
+        for pool in (textures_pool, candidates_pool):
+            pool.shutdown(wait=False, cancel_futures=True)
+    if not items:
+        name, cause = found.problems[0]
+        others = f" (and {len(found.problems) - 1} more cannot be read)" * (len(found.problems) > 1)
+        raise InputError(f"{name}: {cause}{others}")
+    return items
+
+
+def choose(items: Sequence[Item], limits: Limits) -> list[Option]:
+    eligible = [item.eligible(limits) for item in items]
+    menus = [item.menu(options) for item, options in zip(items, eligible, strict=True)]
+    if limits.budget_bytes is None:
+        picks = [front(menu)[-1 if limits.min_psnr is None else 0] for menu in menus]
+    else:
+        picks = allocate(menus, limits.budget_bytes)
+    return [options[pick] for options, pick in zip(eligible, picks, strict=True)]
+
+
+def single_format_plans(items: Sequence[Item], chosen: Sequence[Option], limits: Limits) -> Iterator[SingleFormat]:
+    """A plan for each layout and scale that can hold every texture. Overrides do not limit it."""
+    tables = [{(FORMATS[each.format].layout, each.first_level): each for each in item.survey.options} for item in items]
+    needs_floats = [FORMATS[option.format].is_float for option in chosen]
+    is_exempt = [False] * len(items) if all(needs_floats) else needs_floats
+    deciding = [table for table, exempt in zip(tables, is_exempt, strict=True) if not exempt]
+    for layout, level in dict.fromkeys(key for table in deciding for key in table):
+        if all((layout, 0) in table for table in deciding):
+            options = [
+                planned if exempt else table.get((layout, level), table[layout, 0])
+                for table, planned, exempt in zip(tables, chosen, is_exempt, strict=True)
+            ]
+            yield SingleFormat(
+                layout, bool(level), sum(each.bytes for each in options), *_scores(options), limits.allow(options)
+            )
+
+
+def _best_single_format(plans: Sequence[SingleFormat], limits: Limits) -> SingleFormat | None:
+    """The best by the plan's own aim. An uncompressed one counts only if no compressed one fits."""
+    compressed = {format.layout for format in FORMATS.values() if format.compressed}
+    fitting = [plan for plan in plans if plan.fits]
+    fitting = [plan for plan in fitting if plan.layout in compressed] or fitting
+    if limits.min_psnr is not None and limits.budget_bytes is None:
+        return min(fitting, key=lambda plan: (plan.total_bytes, -plan.worst_psnr_db), default=None)
+    return min(fitting, key=lambda plan: (-plan.worst_psnr_db, plan.total_bytes), default=None) or min(
+        plans, key=lambda plan: (plan.total_bytes, -plan.worst_psnr_db), default=None
+    )
+
+
+def _scores(options: Sequence[Option]) -> tuple[float, float]:
+    """The worst PSNR, and that of the mean error, which one lossless texture cannot lift."""
+    errors = [option.mean_square for option in options]
+    return psnr(max(errors)), psnr(fmean(errors))
+
+
+def described(
+    items: Sequence[Item], chosen: Sequence[Option], limits: Limits, target: Target, found: Found, effort: str
+) -> TexturePlan:
+    worst, mean = _scores(chosen)
+    return TexturePlan(
+        fits=limits.allow(chosen),
+        total_bytes=sum(option.bytes for option in chosen),
+        budget_bytes=limits.budget_bytes,
+        min_psnr=limits.min_psnr,
+        worst_psnr_db=worst,
+        mean_psnr_db=mean,
+        targets=target.names,
+        effort=effort,
+        textures=[_planned(item, option, target) for item, option in zip(items, chosen, strict=True)],
+        single_format=_best_single_format(list(single_format_plans(items, chosen, limits)), limits),
+        skipped=[Skipped(*problem) for problem in found.problems],
+        notes=target.notes,
+    )
+
+
+def _planned(item: Item, option: Option, target: Target) -> PlannedTexture:
+    facts = item.survey
+    width, height = level_size(facts.width, facts.height, option.first_level)
+    return PlannedTexture(
+        path=item.asset.name,
+        role=facts.role,
+        role_reason=facts.reason,
+        channels=facts.channels,
+        opacity=facts.opacity,
+        format=option.format,
+        swizzle=option.swizzle,
+        width=width,
+        height=height,
+        original_width=facts.width,
+        original_height=facts.height,
+        bytes=option.bytes,
+        psnr_db=psnr(option.mean_square),
+        angular_error_deg=option.mean_degrees if facts.role == "normal" else None,
+        estimated=option.is_estimate,
+        weight=item.weight,
+        ns_per_million_lookups={
+            device: costs[option.format] for device, costs in target.costs.items() if option.format in costs
+        },
+        notes=list(facts.notes),
+    )

@@ -1,0 +1,83 @@
+"""The merged picture of a Photoshop document, at its full depth."""
+
+import re
+from dataclasses import replace
+
+import imagecodecs
+import numpy as np
+
+from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take, unpack
+from vkbench.texture.containers.pictures import picture_file, read_with_pillow
+from vkbench.texture.texels import quantise, to_float
+
+SIGNATURES = (b"8BPS",)
+HEADER_BYTES = 26
+COLOUR_CHANNELS = {1: "L", 3: "RGB"}
+TYPES = {8: "u1", 16: ">u2", 32: ">f4"}
+RAW, RUN_LENGTHS = 0, 1
+LONGEST_RUN_PER_BYTE = 64
+ICC_RESOURCE = re.compile(rb"8BIM\x04\x0f\0\0")
+# A deep document keeps its layers in a block that starts so, and marks the merged picture's transparency with another.
+DEEP_TRANSPARENCY = re.compile(rb"8B(?:IM|64)Mt(?:rn|16|32)")
+
+
+def read(data: memoryview) -> TextureFile:
+    version, count, height, width, bits, mode = unpack(">4xH6xH2I2H", data, 0)
+    if mode not in COLOUR_CHANNELS or bits not in TYPES:
+        return replace(read_with_pillow(data), layers=1)
+    check_size(width, height)
+    length = ">Q" if version == 2 else ">I"  # Version 2 is the large document format.
+    _, offset = _section(data, HEADER_BYTES, ">I")
+    resources, offset = _section(data, offset, ">I")
+    layers, offset = _section(data, offset, length)
+    colours = len(COLOUR_CHANNELS[mode])
+    if count < colours:
+        raise BadFileError(f"its header claims {count} channels")
+    shape = (min(count, colours + 1), height, width)
+    planes = _planes(data, offset, shape, count, np.dtype(TYPES[bits]), ">u4" if version == 2 else ">u2")
+    pixels = np.moveaxis(planes, 0, 2).astype(planes.dtype.newbyteorder("="), order="C")
+    if count > colours and _has_transparency(layers, length):
+        pixels = _without_white_matte(pixels)
+    file = picture_file("PSD", COLOUR_CHANNELS[mode] + "A" * (count > colours), pixels)
+    found = ICC_RESOURCE.search(resources)
+    return replace(file, icc_profile=bytes(_section(resources, found.end(), ">I")[0]) if found else None)
+
+
+def _section(data: memoryview, offset: int, length: str) -> tuple[memoryview, int]:
+    """A section that starts with its length, and the offset after it."""
+    (size,) = unpack(length, data, offset, "a section")
+    start = offset + np.dtype(length).itemsize
+    return take(data, start, size, "a section"), start + size
+
+
+def _planes(
+    data: memoryview, offset: int, shape: tuple[int, int, int], count: int, dtype: np.dtype, row_size_type: str
+) -> np.ndarray:
+    (compression,) = unpack(">H", data, offset, "the picture")
+    size, offset = shape[0] * shape[1] * shape[2] * dtype.itemsize, offset + 2
+    if compression == RAW:
+        return np.frombuffer(take(data, offset, size, "the picture"), dtype).reshape(shape)
+    if compression != RUN_LENGTHS:
+        raise BadFileError("its merged picture is zipped, which Photoshop does not write; save it again")
+    table = take(data, offset, count * shape[1] * np.dtype(row_size_type).itemsize, "the rows' sizes")
+    packed_bytes = int(np.frombuffer(table, row_size_type)[: shape[0] * shape[1]].sum())
+    packed = take(data, offset + len(table), packed_bytes, "the picture")
+    try:
+        if size > LONGEST_RUN_PER_BYTE * packed_bytes:
+            raise ValueError("its rows are too short")
+        return np.frombuffer(imagecodecs.packbits_decode(as_bytes(packed), out=size), dtype).reshape(shape)
+    except (RuntimeError, ValueError) as error:
+        raise BadFileError(f"the image is damaged or truncated ({error})") from None
+
+
+def _has_transparency(layers: memoryview, length: str) -> bool:
+    """Whether the first extra channel is the layers' transparency, and not an alpha channel that the artist painted."""
+    records = _section(layers, 0, length)[0] if layers else layers
+    return (len(records) >= 2 and unpack(">h", records, 0)[0] < 0) or bool(DEEP_TRANSPARENCY.search(layers))
+
+
+def _without_white_matte(pixels: np.ndarray) -> np.ndarray:
+    values = to_float(pixels)
+    colour, alpha = values[..., :-1], values[..., -1:]
+    np.divide(colour - (1 - alpha), alpha, out=colour, where=alpha > 0)
+    return quantise(values, pixels.dtype)
