@@ -210,3 +210,12 @@ def test_a_compressed_file_is_scored_only_against_its_original(physical_device, 
         texture = TextureFile(tmp_path / "mine.dds", original=original)
         (case,) = run_cases(physical_device, "scene", textures=[texture], **BASELINE | {"format": ["BC3_UNORM"]})
         assert case.status == "ok" and ("psnr_db" in case.metrics) == ("shimmer" in case.metrics) == bool(original)
+
+
+@pytest.mark.parametrize(("size", "on_lavapipe"), [((3, 5), "invalid"), ((4, 4), "ineffective")])
+def test_a_filter_that_reads_the_wrong_texel_is_caught(physical_device, driver, run_cases, tmp_path, size, on_lavapipe):
+    """Where a side is no power of two, lavapipe 22's anisotropic filter often reads the texel before the right one."""
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)).save(tmp_path / "noise.png")
+    axes = BASELINE | {"anisotropy": [16]}
+    (case,) = run_cases(physical_device, "scene", textures=[TextureFile(tmp_path / "noise.png")], **axes)
+    assert case.status == (on_lavapipe if driver == "llvmpipe" else "ok")

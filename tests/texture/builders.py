@@ -44,11 +44,19 @@ def random_levels(name, width, height, count, images=1):
     return [[random.bytes(size) for _ in range(images)] for size in sizes]
 
 
-def ktx2(vk_format, width, height, levels, *, depth=0, layers=0, faces=1, scheme=0):
+def key_values(values, order="<"):
+    entries = [f"{key}\0{value}\0".encode() for key, value in values.items()]
+    return b"".join(struct.pack(order + "I", len(entry)) + entry + bytes(-len(entry) % 4) for entry in entries)
+
+
+def ktx2(vk_format, width, height, levels, *, depth=0, layers=0, faces=1, scheme=0, transfer=0, flags=0, **values):
     pack = {0: bytes, 2: imagecodecs.zstd_encode, 3: zlib.compress}[scheme]
     header = b"\xabKTX 20\xbb\r\n\x1a\n"
-    header += struct.pack("<9I32x", vk_format, 1, width, height, depth, layers, faces, len(levels), scheme)
-    entries, body = [], b""
+    header += struct.pack("<9I", vk_format, 1, width, height, depth, layers, faces, len(levels), scheme)
+    start, pairs = 80 + 24 * len(levels), key_values(values)
+    descriptor = struct.pack("<I10x2B12x", 28, transfer, flags) if transfer or flags else b""
+    header += struct.pack("<4I16x", start, len(descriptor), start + len(descriptor), len(pairs))
+    entries, body = [], descriptor + pairs
     for images in reversed(levels):
         content = pack(b"".join(images))
         entries.insert(0, struct.pack("<3Q", 80 + 24 * len(levels) + len(body), len(content), sum(map(len, images))))
@@ -56,9 +64,10 @@ def ktx2(vk_format, width, height, levels, *, depth=0, layers=0, faces=1, scheme
     return header + b"".join(entries) + body
 
 
-def ktx1(internal, width, height, levels, *, gl_format=0, gl_type=0, word=1, layers=0, faces=1, order="<"):
+def ktx1(internal, width, height, levels, *, gl_format=0, gl_type=0, word=1, layers=0, faces=1, order="<", **values):
     fields = (0x04030201, gl_type, word, gl_format, internal, gl_format, width, height, 0, layers, faces, len(levels))
-    data = b"\xabKTX 11\xbb\r\n\x1a\n" + struct.pack(order + "14I", *fields, 8, 4) + b"a\0b\0"
+    pairs = key_values(values or {"a": "b"}, order)
+    data = b"\xabKTX 11\xbb\r\n\x1a\n" + struct.pack(order + "13I", *fields, len(pairs)) + pairs
     for images in levels:
         parts = images if faces == 6 and not layers else [b"".join(images)]
         data += struct.pack(order + "I", len(parts[0])) + b"".join(part + bytes(-len(part) % 4) for part in parts)

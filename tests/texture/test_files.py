@@ -365,8 +365,6 @@ def sample_rows():
 
 @pytest.mark.parametrize("row", sample_rows(), ids=lambda row: row["file"])
 def test_files_from_other_projects(row, tmp_path):
-    if "Basis" in row["format"]:
-        pytest.importorskip("opengl_basisu")
     source = load_source(SAMPLES / row["file"])
     facts = describe(source)
     size = f"{facts['width']}x{facts['height']}" + f"x{facts['depth']}" * (facts["depth"] > 1)

@@ -6,10 +6,14 @@ from typing import NamedTuple
 from vkbench.planner.targets import PLANNED_FORMATS
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import full_level_count, level_size
+from vkbench.texture.picture import inward_share
 from vkbench.texture.source import Source
 from vkbench.texture.storage import PLAIN, X_IN_RGB_Y_IN_ALPHA, Storage
 
 GREY = Storage("rrr1")
+# A rebuilt z cannot point into the surface. Above this share of such normals, that limits the score of ASTC with more
+# than these bits per texel, so storing z is a candidate too.
+NOTABLE_INWARD_SHARE, STORED_Z_BITS = 1e-4, 4
 
 
 class Candidate(NamedTuple):
@@ -45,9 +49,15 @@ def candidates_for(source: Source, formats: Collection[str]) -> list[Candidate]:
         is_grey = source.channels == 1 and signal.shape[2] >= 3 and bool(signal[..., 1].any())
         return GREY if format.channels < 3 and is_grey else PLAIN
 
-    holding = [FORMATS[name] for name in PLANNED_FORMATS if name in formats and holds(FORMATS[name])]
+    holding = [
+        (FORMATS[name], storage(FORMATS[name])) for name in PLANNED_FORMATS if name in formats and holds(FORMATS[name])
+    ]
+    if source.role == "normal" and inward_share(signal) > NOTABLE_INWARD_SHARE:
+        holding += [
+            (format, PLAIN) for format, each in holding if each != PLAIN and format.bits_per_texel > STORED_Z_BITS
+        ]
     first_levels = range(min(full_level_count(source.width, source.height), 2))
-    return [Candidate(format, storage(format), level) for format in holding for level in first_levels]
+    return [Candidate(*each, level) for each in holding for level in first_levels]
 
 
 def chain_bytes(format: Format, size: tuple[int, int, int], first_level: int) -> int:

@@ -17,13 +17,15 @@ from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import quantise, rgba
 
 # 0.25 dB is 5.9% of the squared error, so this standard error puts about 97% of the estimates within it.
-MOST_STANDARD_ERROR = 0.026
+MOST_STANDARD_ERROR = 0.029
 # The first round takes about this many texels, within this range of cells.
-FIRST_ROUND_TEXELS, FEWEST_CELLS, MOST_CELLS = 12_000, 64, 384
+FIRST_ROUND_TEXELS, FEWEST_CELLS, MOST_CELLS = 10_000, 40, 320
 # An encoder's error grows more slowly than a block's detail, and even a flat block has some.
 DETAIL_EXPONENT, FLAT_SHARE = 0.75, 0.08
 SORT_STEPS_PER_DOUBLING = 64
-SEED = 16
+# Rebuilding z magnifies the error of a normal that lies nearly in the surface, whose 8-bit z is below this.
+STEEP_NORMAL_BELOW, STEEP_NORMAL_GAIN = 176, 16
+SEED = 0
 
 
 class Score(NamedTuple):
@@ -47,12 +49,12 @@ def detail_table(source: Source) -> np.ndarray:
     channels = np.array([channel for channel in scored_channels(source) if channel < signal.shape[2]])
     texels = np.ascontiguousarray(signal).view()
     texels.flags.writeable = False  # Numba compiles a variant for each kind of array.
-    _sum_detail(texels, channels, table)
+    _sum_detail(texels, channels, STEEP_NORMAL_BELOW if source.role == "normal" else 0, table)
     return table
 
 
 @kernel()
-def _sum_detail(texels: np.ndarray, channels: np.ndarray, table: np.ndarray) -> None:
+def _sum_detail(texels: np.ndarray, channels: np.ndarray, least_z: int, table: np.ndarray) -> None:
     height, width, _ = texels.shape
     for y in range(height):
         below, row_sum = min(y + 1, height - 1), np.int64(0)
@@ -63,6 +65,8 @@ def _sum_detail(texels: np.ndarray, channels: np.ndarray, table: np.ndarray) -> 
                 row_sum += (np.int64(texels[y, right, channel]) - here) ** 2 + (
                     np.int64(texels[below, x, channel]) - here
                 ) ** 2
+            if least_z:
+                row_sum += STEEP_NORMAL_GAIN * np.maximum(least_z - np.int64(texels[y, x, 2]), 0) ** 2
             table[y + 1, x + 1] = table[y, x + 1] + row_sum
 
 

@@ -72,6 +72,7 @@ def _card(texture: PlannedTexture, item: Item, option: Option, effort: str) -> C
 
     def pixels(signal: np.ndarray) -> np.ndarray:
         """The channels in use. Alpha stays only where it is opacity, and one channel is shown as grey."""
+        signal = as_seen(signal, source) if source.role == "normal" else signal
         picture = np.array(shown(signal, source.role, np.uint8))
         if len(texture.channels) == 1:
             picture[..., :3] = picture[..., ["rgba".index(texture.channels)]]
@@ -84,7 +85,7 @@ def _card(texture: PlannedTexture, item: Item, option: Option, effort: str) -> C
     difference = quantise(errors[..., scored_channels(source)].max(axis=2) * DIFFERENCE_GAIN, np.uint8)
     step = -(-max(source.width, source.height) // THUMBNAIL_SIDE)
     pictures = {
-        "whole picture": pixels(source.level((step - 1).bit_length())),
+        "whole picture": pixels(rgba(source.level((step - 1).bit_length()))),
         "original": pixels(original),
         "planned": pixels(planned),
         f"difference, {DIFFERENCE_GAIN} times as strong": difference,

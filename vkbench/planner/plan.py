@@ -66,14 +66,14 @@ class Item:
 
     def eligible(self, limits: Limits) -> list[Option]:
         """The options to choose from. An uncompressed one is among them only if no compressed one will do."""
-        good = list(filter(limits.is_good_enough, self.options)) or [min(self.options, key=self.cost_last)]
+        good = list(filter(limits.is_good_enough, self.options)) or [min(self.options, key=self.quality_first)]
         compressed = [option for option in good if FORMATS[option.format].compressed]
         return good if self.override.formats else compressed or good
 
     def error(self, option: Option) -> float:
         return self.weight * max(option.mean_square, LEAST_MEAN_SQUARE)
 
-    def cost_last(self, option: Option) -> tuple[float, int]:
+    def quality_first(self, option: Option) -> tuple[float, int]:
         return self.error(option), option.bytes
 
     def menu(self, options: Sequence[Option]) -> Menu:
@@ -118,11 +118,13 @@ def choose(items: Sequence[Item], limits: Limits) -> list[Option]:
 
 def single_format_plans(items: Sequence[Item], chosen: Sequence[Option], limits: Limits) -> Iterator[SingleFormat]:
     """A plan for each layout and scale that can hold every texture. Overrides do not limit it."""
-    tables = [{(FORMATS[each.format].layout, each.first_level): each for each in item.survey.options} for item in items]
+    # Where two options share a layout and a scale, the better one comes last and so is kept.
+    ordered = [sorted(item.survey.options, key=lambda each: -each.mean_square) for item in items]
+    tables = [{(FORMATS[each.format].layout, each.first_level): each for each in options} for options in ordered]
     needs_floats = [FORMATS[option.format].is_float for option in chosen]
     is_exempt = [False] * len(items) if all(needs_floats) else needs_floats
     deciding = [table for table, exempt in zip(tables, is_exempt, strict=True) if not exempt]
-    for layout, level in dict.fromkeys(key for table in deciding for key in table):
+    for layout, level in sorted({key for table in deciding for key in table}):
         if all((layout, 0) in table for table in deciding):
             options = [
                 planned if exempt else table.get((layout, level), table[layout, 0])

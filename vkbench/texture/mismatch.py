@@ -5,6 +5,8 @@ from itertools import permutations
 
 import numpy as np
 
+from vkbench.texture.image import Texture
+from vkbench.texture.picture import level_signal
 from vkbench.texture.psnr import psnr
 from vkbench.texture.roles import Role
 from vkbench.texture.srgb import linear_to_srgb, srgb_to_linear
@@ -19,10 +21,10 @@ CHANNEL_NAMES = ("red", "green", "blue", "alpha")
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 
-def likely_cause(texture_signal: np.ndarray, original: np.ndarray, role: Role, has_opacity: bool) -> str | None:
+def likely_cause(texture: Texture, original: np.ndarray, role: Role, has_opacity: bool) -> str | None:
     """A sentence on how the texture differs from its original beyond compression, or None if it does not."""
-    got, wanted = _sampled(texture_signal), _sampled(original)
-    channels = min(texture_signal.shape[2], 3 if role in ("normal", "hdr") else 4)
+    got, wanted = _sampled(level_signal(texture, role)), _sampled(original)
+    channels = min(texture.storage.channels(texture.format), 3 if role in ("normal", "hdr") else 4)
 
     def seen(texels: np.ndarray) -> np.ndarray:
         if role == "hdr":

@@ -58,14 +58,17 @@ def uses_alpha(signal: np.ndarray) -> bool:
     return bool(alpha.min() < OPAQUE_ALPHA * full or alpha.max() > full)
 
 
+def inward_share(normals: np.ndarray) -> float:
+    return np.count_nonzero(normals[..., 2] < INWARD_BELOW * one(normals.dtype)) / normals[..., 2].size
+
+
 def used_channels(signal: np.ndarray, role: Role) -> int:
     """How many channels, counted from R, hold something that a shader could not do without or rebuild."""
     if uses_alpha(signal):
         return 4
     count = min(signal.shape[2], 3)
     if role == "normal":
-        inward = np.count_nonzero(signal[..., 2] < INWARD_BELOW * one(signal.dtype))
-        return 3 if inward > MOST_INWARD_SHARE * signal[..., 2].size else 2
+        return 3 if inward_share(signal) > MOST_INWARD_SHARE else 2
     if role == "data":
         if all(np.array_equal(signal[..., 0], signal[..., channel]) for channel in range(1, count)):
             return 1

@@ -181,10 +181,9 @@ def load_source(
     file, *originals = (_interpreted(each, usage.role) for _, each in files)
     pixels = Pixels(file.texture, originals[0] if originals else file, usage)
     notes = file.notes + tuple(f"its original: {note}" for each in originals for note in each.notes)
-    if originals and (
-        cause := likely_cause(signal_of(file, usage.role), pixels.signal, usage.role, bool(pixels.opacity))
-    ):
-        notes += (cause,)
+    if originals and file.texture:
+        cause = likely_cause(file.texture, pixels.signal, usage.role, bool(pixels.opacity))
+        notes += (cause,) if cause else ()
     if pixels.picture_file.texture and pixels.picture_file.texture.format.compressed:
         notes += ("the other formats are encoded from, and scored against, an image that is compressed already",)
     return Source(

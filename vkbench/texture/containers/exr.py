@@ -1,7 +1,9 @@
 """OpenEXR images, through the format's own library."""
 
 import io
-from contextlib import redirect_stdout
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +18,7 @@ def read(data: memoryview) -> TextureFile:
     import OpenEXR
 
     try:
-        # The library prints its complaints, which would mix with a command's output.
-        with redirect_stdout(io.StringIO()):
+        with _silenced():
             first, last = OpenEXR.File(io.BytesIO(data), header_only=True).header()["dataWindow"]
             check_size(int(last[0]) - int(first[0]) + 1, int(last[1]) - int(first[1]) + 1)
             file = OpenEXR.File(io.BytesIO(data), separate_channels=True)
@@ -34,6 +35,20 @@ def read(data: memoryview) -> TextureFile:
     left_out = len(channels) - len(names)
     note = f"{', '.join(names)} of its {len(channels)} channels are used"
     return replace(picture, notes=picture.notes + (note,) * bool(left_out or layer))
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Drop what the library prints about a damaged file, from Python and from C, since it raises an error too."""
+    errors, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        with redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)
+        os.close(nowhere)
 
 
 def _picture_channels(names: list[str]) -> tuple[str, list[str]]:

@@ -1,0 +1,27 @@
+import imagecodecs
+import numpy as np
+import pytest
+from PIL import Image
+
+from vkbench.texture.source import builtin_source
+
+
+@pytest.fixture(scope="session")
+def art(tmp_path_factory):
+    """A folder with one small picture of each kind."""
+    folder = tmp_path_factory.mktemp("art")
+    photo, wear = builtin_source("coffee").signal()[150:211, 200:275], builtin_source("wear").signal()[:64, :64, 0]
+    normals = builtin_source("gravel").signal()[:64, :64]
+    (folder / "wall").mkdir()
+    pictures = {
+        "wall/wall_albedo.png": photo[..., :3],
+        "wall/wall_normal.png": normals[..., :3],
+        "wall/wall_orm.png": np.dstack([wear, photo[:60, :64, 1].take(range(64), 0, mode="wrap"), normals[..., 0]]),
+        "wall/wall_roughness.png": wear,
+        "leaves.png": builtin_source("leaves").signal()[:64, :64],
+        "glass.png": np.dstack([photo[:48, :48, :3], wear[:48, :48]]),
+    }
+    for name, pixels in pictures.items():
+        Image.fromarray(np.ascontiguousarray(pixels)).save(folder / name)
+    (folder / "sky.hdr").write_bytes(imagecodecs.rgbe_encode(builtin_source("sunset").signal()[90:138, 130:194].copy()))
+    return folder

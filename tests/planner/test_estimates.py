@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from vkbench.planner.candidates import candidates_for
+from vkbench.planner.cells import Cells
+from vkbench.planner.estimate import detail_table, estimated_score, exact_score
+from vkbench.texture.decode import decode
+from vkbench.texture.encode import encode_picture
+from vkbench.texture.psnr import psnr
+from vkbench.texture.quality import score
+from vkbench.texture.source import builtin_source, load_source
+from vkbench.texture.srgb import linear_to_srgb
+
+FORMATS = [
+    f"{layout}_{numeric}" for layout in ("BC3", "BC5", "ETC2_R8G8B8", "ASTC_6x5") for numeric in ("UNORM", "SRGB")
+]
+FORMATS += ["BC6H_UFLOAT"]
+
+
+def test_estimates_are_close_and_use_few_cells(tmp_path):
+    misses = []
+    for name in ("coffee", "leaves", "gravel", "wear", "sunset"):
+        source = builtin_source(name)
+        details = detail_table(source)
+        for candidate in candidates_for(source, FORMATS):
+            cells = Cells(source, candidate, "fast")
+            estimate = estimated_score(cells, source, details)
+            assert estimate == estimated_score(cells, source, details)
+            if estimate.is_estimate:
+                misses.append(abs(psnr(estimate.mean_square) - psnr(exact_score(cells, source).mean_square)))
+    assert len(misses) >= 25 and np.mean(np.array(misses) <= 0.25) >= 0.95
+
+
+def test_cells_add_up_to_the_score_of_the_whole_texture(art):
+    for path in sorted(art.rglob("*.*")):
+        source = load_source(path)
+        for candidate in candidates_for(source, FORMATS)[::2]:
+            texture = encode_picture(source, candidate.format, "fast", candidate.storage)
+            whole, cells = score(source, texture), exact_score(Cells(source, candidate, "fast"), source)
+            assert psnr(cells.mean_square) == pytest.approx(whole["psnr_db"], abs=0.01), (path.name, candidate)
+            assert cells.mean_degrees == pytest.approx(whole.get("angular_error_deg", 0), abs=0.001)
+
+
+def test_half_size_is_magnified_as_a_bilinear_sampler_would(art):
+    source = load_source(art / "wall" / "wall_albedo.png")
+    assert (source.width, source.height) == (75, 61)
+    for candidate in candidates_for(source, FORMATS)[1::2]:
+        half = decode(encode_picture(source, candidate.format, "fast", first_level=1))
+        planes = [Image.fromarray(half[..., channel]).resize((75, 61), Image.BILINEAR) for channel in range(3)]
+        error = linear_to_srgb(np.dstack(planes)) - source.signal()[..., :3] / 255
+        cells = Cells(source, candidate, "fast")
+        assert psnr(exact_score(cells, source).mean_square) == pytest.approx(psnr(np.square(error).mean()), abs=0.01)
+        crop = cells.crop(slice(20, 75), slice(3, 40))
+        assert np.allclose(crop[..., :3], linear_to_srgb(np.dstack(planes))[3:40, 20:], atol=1e-3)

@@ -1,0 +1,373 @@
+"""Plans from folders and models, and what they write."""
+
+import base64
+import io
+import json
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import vkbench
+from tests.conftest import ROOT
+from tests.texture.builders import astc_file, ktx2
+from vkbench.planner import survey
+from vkbench.planner.targets import PLANNED_FORMATS
+from vkbench.runner import plan as run_plan
+from vkbench.texture.containers.read import read_file
+from vkbench.texture.containers.write import ktx2_bytes
+from vkbench.texture.encode import encode_levels
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.psnr import psnr
+from vkbench.texture.quality import score
+from vkbench.texture.source import builtin_source, load_source
+from vkbench.timing.rules import SHORTEST_LIMITS
+
+SAMPLES = sorted((ROOT.parent / "shared" / "samples").glob("*.ktx2"))
+
+
+def plan(*paths, target="desktop", **options):
+    return vkbench.plan(*paths, target=target, effort="fast", **options)
+
+
+def by_name(result):
+    return {Path(texture.path).stem.removeprefix("wall_"): texture for texture in result.textures}
+
+
+@pytest.mark.parametrize(("target", "families"), [("desktop", {"BC"}), ("mobile", {"ASTC", "ETC2"})])
+def test_each_texture_gets_a_format_that_holds_it(art, target, families):
+    for budget in (1, 12_000, 10**9):
+        textures = by_name(plan(art, target=target, budget=budget))
+        formats = {name: FORMATS[each.format] for name, each in textures.items()}
+        assert {name: (each.role, each.channels) for name, each in textures.items()} == {
+            "albedo": ("colour", "rgb"), "normal": ("normal", "rg"), "orm": ("data", "rgb"), "roughness": ("data", "r"),
+            "leaves": ("colour", "rgba"), "glass": ("colour", "rgba"), "sky": ("hdr", "rgb"),
+        }  # fmt: skip
+        assert all(formats[name].channels >= len(each.channels) for name, each in textures.items())
+        assert all((formats[name].numeric == "srgb") == (each.role == "colour") for name, each in textures.items())
+        assert formats.pop("sky").is_float and not formats["glass"].cut_out
+        assert {each.family for each in formats.values()} <= families
+
+
+def test_more_budget_is_never_worse_and_never_loses_to_one_format(art):
+    plans = [plan(art, budget=budget) for budget in range(4000, 40_000, 3000)]
+    assert not plans[0].fits and plans[0].total_bytes == plan(art, budget=0).total_bytes
+    fitting = [each for each in plans if each.fits]
+    assert [each.worst_psnr_db for each in fitting] == sorted(each.worst_psnr_db for each in fitting)
+    for each in fitting:
+        assert sum(texture.bytes for texture in each.textures) == each.total_bytes <= each.budget_bytes
+        assert not each.single_format.fits or each.single_format.worst_psnr_db <= each.worst_psnr_db
+    assert any(each.single_format.fits and each.single_format.worst_psnr_db < each.worst_psnr_db for each in fitting)
+
+
+def test_a_floor_alone_gives_the_smallest_set_and_leaves_compression_only_if_it_must(art):
+    result = plan(art / "wall", min_psnr=30)
+    assert result.fits and result.worst_psnr_db >= 30
+    assert not plan(art / "wall", min_psnr=30, budget=result.total_bytes - 1).fits
+    assert by_name(plan(art / "wall", min_psnr=70))["albedo"].format == "R8G8B8A8_SRGB"
+    assert not plan(art / "sky.hdr", min_psnr=121).fits
+
+
+def test_several_targets_leave_only_what_all_can_sample(art, tmp_path):
+    assert not any(FORMATS[each.format].compressed for each in plan(art, target=["desktop", "mobile"]).textures)
+    capabilities = {"etc": {"features": {"VkPhysicalDeviceFeatures": {"textureCompressionETC2": True}}}}
+    (tmp_path / "old.json").write_text(
+        json.dumps({"capabilities": capabilities, "profiles": {"old": {"capabilities": ["etc"]}}})
+    )
+    result = plan(art / "wall", target=["mobile", tmp_path / "old.json"])
+    assert {FORMATS[each.format].family for each in result.textures} == {"ETC2"} and result.targets == ["mobile", "old"]
+
+
+def test_a_measured_device_rules_out_what_it_emulates_or_gets_wrong(art):
+    axes = {"format": ["bc1_rgb_srgb", "bc7_srgb"], "working_set": "cache", "stage": "compute"}
+    emulating, native = (
+        vkbench.run("formats", device=device, axes=axes, limits=SHORTEST_LIMITS, effort="fast")
+        for device in ("swiftshader", "llvmpipe")
+    )
+    result = plan(art / "wall", target=emulating)
+    assert "BC" not in {FORMATS[each.format].family for each in result.textures} and "emulates BC," in result.notes[0]
+    albedo = by_name(plan(art / "wall", target=native))["albedo"]
+    assert (albedo.format, albedo.ns_per_million_lookups) == (
+        "BC7_SRGB",
+        {native.device.name: native.cases[1].time.median_ns},
+    )
+    native.cases[1].status = "invalid"
+    assert not any("BC7" in each.format for each in plan(art, target=native).textures)
+
+
+def test_overrides(art, tmp_path):
+    path = tmp_path / "rules.toml"
+    path.write_text(
+        '["wall/*"]\nhalf_size = false\n["*_ALBEDO.png"]\nweight = 1000\n'
+        '["glass.png"]\nrole = "data"\nformats = "bc3"\n'
+        '["leaves.png"]\nformats = ["bc4"]\n["absent*"]\nweight = 2\n',
+        "utf-8-sig",
+    )
+    result = plan(art, budget=23_000, overrides=path)
+    textures = by_name(result)
+    assert (textures["glass"].format, textures["albedo"].format, textures["orm"].width) == ("BC3_UNORM", "BC7_SRGB", 64)
+    path.write_text(path.read_text().replace("1000", "0.001"))
+    assert by_name(plan(art, budget=23_000, overrides=path))["albedo"].format == "BC1_RGB_SRGB"
+    assert "absent*" in result.notes[0] and [Path(each.path).name for each in result.skipped] == ["leaves.png"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("[a.png]\nweight = 2", "in quotes"), ('["a"]\nwieght = 2', "did you mean weight"),
+     ('["a"]\nweight = 0', "weight must be"),
+     ('["a"]\nformats = "bc8"', "unknown format"), ('["a"]\nrole = "bump"', "unknown role"), ("[", "not valid TOML")],
+)  # fmt: skip
+def test_a_bad_overrides_file_names_its_cause(art, tmp_path, text, cause):
+    (tmp_path / "rules.toml").write_text(text)
+    with pytest.raises(vkbench.InputError, match=f"rules.toml: .*{cause}"):
+        plan(art, overrides=tmp_path / "rules.toml")
+
+
+def model(images, **more):
+    material = {
+        "name": "hull",
+        "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}, "metallicRoughnessTexture": {"index": 1}},
+        "extensions": {"KHR_materials_clearcoat": {"clearcoatNormalTexture": {"index": 2}}},
+    }
+    textures = [{"source": index} for index in range(len(images))]
+    return {"asset": {"version": "2.0"}, "images": images, "textures": textures, "materials": [material], **more}
+
+
+def glb(pictures):
+    ends = np.cumsum([0, *map(len, pictures)]).tolist()
+    views = [
+        {"buffer": 0, "byteOffset": start, "byteLength": len(each)} for start, each in zip(ends, pictures, strict=False)
+    ]
+    images = [{"bufferView": index, "name": "../same"} for index in range(len(pictures))]
+    text = json.dumps(model(images, bufferViews=views, buffers=[{}])).encode()
+    chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", ends[-1], b"BIN") + b"".join(pictures)
+    return b"glTF" + struct.pack("<2I", 2, 12 + len(chunks)) + chunks
+
+
+def test_a_model_gives_the_roles_and_the_channels(art, tmp_path):
+    pictures = [(art / name).read_bytes() for name in ("glass.png", "wall/wall_orm.png", "wall/wall_normal.png")]
+    (tmp_path / "packed.glb").write_bytes(glb(pictures))
+    (tmp_path / "a normal.png").write_bytes(pictures[0])
+    data_uri = f"data:image/png;base64,{base64.b64encode(pictures[1]).decode()}"
+    (tmp_path / "albedo.png").write_bytes(pictures[2])
+    images = [{"uri": "a%20normal.png"}, {"uri": data_uri}, {"uri": "./albedo.png"}]
+    (tmp_path / "loose.gltf").write_text(json.dumps(model(images)), "utf-8-sig")
+    expected = [("colour", "rgb"), ("data", "gb"), ("normal", "rg")]
+    for name in ("packed.glb", "loose.gltf"):
+        result = plan(tmp_path / name, export=tmp_path / ".out")
+        assert [(each.role, each.channels) for each in result.textures] == expected
+        assert all((tmp_path / ".out").resolve() in Path(each.file).resolve().parents for each in result.textures)
+        sources = vkbench.list_cases("formats", textures=tmp_path / name).sources.values()
+        assert [(each.role, each.channels_in_use) for each in sources] == expected
+    assert sorted((each.role, each.channels) for each in plan(tmp_path).textures) == sorted(expected * 2)
+
+
+@pytest.mark.parametrize(
+    "uri", ["../secret.png", "%2e%2e/secret.png", "a/../../secret.png", "..\\secret.png", "link.png", "ABSOLUTE",
+            "file://ABSOLUTE", "http://127.0.0.1:9/a.png", "//server/share/a.png", "C:/a.png"],
+)  # fmt: skip
+def test_a_uri_never_leads_outside(art, tmp_path, uri):
+    secret, folder = Path(shutil.copy(art / "glass.png", tmp_path / "secret.png")), tmp_path / "model"
+    folder.mkdir()
+    shutil.copy(secret, folder / "good.png")
+    (folder / "link.png").symlink_to(secret)
+    uri = uri.replace("ABSOLUTE", str(secret))
+    views, images = (
+        [{"buffer": 0, "byteLength": secret.stat().st_size}],
+        [{"uri": "good.png"}, {"uri": uri}, {"bufferView": 0}],
+    )
+    (folder / "a.gltf").write_text(json.dumps(model(images, bufferViews=views, buffers=[{"uri": uri}])))
+    result = plan(folder / "a.gltf")
+    assert len(result.textures) == 1 and ["leads outside" in each.reason for each in result.skipped] == [True, True]
+
+
+def test_the_command_lists_what_it_cannot_read_and_needs_no_device(cli, art, tmp_path):
+    (tmp_path / "cut.png").write_bytes((art / "glass.png").read_bytes()[:99])
+    (tmp_path / "odd.gltf").write_text("[1]")
+    command = ("plan", art, "cut.png", "odd.gltf", "gone.png", "--target", "desktop", "--effort", "fast")
+    result = cli(*command, "--budget", "1KiB", env={"VK_DRIVER_FILES": "/absent"})
+    assert result.returncode == 0 and result.stdout.count("Skipped ") == 3 and "Nothing fits 1.00 KiB" in result.stdout
+    assert "its name has the word normal" in result.stdout
+    data = json.loads(cli(*command, "--json").stdout)
+    assert data["fits"] and data["textures"][0].keys() >= {
+        "path",
+        "role",
+        "format",
+        "width",
+        "height",
+        "bytes",
+        "psnr_db",
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [([], "give --target"), (["--target", "dekstop"], "did you mean desktop"),
+     (["--target=mobile", "--budget=lots"], "--budget takes"),
+     (["--target=mobile", "--min-psnr=nan"], "--min-psnr must"), (["--target=absent.json"], "absent.json")],
+)  # fmt: skip
+def test_a_bad_argument_gets_one_line(cli, art, arguments, cause):
+    result = cli("plan", art, *arguments)
+    assert result.returncode == 2 and cause in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+def test_a_second_plan_reads_no_picture_unless_it_has_changed(art, tmp_path, monkeypatch):
+    shutil.copy(art / "glass.png", tmp_path / "a.png")
+    assert plan(tmp_path).textures[0].channels == "rgba"
+    with monkeypatch.context() as patch:
+        patch.setattr(survey, "load", None)
+        assert plan(tmp_path, budget=500).textures[0].width == 24
+    shutil.copy(art / "wall" / "wall_albedo.png", tmp_path / "a.png")
+    assert plan(tmp_path).textures[0].channels == "rgb"
+
+
+def test_every_face_of_a_cube_map_counts_and_none_is_exported_alone(tmp_path):
+    (tmp_path / "cube.ktx2").write_bytes(ktx2(43, 8, 8, [[bytes([9, 90, 200, 255] * 64)] * 6], faces=6))
+    result = plan(tmp_path / "cube.ktx2", budget=0, export=tmp_path / "out")
+    assert (result.total_bytes, result.textures[0].file) == (6 * 3 * 8, None) and "not exported" in result.notes[0]
+
+
+@pytest.mark.parametrize(("target", "container"), [("desktop", "ktx2"), ("desktop", "dds"), ("mobile", "ktx2")])
+@pytest.mark.parametrize("limits", [{"min_psnr": 28}, {"budget": 10**9}], ids=["floor", "best"])
+def test_the_files_are_what_the_plan_says(art, tmp_path, target, container, limits):
+    result = plan(art, target=target, container=container, export=tmp_path, **limits)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    assert [str(tmp_path / each["file"]) for each in manifest["textures"]] == [each.file for each in result.textures]
+    for planned in result.textures:
+        texture = read_file(Path(planned.file)).texture
+        assert not planned.estimated and sum(level.nbytes for level in texture.levels) == planned.bytes
+        assert texture.format.name.replace("RGBA", "RGB") == planned.format.replace("RGBA", "RGB")
+        assert (texture.width, texture.level_size(len(texture.levels) - 1)) == (planned.width, (1, 1))
+        if planned.width == planned.original_width:
+            source = load_source(planned.file, planned.role, planned.path)
+            assert score(source, source.native)["psnr_db"] == pytest.approx(planned.psnr_db, abs=0.01)
+            assert "match" not in " ".join(source.notes)
+            if planned.role != "hdr" and (container == "dds" or "ASTC" in planned.format):
+                assert independent_psnr(planned, texture, tmp_path) == pytest.approx(planned.psnr_db, abs=0.6)
+
+
+def independent_psnr(planned, texture, folder):
+    """The score of the first level as Pillow or the astcenc program decodes it."""
+    path, format = planned.file, texture.format
+    if format.family == "ASTC":
+        block, path = (format.block_width, format.block_height), folder / "decoded.png"
+        (folder / "level.astc").write_bytes(
+            astc_file(block, planned.width, planned.height, texture.levels[0].tobytes())
+        )
+        mode = "-ds" if format.numeric == "srgb" else "-dl"
+        subprocess.run(["astcenc", mode, folder / "level.astc", path, "-silent"], check=True)
+    got, wanted = (np.asarray(Image.open(each).convert("RGBA")) / 255 for each in (path, planned.path))
+    if planned.role == "normal":
+        got = 2 * got[..., [0, 3, 2] if planned.swizzle == "ra01" else [0, 1, 2]] - 1
+        if planned.swizzle == "ra01" or format.channels == 2:
+            got[..., 2] = np.sqrt(np.maximum(1 - np.square(got[..., :2]).sum(axis=2), 0))
+        got, wanted = (
+            each / np.linalg.norm(each, axis=2, keepdims=True) / 2 for each in (got, 2 * wanted[..., :3] - 1)
+        )
+        return psnr(np.square(got - wanted).mean())
+    for each in (got, wanted) if planned.opacity else ():
+        each[..., :3] *= each[..., 3:]
+    return psnr(np.square(got - wanted)[..., : len(planned.channels)].mean())
+
+
+def test_an_exact_score_below_the_floor_changes_the_plan(tmp_path):
+    Image.fromarray(builtin_source("coffee").signal()[..., :3]).save(tmp_path / "a.png")
+    options = [plan(tmp_path / "a.png", target="mobile", budget=size).textures[0] for size in range(0, 200_000, 25_000)]
+    exact = [
+        plan(tmp_path / "a.png", target="mobile", budget=each.bytes, export=tmp_path / "out").worst_psnr_db
+        for each in options
+    ]
+    flattering = [
+        (each.psnr_db + score) / 2 for each, score in zip(options, exact, strict=True) if each.psnr_db > score
+    ]
+    assert flattering and all(each.estimated for each in options)
+    result = plan(tmp_path / "a.png", target="mobile", min_psnr=flattering[0], export=tmp_path / "out")
+    assert result.fits and result.worst_psnr_db >= flattering[0]
+
+
+def test_no_input_and_no_stranger_is_overwritten(art, tmp_path):
+    shutil.copy(art / "glass.png", tmp_path / "a.png")
+    Image.open(art / "wall" / "wall_albedo.png").save(tmp_path / "A.jpg")
+    for _ in range(2):
+        result = plan(tmp_path, export=tmp_path)
+        assert sorted(Path(each.file).name for each in result.textures) == ["A.ktx2", "a-2.ktx2"]
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(vkbench.InputError, match=r"A\.ktx2: it is one of the inputs"):
+        plan(tmp_path / "A.ktx2", export=tmp_path, force=True)
+    with pytest.raises(vkbench.InputError, match=r"a\.png: it is one of the inputs"):
+        plan(tmp_path, output=tmp_path / "a.png", force=True)
+    (tmp_path / "manifest.json").write_text("{}")
+    with pytest.raises(vkbench.InputError, match="not a manifest that vkbench wrote"):
+        plan(tmp_path, export=tmp_path, budget=0)
+    assert [path.name for path, data in before.items() if path.read_bytes() != data] == ["manifest.json"]
+
+
+def descriptor_of(data):
+    start, size = struct.unpack_from("<2I", data, 48)
+    return bytearray(data[start : start + size])
+
+
+@pytest.mark.parametrize("name", PLANNED_FORMATS)
+def test_every_planned_format_makes_a_well_formed_file(name, tmp_path):
+    format = FORMATS[name]
+    texture = encode_levels(format, [np.full((3 >> level or 1, 5 >> level, 4), 0.5, np.float32) for level in range(3)])
+    data = ktx2_bytes(texture, "colour")
+    (tmp_path / "a.ktx2").write_bytes(data)
+    assert [level.tobytes() for level in read_file(tmp_path / "a.ktx2").texture.levels] == [
+        each.tobytes() for each in texture.levels
+    ]
+    offsets = [struct.unpack_from("<Q", data, 80 + 24 * level)[0] for level in range(3)]
+    assert offsets == sorted(offsets, reverse=True) and not any(
+        offset % max(format.block_bytes, 4) for offset in offsets
+    )
+    descriptor = descriptor_of(data)
+    ends = [start + length + 1 for start, length in struct.iter_unpack("<HB13x", descriptor[28:])]
+    assert (
+        struct.unpack_from("<I", descriptor)[0] == len(descriptor)
+        and max(ends) == 8 * descriptor[20] == 8 * format.block_bytes
+    )
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in SAMPLES if "basis" not in path.name and "uastc" not in path.name],
+    ids=lambda path: path.name,
+)
+def test_descriptors_are_those_that_khronos_tools_write(path):
+    ours, theirs = descriptor_of(ktx2_bytes(read_file(path).texture, "colour")), descriptor_of(path.read_bytes())
+    theirs[20] = theirs[20] or ours[20]  # A supercompressed file gives no block size.
+    assert ours == theirs
+
+
+def test_the_page_shows_the_worst_first_and_keeps_names_as_text(art, tmp_path):
+    shutil.copy(art / "wall" / "wall_albedo.png", tmp_path / "<img src=x onerror=alert(1)>.png")
+    result = plan(art, tmp_path, budget=15_000, output=tmp_path / "plan.html")
+    page = (tmp_path / "plan.html").read_text()
+    assert "<img src=x" not in page and "&lt;img src=x" in page
+    articles = page.split("<article>")[1:]
+    worst = min(result.textures, key=lambda each: each.psnr_db)
+    assert len(articles) == 8 and f"{worst.psnr_db:.1f} dB" in articles[0]
+    for article in articles:
+        original, planned = (
+            np.asarray(Image.open(io.BytesIO(base64.b64decode(each.partition('"')[0]))))
+            for each in article.split("base64,")[2:4]
+        )
+        assert original.shape == planned.shape and not np.array_equal(original, planned)
+
+
+def test_run_takes_folders_and_globs_and_holds_few_textures_in_memory(cli, art, tmp_path, monkeypatch):
+    listed = cli("run", "formats", "--list", "--quick", "--texture", *sorted(art.glob("*.png")), art / "wall").stdout
+    assert len({line.partition("texture=")[2].partition(",")[0] for line in listed.splitlines()}) == 6
+    folder = Path(shutil.copytree(art / "wall", tmp_path / "wall"))
+    (folder / "bad.png").write_text("no picture")
+    monkeypatch.setattr(run_plan, "MOST_HELD_TEXELS", 1)
+    axes = {"format": "bc7_unorm", "working_set": "cache", "stage": "compute"}
+    cases = vkbench.list_cases("formats", textures=folder, axes=axes, limits=SHORTEST_LIMITS, effort="fast")
+    assert len(cases.skipped) == 1 and [case.status for case in next(vkbench.run_cases(cases)).cases] == ["ok"] * 4
+    shutil.copy(art / "glass.png", folder / "wall_normal.png")
+    with pytest.raises(vkbench.InputError, match="wall_normal has changed"):
+        [source.signal() for source in cases.sources.values()]
