@@ -370,4 +370,4 @@ def test_run_takes_folders_and_globs_and_holds_few_textures_in_memory(cli, art, 
     assert len(cases.skipped) == 1 and [case.status for case in next(vkbench.run_cases(cases)).cases] == ["ok"] * 4
     shutil.copy(art / "glass.png", folder / "wall_normal.png")
     with pytest.raises(vkbench.InputError, match="wall_normal has changed"):
-        [source.signal() for source in cases.sources.values()]
+        [cases.sources[f"wall_{name}"].signal() for name in ("orm", "roughness", "normal")]
