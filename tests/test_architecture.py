@@ -9,6 +9,7 @@ import pytest
 from tests.conftest import ROOT
 from vkbench.suites.registry import SUITE_NAMES, find_suite
 
+SUITES = (*SUITE_NAMES, "shader")
 # Each part may import those on later lines, and not its neighbours.
 LAYERS = [
     {"__main__"},
@@ -18,7 +19,7 @@ LAYERS = [
     {"planner"},
     {"report", "viewer", "runner"},
     {"registry", "device_files"},
-    set(SUITE_NAMES),
+    set(SUITES),
     {"workloads"},
     {"kit"},
     {"faults"},
@@ -29,7 +30,7 @@ LAYERS = [
     {"errors", "device_info", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
-NEVER = {"report": {"registry", *SUITE_NAMES, "workloads", "kit", "faults", "gpu", "reference"}}
+NEVER = {"report": {"registry", *SUITES, "workloads", "kit", "faults", "gpu", "reference"}}
 ONLY_IN = {
     "vulkan": {"gpu"},
     "glfw": {"viewer"},
@@ -42,8 +43,8 @@ ONLY_IN = {
 def part_of(names):
     """Of a module, given as the names after `vkbench`. Each suite is a part, and so is the kit that they share."""
     if names[:1] == ["suites"]:
-        return names[1] if names[1:] and names[1] in (*SUITE_NAMES, "registry") else "kit"
-    return names[0] if names and names[0] in DEPTH.keys() - set(SUITE_NAMES) else "__init__"
+        return names[1] if names[1:] and names[1] in (*SUITES, "registry") else "kit"
+    return names[0] if names and names[0] in DEPTH.keys() - set(SUITES) else "__init__"
 
 
 def imports():
@@ -67,7 +68,7 @@ def is_allowed(part, name):
 
 def test_only_the_kit_and_the_registry_stand_beside_the_suites():
     entries = {path.stem for path in (ROOT / "vkbench" / "suites").iterdir()} - {"__pycache__"}
-    assert entries == {"__init__", "axes", "base", "checks", "registry", *SUITE_NAMES}
+    assert entries == {"__init__", "axes", "base", "checks", "registry", *SUITES}
 
 
 def test_results_and_reports_name_no_suite_axis_or_metric():

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
         run,
         run_cases,
         selftest,
+        shader,
+        shader_suite,
         write_report,
     )
     from vkbench.errors import InputError, NoDeviceError, VkbenchError
@@ -60,6 +62,8 @@ __all__ = [
     "run",
     "run_cases",
     "selftest",
+    "shader",
+    "shader_suite",
     "write_report",
 ]
 

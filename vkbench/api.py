@@ -4,6 +4,7 @@ A call imports what it needs when it runs, so that the light commands never load
 """
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -231,6 +232,34 @@ def run(
         time_limit=time_limit,
     )
     return result
+
+
+def shader_suite(
+    *files: PathLike | Iterable[PathLike],
+    bind: Mapping[str, Any] | None = None,
+    set: Mapping[str, Any] | None = None,
+    defines: Mapping[str, Any] | None = None,
+    reference: PathLike | Callable[..., Any] | None = None,
+) -> "Suite":
+    """Compile shader files into a suite, which `run`, `list_cases` and the pytest plugin take like any other."""
+    from vkbench.suites.shader import ShaderSuite
+
+    return ShaderSuite([Path(file) for file in _flat(*files)], bind or {}, set or {}, defines or {}, reference)
+
+
+def shader(
+    *files: PathLike | Iterable[PathLike],
+    bind: Mapping[str, Any] | None = None,
+    set: Mapping[str, Any] | None = None,
+    defines: Mapping[str, Any] | None = None,
+    reference: PathLike | Callable[..., Any] | None = None,
+    **options: Any,
+) -> Run:
+    """Time shader variants against the first, and compare their outputs. It also takes the options of `run`."""
+    suite = shader_suite(*files, bind=bind, set=set, defines=defines, reference=reference)
+    for note in suite.notes:
+        warnings.warn(note, stacklevel=2)
+    return run(suite, **options)
 
 
 def selftest(

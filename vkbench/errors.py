@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 MOST_NAMES_LISTED = 12
 ON_COMMAND_LINE = ContextVar("ON_COMMAND_LINE", default=False)
-OPTION_NAMES = {"output": "-o", "textures": "--texture", "cases": "--case"}
+OPTION_NAMES = {"output": "-o", "textures": "--texture", "cases": "--case", "defines": "-D"}
 
 
 class VkbenchError(Exception):
@@ -32,6 +32,10 @@ class HostError(NoDeviceError):
 
 class UnsupportedError(VkbenchError):
     """The device lacks what a case needs."""
+
+
+class CaseError(VkbenchError):
+    """A case cannot run because of its own input, such as an invalid shader."""
 
 
 class DeviceError(VkbenchError):
@@ -75,6 +79,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 def choose(kind: str, name: str, known: Iterable[str]) -> str:
     """The entry of `known` that `name` spells, in any letter case."""
     candidates = list(known)
+    if name in candidates:
+        return name
     for candidate in candidates:
         if candidate.lower() == name.lower():
             return candidate

@@ -22,16 +22,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..., "Case"]:
     """gpu_benchmark(suite, **axes) runs and checks one case, and records each device time as a round."""
+    from vkbench.api import shader_suite
     from vkbench.errors import InputError
     from vkbench.gpu.addresses import parse_address
     from vkbench.runner.devices import run_on_devices
     from vkbench.runner.request import plan_request
+    from vkbench.suites.shader.variants import is_shader_file
     from vkbench.timing.rules import SHORTEST_LIMITS
 
     def run(
         suite: Any, /, *, textures: Any = (), device: Any = None, host: Any = None, limits: Any = None, **axes: Any
     ) -> "Case":
         __tracebackhide__ = True
+        if is_shader_file(suite):
+            options = {name: axes.pop(name) for name in ("bind", "set", "defines", "reference") if name in axes}
+            suite = shader_suite(suite, **options)
         plan = plan_request(
             [suite],
             axes={name: [value] for name, value in axes.items()},
@@ -57,14 +62,14 @@ def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..
 
 
 def _settle(case: "Case") -> None:
-    """End the test unless the case is `ok`, since no other case's time may be compared."""
+    """End the test unless the case is `ok` or `unchecked`, since no other case's time may be compared."""
     __tracebackhide__ = True
     message = f"{case.id} is {case.status}: {case.reason}"
     if case.status == "unsupported":
         pytest.skip(message)
     if case.status == "ineffective":
         pytest.xfail(message)
-    if case.status != "ok":
+    if case.status not in ("ok", "unchecked"):
         pytest.fail(message, pytrace=False)
 
 
@@ -73,6 +78,7 @@ def _record(benchmark: Any, run: "Run") -> None:
     assert case.time
     benchmark.extra_info.update(
         case=case.id,
+        status=case.status,
         device=run.device.name,
         driver=run.device.driver,
         **({"host": run.host["address"]} if "address" in run.host else {}),

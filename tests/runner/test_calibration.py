@@ -81,6 +81,8 @@ def test_load_that_starts_after_calibration_is_not_taken_for_misplaced_timestamp
         return lambda: sample._replace(host_ns=sample.host_ns + delay_ns, span_ns=sample.span_ns + delay_ns)
 
     monkeypatch.setattr(Meter, "_run", slowed)
-    monkeypatch.setattr(measurement.Measurement, "queue_sample", lambda self: sampling_began.append(1) or queue(self))
+    monkeypatch.setattr(
+        measurement.Measurement, "queue_sample", lambda self, **turn: sampling_began.append(1) or queue(self, **turn)
+    )
     (case,) = run_cases(physical_device, "behaviour", probe=["trilinear-curve"])
     assert case.status == status, case.reason

@@ -75,7 +75,9 @@ def test_a_gpu_is_kept_busy_before_its_first_sample(run_cases, instance, monkeyp
     queue, take = measurement.Measurement.queue_sample, measurement.Measurement.take_queued
     monkeypatch.setattr(DeviceInfo, "is_software", False)
     monkeypatch.setattr(
-        measurement.Measurement, "queue_sample", lambda self: queued.append(time.monotonic()) or queue(self)
+        measurement.Measurement,
+        "queue_sample",
+        lambda self, **turn: queued.append(time.monotonic()) or queue(self, **turn),
     )
     monkeypatch.setattr(
         measurement.Measurement,
@@ -115,15 +117,23 @@ def test_a_queue_with_no_clock_is_unreliable_but_still_checked(run_cases, driver
     assert case.validation["timed output"]["passed"]
 
 
-def test_a_device_with_one_query_pool_times_every_case(run_cases, physical_device):
-    with failing("CreateQueryPool", vk.ERROR_OUT_OF_DEVICE_MEMORY, lambda call: call > 0):
+def test_a_device_with_one_timestamp_pool_times_every_case(run_cases, physical_device):
+    pools = count()
+
+    def create(call, device, info, *rest):
+        is_refused = info["queryType"] == vk.QUERY_TYPE_TIMESTAMP and next(pools)
+        return vk.ERROR_OUT_OF_DEVICE_MEMORY if is_refused else call(device, info, *rest)
+
+    with vk.intercepted({"CreateQueryPool": create}):
         cases = run_cases(physical_device, "formats", working_set=[64, "2^19"], **SMALL)
     assert [case.status for case in cases] == ["ok"] * 2
 
 
 def test_samples_are_interleaved(run_cases, physical_device, monkeypatch):
     order, queue = [], measurement.Measurement.queue_sample
-    monkeypatch.setattr(measurement.Measurement, "queue_sample", lambda self: order.append(id(self)) or queue(self))
+    monkeypatch.setattr(
+        measurement.Measurement, "queue_sample", lambda self, **turn: order.append(id(self)) or queue(self, **turn)
+    )
     run_cases(physical_device, "formats", **FOUR)
     early = order[: 4 * 7]
     assert set(Counter(early).values()) == {7}
@@ -183,7 +193,7 @@ def test_a_stopped_run_resumes_with_only_the_rest(cli, tmp_path, stop, status):
 
 def test_resume_refuses_another_run_and_leaves_the_file_alone(cli, tmp_path):
     Image.new("RGB", (8, 8), "red").save(tmp_path / "mine.png")
-    arguments = [*many(1), "--texture", "mine.png", "-d", "swiftshader", "-o", "run.json"]
+    arguments = [*many(1), "--texture", "mine.png", "--role", "colour", "-d", "swiftshader", "-o", "run.json"]
     assert cli(*arguments).returncode == 0
     saved = (tmp_path / "run.json").read_bytes()
 

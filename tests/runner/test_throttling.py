@@ -27,9 +27,9 @@ class Device:
         def factor():
             return 2 if self.samples > hot_from and self.pauses < pauses_to_cool else 1
 
-        def counted(each):
+        def counted(each, **turn):
             self.samples += 1
-            queue(each)
+            queue(each, **turn)
 
         def modelled(meter):
             real, units = sample(meter)(), meter.repeats * len(meter._replicas)

@@ -85,7 +85,7 @@ def test_msaa_improves_edges_and_changes_no_interior_pixel(gpu):
 
 def test_mips_averaged_in_srgb_bytes_darken_the_distance(gpu, tmp_path):
     checker = load_source(saved(tmp_path / "checker.png", pixel_grid(128, 128).sum(axis=1).reshape(128, 128) % 2 * 255))
-    as_data = encode(replace(checker, role="data"), FORMATS["R8G8B8A8_UNORM"])
+    as_data = encode(load_source(tmp_path / "checker.png", "data"), FORMATS["R8G8B8A8_UNORM"])
     distance = pixel_shades(CAMERAS[0], SIZE) == 1 << FLOOR
     distance[SIZE[1] // 2 :] = False
     right, dark = (frames(gpu, checker, texture)[0][distance, 0] for texture in (None, replace(as_data, format=TARGET)))

@@ -21,6 +21,7 @@ from vkbench.version import __version__
 # Each command is a function in a module of vkbench.cli, and both have its name.
 COMMANDS = (
     "run",
+    "shader",
     "show",
     "compare",
     "plot",

@@ -33,7 +33,7 @@ def split_axes(settings: list[str]) -> dict[str, list[str]]:
         name, equals, words = setting.partition("=")
         if not equals:
             raise InputError(f"-a takes AXIS=V1,V2, not {setting!r}")
-        axes.setdefault(name.strip().lower(), []).extend(word for word in words.split(",") if word.strip())
+        axes.setdefault(name.strip(), []).extend(word for word in words.split(",") if word.strip())
     return axes
 
 

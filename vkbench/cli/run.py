@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,25 +12,43 @@ from vkbench.cli.options import HOST_HELP, Force, only_one, split_axes
 if TYPE_CHECKING:
     from vkbench.results.gates import Gates
     from vkbench.results.schema import Run
+    from vkbench.runner.plan import Plan
+
+
+Devices = Annotated[
+    str | None,
+    typer.Option("--device", "-d", metavar="D", help="An index, part of a name, or all. Default: the fastest kind."),
+]
+Hosts = Annotated[list[str] | None, typer.Option("--host", metavar="HOST", help=f"{HOST_HELP} May be repeated.")]
+Axes = Annotated[
+    list[str] | None, typer.Option("--axis", "-a", metavar="AXIS=V1,V2", help="Replace an axis's default values.")
+]
+OnlyCases = Annotated[
+    list[str] | None, typer.Option("--case", metavar="ID_GLOB", help="Run only the cases that match.")
+]
+Effort = Annotated[str | None, typer.Option(help="The encoders' effort: fast, medium or thorough.")]
+Quick = Annotated[bool, typer.Option("--quick", help="Smaller frames, shorter timing, fewer values.")]
+SaveImages = Annotated[bool, typer.Option("--save-images", help="Keep frames, maps and assembly beside the results.")]
+ListOnly = Annotated[bool, typer.Option("--list", help="Print the cases' ids and run nothing.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Run only what the output file lacks.")]
+Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Default: a new file in results/.")]
+Against = Annotated[
+    list[str] | None, typer.Option(metavar="BASE", help="Compare with this results file, and apply the gates.")
+]
+TimeLimit = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="How long to measure doubtful cases again. Default: 30 s or more."),
+]
 
 
 def run(
     suites: Annotated[
         list[str] | None, typer.Argument(metavar="[SUITE or SUITE.toml]...", help="Default: all.", show_default=False)
     ] = None,
-    device: Annotated[
-        str | None,
-        typer.Option(
-            "--device", "-d", metavar="D", help="An index, part of a name, or all. Default: the fastest kind."
-        ),
-    ] = None,
-    host: Annotated[
-        list[str] | None, typer.Option("--host", metavar="HOST", help=f"{HOST_HELP} May be repeated.")
-    ] = None,
-    axis: Annotated[
-        list[str] | None, typer.Option("--axis", "-a", metavar="AXIS=V1,V2", help="Replace an axis's default values.")
-    ] = None,
-    case: Annotated[list[str] | None, typer.Option(metavar="ID_GLOB", help="Run only the cases that match.")] = None,
+    device: Devices = None,
+    host: Hosts = None,
+    axis: Axes = None,
+    case: OnlyCases = None,
     texture: Annotated[
         list[Path] | None, typer.Option(metavar="PATH...", help="Your textures: files, folders, glTF or GLB.")
     ] = None,
@@ -39,31 +57,20 @@ def run(
         typer.Option(metavar="ORIGINAL", help="The original of a compressed --texture, to score against."),
     ] = None,
     role: Annotated[list[str] | None, typer.Option(help="What --texture holds: colour, normal, data or hdr.")] = None,
-    effort: Annotated[str | None, typer.Option(help="The encoders' effort: fast, medium or thorough.")] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Smaller frames, shorter timing, fewer values.")] = False,
-    save_images: Annotated[
-        bool, typer.Option("--save-images", help="Keep frames and maps beside the results.")
-    ] = False,
-    list_only: Annotated[bool, typer.Option("--list", help="Print the cases' ids and run nothing.")] = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Run only what the output file lacks.")] = False,
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="Default: a new file in results/.")
-    ] = None,
+    effort: Effort = None,
+    quick: Quick = False,
+    save_images: SaveImages = False,
+    list_only: ListOnly = False,
+    resume: Resume = False,
+    output: Output = None,
     force: Force = False,
-    against: Annotated[
-        list[str] | None, typer.Option(metavar="BASE", help="Compare with this results file, and apply the gates.")
-    ] = None,
+    against: Against = None,
     fail_on_slower: FailOnSlower = None,
     fail_on_regression: FailOnRegression = False,
-    time_limit: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="How long to measure doubtful cases again. Default: 30 s or more."),
-    ] = None,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Time and check suites on a device, print tables and save a results file."""
     from vkbench import api
-    from vkbench.report.words import printable
-    from vkbench.texture.roles import GIVEN
 
     gates, base_file = parse_gates(fail_on_slower, fail_on_regression), only_one("--against", against)
     plan = api.list_cases(
@@ -77,6 +84,20 @@ def run(
         quick=quick,
         save_images=save_images,
     )
+    run_and_print(
+        plan, list_only, base_file, gates, device=device, host=host, output=output, resume=resume, force=force,
+        time_limit=time_limit,
+    )  # fmt: skip
+
+
+def run_and_print(plan: "Plan", list_only: bool, base_file: str | None, gates: "Gates", **options: Any) -> None:
+    """`options` are those of `run_cases`."""
+    from vkbench import api
+    from vkbench.report.words import printable
+    from vkbench.texture.roles import GIVEN
+
+    for note in (note for suite in plan.suites.values() for note in suite.notes):
+        print(f"vkbench: {printable(note)}", file=sys.stderr)
     for line in plan.skipped:
         print(f"vkbench: skipped {printable(line)}", file=sys.stderr)
     for picture in plan.sources.values():
@@ -92,13 +113,10 @@ def run(
     from vkbench.runner.destination import refuse_replacing_the_base
 
     base = api.load(base_file) if base_file else None
-    refuse_replacing_the_base(output, base_file, force)
+    refuse_replacing_the_base(options["output"], base_file, options["force"])
     status = 0
     with TerminalProgress() as progress:
-        for result in api.run_cases(
-            plan, device=device, host=host, output=output, folder="results", resume=resume, force=force,
-            against=base, gates=gates, time_limit=time_limit, progress=progress,
-        ):  # fmt: skip
+        for result in api.run_cases(plan, folder="results", against=base, gates=gates, progress=progress, **options):
             with progress.paused():
                 print_run(result)
             status |= _compare(base, str(base_file), result, gates) if base else int(result.failed)

@@ -76,18 +76,23 @@ class Function:
         """The output of `later`. A handle is returned at once, and anything else is waited for."""
         return self.later(*arguments, chain=chain, link=link)()
 
+    def enumerate_later(
+        self, *arguments: Any, room: int, initial: Any = None, link: Link | None = None
+    ) -> Callable[[], list[Any]]:
+        """Call with the last two parameters as the count and the array, and return a function that gives the items."""
+        link = link or arguments[0].link
+        assert link
+        count, output = Output(link, "uint32_t", initial=room), self._output(link, room, initial)
+        self(*arguments, count, output, tolerated=[vk.INCOMPLETE])
+        return lambda: output.items[: count[0]]
+
     def enumerate(self, *arguments: Any, link: Link | None = None) -> list[Any]:
-        """Call twice, with the last two parameters as the count and the array."""
+        """Call twice: for the count, and for that many items."""
         link = link or arguments[0].link
         assert link
         count = Output(link, "uint32_t")
         self(*arguments, count, None)
-        room = count[0]
-        if not room:
-            return []
-        count, output = Output(link, "uint32_t", initial=room), self._output(link, room)
-        self(*arguments, count, output, tolerated=[vk.INCOMPLETE])
-        return output.items[: count[0]]
+        return self.enumerate_later(*arguments, room=count[0], link=link)() if count[0] else []
 
 
 class _Vulkan:

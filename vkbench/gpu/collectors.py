@@ -50,6 +50,9 @@ class PipelineStatistics:
         yield
         vk.CmdEndQuery(commands.handle, self._pool, 0)
 
+    def read_later(self) -> Callable[[], dict[str, float]]:
+        counts = query_results(self._gpu, self._pool, 1, len(self._names))
+        return lambda: dict(zip(self._names, counts() or (), strict=False))
+
     def read(self) -> dict[str, float]:
-        counts = query_results(self._gpu, self._pool, 1, len(self._names))()
-        return dict(zip(self._names, counts, strict=True)) if counts else {}
+        return self.read_later()()

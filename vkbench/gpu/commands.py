@@ -10,7 +10,7 @@ from typing import Any
 
 from vkbench.gpu.api import QUEUE_FAMILY_IGNORED, WHOLE_SIZE, Handle, vk
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.pipelines import Bound, Target
+from vkbench.gpu.pipelines import Bound, Pipeline, Target
 from vkbench.gpu.resources import Buffer, Image, Use, layout_for
 
 Rectangle = tuple[int, int, int, int]
@@ -27,6 +27,8 @@ class Commands:
         vk.BeginCommandBuffer(handle, {})
         self.transfer_targets: list[Image] = []
         """The images that clear and resolve commands have written."""
+        self.pipelines: list[Pipeline] = []
+        """The pipelines that have been bound."""
         self._layouts: dict[Image, int] = {}
         self._unordered = True
         self._recording = True
@@ -101,6 +103,7 @@ class Commands:
 
     def bind(self, bound: Bound, push: bytes = b"") -> None:
         pipeline = bound.pipeline
+        self.pipelines.append(pipeline)
         vk.CmdBindPipeline(self.handle, pipeline.bind_point, pipeline.handle)
         if bound.descriptor_set:
             sets = [bound.descriptor_set]

@@ -47,7 +47,7 @@ def describe(handle: Handle, family: int) -> DeviceInfo:
         raise DeviceError("it has only Vulkan 1.0, and 1.1 is needed")
     extensions = {item["extensionName"] for item in vk.EnumerateDeviceExtensionProperties.enumerate(handle, None)}
 
-    chain = ["VkPhysicalDeviceMaintenance3Properties"]
+    chain = ["VkPhysicalDeviceMaintenance3Properties", "VkPhysicalDeviceSubgroupProperties"]
     if version >= VULKAN_1_2 or "VK_KHR_driver_properties" in extensions:
         chain.append("VkPhysicalDeviceDriverProperties")
     if version >= VULKAN_1_2 or "VK_KHR_depth_stencil_resolve" in extensions:
@@ -56,6 +56,9 @@ def describe(handle: Handle, family: int) -> DeviceInfo:
     properties = extended["properties"]
     limits = properties["limits"] | {
         "maxMemoryAllocationSize": extended["maxMemoryAllocationSize"],
+        "subgroupSize": extended["subgroupSize"],
+        "subgroupSupportedStages": extended["supportedStages"],
+        "subgroupSupportedOperations": extended["supportedOperations"],
         "supportedDepthResolveModes": extended.get("supportedDepthResolveModes", 0),
         "timestampValidBits": vk.GetPhysicalDeviceQueueFamilyProperties.enumerate(handle)[family]["timestampValidBits"],
     }

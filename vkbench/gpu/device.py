@@ -21,6 +21,12 @@ COMMON_NEEDS = (
     *map(Need, ("samplerAnisotropy", "textureCompressionASTC_LDR", "textureCompressionBC", "textureCompressionETC2")),
     *(Need(extension=name) for name in (ASTC_HDR, MEMORY_BUDGET, PORTABILITY_SUBSET)),
     *(Need(extension=name) for name in ("VK_KHR_create_renderpass2", "VK_KHR_depth_stencil_resolve")),
+    Need("pipelineStatisticsQuery"),
+    Need(
+        "pipelineExecutableInfo",
+        "VK_KHR_pipeline_executable_properties",
+        "VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR",
+    ),
 )
 
 
@@ -65,7 +71,7 @@ class Gpu:
         physical_device.revive()
         self.physical_device, self.link = physical_device, physical_device.instance.link
         self.info = physical_device.info
-        met = [need for need in (*COMMON_NEEDS, *needs) if need.is_met_by(physical_device)]
+        met = [need for need in dict.fromkeys((*COMMON_NEEDS, *needs)) if need.is_met_by(physical_device)]
         structs, extensions = features_by_struct(met), {need.extension for need in met} - {""}
         if "textureCompressionASTC_HDR" in self.info.features:
             structs["VkPhysicalDeviceTextureCompressionASTCHDRFeatures"] = {"textureCompressionASTC_HDR": 1}

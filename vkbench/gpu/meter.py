@@ -11,7 +11,7 @@ to outweigh the floor runs as several replicas between the same two timestamps.
 import struct
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
@@ -21,10 +21,10 @@ import numpy as np
 
 from vkbench.gpu.api import vk
 from vkbench.gpu.clock import Clock, keep_busy
-from vkbench.gpu.collectors import QueryCollector
+from vkbench.gpu.collectors import PipelineStatistics, QueryCollector
 from vkbench.gpu.commands import Commands, run_once
 from vkbench.gpu.device import Scope
-from vkbench.gpu.pipelines import Bound, compute_pipeline
+from vkbench.gpu.pipelines import Bound, Pipeline, compute_pipeline
 from vkbench.gpu.resources import Buffer, Image
 from vkbench.gpu.transfer import download_later, packed_bytes, run_and_download
 
@@ -32,6 +32,13 @@ POISON_WORD = 0x7FC0DEAD
 """The word that fills buffers before a repeat. As a float, it is a NaN."""
 POISON_COLOR = (1.0, 0.0, 1.0, 0.0)
 FLOOR = "(floor)"
+STATISTICS = (
+    "input_assembly_primitives",
+    "vertex_shader_invocations",
+    "clipping_primitives",
+    "fragment_shader_invocations",
+    "compute_shader_invocations",
+)
 DIGEST_LOAD_BYTES = 16
 DIGEST_GROUP_BYTES = 64 * 64 * DIGEST_LOAD_BYTES
 
@@ -107,6 +114,8 @@ class Meter:
         self._digests_seen: Counter[tuple[int, ...]] = Counter()
         self._samples: list[Callable[[], Sample]] = []
         """The samples whose digests may not have been counted yet."""
+        self.pipelines: dict[Pipeline, None] = {}
+        """The pipelines of the counted passes, in the order of their first use."""
         outputs = replicas[0].outputs
         self._digests = Buffer(scope, 4 * repeats * len(replicas) * len(outputs))
         self._digests_on_host = Buffer(scope, self._digests.size, host=True)
@@ -163,6 +172,16 @@ class Meter:
             for name, count in (item for collector in active for item in collector.read().items()):
                 totals[name] = totals.get(name, 0) + count
         return totals
+
+    def statistics(self) -> Callable[[], Counter[str]]:
+        """Queue an untimed run, and return a function that gives its pipeline statistics, if the device counts any."""
+        gpu, counts = self._scope.gpu, []
+        for each in self._replicas[0].passes if gpu.has("pipelineStatisticsQuery") else ():
+            collector = gpu.shared("statistics", lambda: PipelineStatistics(gpu.scope, *STATISTICS))
+            with run_once(gpu) as commands, collector.around(commands) if each.counted else nullcontext():
+                each.record_once(commands)
+            counts += [collector.read_later()] if each.counted else []
+        return lambda: sum((Counter(each()) for each in counts), Counter())
 
     def read_back(self) -> Callable[[], ReadBack]:
         """Queue the download of the last run's outputs, and return a function that waits for them."""
@@ -242,7 +261,7 @@ class Meter:
 
     def _time_pass(self, submission: _Submission, index: int, numbers: Sequence[int]) -> None:
         """Record one pass of every replica, with no barrier between replicas, and then a timestamp."""
-        vk.in_timed_pass = True
+        vk.in_timed_pass, bound_before = True, len(submission.commands.pipelines)
         try:
             for replica, number in zip(self._replicas, numbers, strict=True):
                 if replica is not self._replicas[0]:
@@ -250,6 +269,8 @@ class Meter:
                 replica.passes[index].record(submission.commands, number)
         finally:
             vk.in_timed_pass = False
+        if self._replicas[0].passes[index].counted:
+            self.pipelines |= dict.fromkeys(submission.commands.pipelines[bound_before:])
         submission.mark(self._replicas[0].passes[index].name)
 
     def _digest(self, commands: Commands, runs: range) -> None:

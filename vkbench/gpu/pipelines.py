@@ -1,38 +1,62 @@
 """Render passes, pipelines and descriptor sets. Passes and pipelines are cached per device, by their description."""
 
 import struct
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from vkbench.errors import UnsupportedError
 from vkbench.gpu.api import ATTACHMENT_UNUSED, WHOLE_SIZE, Handle, Struct, vk
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Buffer, Image, Use, View, layout_for
 
-Binding = Literal["texture", "buffer", "image"]
-"""A combined image sampler, a storage buffer or a storage image, in set 0, numbered by position."""
+Binding = Literal["texture", "buffer", "image", "sampled image", "sampler", "uniform"]
+"""A kind of descriptor. A texture is a combined image sampler, and a buffer and an image are for storage."""
+Bindings = tuple[Binding | tuple[Binding, int], ...]
+"""The descriptors of set 0, numbered by position. An array is given with its length."""
 Constants = tuple[bool | int | float, ...]
 """Specialization constants, numbered by position and given to every stage."""
-Shader = str | Path
-"""A built-in shader's name, such as `sampling/lookups.comp`, or the path of a SPIR-V file."""
 
-DESCRIPTOR_TYPES = {"texture": "COMBINED_IMAGE_SAMPLER", "buffer": "STORAGE_BUFFER", "image": "STORAGE_IMAGE"}
+
+class Spirv(NamedTuple):
+    """A shader that brings its own code and specialization constants, each with its number."""
+
+    name: str
+    code: bytes
+    entry_point: str
+    constants: tuple[tuple[int, bytes], ...]
+    push_constant_bytes: int
+
+
+Shader = str | Path | Spirv
+"""A built-in shader's name, such as `sampling/lookups.comp`, the path of a SPIR-V file, or a module."""
+
+DESCRIPTOR_TYPES = {
+    "texture": "COMBINED_IMAGE_SAMPLER",
+    "buffer": "STORAGE_BUFFER",
+    "image": "STORAGE_IMAGE",
+    "sampled image": "SAMPLED_IMAGE",
+    "sampler": "SAMPLER",
+    "uniform": "UNIFORM_BUFFER",
+}
 PUSH_CONSTANT_BYTES = 128
 _PACKAGE = Path(__file__).parents[1]
 # The SPIR-V folder is inside the package in a wheel, and beside it in a checkout.
 SPIRV = _PACKAGE / "spirv" if (_PACKAGE / "spirv").is_dir() else _PACKAGE.parent / "spirv"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pipeline:
     handle: Handle
     layout: Handle
     set_layout: Handle
     bind_point: int
-    bindings: tuple[Binding, ...]
+    bindings: tuple[tuple[Binding, int], ...]
+    name: str
+    """The name of its compute or fragment shader."""
+    create: Callable[[Scope, int], Handle]
+    """Creates the same pipeline again, in a scope and with flags."""
 
 
 @dataclass(frozen=True)
@@ -132,41 +156,59 @@ def _descriptor_type(binding: Binding) -> int:
     return getattr(vk, f"DESCRIPTOR_TYPE_{DESCRIPTOR_TYPES[binding]}")
 
 
-def _layouts(gpu: Gpu, bindings: tuple[Binding, ...]) -> tuple[Handle, Handle]:
+def _layouts(gpu: Gpu, bindings: tuple[tuple[Binding, int], ...], push_bytes: int) -> tuple[Handle, Handle]:
     def make() -> tuple[Handle, Handle]:
         everywhere = {"stageFlags": vk.SHADER_STAGE_ALL}
         entries = [
-            {"binding": index, "descriptorType": _descriptor_type(binding), "descriptorCount": 1, **everywhere}
-            for index, binding in enumerate(bindings)
+            {"binding": index, "descriptorType": _descriptor_type(binding), "descriptorCount": count, **everywhere}
+            for index, (binding, count) in enumerate(bindings)
         ]
         set_layout = gpu.scope.create("DescriptorSetLayout", {"pBindings": entries})
-        create = {"pSetLayouts": [set_layout], "pPushConstantRanges": [{"size": PUSH_CONSTANT_BYTES, **everywhere}]}
+        create = {"pSetLayouts": [set_layout], "pPushConstantRanges": [{"size": push_bytes, **everywhere}]}
         return gpu.scope.create("PipelineLayout", create), set_layout
 
-    return gpu.shared(("layouts", bindings), make)
+    return gpu.shared(("layouts", bindings, push_bytes), make)
 
 
 def _stage(gpu: Gpu, stage: int, shader: Shader, constants: Constants) -> dict[str, Any]:
     def load() -> Handle:
-        code = (SPIRV / f"{shader}.spv" if isinstance(shader, str) else shader).read_bytes()
+        path = SPIRV / f"{shader}.spv" if isinstance(shader, str) else shader
+        code = path.code if isinstance(path, Spirv) else path.read_bytes()
         return gpu.scope.create("ShaderModule", {"codeSize": len(code), "pCode": code})
 
-    data = b"".join(struct.pack("=f" if isinstance(value, float) else "=i", value) for value in constants)
-    entries = [{"constantID": index, "offset": 4 * index, "size": 4} for index in range(len(constants))]
+    packed = [struct.pack("=f" if isinstance(value, float) else "=i", value) for value in constants]
+    entries, data = [], b""
+    for number, value in shader.constants if isinstance(shader, Spirv) else enumerate(packed):
+        entries.append({"constantID": number, "offset": len(data), "size": len(value)})
+        data += value
     return {
         "stage": stage,
         "module": gpu.shared(("shader", shader), load),
-        "pName": "main",
-        "pSpecializationInfo": {"pMapEntries": entries, "dataSize": len(data), "pData": data} if constants else None,
+        "pName": shader.entry_point if isinstance(shader, Spirv) else "main",
+        "pSpecializationInfo": {"pMapEntries": entries, "dataSize": len(data), "pData": data} if entries else None,
     }
 
 
-def compute_pipeline(gpu: Gpu, shader: Shader, bindings: tuple[Binding, ...], constants: Constants = ()) -> Pipeline:
+def _pipeline(gpu: Gpu, kind: str, shader: Shader, bindings: Bindings, info: dict[str, Any]) -> Pipeline:
+    counted = tuple((each, 1) if isinstance(each, str) else each for each in bindings)
+    push_bytes = max(PUSH_CONSTANT_BYTES, shader.push_constant_bytes if isinstance(shader, Spirv) else 0)
+    layout, set_layout = _layouts(gpu, counted, push_bytes)
+
+    def create(scope: Scope, flags: int) -> Handle:
+        infos = [info | {"layout": layout, "flags": flags}]
+        return scope.own(
+            vk.DestroyPipeline, getattr(vk, f"Create{kind}Pipelines").get(gpu.handle, None, 1, infos, None)
+        )
+
+    bind_point = getattr(vk, f"PIPELINE_BIND_POINT_{kind.upper()}")
+    name = shader if isinstance(shader, str) else shader.name.removesuffix(".spv")
+    return Pipeline(create(gpu.scope, 0), layout, set_layout, bind_point, counted, name, create)
+
+
+def compute_pipeline(gpu: Gpu, shader: Shader, bindings: Bindings, constants: Constants = ()) -> Pipeline:
     def make() -> Pipeline:
-        layout, set_layout = _layouts(gpu, bindings)
-        create = {"stage": _stage(gpu, vk.SHADER_STAGE_COMPUTE_BIT, shader, constants), "layout": layout}
-        handle = gpu.scope.own(vk.DestroyPipeline, vk.CreateComputePipelines.get(gpu.handle, None, 1, [create], None))
-        return Pipeline(handle, layout, set_layout, vk.PIPELINE_BIND_POINT_COMPUTE, bindings)
+        stage = _stage(gpu, vk.SHADER_STAGE_COMPUTE_BIT, shader, constants)
+        return _pipeline(gpu, "Compute", shader, bindings, {"stage": stage})
 
     return gpu.shared((shader, bindings, repr(constants)), make)
 
@@ -176,14 +218,13 @@ def graphics_pipeline(
     target: Target,
     vertex: Shader,
     fragment: Shader,
-    bindings: tuple[Binding, ...] = (),
+    bindings: Bindings = (),
     constants: Constants = (),
     raster: Raster = Raster(),
 ) -> Pipeline:
     def make() -> Pipeline:
         if raster.sample_shading:
             gpu.require("sampleRateShading")
-        layout, set_layout = _layouts(gpu, bindings)
         create = {
             "pStages": [
                 _stage(gpu, vk.SHADER_STAGE_VERTEX_BIT, vertex, constants),
@@ -206,11 +247,9 @@ def graphics_pipeline(
             },
             "pColorBlendState": {"pAttachments": [_blend(raster.blend)]},
             "pDynamicState": {"pDynamicStates": [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR]},
-            "layout": layout,
             "renderPass": target.render_pass,
         }
-        handle = gpu.scope.own(vk.DestroyPipeline, vk.CreateGraphicsPipelines.get(gpu.handle, None, 1, [create], None))
-        return Pipeline(handle, layout, set_layout, vk.PIPELINE_BIND_POINT_GRAPHICS, bindings)
+        return _pipeline(gpu, "Graphics", fragment, bindings, create)
 
     return gpu.shared((target.key, vertex, fragment, bindings, repr(constants), raster), make)
 
@@ -246,7 +285,10 @@ def _blend(mode: str | None) -> dict[str, int]:
 
 
 class Bound:
-    """A pipeline with its resources: (view, sampler) for a texture, a Buffer, or a view for a storage image."""
+    """A pipeline with its resources: (view, sampler) for a texture, or else a Buffer, a view or a sampler.
+
+    Every element of an array of descriptors gets the same resource.
+    """
 
     def __init__(
         self, scope: Scope, pipeline: Pipeline, resources: Sequence[tuple[View, Handle] | Buffer | View] = ()
@@ -257,10 +299,7 @@ class Bound:
         if not pipeline.bindings:
             return
         gpu = scope.gpu
-        sizes = [
-            {"type": _descriptor_type(binding), "descriptorCount": count}
-            for binding, count in Counter(pipeline.bindings).items()
-        ]
+        sizes = [{"type": _descriptor_type(binding), "descriptorCount": count} for binding, count in pipeline.bindings]
         pool = scope.create("DescriptorPool", {"maxSets": 1, "pPoolSizes": sizes})
         request = {"descriptorPool": pool, "pSetLayouts": [pipeline.set_layout]}
         self.descriptor_set = vk.AllocateDescriptorSets.get(gpu.handle, request)
@@ -268,21 +307,23 @@ class Bound:
             {
                 "dstSet": self.descriptor_set,
                 "dstBinding": index,
-                "descriptorCount": 1,
+                "descriptorCount": count,
                 "descriptorType": _descriptor_type(binding),
-                **self._describe(gpu, resource),
+                **{field: [info] * count for field, info in self._describe(gpu, binding, resource).items()},
             }
-            for index, (binding, resource) in enumerate(zip(pipeline.bindings, resources, strict=True))
+            for index, ((binding, count), resource) in enumerate(zip(pipeline.bindings, resources, strict=True))
         ]
         vk.UpdateDescriptorSets(gpu.handle, len(writes), writes, 0, None)
 
-    def _describe(self, gpu: Gpu, resource: tuple[View, Handle] | Buffer | View) -> dict[str, Any]:
+    def _describe(self, gpu: Gpu, binding: Binding, resource: Any) -> dict[str, Any]:
+        if binding == "sampler":
+            return {"pImageInfo": {"sampler": resource}}
         if isinstance(resource, Buffer):
             most = gpu.info.limit("maxStorageBufferRange")
             if resource.size > most:
                 raise UnsupportedError(f"needs a storage buffer of {resource.size} bytes; the device allows {most}")
             return {"pBufferInfo": {"buffer": resource.handle, "range": WHOLE_SIZE}}
         view, sampler = (resource, None) if isinstance(resource, View) else resource
-        use: Use = "sampled" if sampler else "storage"
+        use: Use = "storage" if binding == "image" else "sampled"
         self.images.append((view.image, use))
         return {"pImageInfo": {"sampler": sampler, "imageView": view.handle, "imageLayout": layout_for(use)}}

@@ -89,12 +89,20 @@ def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handl
 
 
 class Buffer:
-    """A buffer for storage, vertices, indices, indirect draws and transfers. It is device-local unless `host`."""
+    """A buffer for storage, uniforms, vertices, indices, indirect draws and transfers. Device-local unless `host`."""
 
     def __init__(self, scope: Scope, size: int, host: bool = False) -> None:
         device = scope.gpu.handle
         self.size = size
-        uses = ("STORAGE_BUFFER", "VERTEX_BUFFER", "INDEX_BUFFER", "INDIRECT_BUFFER", "TRANSFER_SRC", "TRANSFER_DST")
+        uses = (
+            "STORAGE_BUFFER",
+            "VERTEX_BUFFER",
+            "INDEX_BUFFER",
+            "INDIRECT_BUFFER",
+            "UNIFORM_BUFFER",
+            "TRANSFER_SRC",
+            "TRANSFER_DST",
+        )
         usage = sum(getattr(vk, f"BUFFER_USAGE_{use}_BIT") for use in uses)
         create = {"size": size, "usage": usage}
         self.handle = scope.create("Buffer", create)

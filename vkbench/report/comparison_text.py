@@ -7,7 +7,7 @@ from typing import TypeVar, get_args
 from vkbench.report import words
 from vkbench.report.layout import Table, print_table, print_text
 from vkbench.report.tables import key_columns, suite_title
-from vkbench.results.comparison import Change, Comparison, RunSummary, TimeChange, Untimed
+from vkbench.results.comparison import Change, Comparison, RunSummary, StatisticChange, TimeChange, Untimed
 from vkbench.results.schema import Run
 from vkbench.results.suite_results import SuiteResults, by_suite
 from vkbench.results.verdicts import Verdict
@@ -41,6 +41,8 @@ def print_comparison(comparison: Comparison, base: Run, in_full: bool = False) -
                 )
             _print_list("Not timed in either run", map(describe_untimed, untimed[summary.run]))
             _print_list("Changes", map(describe_change, changes[summary.run]))
+            statistics = (each for each in comparison.statistics if each.run == summary.run)
+            _print_list("Statistics that changed", describe_statistics(statistics))
             print()
         else:
             _print_brief(times[summary.run], changes[summary.run])
@@ -101,6 +103,15 @@ def describe_time(case: TimeChange) -> str:
     return f"{case.id}: {words.figure(case.ratio)} times as long ({ratio_interval(case)})"
 
 
+def describe_statistics(changes: Iterable[StatisticChange]) -> list[str]:
+    """A line for each executable and set of cases, with all that changed in it."""
+    lines = defaultdict(list)
+    for each in changes:
+        cases = each.ids[0] + f" and {len(each.ids) - 1} more" * (len(each.ids) > 1)
+        lines[f"{each.where}, in {cases}"].append(f"{each.name} {each.base:g} -> {each.new:g}")
+    return [f"{place}: {', '.join(said)}" for place, said in lines.items()]
+
+
 def describe_untimed(case: Untimed) -> str:
     return f"{case.id}: {case.status}" + (f" ({case.reason})" if case.reason else "")
 
@@ -143,7 +154,7 @@ def _suite_table(suite: SuiteResults, times: list[TimeChange], mean: float) -> T
             words.duration(case.new_ns),
             words.figure(case.ratio),
             ratio_interval(case),
-            case.verdict,
+            case.verdict + ", unchecked" * case.unchecked,
         ]
         for case in times
     ]

@@ -20,7 +20,7 @@ PIPE_WIDTH = 240
 STYLE_CODES = re.compile(r"\x1b\[\d+m")
 COLOURS = {
     **dict.fromkeys(("invalid", "error", "unreliable", "slower"), "red"),
-    **dict.fromkeys(("ineffective", "inconclusive"), "yellow"),
+    **dict.fromkeys(("ineffective", "inconclusive", "unchecked"), "yellow"),
     "faster": "green",
 }
 

@@ -33,7 +33,7 @@ def print_run(run: Run) -> None:
         print_table(suite_table(run, suite, listed))
         print_text(*folded)
     print()
-    print_text(tally(run))
+    print_text(tally(run), *conclusions(run))
 
 
 def markdown_run(run: Run) -> Iterator[str]:
@@ -44,6 +44,13 @@ def markdown_run(run: Run) -> Iterator[str]:
         yield from markdown_lines(suite_table(run, suite, suite.cases, every_metric=True))
         yield ""
     yield markdown_text(tally(run))
+    for conclusion in conclusions(run):
+        yield from ("", markdown_text(conclusion))
+
+
+def conclusions(run: Run) -> list[str]:
+    said = (case.metrics.get(suite.info.conclusion) for suite in by_suite(run).values() for case in suite.cases)
+    return [str(text) for text in said if text]
 
 
 def heading(run: Run) -> str:
@@ -94,7 +101,7 @@ def suite_table(run: Run, suite: SuiteResults, cases: Sequence[Case], every_metr
         title=suite_title(suite),
         right={index for index, column in enumerate(columns) if column.amount},
         keys=len(keys),
-        remarks={index: case.reason for index, case in enumerate(cases) if case.reason},
+        remarks={index: case.reason for index, case in enumerate(cases) if case.reason and case.status != "unchecked"},
         notes=[notes] * bool(notes) + legend(suite),
     )
 
@@ -137,6 +144,8 @@ def suite_notes(runs: Sequence[Run], suite: SuiteResults) -> str:
         notes.append(f"Time is for {suite.info.unit_of_work or 'one unit of work'}.")
     if any(case.time and not case.time.converged for case in suite.cases):
         notes.append(f"{UNCONVERGED_MARK} marks a time that did not meet the confidence target.")
+    if any(case.status == "unchecked" for case in suite.cases):
+        notes.append("An unchecked case has no reference to confirm its output.")
     times = [case.time for case in suite.cases if case.time]
     if short := [time.floor_share for time in times if time.floor_share > MOST_FLOOR_SHARE]:
         notes.append(

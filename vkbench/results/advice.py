@@ -120,7 +120,7 @@ def _candidates(runs: Sequence[Run], suite: SuiteResults) -> Iterator[_Candidate
     axes = [axis for axis, values in suite.axes.items() if values != [suite.axis(axis).implied]]
     for identity in dict.fromkeys(case.id for case in suite.cases):
         cases = [found[identity] for found in by_id if identity in found]
-        times = [time for case in cases if (time := trusted_time(case))]
+        times = [time for case in cases if case.status == "ok" and (time := trusted_time(case))]
         if len(times) < len(runs):
             continue
         owned = list(zip(runs, cases, strict=True))

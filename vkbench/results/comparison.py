@@ -13,7 +13,9 @@ from vkbench.results.schema import Case, Metric, Run, Status
 from vkbench.results.suite_results import by_suite, differing, inputs_of, number, trusted_time
 from vkbench.results.verdicts import Speed, Verdict
 
-BADNESS: dict[Status, int] = {"ok": 0, "ineffective": 1, "unsupported": 2, "unreliable": 3, "invalid": 4, "error": 4}
+BADNESS: dict[Status, int] = {
+    "ok": 0, "unchecked": 1, "ineffective": 2, "unsupported": 3, "unreliable": 4, "invalid": 5, "error": 5,
+}  # fmt: skip
 # Scores repeat exactly on one driver. These margins let a new driver round differently, far below what an eye can see.
 SAME_DECIBELS = 0.1
 SAME_SHARE = 0.01
@@ -21,7 +23,7 @@ SAME_AMOUNT = 1e-4
 
 
 class TimeChange(msgspec.Struct, frozen=True):
-    """The change in the time of a case that is `ok` in both runs."""
+    """The change in the time of a case that is `ok` or `unchecked` in both runs."""
 
     id: str
     suite: str
@@ -36,6 +38,20 @@ class TimeChange(msgspec.Struct, frozen=True):
     """Whether the case is so much slower that neither load nor chance can be the cause."""
     host_load: tuple[float, float] = (0.0, 0.0)
     """The share of the host's processors that other programs took during the base's time, and during the new one."""
+    unchecked: bool = False
+    """Whether either time is of an output that no reference confirmed."""
+
+
+class StatisticChange(msgspec.Struct, frozen=True):
+    """A change in a compiler's or a pipeline's statistic. It may explain a time, and is never a regression."""
+
+    run: str
+    where: str
+    """The executable, or the suite for a pipeline statistic."""
+    name: str
+    base: float
+    new: float
+    ids: list[str]
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -94,6 +110,7 @@ class Comparison(msgspec.Struct):
     changes: list[Change] = []
     untimed: list[Untimed] = []
     base_complete: bool = True
+    statistics: list[StatisticChange] = []
 
     @property
     def regressions(self) -> list[Change]:
@@ -163,6 +180,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
     speeds: list[tuple[Speed, Speed]] = []
     new_speeds = _speeds(run, cases)
     matched = 0
+    statistics: dict[tuple[str, str, float, float], list[str]] = {}
     for old in base.cases.values():
         new = cases.get(old.id)
         if new is None:
@@ -176,12 +194,15 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
             comparison.changes.append(Change(old.id, label, "inputs", True, reason=reason))
             continue
         matched += 1
+        for change in _statistic_changes(old, new):
+            statistics.setdefault(change, []).append(old.id)
         comparison.changes.extend(_metric_changes(old, new, base.exact_metrics[old.suite], label))
         if old.id in base.speeds and new.id in new_speeds:
             timed.append((old, new))
             speeds.append((base.speeds[old.id], new_speeds[new.id]))
         elif old.status == new.status:
             comparison.untimed.append(Untimed(old.id, label, new.status, new.reason))
+    comparison.statistics += [StatisticChange(label, *change, ids) for change, ids in statistics.items()]
     comparison.changes += [
         Change(new.id, label, "added", False, new=new.status, reason=new.reason)
         for new in cases.values()
@@ -197,7 +218,10 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
         verdict = verdicts.verdict_of(ratio, software)
         times, interval = (old.time.median_ns, new.time.median_ns), (ratio.low, ratio.high)
         noise = ratio.beyond_any_noise, (old.time.host_load or 0.0, new.time.host_load or 0.0)
-        comparison.cases.append(TimeChange(old.id, old.suite, label, *times, ratio.value, interval, verdict, *noise))
+        unchecked = "unchecked" in (old.status, new.status)
+        comparison.cases.append(
+            TimeChange(old.id, old.suite, label, *times, ratio.value, interval, verdict, *noise, unchecked)
+        )
         ratios.setdefault(old.suite, []).append(ratio.value)
     means = {suite: geometric_mean(values) for suite, values in ratios.items()}
     comparison.runs.append(
@@ -213,6 +237,16 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
             differences=_differences(base.run, run),
         )
     )
+
+
+def _statistic_changes(old: Case, new: Case) -> Iterator[tuple[str, str, float, float]]:
+    before, after = (case.compiler | {case.suite: case.statistics} for case in (old, new))
+    for where, values in before.items():
+        # A count for a unit of work moves a little with the calibration.
+        slack = SAME_SHARE if where == old.suite else 0
+        for name, value in values.items():
+            if abs(after.get(where, {}).get(name, value) - value) > slack * abs(value):
+                yield where, name, value, after[where][name]
 
 
 def _metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> Iterator[Change]:

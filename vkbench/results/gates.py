@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from vkbench.results.comparison import Change, Comparison, RunSummary, TimeChange, slowdown_limit
+from vkbench.results.schema import TIMED
 
 
 class Undecided(msgspec.Struct, frozen=True):
@@ -93,9 +94,9 @@ def _not_timed(comparison: Comparison) -> list[Undecided]:
     for change in comparison.changes:
         if change.kind == "inputs":
             doubts[change.run, change.id] = str(change.reason)
-        elif change.kind == "missing" and change.base == "ok":
+        elif change.kind == "missing" and change.base in TIMED:
             doubts[change.run, change.id] = "it was not run"
-        elif change.kind == "status" and change.base == "ok":
+        elif change.kind == "status" and change.base in TIMED and change.new not in TIMED:
             doubts[change.run, change.id] = f"it is now {change.new}, so its time does not count"
         elif change.kind == "status" and change.base == "unreliable":
             doubts[change.run, change.id] = unreliable

@@ -11,7 +11,9 @@ from vkbench.results.presentation import Value as Value
 
 SCHEMA_VERSION = 2
 
-Status = Literal["ok", "ineffective", "invalid", "unreliable", "unsupported", "error"]
+Status = Literal["ok", "unchecked", "ineffective", "invalid", "unreliable", "unsupported", "error"]
+TIMED: tuple[Status, ...] = ("ok", "unchecked")
+"""The statuses whose times are ranked and compared."""
 FAILING: tuple[Status, ...] = ("invalid", "unreliable", "error")
 
 
@@ -75,6 +77,9 @@ class SuiteInfo(msgspec.Struct, frozen=True):
     figures: list[Figure] | None = None
     findings: list[FindingRule] | None = None
     """The findings to report. If `figures` or `findings` is None, it is chosen from the axes and metrics."""
+    conclusion: str = ""
+    """A metric whose texts end the printed results."""
+    inputs_sha256: str = ""
 
 
 class TextureInfo(msgspec.Struct, frozen=True):
@@ -153,6 +158,12 @@ class Case(msgspec.Struct, kw_only=True):
     """Each check by name, with `passed` and what it saw."""
     images: dict[str, str] = {}
     """Saved pictures by name, as paths relative to the results file."""
+    statistics: dict[str, float] = {}
+    """The pipeline statistics of one unit of work, where the device counts them."""
+    compiler: dict[str, dict[str, float]] = {}
+    """The compiler's statistics for each executable of the timed pipelines, under the driver's own names."""
+    assembly: dict[str, str] = {}
+    """The saved text of each executable, as paths relative to the results file."""
 
 
 class Run(msgspec.Struct, kw_only=True):
@@ -187,7 +198,9 @@ class Run(msgspec.Struct, kw_only=True):
                 "ci95_low_ns": case.time and case.time.ci95_ns[0],
                 "ci95_high_ns": case.time and case.time.ci95_ns[1],
                 "converged": case.time and case.time.converged,
+                **case.statistics,
                 **case.metrics,
+                **{f"{where}: {name}": value for where, each in case.compiler.items() for name, value in each.items()},
             }
             for case in self.cases
         ]

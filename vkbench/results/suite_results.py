@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from vkbench.results.schema import AxisInfo, Case, Metric, Run, SuiteInfo, TextureInfo, Time, Value
+from vkbench.results.schema import TIMED, AxisInfo, Case, Metric, Run, SuiteInfo, TextureInfo, Time, Value
 from vkbench.texture.formats import FORMATS
 
 # The fewest channels that a picture uses, for a file that does not record them.
@@ -108,8 +108,8 @@ def merged(runs: Sequence[Run]) -> dict[str, SuiteResults]:
 
 
 def trusted_time(case: Case) -> Time | None:
-    """The time, if it may be ranked, advised or compared."""
-    return case.time if case.status == "ok" and case.time and case.time.median_ns > 0 else None
+    """The time, if it may be ranked or compared."""
+    return case.time if case.status in TIMED and case.time and case.time.median_ns > 0 else None
 
 
 def declaration(run: Run, case: Case) -> SuiteInfo:

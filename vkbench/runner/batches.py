@@ -8,16 +8,16 @@ import math
 import random
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from vkbench.errors import DeviceError, DeviceLostError, NoDeviceError, UnsupportedError
+from vkbench.errors import CaseError, DeviceError, DeviceLostError, NoDeviceError, UnsupportedError
 from vkbench.gpu.commands import seconds_to_run
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import PhysicalDevice
@@ -27,7 +27,7 @@ from vkbench.runner.cooling import Cooling
 from vkbench.runner.measurement import Measurement
 from vkbench.runner.plan import PlannedCase, Settings
 from vkbench.runner.sensors import host_load
-from vkbench.suites.base import Bench, Metrics
+from vkbench.suites.base import Bench, Metrics, Sampled
 from vkbench.texture.encodings import Textures
 from vkbench.timing import throttling
 from vkbench.timing.host_load import load_between
@@ -42,11 +42,13 @@ BATCH_HEAP_SHARE = 0.2
 REOPENING_PAUSES_SECONDS = (0.0, 0.5, 2.0)
 # A case is sampled at most this often because the device throttled.
 MOST_SAMPLINGS = 3
+OUT_OF_MEMORY = "the host ran out of memory"
 
 
 class Finished(NamedTuple):
     case: Case
     pictures: dict[str, np.ndarray]
+    assembly: dict[str, str]
     ends_batch: bool = False
 
 
@@ -58,15 +60,27 @@ class _Active:
     measurement: Measurement | None = None
     """The measurement in progress, or None once the case has been judged or has failed."""
     pictures: dict[str, np.ndarray] = field(default_factory=dict)
+    assembly: dict[str, str] = field(default_factory=dict)
+    sampled: Sampled | None = None
+    """What the rest of its group needs of the case, once it has been judged."""
     is_settled: bool = False
     """Whether the case has its status."""
     last_call: Call | None = None
     """A call that follows the destruction of the case's objects. Until it has run, the driver may still crash."""
 
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether nothing can change the case any more. A group's cases wait for the end of their batch."""
+        return self.group is None and bool(self.last_call and self.last_call.is_done)
+
     def fail(self, error: Exception) -> None:
         self.case.status = "unsupported" if isinstance(error, UnsupportedError) else "error"
-        self.case.reason = "the host ran out of memory" if isinstance(error, MemoryError) else str(error)
-        self.case.time, self.measurement, self.is_settled = None, None, True
+        self.case.reason = OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error)
+        self.case.time, self.measurement, self.sampled, self.is_settled = None, None, None, True
+
+    @property
+    def group(self) -> Hashable:
+        return self.planned.group
 
 
 class BatchRunner:
@@ -80,7 +94,7 @@ class BatchRunner:
     ) -> None:
         self._physical_device, self._textures, self._settings = physical_device, textures, settings
         self._cooling, self._starting = cooling, starting or (lambda _id: None)
-        self._order = random.Random(0)
+        self._order, self._rounds = random.Random(0), count()
         self._has_been_open = False
         self._batch_starters: set[str] = set()
         """The cases that failed beside others, which may only have taken the memory that they need."""
@@ -127,17 +141,23 @@ class BatchRunner:
                     self._attempt(active, self._judge)
                     active.scope.close()
                     active.measurement, active.is_settled, active.last_call = None, True, link.operation("clock")
-                    while batch[0].last_call and batch[0].last_call.is_done and batch[0] is not active:
-                        yield Finished(batch[0].case, batch.popleft().pictures)
+                    while batch[0] is not active and batch[0].is_confirmed:
+                        yield Finished(batch[0].case, batch[0].pictures, batch.popleft().assembly)
                 link.wait()
             except DeviceError as error:
                 self._has_failed = True
                 self._blame(error, batch)
+                for active in batch:
+                    active.is_settled &= not active.sampled  # A group is sampled again as a whole.
             link.subject = None
         self._waiting.extendleft(active.planned for active in reversed(batch) if not active.is_settled)
         settled = [active for active in batch if active.is_settled]
+        for group, members in groupby(settled, lambda active: active.group):
+            if group is not None:
+                sampled = [active.sampled or Sampled(active.case, None, {}, {}) for active in members]
+                settled[0].planned.suite.relate_group(sampled)
         for active in settled:
-            yield Finished(active.case, active.pictures, active is settled[-1])
+            yield Finished(active.case, active.pictures, active.assembly, active is settled[-1])
 
     def _blame(self, error: DeviceError, batch: Sequence[_Active]) -> None:
         subject = error.subject or self._bench.gpu.link.subject
@@ -151,7 +171,10 @@ class BatchRunner:
     def _deserves_more_memory(self, culprit: _Active, batch: Sequence[_Active]) -> bool:
         """Whether a case that failed should be tried again at the start of a batch. If so, that is arranged."""
         earlier = list(batch)[: batch.index(culprit)]
-        if culprit.planned.id in self._batch_starters or not any(active.measurement for active in earlier):
+        is_crowded = any(
+            active.measurement and (active.group is None or active.group != culprit.group) for active in earlier
+        )
+        if culprit.planned.id in self._batch_starters or not is_crowded:
             return False
         self._batch_starters.add(culprit.planned.id)
         return True
@@ -162,14 +185,18 @@ class BatchRunner:
         while self._waiting and self._waiting[0].suite is suite:
             held = any(active.measurement for active in batch)
             crowded = self._bench.gpu.memory_share > BATCH_HEAP_SHARE or self._waiting[0].id in self._batch_starters
-            if batch and (len(batch) >= BATCH_CASES or (held and crowded) or time.monotonic() > deadline):
+            is_within_a_group = (
+                bool(batch) and batch[-1].group is not None and batch[-1].group == self._waiting[0].group
+            )
+            is_full = len(batch) >= BATCH_CASES or (held and crowded) or time.monotonic() > deadline
+            if batch and is_full and not is_within_a_group:
                 return
             planned = self._waiting.popleft()
             self._starting(planned.id)
             case = Case(id=planned.id, suite=suite.name, params=planned.params, status="ok")
             batch.append(_Active(planned, case, scopes.enter_context(Scope(self._bench.gpu))))
             self._attempt(batch[-1], self._prepare)
-            if case.status == "error" and self._deserves_more_memory(batch[-1], batch):
+            if case.reason == OUT_OF_MEMORY and self._deserves_more_memory(batch[-1], batch):
                 self._waiting.appendleft(batch.pop().planned)
 
     def _sample(self, cases: list[_Active]) -> None:
@@ -186,13 +213,14 @@ class BatchRunner:
             if not cooling or control is None:
                 return
             slowdowns = {active: max(control, active.measurement.drift) for active in cases if active.measurement}
-            cases = [active for active in slowdowns if slowdowns[active] > throttling.threshold(gpu.info.is_software)]
+            slowed = [active for active in slowdowns if slowdowns[active] > throttling.threshold(gpu.info.is_software)]
+            cases = _with_their_groups(slowed, cases)
             again = bool(cases) and sampling < MOST_SAMPLINGS and cooling.wait(gpu, control)
             for active in cases:
                 assert active.measurement
                 if again:
                     active.measurement.restart()
-                else:
+                elif active in slowed:
                     active.measurement.throttling = slowdowns[active]
             if not again:
                 return
@@ -213,10 +241,17 @@ class BatchRunner:
         first = before = after = host_load(self._bench.gpu)
         unfinished = list(cases)
         while unfinished:
+            for active in unfinished:
+                if active.measurement and active.group is not None:
+                    active.measurement.companions = [
+                        each.measurement for each in _with_their_groups([active], cases) if each.measurement
+                    ]
             self._queue_rounds(unfinished)
             before, after = after, host_load(self._bench.gpu)
             take = partial(Measurement.take_queued, load_before=before, load_after=after)
-            unfinished = [active for active in unfinished if self._measure(active, take)]
+            unfinished = _with_their_groups(
+                [active for active in unfinished if self._measure(active, take)], unfinished
+            )
         return load_between(first, after)
 
     def _queue_rounds(self, cases: list[_Active]) -> None:
@@ -224,8 +259,9 @@ class BatchRunner:
         round_seconds = sum(active.measurement.sample_seconds for active in cases if active.measurement)
         for _ in range(rounds_per_trip(round_seconds, self._physical_device.instance.host.round_trip_seconds)):
             self._order.shuffle(cases)
+            queue = partial(Measurement.queue_sample, round_number=next(self._rounds))
             for active in cases:
-                self._measure(active, Measurement.queue_sample)
+                self._measure(active, queue)
 
     def _measure(self, active: _Active, step: Callable[[Measurement], bool | None]) -> bool | None:
         measurement = active.measurement
@@ -238,7 +274,7 @@ class BatchRunner:
             return False
         try:
             return step(active)
-        except (UnsupportedError, MemoryError) as error:
+        except (UnsupportedError, CaseError, MemoryError) as error:
             active.fail(error)
         active.scope.close()
         return False
@@ -260,8 +296,14 @@ class BatchRunner:
         case.validation = {
             check.name: {"passed": not check.failure, **_storable(check.seen)} for check in outcome.checks
         }
+        executables = measurement.executables(self._settings.save_images)
+        case.statistics = measurement.statistics()
+        case.compiler = {name: each.statistics for name, each in executables.items() if each.statistics}
+        active.assembly = {name: each.assembly for name, each in executables.items() if each.assembly}
         if self._settings.save_images:
             active.pictures.update(outcome.images)
+        if active.group is not None:
+            active.sampled = Sampled(case, measurement.workload, measurement.times_by_round, active.pictures)
 
         if not clock_failure:
             case.time = measurement.time()
@@ -272,9 +314,17 @@ class BatchRunner:
             case.status, case.reason = worst.verdict, worst.failure
         elif clock_failure:
             case.status, case.reason = "unreliable", clock_failure
+        elif not any(check.confirms_output for check in outcome.checks):
+            case.status, case.reason = "unchecked", "no reference confirms the output"
         shown = next((check for check in (worst, *failed) if check and check.pictures), None)
         if shown:
             active.pictures.update({f"{shown.name} {name}": picture for name, picture in shown.pictures.items()})
+
+
+def _with_their_groups(chosen: list[_Active], cases: list[_Active]) -> list[_Active]:
+    """The chosen cases, and those of `cases` that are still being measured in a group with one."""
+    groups = {active.group for active in chosen} - {None}
+    return [active for active in cases if active in chosen or (active.measurement and active.group in groups)]
 
 
 def _storable(values: Metrics) -> Metrics:

@@ -9,7 +9,9 @@ import numpy as np
 from vkbench.gpu.clock import time_busy_work
 from vkbench.gpu.commands import run_once
 from vkbench.gpu.device import Scope
+from vkbench.gpu.executables import Executable, executables_of
 from vkbench.gpu.meter import Meter, ReadBack, Replica, Sample
+from vkbench.results.labels import numbered
 from vkbench.results.schema import Time
 from vkbench.suites.base import Outcome, Workload
 from vkbench.suites.checks import every_repeat
@@ -38,11 +40,13 @@ class Measurement:
         self._counted = {each.name for each in workload.passes if each.counted}
         self._counted_intervals = sum(each.counted for each in workload.passes)
         self._floor_ns = inf
-        self._queued: list[Callable[[], Sample]] = []
+        self._queued: list[tuple[int, Callable[[], Sample]]] = []
         self._first_load: HostLoad | None = None
         self._last_load: HostLoad | None = None
         self._read_back: Callable[[], ReadBack] | None = None
         self.throttling = 0.0
+        self.companions: list[Measurement] = []
+        """The measurements of the case's group, with this one. They share the time limit, and keep every sample."""
 
         with run_once(scope.gpu):
             pass  # An empty submission shows the device's latency.
@@ -63,6 +67,7 @@ class Measurement:
         """Drop the samples, to take them again."""
         self._warm_ups: list[float] = []
         self._samples, self._extra_samples = [], 0
+        self._rounds: list[int] = []
 
     def _use_meter(self, repeats: int, expected_ns: float) -> None:
         self._meter_scope.close()
@@ -135,43 +140,53 @@ class Measurement:
         sample = min((self._note(each()) for each in queued), key=lambda sample: sample.host_ns)
         return sample.host_ns - sample.submissions * self._scope.gpu.latency_ns
 
-    def queue_sample(self) -> None:
+    def queue_sample(self, round_number: int) -> None:
         if self._extra_samples:
             # The load may have changed since calibration, and only readings under the same load compare.
             self._idle = self._idle[1:] + self._meter.idle_samples(1)
-        self._queued.append(self._meter.sample())
+        self._queued.append((round_number, self._meter.sample()))
 
     def drop_queued(self) -> None:
         """Let the queued samples count for nothing but raising the device's clocks."""
         while self._queued:
-            self._note(self._queued.pop()())
+            self._note(self._queued.pop()[1]())
 
     def take_queued(self, load_before: HostLoad | None, load_after: HostLoad | None) -> bool:
         """Use the queued samples, to warm up or to keep. Return whether more are needed."""
-        queued, self._queued = self._queued, []
-        for sample in (self._note(each()) for each in queued):
+        queued, self._queued, needs_more = self._queued, [], True
+        for round_number, each in queued:
+            sample = self._note(each())
             if rules.is_warm(self._warm_ups, self._limits):
                 self._first_load = self._first_load if self._samples else load_before
                 self._last_load = load_after
                 self._samples.append(sample)
-                if not self._needs_more():
-                    return False
+                self._rounds.append(round_number)
+                needs_more = self._needs_more()
+                if not (needs_more or self.companions):
+                    break
                 continue
             self._warm_ups.append(sample.host_ns)
             # A GPU that has left its idle clocks does the work sooner, which raises the floor's share.
             if rules.is_warm(self._warm_ups, self._limits) and self._outweigh_floor(min(self._warm_ups)):
                 self._calibrate()
                 break
-        return True
+        return needs_more
 
     def _needs_more(self) -> bool:
-        spent_ns = sum(sample.host_ns for sample in self._samples)
+        everyone = self.companions or [self]
+        spent_ns = sum(sample.host_ns for each in everyone for sample in each._samples) / len(everyone)
+        if any(len(each._rounds) < self._limits.min_samples for each in self.companions):
+            return len(self._samples) < rules.MOST_SAMPLES
         if not (self._extra_samples or rules.may_stop(self._times_ns(), spent_ns, self._limits)):
             return True
         if self._extra_samples == EXTRA_SAMPLES_IF_SUSPECT or not self._timestamp_failure():
             return False
         self._extra_samples += 1
         return True
+
+    @property
+    def times_by_round(self) -> dict[int, float]:
+        return dict(zip(self._rounds, self._times_ns(), strict=True))
 
     @property
     def drift(self) -> float:
@@ -221,10 +236,25 @@ class Measurement:
         )
 
     def queue_read_back(self) -> None:
-        self._read_back = self._read_back or self._meter.read_back()
+        if not self._read_back:
+            self._read_back, self._statistics = self._meter.read_back(), self._meter.statistics()
+
+    def statistics(self) -> dict[str, float]:
+        return {name: count / self.workload.units for name, count in self._statistics().items()}
+
+    def executables(self, with_assembly: bool) -> dict[str, Executable]:
+        """The executables of the timed pipelines, under names that are the same in every run."""
+        found = [
+            (f"{pipeline.name}, {each.name}", each)
+            for pipeline in self._meter.pipelines
+            for each in executables_of(self._scope.gpu, pipeline, with_assembly)
+        ]
+        return dict(zip(numbered([name for name, _ in found]), (each for _, each in found), strict=True))
 
     def judge(self) -> Outcome:
-        outputs, agreeing, repeats = (self._read_back or self._meter.read_back())()
+        self.queue_read_back()
+        assert self._read_back
+        outputs, agreeing, repeats = self._read_back()
         counts = self._meter.collect(self.workload.collectors)
         with np.errstate(invalid="ignore", over="ignore"):  # Poison and a faulty driver's output hold NaNs.
             outcome = self.workload.check(outputs)

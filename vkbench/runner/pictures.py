@@ -1,4 +1,4 @@
-"""Saves a case's pictures in a folder beside the results file."""
+"""Saves a case's pictures and assembly in a folder beside the results file."""
 
 from collections.abc import Mapping
 from hashlib import sha256
@@ -28,10 +28,11 @@ def to_bytes(picture: np.ndarray) -> np.ndarray:
     return np.rint(linear_to_srgb(light) * 255).astype(np.uint8)
 
 
-def _file_name(suite: str, name: str, pixels: np.ndarray) -> str:
-    """A name made from the picture's content, so that no later run can put another picture under a cited name."""
-    content = sha256(f"{name} {pixels.shape}".encode() + pixels.tobytes()).hexdigest()[:HASH_DIGITS]
-    return f"{slug(suite)[:LONGEST_SUITE_NAME]}-{content}-{slug(name)[-LONGEST_PICTURE_NAME:]}.png"
+def _path(results_path: Path, suite: str, name: str, content: bytes, suffix: str) -> str:
+    """A path made from the file's content, so that no later run can put another file under a cited name."""
+    hashed = sha256(name.encode() + content).hexdigest()[:HASH_DIGITS]
+    stem = f"{slug(suite)[:LONGEST_SUITE_NAME]}-{hashed}-{slug(name)[-LONGEST_PICTURE_NAME:]}"
+    return f"{results_path.stem}-images/{stem}{suffix}"
 
 
 def save_pictures(results_path: Path, suite: str, pictures: Mapping[str, np.ndarray]) -> dict[str, str]:
@@ -40,6 +41,13 @@ def save_pictures(results_path: Path, suite: str, pictures: Mapping[str, np.ndar
     for name, picture in pictures.items():
         pixels, png = to_bytes(picture), BytesIO()
         Image.fromarray(pixels).save(png, "PNG", compress_level=1)
-        paths[name] = f"{results_path.stem}-images/{_file_name(suite, name, pixels)}"
+        paths[name] = _path(results_path, suite, name, f" {pixels.shape}".encode() + pixels.tobytes(), ".png")
         write_file(results_path.parent / paths[name], png.getvalue())
+    return paths
+
+
+def save_assembly(results_path: Path, suite: str, texts: Mapping[str, str]) -> dict[str, str]:
+    paths = {name: _path(results_path, suite, name, text.encode(), ".txt") for name, text in texts.items()}
+    for name, path in paths.items():
+        write_file(results_path.parent / path, texts[name].encode())
     return paths

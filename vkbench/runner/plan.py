@@ -1,9 +1,9 @@
 """Turns a choice of suites, axes and textures into a list of cases. The list does not depend on the device."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from math import prod
 from pathlib import Path
 
@@ -71,6 +71,11 @@ class PlannedCase:
     suite: Suite
     params: Params
 
+    @cached_property
+    def group(self) -> Hashable:
+        key = self.suite.group(self.params)
+        return None if key is None else (self.suite.name, key)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -83,6 +88,11 @@ class Plan:
     @property
     def suites(self) -> dict[str, Suite]:
         return {case.suite.name: case.suite for case in self.cases}
+
+    def with_their_groups(self, ids: Collection[str]) -> list[PlannedCase]:
+        """The cases with these ids, and the others of their groups, without which they cannot be compared."""
+        groups = {case.group for case in self.cases if case.id in ids} - {None}
+        return [case for case in self.cases if case.id in ids or case.group in groups]
 
 
 def resolve_suites(suites: Sequence[str | Suite]) -> list[Suite]:
@@ -112,9 +122,12 @@ def make_plan(selections: Sequence[Selection], settings: Settings, case_globs: S
                 cases.setdefault(identity, PlannedCase(identity, suite, dict(sorted(params.items()))))
     chosen = _matching(list(cases.values()), case_globs)
     used = {case.params["texture"] for case in chosen if case.suite.textured}
-    return Plan(
-        chosen, {name: source for name, source in sources.by_name.items() if name in used}, settings, sources.skipped
-    )
+    pictures = {name: source for name, source in sources.by_name.items() if name in used}
+    for suite in dict.fromkeys(case.suite for case in chosen):
+        if taken := pictures.keys() & suite.sources.keys():
+            raise InputError(f"two of the run's textures are named {min(taken)}; run {suite.name} by itself")
+        pictures |= suite.sources
+    return Plan(chosen, pictures, settings, sources.skipped)
 
 
 def _axis_values(suite: Suite, given: Mapping[str, Sequence[Value]], quick: bool) -> dict[str, list[Value]]:

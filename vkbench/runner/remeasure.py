@@ -13,7 +13,7 @@ from vkbench.errors import InputError, argument
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.results.comparison import compare_runs
 from vkbench.results.gates import Gates
-from vkbench.results.schema import Case, Run
+from vkbench.results.schema import TIMED, Case, Run
 from vkbench.results.sources import RunOrPath, limited_to, open_runs
 from vkbench.results.verdicts import ENOUGH_MEASUREMENTS, apparent_slowdown
 from vkbench.runner.batches import BatchRunner
@@ -65,12 +65,12 @@ def remeasure(
     measured = Counter(case.id for case in run.cases if case.time)
     while time.monotonic() < deadline and (doubtful := _doubtful(baseline, run, measured)):
         progress.remeasuring(len(doubtful), deadline - time.monotonic())
-        again = [case for case in plan.cases if case.id in doubtful]
+        again = plan.with_their_groups(doubtful)
         with closing(BatchRunner(physical_device, textures, settings, cooling).run(again)) as results:
-            for case, pictures, ends_batch in results:
+            for case, pictures, _, ends_batch in results:
                 measured[case.id] += case.time is not None
                 old = run.cases[places[case.id]]
-                case.images = old.images
+                case.images, case.assembly = old.images, old.assembly
                 if destination and pictures:
                     case.images = old.images | save_pictures(destination.wanted, case.suite, pictures)
                 kept = run.cases[places[case.id]] = min(old, case, key=partial(_rank, base_cases[case.id]))
@@ -86,7 +86,7 @@ def remeasure(
 def _doubtful(baseline: Baseline, run: Run, measured: Counter[str]) -> set[str]:
     """The ids of the cases for which another measurement could change the decision."""
     decision = baseline.gates.decide(compare_runs([baseline.run, run], ["base", "new"]))
-    trusted = {case.id for case in baseline.run.cases if case.status == "ok"}
+    trusted = {case.id for case in baseline.run.cases if case.status in TIMED}
     unreliable = {case.id for case in run.cases if case.status == "unreliable" and baseline.gates} & trusted
     # A slowdown ends the search once several separate measurements have all shown it.
     unconfirmed = {case.id for case in decision.slower if measured[case.id] < ENOUGH_MEASUREMENTS}
@@ -97,6 +97,6 @@ def _doubtful(baseline: Baseline, run: Run, measured: Counter[str]) -> set[str]:
 
 def _rank(base: Case, case: Case) -> tuple[bool, float]:
     """A key that is lowest for the measurement to keep: a wrong output is never hidden, and load only adds time."""
-    return case.status in ("ok", "unreliable"), apparent_slowdown(
+    return case.status in (*TIMED, "unreliable"), apparent_slowdown(
         base.time, case.time
     ) if base.time and case.time else inf

@@ -14,7 +14,7 @@ from vkbench.results.schema import Case, Run, TextureInfo
 from vkbench.runner.batches import BatchRunner
 from vkbench.runner.cooling import Cooling
 from vkbench.runner.destination import Destination
-from vkbench.runner.pictures import save_pictures
+from vkbench.runner.pictures import save_assembly, save_pictures
 from vkbench.runner.plan import Plan
 from vkbench.texture.encodings import Textures
 from vkbench.version import __version__
@@ -87,6 +87,11 @@ def resumed(run: Run, plan: Plan, path: Path) -> Run:
             for name, suite in saved.suites.items()
             if name in run.suites
         },
+        **{
+            f"hash of the inputs of {name}": (suite.inputs_sha256[:12], run.suites[name].inputs_sha256[:12])
+            for name, suite in saved.suites.items()
+            if name in run.suites
+        },
     }
     for what, (then, now) in pairs.items():
         if then != now:
@@ -107,8 +112,9 @@ def execute(
 ) -> Run:
     """Add to `run` the plan's cases that it lacks, and keep it saved if it has a destination."""
     progress = progress or Progress()
-    done = {case.id for case in run.cases}
-    left = [case for case in plan.cases if case.id not in done]
+    left = plan.with_their_groups({case.id for case in plan.cases} - {case.id for case in run.cases})
+    again = {case.id for case in left}
+    run.cases = [case for case in run.cases if case.id not in again]
     saver = _Saver(run, destination, progress)
     saver.save()
     progress.begun(run, destination, len(left))
@@ -117,10 +123,12 @@ def execute(
     results = BatchRunner(physical_device, textures, plan.settings, cooling, progress.preparing).run(left)
     try:
         with closing(results):
-            for case, pictures, ends_batch in results:
+            for case, pictures, assembly, ends_batch in results:
                 run.cases.append(case)
                 if destination and pictures:
                     case.images = save_pictures(destination.wanted, case.suite, pictures)
+                if destination and assembly:
+                    case.assembly = save_assembly(destination.wanted, case.suite, assembly)
                 if ends_batch or saver.is_due():
                     saver.save()
                 progress.finished(case)
@@ -133,7 +141,7 @@ def execute(
         run.cases.sort(key=lambda case: order[case.id])
         relate_cases(plan, run)
         saver.save()
-    if plan.settings.save_images and not any(case.images for case in run.cases):
+    if plan.settings.save_images and not any(case.images or case.assembly for case in run.cases):
         why = "none of these cases makes a picture" if destination else "the run has no output file"
         progress.note(f"{argument('save_images')} saved nothing: {why}")
     return run

@@ -1,5 +1,6 @@
 """Suite files: a choice of suites, axes, textures and limits, kept as TOML."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ import msgspec
 from vkbench.errors import InputError, choose, unknown
 from vkbench.results.schema import Value
 from vkbench.runner.plan import Selection, TextureFile, axis_names, resolve_suites
+from vkbench.suites.base import Suite
 from vkbench.texture.formats import EFFORTS
+from vkbench.texture.source import BUILTINS
 from vkbench.timing.rules import Limits
 from vkbench.toml_files import convert_table, toml_file
 
@@ -28,7 +31,16 @@ class _Group(msgspec.Struct):
     textures: list[str | dict[str, Any]] | str = []
 
 
+class _Shader(msgspec.Struct):
+    files: list[str] | str
+    bind: dict[str, str] = {}
+    set: dict[str, Any] = {}
+    defines: dict[str, Any] = {}
+    reference: str | None = None
+
+
 class _File(_Group):
+    shader: dict[str, Any] | None = None
     group: list[dict[str, Any]] = []
     timing: dict[str, Any] = {}
     effort: str | None = None
@@ -68,6 +80,10 @@ def _settings(file: _File) -> dict[str, Any]:
 def _selections(file: _File, folder: Path) -> list[Selection]:
     """The file's selections. Each group starts from the top level's axes and textures."""
     top = _selection(file, folder)
+    if file.shader is not None:
+        top = replace(
+            top, suites=[*top.suites, _shader_suite(convert_table(file.shader, _Shader, "shader key"), folder)]
+        )
     groups = [_selection(convert_table(group, _Group, "group key"), folder) for group in file.group]
     if top.suites or not groups:
         groups.insert(0, replace(top, axes={}, textures=()))
@@ -77,17 +93,27 @@ def _selections(file: _File, folder: Path) -> list[Selection]:
     for selection in selections:
         suites = resolve_suites(selection.suites)
         for name, words in selection.axes.items():
-            choose("axis", name, axis_names(suites))
+            name = choose("axis", name, axis_names(suites))
             for axis in (axis for suite in suites for axis in suite.axes if axis.name == name):
                 axis.values(words)
     return selections
+
+
+def _shader_suite(table: _Shader, folder: Path) -> Suite:
+    from vkbench.suites.shader import ShaderSuite
+
+    bind = {name: path if path in BUILTINS else str(folder / path) for name, path in table.bind.items()}
+    reference = table.reference and folder / table.reference
+    return ShaderSuite([folder / name for name in _listed(table.files)], bind, table.set, table.defines, reference)
 
 
 def share(selections: list[Selection], common: Selection, replacing: bool) -> list[Selection]:
     """Give each selection the common axes and textures that it can use, over its own or under them."""
     usable = [axis_names(resolve_suites(selection.suites)) for selection in selections]
     known = dict.fromkeys(name for names in usable for name in names)
-    axes = {choose("axis", name, known): words for name, words in common.axes.items()}
+    axes: dict[str, Sequence[Value]] = {}
+    for name, words in common.axes.items():
+        axes[choose("axis", name, known)] = [*axes.get(choose("axis", name, known), ()), *words]
     shared = []
     for selection, names in zip(selections, usable, strict=True):
         own = {name: words for name, words in axes.items() if name in names}
@@ -107,7 +133,7 @@ def _selection(group: _Group, folder: Path) -> Selection:
     ]
     return Selection(
         _listed(group.suites),
-        {name.lower(): _axis_words(name, value) for name, value in group.axes.items()},
+        {name: _axis_words(name, value) for name, value in group.axes.items()},
         [
             TextureFile(folder / each.path, each.role, folder / each.source if each.source else None)
             for each in textures

@@ -1,7 +1,7 @@
 """What a suite is: axes that span its cases, and for each case a workload that can be timed and checked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -16,10 +16,11 @@ from vkbench.gpu.meter import Pass, Replica
 from vkbench.gpu.needs import Need
 from vkbench.gpu.resources import Buffer, Image
 from vkbench.results.presentation import Figure, FindingRule
-from vkbench.results.schema import AxisInfo, Case, Metric, SuiteInfo, Time, Value, case_id
+from vkbench.results.schema import TIMED, AxisInfo, Case, Metric, SuiteInfo, Time, Value, case_id
 from vkbench.suites.axes import Axis, Sweep
 from vkbench.suites.checks import Check
 from vkbench.texture.encodings import Textures
+from vkbench.texture.source import Source
 
 Params = dict[str, Any]
 Metrics = dict[str, float | int | str | bool]
@@ -79,6 +80,18 @@ class Workload(ABC):
         return {}
 
 
+class Sampled(NamedTuple):
+    """A finished case of a group."""
+
+    case: Case
+    workload: Workload | None
+    """None if the case did not run to its end."""
+    times_ns: Mapping[int, float]
+    """The case's samples, by the round that each was taken in."""
+    pictures: dict[str, np.ndarray]
+    """The pictures that will be saved with the case."""
+
+
 class Trial(NamedTuple):
     """A fault that `vkbench selftest` plants in one case. Axes that it leaves out take their first quick default."""
 
@@ -118,6 +131,14 @@ class Suite(ABC):
     sweeps: Sequence[Sweep] = ()
     """The combinations of the axes' values that are run by default. With no sweeps, every combination is run."""
     trials: Sequence[Trial] = ()
+    conclusion: str = ""
+    """A metric whose texts end the printed results."""
+    sources: Mapping[str, Source] = MappingProxyType({})
+    """The pictures that the suite brings itself, by name. They are encoded and recorded like the run's textures."""
+    notes: Sequence[str] = ()
+    """What the user must be told about the suite's inputs before it runs."""
+    inputs_sha256: str = ""
+    """A hash of any inputs that the cases' ids do not name. A run is not resumed if it has changed."""
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
         """The cases for these values of each axis; `given` names the axes that the user set. Repeats are dropped."""
@@ -135,6 +156,13 @@ class Suite(ABC):
     @abstractmethod
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
         """Make the case's objects in `scope`. Raises UnsupportedError, with what the device lacks."""
+
+    def group(self, params: Params) -> Hashable:
+        """A key that is shared by neighbouring cases which must be sampled in turns to the end, or None."""
+        return None
+
+    def relate_group(self, members: Sequence[Sampled]) -> None:  # noqa: B027 (optional)
+        """Add metrics that compare a group's cases, once all have been checked."""
 
     def relate(self, cases: Sequence[Case]) -> None:  # noqa: B027 (optional)
         """Add metrics that compare the suite's finished cases with one another. Called once, at the run's end."""
@@ -164,13 +192,15 @@ class Suite(ABC):
             self.advice_priority,
             None if self.figures is None else list(self.figures),
             None if self.findings is None else list(self.findings),
+            self.conclusion,
+            self.inputs_sha256,
         )
 
 
 def with_baselines(cases: Sequence[Case], baseline: Mapping[str, Value]) -> Iterable[tuple[Case, Time, Time]]:
-    """Each `ok` case with its time and that of the `ok` case which differs from it only in having these params."""
-    times = {frozenset(case.params.items()): case.time for case in cases if case.status == "ok"}
+    """Each timed case with its time and that of the case which differs from it only in having these params."""
+    times = {frozenset(case.params.items()): case.time for case in cases if case.status in TIMED}
     for case in cases:
         base = times.get(frozenset({**case.params, **baseline}.items()))
-        if case.status == "ok" and case.time and base:
+        if case.status in TIMED and case.time and base:
             yield case, case.time, base

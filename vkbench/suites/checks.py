@@ -17,6 +17,8 @@ class Check:
     """The values that the check saw, which are saved with the case whether it passed or not."""
     pictures: dict[str, np.ndarray] = field(default_factory=dict)
     """Pictures to save if the check failed: uint8 as they are, floats as linear light."""
+    confirms_output: bool = True
+    """Whether passing shows that the output is right. A case with no such check is `unchecked`."""
 
 
 def within(name: str, device: np.ndarray, low: np.ndarray, high: np.ndarray, judged: np.ndarray | None = None) -> Check:
@@ -57,4 +59,5 @@ def within(name: str, device: np.ndarray, low: np.ndarray, high: np.ndarray, jud
 
 def every_repeat(name: str, agreeing: int, repeats: int) -> Check:
     failure = f"{repeats - agreeing} of {repeats} timed repeats did not leave the output that was checked"
-    return Check(name, failure if agreeing != repeats else None, seen={"repeats": repeats, "agreeing": agreeing})
+    seen = {"repeats": repeats, "agreeing": agreeing}
+    return Check(name, failure if agreeing != repeats else None, seen=seen, confirms_output=False)

@@ -170,10 +170,20 @@ def _stated(file: TextureFile) -> Usage | None:
     return Usage("colour", "it is premultiplied by alpha") if texture.storage.premultiplied else None
 
 
+def _words(stem: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+k?", FORMAT_WORD.sub("", stem))]
+
+
+def role_of_word(name: str) -> Role | None:
+    """The role that any word of a name stands for, where there is no content to look at."""
+    return next(
+        (role for word in reversed(_words(name)) for role, known in WORDS.items() if word in known.split()), None
+    )
+
+
 def _named(stem: str, content: Content) -> Usage | None:
     """The role that the last telling word of a name gives, if the content does not contradict it."""
-    stem = FORMAT_WORD.sub("", stem)
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+k?", stem)]
+    words = _words(stem)
     while words[1:] and TRAILING_WORD.fullmatch(words[-1]):
         words.pop()
     for place, word in enumerate(reversed(words)):

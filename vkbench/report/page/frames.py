@@ -9,7 +9,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from vkbench.report import words
-from vkbench.results.schema import FAILING, Case, Run
+from vkbench.results.schema import FAILING, TIMED, Case, Run
 from vkbench.results.suite_results import SuiteResults, describe_params
 
 # Together these limits keep the page small enough to mail.
@@ -71,7 +71,7 @@ def gallery(
             labels[each.device] * (len(runs) > 1),
             each.name * (each.group == FAILURES),
             case.status * (case.status != "ok"),
-            words.duration(case.time.median_ns) if case.time and case.status == "ok" else "",
+            words.duration(case.time.median_ns) if case.time and case.status in TIMED else "",
             words.quantity(suite.quality, score)
             if suite.quality and (score := case.metrics.get(suite.quality.name))
             else "",

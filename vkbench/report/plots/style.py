@@ -24,7 +24,15 @@ from vkbench.results.suite_results import SuiteResults
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#808080")
 MARKERS = "osD^Pph*"
 DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (1, 4)))
-STATUS_MARKS = {"unsupported": "x", "ineffective": "1", "invalid": "+", "unreliable": "3", "error": "4", "ok": "_"}
+STATUS_MARKS = {
+    "unsupported": "x",
+    "ineffective": "1",
+    "invalid": "+",
+    "unreliable": "3",
+    "error": "4",
+    "ok": "_",
+    "unchecked": "2",
+}
 INK, FAINT = "#333333", "#e4e4e4"
 # Over a wider range than this, a linear scale hides the small values.
 LOG_RANGE = 15

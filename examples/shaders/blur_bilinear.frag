@@ -1,0 +1,18 @@
+#version 450
+// The same blur with five lookups: one between two texels lets the bilinear filter weigh both.
+#include "blur_weights.glsl"
+
+layout(binding = 0) uniform sampler2D picture;
+layout(location = 0) in vec2 uv;
+layout(location = 0) out vec4 colour;
+
+void main() {
+    vec2 size = vec2(textureSize(picture, 0));
+    vec2 centre = (floor(uv * size) + 0.5) / size;
+    colour = WEIGHTS[0] * textureLod(picture, centre, 0.0);
+    for (int texel = 1; texel <= 3; texel += 2) {
+        float weight = WEIGHTS[texel] + WEIGHTS[texel + 1];
+        vec2 offset = vec2((texel + WEIGHTS[texel + 1] / weight) / size.x, 0.0);
+        colour += weight * (textureLod(picture, centre - offset, 0.0) + textureLod(picture, centre + offset, 0.0));
+    }
+}

@@ -1,0 +1,159 @@
+"""What a variant wrote, held against the reference's bounds and against the first variant."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from vkbench.errors import CaseError
+from vkbench.gpu.resources import TargetFormat
+from vkbench.reference.raster import pixel_grid
+from vkbench.suites.checks import Check, within
+from vkbench.texture.formats import Format
+from vkbench.texture.psnr import psnr
+from vkbench.texture.srgb import linear_to_srgb
+from vkbench.texture.texels import quantise
+
+CHECKED_QUADS = 4096
+
+
+class Written(NamedTuple):
+    """One output of a variant."""
+
+    values: np.ndarray
+    """An image's stored values as (rows, columns, channels), or a buffer's as (elements, numbers)."""
+    format: Format | TargetFormat | None
+    """None for a buffer."""
+    is_nan: np.ndarray
+    """For each pixel or element, whether the shader wrote a NaN, even if the format cannot hold one."""
+    unwritten: np.ndarray | None
+    """For each pixel or element, whether the shader left it alone. None for an output that it also reads."""
+
+
+class Difference(NamedTuple):
+    largest: float
+    """The largest difference in any channel, of at most 1. A NaN or a missing write on only one side counts as 1."""
+    psnr_db: float
+    pixels: int
+    pictures: dict[str, np.ndarray]
+
+
+def checked_pixels(size: tuple[int, int]) -> np.ndarray:
+    """The (count, 2) x and y of a seeded set of quads, each as four pixels row by row."""
+    across, down = size[0] // 2, size[1] // 2
+    quads = np.sort(np.random.default_rng(0).choice(across * down, min(CHECKED_QUADS, across * down), replace=False))
+    return (2 * np.stack(np.divmod(quads, across)[::-1], axis=-1)[:, None] + pixel_grid(2, 2)).reshape(-1, 2)
+
+
+def to_look_at(values: np.ndarray) -> np.ndarray:
+    picture = quantise(np.nan_to_num(values.astype(np.float32)), np.uint8)
+    return np.dstack([picture, np.zeros_like(picture[..., :1])]) if picture.shape[2] == 2 else picture
+
+
+def check_against_reference(
+    reference: str,
+    written: Mapping[str, Written],
+    bounds: Mapping[str | None, tuple[np.ndarray, np.ndarray]],
+    pixels: np.ndarray,
+    size: tuple[int, int],
+) -> list[Check]:
+    checks = []
+    for given, ends in bounds.items():
+        name = next(iter(written)) if given is None else given
+        if name not in written:
+            raise CaseError(f"{reference} returns {name}, but the outputs are: {', '.join(written)}")
+        values, format, _, unwritten = written[name]
+        # An image of the frame's size is given at the checked pixels, unless the reference returns all of its rows.
+        is_frame = bool(format) and values.shape[1::-1] == size and ends[0].shape[:2] != values.shape[:2]
+        shape = (len(pixels), values.shape[2]) if is_frame else (values.size // values.shape[-1], values.shape[-1])
+        try:
+            low, high = (_stored(_fitted(end, shape), format, sign) for end, sign in zip(ends, (-1, 1), strict=True))
+        except ValueError:
+            raise CaseError(f"{reference} returns the shape {ends[0].shape} for {name}, which needs {shape}") from None
+        if values.dtype.kind != "f":
+            low = high = np.round((low + high) / 2)  # Whole numbers are exact, whatever the tolerance.
+        place = (pixels[:, 1], pixels[:, 0]) if is_frame else np.unravel_index(np.arange(shape[0]), values.shape[:-1])
+        checks.append(_within(name, values, unwritten, place, low, high))
+    return checks
+
+
+def _fitted(expected: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The reference's values in the output's shape. It may return more channels than the output keeps."""
+    rows = expected.reshape(shape[0], -1)
+    return rows[:, : shape[1]].reshape(shape)
+
+
+def _stored(values: np.ndarray, format: Format | TargetFormat | None, sign: int) -> np.ndarray:
+    """A bound on what the shader writes, as a bound on what the format stores, which may round either way."""
+    if not isinstance(format, Format):
+        return values
+    if format.is_float:
+        values = values if format.signed else np.maximum(values, 0)
+        return values + sign * np.abs(values) * 2.0**-format.bits
+    values = values.clip(-format.signed, 1)
+    if format.numeric == "srgb":
+        values[:, :3] = linear_to_srgb(values[:, :3])
+    steps = np.full(values.shape[1], 2.0 ** (format.bits - format.signed) - 1)
+    steps[3:] = 3 if format.layout == "A2B10G10R10" else steps[3:]
+    return values + sign / steps
+
+
+def _within(
+    name: str,
+    values: np.ndarray,
+    unwritten: np.ndarray | None,
+    place: tuple[np.ndarray, ...],
+    low: np.ndarray,
+    high: np.ndarray,
+) -> Check:
+    """Check the values at `place`. Where the reference gives NaN, the shader must write nothing."""
+    device = values.astype(np.float64)
+    bounds, judged = np.zeros((2, *device.shape)), np.zeros(device.shape[:-1], bool)
+    is_open = (low == -np.inf) | (high == np.inf)
+    bounds[0][place], bounds[1][place], judged[place] = (
+        np.where(is_open, -np.inf, low),
+        np.where(is_open, np.inf, high),
+        True,
+    )
+    if unwritten is not None:
+        device[unwritten] = np.nan
+        is_discarded = unwritten & np.isnan(bounds[0]).all(axis=-1)
+        bounds[0][is_discarded], bounds[1][is_discarded] = -np.inf, np.inf
+    if device.ndim == 2:
+        device, bounds, judged = (
+            device.reshape(1, -1, 1),
+            bounds.reshape(2, 1, -1, 1),
+            judged.repeat(device.shape[1])[None],
+        )
+    check = within(f"{name} against the reference", device, bounds[0], bounds[1], judged)
+    if values.ndim == 3:
+        return check
+    failure = check.failure and check.failure.replace("pixels", "numbers").replace("has R =", "is").replace(
+        ", 0),", "),"
+    )
+    return Check(check.name, failure, seen=check.seen)
+
+
+def difference(first: Mapping[str, Written], other: Mapping[str, Written]) -> Difference | None:
+    """How two variants' outputs differ, or None if they do not correspond. Outputs match by name, or else in order."""
+    names = list(first) if first.keys() == other.keys() else list(other)
+    pairs = list(zip(first.values(), (other[name] for name in names), strict=False))
+    if len(first) != len(other) or any(ours.values.shape[:-1] != theirs.values.shape[:-1] for ours, theirs in pairs):
+        return None
+    largest = squares = 0.0
+    count, pixels, pictures = 0, 0, {}
+    for name, (ours, theirs) in zip(names, pairs, strict=True):
+        channels = min(ours.values.shape[-1], theirs.values.shape[-1])
+        one, two = (each.values[..., :channels].astype(np.float64) for each in (ours, theirs))
+        is_same = (one == two) | (np.isnan(one) & np.isnan(two))
+        errors = np.where(is_same, 0, np.nan_to_num(np.abs(one - two), nan=1).clip(0, 1))
+        errors[ours.is_nan != theirs.is_nan] = 1
+        if ours.unwritten is not None and theirs.unwritten is not None:
+            errors[ours.unwritten != theirs.unwritten] = 1
+        worst = errors.max(axis=-1)
+        largest, pixels = max(largest, float(worst.max())), pixels + int(np.count_nonzero(worst))
+        squares, count = squares + float(np.square(errors).sum()), count + errors.size
+        if worst.any() and worst.ndim == 2:
+            # The picture is scaled so that the largest difference is white, and the least is still visible.
+            pictures[f"{name} difference"] = np.where(worst > 0, 32 + 223 * worst / worst.max(), 0).astype(np.uint8)
+    return Difference(largest, psnr(squares / count), pixels, pictures)
