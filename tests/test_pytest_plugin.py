@@ -32,6 +32,10 @@ def test_unsupported(gpu_benchmark):
 def test_ineffective(gpu_benchmark):
     gpu_benchmark("anisotropy", format="R8G8B8A8_SRGB", stage="compute", anisotropy=4)
 
+def test_shader(gpu_benchmark):
+    folder = pathlib.Path(os.environ["BLUR"]).parents[1] / "shaders"
+    assert gpu_benchmark(folder / "blur.frag", reference=folder / "blur.py", format="bc7").status == "ok"
+
 def test_two_cases(gpu_benchmark):
     gpu_benchmark(BLUR, side=4)
 """
@@ -57,10 +61,10 @@ def project(tmp_path):
 
 def test_statuses_become_outcomes_and_device_times_become_rounds(project, tmp_path):
     out = project("--benchmark-json=out.json").stdout
-    assert "2 failed, 1 passed, 1 skipped, 1 xfailed" in out
+    assert "2 failed, 2 passed, 1 skipped, 1 xfailed" in out
     assert re.search(r"box-blur/reads=bilinear,side=4 is invalid: blur: \d+ of 65536 pixels", out)
     assert "a benchmark is one case, but these axes give 2: set reads" in out
-    (benchmark,) = json.loads((tmp_path / "out.json").read_text())["benchmarks"]
+    benchmark, _ = json.loads((tmp_path / "out.json").read_text())["benchmarks"]
     samples = json.loads((tmp_path / "samples.json").read_text())
     assert benchmark["stats"]["data"] == [nanoseconds / 1e9 for nanoseconds in samples]
     assert benchmark["stats"]["min"] == min(samples) / 1e9

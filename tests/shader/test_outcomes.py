@@ -7,6 +7,7 @@ from PIL import Image
 import vkbench
 from tests.conftest import ROOT
 from vkbench.gpu.link import Link
+from vkbench.suites.shader.bounds import legal_bounds
 from vkbench.timing.paired import paired_ratio
 
 EXAMPLES = ROOT / "examples/shaders"
@@ -89,3 +90,32 @@ def test_pairs_see_through_drift(factor, verdict):
         first, second = (dict(enumerate(drift * each * random.normal(1, 0.015, 40))) for each in (1, factor))
         assert paired_ratio(first, second).verdict == verdict
     assert paired_ratio({0: 1.0}, {0: 2.0}) is None
+
+
+def test_the_bounds_of_a_product_reach_its_corners_and_no_further():
+    def evaluate(_uv_shift, shifts):
+        one, other = (np.full((5, 4), 0.2) + shifts.get(index, 0) for index in range(2))
+        return {None: np.column_stack([one[:, 0] * other[:, 1], one[:, 0] * (1 - other[:, 1])])}
+
+    slack = np.array([-0.1, 0.3])[:, None, None] * np.ones((5, 4))
+    low, high = legal_bounds(evaluate, evaluate(0, {}), [slack, slack], 0, 0)[None]
+    assert high[0] == pytest.approx([0.5 * 0.5, 0.5 * 0.9]) and (low[0] <= [0.1 * 0.1, 0.1 * 0.5]).all()
+
+
+def test_two_blank_pictures_are_not_passed_off_as_agreement(shade, fragment):
+    path = fragment("colour = tint * uv.x;", "layout(push_constant) uniform P { vec4 tint; };")
+    assert "a draws a single colour" in shade(path, path)[1].metrics["summary"]
+
+
+@pytest.mark.parametrize(
+    ("reference", "said"),
+    [
+        (lambda uv: np.full((len(uv), 4), np.inf), "no finite value"),
+        (lambda uv: uv[:7], "returns the shape (7, 2)"),
+        (lambda uvs: uvs, "its parameter uvs is not one of"),
+        (lambda uv: 1 / 0, "ZeroDivisionError"),
+    ],
+)
+def test_a_broken_reference_confirms_nothing(shade, fragment, reference, said):
+    (case,) = shade(fragment(RAMP), reference=reference)
+    assert case.status == "error" and said in case.reason

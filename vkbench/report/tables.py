@@ -107,7 +107,8 @@ def suite_table(run: Run, suite: SuiteResults, cases: Sequence[Case], every_metr
 
 
 def suite_title(suite: SuiteResults) -> str:
-    return f"{suite.name}: {describe_params(suite.constants.items())}" if suite.constants else suite.name
+    constants = [(axis, value) for axis, value in suite.constants.items() if value != suite.axis(axis).implied]
+    return f"{suite.name}: {describe_params(constants)}" if constants else suite.name
 
 
 def key_columns(suite: SuiteResults) -> list[Column]:

@@ -88,8 +88,7 @@ def _draw(
     devices = sorted({point.device for point in points})
     labels = [style.text(names.label(setting) or ("as stated above" if setting else "")) for setting, _ in rows]
     keys = subject.legend(points)
-    if any(point.case.status != "ok" and point.read(column.metric) for point in points for column in columns):
-        keys.append(style.key("hollow: not ok", marker="o", markerfacecolor="white", linestyle="none"))
+    keys += style.hollow_keys(point for point in points for column in columns if point.read(column.metric))
     timed = any(column.metric.kind == "time" for column in columns)
     figure = style.page(
         style.inches(labels) + PANEL_INCHES * max(len(columns), 1.7),

@@ -56,8 +56,7 @@ def _draw(
     keys = subject.legend(points) + style.status_keys(point for point in points if not point.read(metric))
     if dashed:
         keys += [style.key(f"{dashed}={value}", linestyle=style.DASHES[index]) for index, value in enumerate(variants)]
-    if any(point.case.status != "ok" and point.read(metric) for point in points):
-        keys.append(style.key("hollow: not ok", marker="o", markerfacecolor="white", linestyle="none"))
+    keys += style.hollow_keys(point for point in points if point.read(metric))
     columns = -(-len(facets) // -(-len(facets) // COLUMNS))
     height = -(-len(facets) // columns) * (PANEL_INCHES[1] + 0.9 * polar) + (1.0 if len(facets) < 3 else 0.3)
     notes = [names.note(), *(["Bars are 95% intervals.", subject.caution] if metric.kind == "time" else [])]

@@ -109,6 +109,11 @@ def key(label: str, **style: Any) -> Line2D:
     return Line2D([], [], label=text(label), **{"color": INK, **style})
 
 
+def hollow_keys(drawn: Iterable[Point]) -> list[Line2D]:
+    statuses = ", ".join(dict.fromkeys(point.case.status for point in drawn if point.case.status != "ok"))
+    return [key(f"hollow: {statuses}", marker="o", markerfacecolor="white", linestyle="none")] if statuses else []
+
+
 def status_keys(points: Iterable[Point]) -> list[Line2D]:
     statuses = dict.fromkeys(point.case.status for point in points)
     return [

@@ -70,6 +70,8 @@ def check_against_reference(
             low, high = (_stored(_fitted(end, shape), format, sign) for end, sign in zip(ends, (-1, 1), strict=True))
         except ValueError:
             raise CaseError(f"{reference} returns the shape {ends[0].shape} for {name}, which needs {shape}") from None
+        if np.isinf(ends[0]).all():
+            raise CaseError(f"{reference} gives no finite value for {name}, so it can confirm nothing")
         if values.dtype.kind != "f":
             low = high = np.round((low + high) / 2)  # Whole numbers are exact, whatever the tolerance.
         place = (pixels[:, 1], pixels[:, 0]) if is_frame else np.unravel_index(np.arange(shape[0]), values.shape[:-1])

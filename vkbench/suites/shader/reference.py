@@ -1,15 +1,10 @@
-"""Evaluates a user's reference function, with bounds for what a conforming sampler and rasteriser may change.
-
-The function is first called with the specification's own lookups. It is then called again with one channel of one
-lookup at the least and at the most that a device may return, and with the coordinates rounded either way. The changes
-that these make are added up into the bounds.
-"""
+"""Loads a user's reference function, and calls it with the specification's own sampler."""
 
 import inspect
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -22,6 +17,7 @@ from vkbench.errors import CaseError, InputError, file_errors
 from vkbench.reference.precision import LodRange
 from vkbench.reference.sampler import Footprints, Pyramid, footprints, pyramid, sample
 from vkbench.reference.sampler_range import TexelRanges, legal_range, texel_ranges
+from vkbench.suites.shader.bounds import Outputs, Shifts, legal_bounds
 from vkbench.texture.decode import decode
 from vkbench.texture.image import Texture
 from vkbench.workloads.sampling.expectation import Expectation
@@ -125,7 +121,7 @@ class _Lookup(NamedTuple):
 
 
 class _Sampler:
-    """Serves one call of the reference. It repeats the first call's lookups where it can, and may shift one of them."""
+    """Serves one call of the reference. It reuses the first call's lookups where it can, and may shift some."""
 
     def __init__(
         self,
@@ -133,10 +129,10 @@ class _Sampler:
         pixels: int,
         has_quads: bool,
         first: list[_Lookup],
-        shift: tuple[int, np.ndarray] | None,
+        shifts: Shifts,
     ) -> None:
         self._textures, self._pixels, self._has_quads = textures, pixels, has_quads
-        self._first, self._shift = first, shift
+        self._first, self._shifts = first, shifts
         self.lookups: list[_Lookup] = []
 
     def __call__(self, number: int, given_uv: Any, given_lod: Any = None) -> np.ndarray:
@@ -154,7 +150,7 @@ class _Sampler:
             known.colour if known and known.is_of(texture, uv, lod) else texture.nominal(uv, lod).astype(np.float64)
         )
         self.lookups.append(_Lookup(texture, uv, lod, colour))
-        return colour + self._shift[1] if self._shift and self._shift[0] == index else colour.copy()
+        return colour + self._shifts.get(index, 0)
 
 
 _current_sampler = ContextVar[_Sampler]("_current_sampler")
@@ -200,8 +196,8 @@ def expected_bounds(
     takes_all = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
     first: list[_Lookup] = []
 
-    def evaluate(uv_shift: Any = 0.0, shift: tuple[int, np.ndarray] | None = None) -> dict[str | None, np.ndarray]:
-        sampler = _Sampler(list(textures.values()), len(values["uv"]), has_quads, first, shift)
+    def evaluate(uv_shift: np.ndarray, shifts: Shifts) -> Outputs:
+        sampler = _Sampler(list(textures.values()), len(values["uv"]), has_quads, first, shifts)
         given = offered | {"uv": values["uv"] + uv_shift, "sample": _numba_sampler() if is_compiled else sampler}
         arguments = {
             name: value.copy() if isinstance(value, np.ndarray) else value
@@ -215,31 +211,9 @@ def expected_bounds(
             outputs = {name: np.asarray(each, np.float64) for name, each in named.items()}
         except Exception as error:
             raise CaseError(_failure(reference.name, error)) from None
-        first.extend(sampler.lookups if not first and not shift else ())
+        first.extend(sampler.lookups if not first else ())
         return outputs
 
-    nominal = evaluate()
-    margins = {name: reference.tolerance * np.maximum(np.abs(each), 1) for name, each in nominal.items()}
-    bounds = {name: (each - margins[name], each + margins[name]) for name, each in nominal.items()}
-    for pair in _departures(list(first), uv_error):
-        outcomes = [evaluate(**each) for each in pair]
-        for name, (low, high) in bounds.items():
-            changes = [np.zeros_like(low), *(outcome[name] - nominal[name] for outcome in outcomes)]
-            # A pixel that is discarded in only some of the calls, or that reads an undefined texel, may be anything.
-            is_discarded = np.isnan([each[name] for each in (nominal, *outcomes)]).all(axis=0)
-            is_open = ~np.isfinite(changes).all(axis=0) & ~is_discarded
-            bounds[name] = (
-                np.where(is_open, -np.inf, low + np.min(changes, axis=0)),
-                np.where(is_open, np.inf, high + np.max(changes, axis=0)),
-            )
-    return bounds
-
-
-def _departures(lookups: list[_Lookup], uv_error: float) -> Iterator[list[dict[str, Any]]]:
-    """For each thing that a device may do differently, the arguments for its two extremes."""
-    for axis in np.eye(2) if uv_error else ():
-        yield [{"uv_shift": sign * uv_error * axis} for sign in (-1, 1)]
-    for index, lookup in enumerate(lookups):
-        ends = lookup.texture.bounds(lookup.uv, lookup.lod)
-        for channel in np.eye(4, dtype=bool):
-            yield [{"shift": (index, np.where(channel, end - lookup.colour, 0))} for end in ends]
+    nominal = evaluate(np.zeros(2), {})
+    slack = [np.stack(each.texture.bounds(each.uv, each.lod)) - each.colour for each in first]
+    return legal_bounds(evaluate, nominal, slack, uv_error, reference.tolerance)

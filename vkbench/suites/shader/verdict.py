@@ -6,6 +6,7 @@ from vkbench.results.schema import Case
 from vkbench.suites.base import Sampled
 from vkbench.suites.shader.checks import Difference, difference
 from vkbench.suites.shader.workload import ShaderWorkload
+from vkbench.texture.psnr import psnr
 from vkbench.timing.paired import PairedRatio, paired_ratio
 
 MOST_STATISTICS_SAID = 4
@@ -21,7 +22,7 @@ def compare_with_first(members: Sequence[Sampled], names: Sequence[str], first_n
             continue
         if member is first:
             case.metrics |= {"time_ratio": 1.0, "verdict": "same"} if case.time else {}
-            case.metrics["max_difference"] = 0.0
+            case.metrics |= {"max_difference": 0.0, "psnr_db": psnr(0), "differing_pixels": 0}
             continue
         said = [f"{name} cannot be compared with {first_name}, which did not run"]
         if first:
@@ -32,10 +33,10 @@ def compare_with_first(members: Sequence[Sampled], names: Sequence[str], first_n
             said = [
                 _speed(first_name, name, ratio),
                 _picture(changed),
-                *_flaws(first.case, first_name),
-                *_flaws(case, name),
+                *_flaws(first.case, first.workload, first_name),
+                *_flaws(case, workload, name),
             ]
-            said += _causes(first.case, case) if ratio and ratio.verdict in ("faster", "slower") else []
+            said += _causes(first.case, case, name) if ratio and ratio.verdict in ("faster", "slower") else []
         case.metrics["summary"] = f"{conditions}{'; '.join(dict.fromkeys(said))}"
 
 
@@ -76,16 +77,19 @@ def _picture(changed: Difference | None) -> str:
     )
 
 
-def _flaws(case: Case, name: str) -> Iterator[str]:
+def _flaws(case: Case, workload: ShaderWorkload, name: str) -> Iterator[str]:
     if case.status in ("invalid", "ineffective"):
         yield f"{name} is invalid" if case.status == "invalid" else "the device does not follow the sampler's settings"
+    pictures = [each.values for each in workload.written.values() if each.format]
+    if pictures and all((picture == picture[0, 0]).all() for picture in pictures):
+        yield f"{name} draws a single colour"
     if nans := case.metrics["nans"]:
         yield f"{name} writes NaN to {nans:,} pixels"
     if missed := case.metrics.get("never_written"):
         yield f"{name} never writes {missed:,} pixels"
 
 
-def _causes(first: Case, other: Case) -> list[str]:
+def _causes(first: Case, other: Case, other_name: str) -> list[str]:
     """The statistics that differ most. The last executable of a pipeline is the user's shader."""
     before, after = (
         {name: case.statistics[name] for name in INVOCATIONS if name in case.statistics}
@@ -94,5 +98,5 @@ def _causes(first: Case, other: Case) -> list[str]:
     )
     pairs = [(name, old, after[name]) for name, old in before.items() if after.get(name, old) != old]
     pairs.sort(key=lambda pair: -abs(pair[2] - pair[1]) / max(abs(pair[1]), abs(pair[2])))
-    changes = [f"{name.replace('_', ' ')} {old:g} to {new:g}" for name, old, new in pairs[:MOST_STATISTICS_SAID]]
-    return [f"from the first to the second, {', '.join(changes)}"] * bool(changes)
+    changes = [f"{name.replace('_', ' ')} {new:g} against {old:g}" for name, old, new in pairs[:MOST_STATISTICS_SAID]]
+    return [f"{other_name} has {', '.join(changes)}"] * bool(changes)
