@@ -74,8 +74,8 @@ def test_driver(benchmark, lookups, gpu):
         kernel, commands = Kernel(scope, "fragment", lookups.side, lookups.side), Commands(scope)
         bound = kernel.bind(Mode.IMPLICIT, upload_texture(scope, lookups.texture), sampler(scope, lookups.state))
         kernel.record(commands, [(bound, lookups.walk)])
-        commands.submit()
-        benchmark(commands.submit)
+        commands.submit()()
+        benchmark(lambda: commands.submit()())  # The second call waits for the submission.
         (sums,) = sums_of(kernel.words(download(gpu, kernel.output)))
     assert np.abs(sums / lookups.walk.count - lookups.reference()().mean(axis=0)).max() < 0.02
 
