@@ -96,7 +96,7 @@ def test_quick_run_without_isolation(timed, driver):
 def test_quick_run_over_a_link(timed, driver, tmp_path):
     with sshd(tmp_path) as targets:
         host = targets.add("far", round_trip_ms=10)
-        assert " ok" in timed(*VKBENCH, "run", "--quick", "-d", driver, "--host", host, warm=False, PATH=targets.path)
+        assert " ok" in timed(*VKBENCH, "run", "--quick", "-d", driver, "--host", host, PATH=targets.path)
 
 
 def test_first_quick_run(timed, driver, tmp_path):
