@@ -25,3 +25,11 @@ def art(tmp_path_factory):
         Image.fromarray(np.ascontiguousarray(pixels)).save(folder / name)
     (folder / "sky.hdr").write_bytes(imagecodecs.rgbe_encode(builtin_source("sunset").signal()[90:138, 130:194].copy()))
     return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests compare cached encodings with fresh ones, and astcenc's blocks can differ slightly in another process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VKBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
