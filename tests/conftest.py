@@ -1,6 +1,7 @@
 """Device tests run on both software drivers, under the validation layer. A missing driver is a failure."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -105,3 +106,15 @@ def cli(tmp_path):
         return subprocess.run(command, capture_output=True, encoding="utf-8", cwd=tmp_path, env=environment)
 
     return run
+
+
+def start_interruptible(arguments, folder):
+    """Start the command so that SIGINT stops it, even if pytest runs in the background and ignores that signal."""
+    return subprocess.Popen(
+        [sys.executable, "-m", "vkbench", *arguments],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )

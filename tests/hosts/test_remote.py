@@ -12,7 +12,7 @@ from collections import Counter
 import pytest
 
 import vkbench
-from tests.conftest import ROOT
+from tests.conftest import ROOT, start_interruptible
 from tests.hosts.targets import BARE_PYTHON, write_script
 from vkbench.errors import HostError
 from vkbench.gpu import remote
@@ -121,14 +121,7 @@ def test_several_hosts_get_a_file_each_and_one_that_fails_stops_no_other(targets
 def test_interrupting_several_hosts_saves_each_and_resume_finds_them(targets, deck, cli, tmp_path):
     sets = f"working_set={','.join(map(str, MANY['working_set']))}"
     arguments = [*ONE_CASE[:-1], sets, "--host", deck, "--host", targets.add("second"), "-d", "llvmpipe"]
-    process = subprocess.Popen(
-        [sys.executable, "-m", "vkbench", *arguments],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(ROOT)},
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    )
+    process = start_interruptible(arguments, tmp_path)
 
     def runs():
         return [json.loads(path.read_text() or "{}") for path in sorted(tmp_path.glob("results/[!.]*.json"))]

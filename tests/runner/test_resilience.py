@@ -5,8 +5,6 @@ import gc
 import json
 import os
 import signal
-import subprocess
-import sys
 import time
 import tracemalloc
 from collections import Counter
@@ -16,7 +14,7 @@ from itertools import count, groupby
 import pytest
 from PIL import Image
 
-from tests.conftest import ROOT, messages
+from tests.conftest import messages, start_interruptible
 from vkbench.device_info import DeviceInfo
 from vkbench.errors import DeviceError, InputError
 from vkbench.faults.sampling import CHANNELS_SWAPPED
@@ -170,14 +168,7 @@ def test_a_full_disk_keeps_the_last_good_file(run_cases, physical_device, tmp_pa
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
 def test_a_stopped_run_resumes_with_only_the_rest(cli, tmp_path, stop, status):
     path, arguments = tmp_path / "run.json", [*many(30), "-o", "run.json"]
-    process = subprocess.Popen(
-        [sys.executable, "-m", "vkbench", *arguments],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(ROOT)},
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    )
+    process = start_interruptible(arguments, tmp_path)
     while process.poll() is None and not (path.exists() and files.load(path).cases):
         time.sleep(0.02)
     process.send_signal(stop)
