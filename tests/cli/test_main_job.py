@@ -5,8 +5,12 @@ import sys
 import pytest
 
 from tests.conftest import ROOT
-from vkbench.runner.selftest import selftest
-from vkbench.suites.registry import SUITE_NAMES
+from vkbench.faults.clock import CLOCK_SLIGHTLY_SLOW
+from vkbench.runner import measurement
+from vkbench.runner.selftest import TOO_BUSY, TRIES_ON_A_BUSY_HOST, selftest
+from vkbench.suites.base import Trial
+from vkbench.suites.registry import SUITE_NAMES, find_suite
+from vkbench.timing.clock_rate import ClockRate
 
 
 def test_a_quick_run_of_every_suite(cli, tmp_path, driver):
@@ -33,7 +37,16 @@ def test_no_planted_fault_is_missed(physical_device, driver, suite):
     assert any(verdict.result == "caught" for verdict in verdicts)
     for fault, result, case in verdicts:
         lacking = driver == "llvmpipe" and ("anisotropy" in str(case.reason).lower() or "ASTC" in str(case.reason))
-        assert result == "caught" or (result == "untested" and lacking and case.status != "invalid"), fault
+        excused = case.reason == TOO_BUSY or (lacking and case.status != "invalid")
+        assert result == "caught" or (result == "untested" and excused), fault
+
+
+def test_a_clock_that_a_busy_host_hides_is_untested_not_missed(physical_device, monkeypatch):
+    readings = []
+    monkeypatch.setattr(measurement, "measure_clock_rate", lambda _run: readings.append(1) or ClockRate(None))
+    monkeypatch.setattr(find_suite("formats"), "trials", [Trial(CLOCK_SLIGHTLY_SLOW, {})])
+    ((_, result, case),) = selftest(physical_device, ["formats"])
+    assert (result, case.reason, len(readings)) == ("untested", TOO_BUSY, 1 + TRIES_ON_A_BUSY_HOST)
 
 
 def test_selftest_fails_when_a_fault_gets_through(tmp_path):

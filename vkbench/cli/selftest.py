@@ -41,7 +41,7 @@ def selftest(
         if each.result != "caught"
     }
     headers = ["suite", "fault", "verdict", "status", "first failed check"]
-    notes = ["A fault is untested where the device does not pass its case even without it, or cannot take it."]
+    notes = ["A fault is untested where its case fails even without it, or where the device or host cannot take it."]
     print_table(Table(headers, rows, names[0], keys=2, remarks=remarks, notes=notes))
     counts = Counter(each.result for each in verdicts)
     print_text(f"{counts['caught']} caught, {counts['missed']} missed, {counts['untested']} untested.")

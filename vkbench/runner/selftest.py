@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from vkbench.faults.fault import Fault
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.results.schema import Case
 from vkbench.runner.batches import BatchRunner
@@ -14,14 +15,16 @@ from vkbench.texture.encodings import Textures
 from vkbench.timing.rules import SHORTEST_LIMITS
 
 SETTINGS = Settings(quick=True, effort="fast", limits=SHORTEST_LIMITS)
+TRIES_ON_A_BUSY_HOST = 5
+TOO_BUSY = "the host was too busy to check the rate of the device's clock"
 
 
 class Verdict(NamedTuple):
     fault: str
     result: Literal["caught", "missed", "untested"]
-    """The fault's outcome: untested if the device does not pass the case even without it, or lacks what it uses."""
+    """The fault's outcome. It is untested if the case fails even without the fault, or if the check could not run."""
     case: Case
-    """The case as run with the fault, or without it if the fault is untested."""
+    """The case as run with the fault, or without it if the fault could not be planted."""
 
 
 def _one_case(suite: Suite, params: Params) -> Plan:
@@ -51,7 +54,15 @@ def selftest(physical_device: PhysicalDevice, suites: Sequence[str | Suite] = ()
             if control.status != "ok":
                 yield Verdict(trial.fault.name, "untested", control)
                 continue
-            with trial.fault.planted():
-                (case,) = _run(physical_device, [plan]).values()
-            found = case.status in ("invalid", "ineffective", "unreliable")
-            yield Verdict(trial.fault.name, "caught" if found else "missed", case)
+            yield _try_fault(physical_device, trial.fault, plan)
+
+
+def _try_fault(physical_device: PhysicalDevice, fault: Fault, plan: Plan) -> Verdict:
+    for _ in range(TRIES_ON_A_BUSY_HOST):
+        with fault.planted():
+            (case,) = _run(physical_device, [plan]).values()
+        if case.status in ("invalid", "ineffective", "unreliable"):
+            return Verdict(fault.name, "caught", case)
+        if not (fault.needs_idle_host and case.time and case.time.clock_unconfirmed):
+            return Verdict(fault.name, "missed", case)
+    return Verdict(fault.name, "untested", replace(case, status="unchecked", reason=TOO_BUSY))
