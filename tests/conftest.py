@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.layer import UNKNOWN_TO_THE_LAYER
 from vkbench.gpu.device import Gpu
 from vkbench.gpu.instance import Instance
 
@@ -23,7 +24,7 @@ messages, instances = [], []
 
 @pytest.fixture(scope="session", autouse=True)
 def validation_layer():
-    Instance.message_sink = messages.append
+    Instance.message_sink = lambda text: any(each in text for each in UNKNOWN_TO_THE_LAYER) or messages.append(text)
     yield
     assert not messages, "\n".join(messages)
 

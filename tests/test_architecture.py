@@ -78,6 +78,7 @@ def test_results_and_reports_name_no_suite_axis_or_metric():
     other_meanings = {
         "format": {"schema.py", "suite_results.py", "format_tables.py"},
         "texture": {"schema.py", "advice.py", "suite_results.py", "data.py", "dots.py"},
+        "kind": {"presentation.py", "render.py"},
         "samples": {"format_tables.py"},
         "scale": {"style.py"},
         "flip": {"words.py"},

@@ -28,6 +28,7 @@ from vkbench.results.sources import RunOrPath, open_runs
 from vkbench.timing.rules import Limits
 
 if TYPE_CHECKING:
+    from vkbench.gpu.counters import Counter
     from vkbench.planner.schema import TexturePlan
     from vkbench.runner.plan import Plan
     from vkbench.runner.run import Progress
@@ -64,6 +65,16 @@ def device(wanted: str | int | None = None, /, *, host: str | None = None) -> De
     from vkbench.gpu.queries import device_info
 
     return device_info(wanted, host)
+
+
+def counters(device: str | int | None = None, /, *, host: str | None = None) -> "list[Counter]":
+    """The hardware counters that `run` can record on a device. Most devices have none."""
+    from vkbench.gpu.addresses import parse_address
+    from vkbench.gpu.counters import list_counters
+    from vkbench.gpu.instance import Instance
+
+    with Instance(parse_address(host)) as instance:
+        return list_counters(instance.select(device))
 
 
 def formats(
@@ -127,6 +138,7 @@ def list_cases(
     quick: bool = False,
     limits: Limits | None = None,
     save_images: bool = False,
+    counters: str | Sequence[str] = (),
 ) -> "Plan":
     """The cases that `run` would take with these arguments. It needs no device."""
     from vkbench.runner.request import plan_request
@@ -141,6 +153,7 @@ def list_cases(
         effort=effort,
         quick=bool(quick),
         save_images=bool(save_images),
+        counters=_flat(counters),
         limits=limits and Limits(**{name: _plain(value) for name, value in asdict(limits).items()}),
     )
 
@@ -202,6 +215,7 @@ def run(
     quick: bool = False,
     limits: Limits | None = None,
     save_images: bool = False,
+    counters: str | Sequence[str] = (),
     output: PathLike | None = None,
     resume: bool = False,
     force: bool = False,
@@ -218,7 +232,7 @@ def run(
         raise InputError(f"{argument('resume' if resume else 'save_images')} needs an output file")
     plan = list_cases(
         *suites, axes=axes, cases=cases, textures=textures, source=source, role=role, effort=effort, quick=quick,
-        limits=limits, save_images=save_images,
+        limits=limits, save_images=save_images, counters=counters,
     )  # fmt: skip
     (result,) = run_cases(
         plan,
@@ -406,18 +420,27 @@ def write_report(*runs: Runs, output: PathLike = "report.html", force: bool = Fa
 
 
 def inspect(
-    file: PathLike, *, role: str | None = None, level: int = 0, png: PathLike | None = None, force: bool = False
+    file: PathLike,
+    *,
+    role: str | None = None,
+    level: int = 0,
+    layer: int = 0,
+    face: int | str = 0,
+    slice: int = 0,
+    png: PathLike | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
-    """What a texture file holds. With `png`, it also writes the mip level `level` to that file."""
-    from vkbench.texture.describe import check_level, describe, write_png
+    """What a texture file holds. With `png`, it also writes the image at that level, layer, face and slice."""
+    from vkbench.texture.describe import Place, describe, write_png
     from vkbench.texture.source import load_source
 
     source = load_source(Path(file), role)
-    check_level(source, level)
+    place = Place(*map(_plain, (level, layer, face, slice)))
+    place.index_in(source)
     if png:
         picture = file_at(png, f"{Path(file).stem}.png")
         if is_same_file(picture, file):
             raise InputError(f"{picture}: {argument('png')} would overwrite the file that is inspected")
         check_replaceable(picture, "texture level", force)
-        write_png(source, _plain(level), picture)
+        write_png(source, place, picture)
     return {"file": os.fspath(file), **describe(source)}

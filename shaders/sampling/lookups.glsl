@@ -1,53 +1,51 @@
-// The sampling kernel. A thread walks over the texture and adds up what it reads.
+// Lookups in a 2D image or an array.
+#include "walk.glsl"
 
 layout(constant_id = 0) const int MODE = 0;
 layout(constant_id = 1) const bool LAYERED = false;
+layout(constant_id = 2) const bool SCATTERED = false;
 const int EXPLICIT_LOD = 0, EXPLICIT_GRADIENTS = 1, IMPLICIT = 2;
 
 // PRECISION applies to what the samplers return and to the sum of four, since a compiler makes a lookup highp if its
 // result is only used as highp. Coordinates and the whole sum stay highp.
-precision highp float;
-precision highp int;
 layout(binding = 0) uniform PRECISION sampler2D plain;
 layout(binding = 1) uniform PRECISION sampler2DArray layered;
+#define OUTPUT_BINDING 2
 
-// All these values come at run time, so that no lookup can be hoisted or merged.
-layout(push_constant) uniform Walk {
-    vec2 origin, by_x, by_y, step;
-    float lod, first_layer, layers;
-    uint count, pixel_mask, first_row, row_length;
-} walk;
+struct Place {
+    vec2 uv, step;
+    float layer;
+};
 
-PRECISION vec4 look_up(inout vec3 at) {
-    PRECISION vec4 color;
-    if (MODE == EXPLICIT_LOD) {
-        color = LAYERED ? textureLod(layered, at, walk.lod) : textureLod(plain, at.xy, walk.lod);
-    } else if (MODE == EXPLICIT_GRADIENTS) {
-        color = textureGrad(plain, at.xy, walk.by_x, walk.by_y);
-    } else {
-#ifdef HAS_DERIVATIVES
-        color = LAYERED ? texture(layered, at) : texture(plain, at.xy);
-#endif
-    }
-    at.xy += walk.step;
-    if (LAYERED) at.z = at.z + 1.0 < walk.layers ? at.z + 1.0 : 0.0;
-    return color;
+uint mixed(uint value) {
+    value = (value ^ value >> 16) * 0x7FEB352Du;
+    value = (value ^ value >> 15) * 0x846CA68Bu;
+    return value ^ value >> 16;
 }
 
-// Returns the sum's four floats. Their low bytes hold a tag that says which thread ran, and for how many lookups.
-uvec4 walk_from(uvec2 pixel) {
-    vec2 position = vec2(pixel & walk.pixel_mask);
-    vec3 at = vec3(walk.origin + position.x * walk.by_x + position.y * walk.by_y, walk.first_layer);
-    vec4 sum = vec4(0.0);
-    uint done = 0;
-    // Four lookups in flight at once hide the latency of memory.
-    for (; done + 4 <= walk.count; done += 4) {
-        PRECISION vec4 a = look_up(at), b = look_up(at), c = look_up(at), d = look_up(at);
-        PRECISION vec4 four = (a + b) + (c + d);
-        sum += four;
-    }
-    for (; done < walk.count; done++) sum += look_up(at);
+Place first_place(uvec2 pixel) {
+    if (!SCATTERED) return Place(first_point(pixel).xy, walk.step, walk.first_layer);
+    // Each thread draws its own start and step once, so that random addresses cost the loop no arithmetic.
+    uint start = mixed(1 + pixel.x + (pixel.y << 16)), step = mixed(start);
+    uint layer = (uint(walk.first_layer) + mixed(step)) % uint(walk.layers);
+    return Place(
+        walk.origin + vec2(start & 0xFFFF, start >> 16) / 65536.0,
+        vec2(8192 + (step & 0x3FFF), 8192 + (step >> 18)) / 65536.0,
+        float(layer));
+}
 
-    uint thread_tag = done << 22 | pixel.y << 11 | pixel.x;
-    return floatBitsToUint(sum) & ~0xFFu | uvec4(thread_tag) >> uvec4(0, 8, 16, 24) & 0xFFu;
+PRECISION vec4 look_up(inout Place at) {
+    PRECISION vec4 color;
+    if (MODE == EXPLICIT_LOD) {
+        color = LAYERED ? textureLod(layered, vec3(at.uv, at.layer), walk.lod) : textureLod(plain, at.uv, walk.lod);
+    } else if (MODE == EXPLICIT_GRADIENTS) {
+        color = textureGrad(plain, at.uv, walk.by_x, walk.by_y);
+    } else {
+#ifdef HAS_DERIVATIVES
+        color = LAYERED ? texture(layered, vec3(at.uv, at.layer)) : texture(plain, at.uv);
+#endif
+    }
+    at.uv += at.step;
+    if (LAYERED) at.layer = next_layer(at.layer);
+    return color;
 }

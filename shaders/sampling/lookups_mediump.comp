@@ -1,4 +1,5 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #define PRECISION mediump
-#include "lookups_compute.glsl"
+#include "lookups.glsl"
+#include "compute.glsl"

@@ -1,4 +1,6 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #define PRECISION mediump
-#include "lookups_fragment.glsl"
+#define HAS_DERIVATIVES
+#include "lookups.glsl"
+#include "fragment.glsl"

@@ -10,14 +10,14 @@ from vkbench.gpu.transfer import download, upload_texture
 from vkbench.reference.precision import Precision
 from vkbench.reference.sampler import footprints, pyramid, sample
 from vkbench.reference.sampler_range import texel_ranges
-from vkbench.suites.formats.workload import STEP
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode_levels
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import builtin_source
 from vkbench.workloads.sampling.expectation import Expectation
-from vkbench.workloads.sampling.kernel import Kernel, Mode, Walk, footprint, sums_of
+from vkbench.workloads.sampling.kernel import Kernel, Mode, Walk, footprint, plain_program, sums_of
+from vkbench.workloads.sampling.working_set import STEP
 
 # A power of two, which both drivers sample fastest.
 SIZE = (256, 256)
@@ -72,7 +72,9 @@ def test_driver(benchmark, lookups, gpu):
         pytest.skip("it does not apply the degree that is asked")
     with Scope(gpu) as scope:
         kernel, commands = Kernel(scope, "fragment", lookups.side, lookups.side), Commands(scope)
-        bound = kernel.bind(Mode.IMPLICIT, upload_texture(scope, lookups.texture), sampler(scope, lookups.state))
+        bound = kernel.bind(
+            plain_program(Mode.IMPLICIT, upload_texture(scope, lookups.texture), sampler(scope, lookups.state))
+        )
         kernel.record(commands, [(bound, lookups.walk)])
         commands.submit()()
         benchmark(lambda: commands.submit()())  # The second call waits for the submission.

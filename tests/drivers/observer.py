@@ -11,6 +11,7 @@ import msgspec
 
 import vkbench
 from tests.drivers.profiles import imitating
+from tests.layer import UNKNOWN_TO_THE_LAYER
 from vkbench.gpu import pipelines
 from vkbench.gpu.api import vk
 from vkbench.gpu.instance import Instance
@@ -25,8 +26,6 @@ EXECUTABLE_PROPERTIES = Need(
     "VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR",
 )
 SHADER_NAMES = {path.read_bytes(): path.stem for path in pipelines.SPIRV.rglob("*.spv")}
-# Debian 12's validation layer is older than these two formats of VK_KHR_maintenance5.
-UNKNOWN_TO_THE_LAYER = ("value of format (1000470000)", "value of format (1000470001)")
 IMAGE_MARK = "vkbench image"
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from tests.drivers.profiles import LEAST_LIMITS, PROFILES, limits_of
 from vkbench.device_info import DeviceInfo
-from vkbench.suites.formats.working_set import SWEEP, layout
 from vkbench.texture.formats import FORMATS
+from vkbench.workloads.sampling.working_set import SWEEP, layout
 
 LIMITS = {"required": LEAST_LIMITS} | {path.stem: limits_of(path) for path in PROFILES}
 

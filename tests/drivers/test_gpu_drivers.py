@@ -16,6 +16,8 @@ AXES = {
     "formats": BOTH_PRECISIONS | {"format": ["rgba8_srgb", "rgba16f", "bc1_rgb_srgb", "bc7_srgb", "astc_12x12_srgb"]},
     "filtering": BOTH_PRECISIONS | {"format": "rgba8_srgb", "scale": 2.5},
     "anisotropy": BOTH_PRECISIONS | {"format": "bc1_rgb_srgb", "ratio": 16, "angle": 0},
+    "lookups": {"format": "rgba8_unorm", "filter": "trilinear", "reduction": "min"},
+    "access": {"format": "rgba8_unorm", "working_set": "memory", "stage": "compute", "angle": 45, "mips": "on"},
     "msaa": {"edges": "sparse", "target": "rgba8_srgb"},
     "scene": {"format": "bc1_rgb_srgb", "filter": "trilinear", "bias": 0, "resolve": ["subpass", "shader"]},
     "gradients": {"view": "oblique", "derivatives": "fine"},
@@ -24,6 +26,7 @@ AXES = {
 # On both GPUs, 128 arithmetic lanes share 8 bilinear texture units.
 OPERATIONS_PER_LOOKUP = 16
 LOOKUP = {"radv": r"image_(sample|load)", "turnip": r"\b(sam|isamm)\w*\.(?!.*r63)"}
+ANY_LOAD = {"radv": r"image_(sample|load|gather)|buffer_load", "turnip": r"\b(sam|isam|gather4|ldib)\w*[. ]"}
 SPILLS = {"radv": ("Spilled SGPRs", "Spilled VGPRs", "Scratch size"), "turnip": ("STP Count", "LDP Count")}
 
 
@@ -73,9 +76,11 @@ def test_no_timed_shader_spills(default_run, shim, suite):
 
 
 def test_the_sampling_kernel_keeps_its_lookups_and_is_limited_by_them(default_run, shim):
-    kernels = [pipeline for suite in ("formats", "anisotropy") for pipeline in default_run(suite)["pipelines"]]
+    kernels = [
+        pipeline for suite in ("formats", "anisotropy", "access") for pipeline in default_run(suite)["pipelines"]
+    ]
     kernels = [pipeline for pipeline in kernels if pipeline["shader"].startswith("lookups")]
-    assert len({(kernel["shader"], *kernel["constants"]) for kernel in kernels}) == 10
+    assert len({(kernel["shader"], *kernel["constants"]) for kernel in kernels}) == 11
     for kernel in kernels:
         loop = first_loop(last_stage(kernel))
         lookups = [line for line in loop if re.search(LOOKUP[shim], line)]
@@ -83,6 +88,18 @@ def test_the_sampling_kernel_keeps_its_lookups_and_is_limited_by_them(default_ru
         assert len(lookups) == 4 and arithmetic_operations(shim, loop) <= 4 * OPERATIONS_PER_LOOKUP
         if shim == "turnip":
             assert all(("(f16)" in line) == ("mediump" in kernel["shader"]) for line in lookups)
+
+
+def test_each_kind_of_lookup_is_kept_and_is_limited_by_the_texture_unit(default_run, shim):
+    kernels = [each for each in default_run("lookups")["pipelines"] if each["shader"].startswith("kinds")]
+    assert len(kernels) == 2 * 11
+    for kernel in kernels:
+        loop = first_loop(last_stage(kernel))
+        lookups = sum(bool(re.search(ANY_LOAD[shim], line)) for line in loop)
+        print(kernel["shader"], lookups, arithmetic_operations(shim, loop) / 4)
+        # Both GPUs find a cube array's face and layer, and unpack a buffer's texel, with arithmetic. That is its cost.
+        allowed = OPERATIONS_PER_LOOKUP + 6 * bool(re.search("cube_array|storage_buffer", kernel["shader"]))
+        assert lookups >= 4 and arithmetic_operations(shim, loop) <= lookups * allowed
 
 
 def test_the_other_timed_shaders_keep_their_lookups(default_run, shim):

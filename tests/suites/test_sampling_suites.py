@@ -24,17 +24,17 @@ from vkbench.gpu.resources import sampler
 from vkbench.gpu.transfer import upload_texture
 from vkbench.reference.sampler_range import texel_ranges
 from vkbench.runner.plan import TextureFile
-from vkbench.suites.formats import working_set
 from vkbench.suites.formats import workload as formats_workload
-from vkbench.suites.formats.working_set import Layout
-from vkbench.suites.formats.workload import STEP, FormatsWorkload
+from vkbench.suites.formats.workload import FormatsWorkload
 from vkbench.texture.encode import encode, encode_levels
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import builtin_source
-from vkbench.workloads.sampling import workload as sampling
+from vkbench.workloads.sampling import walks as sampling
+from vkbench.workloads.sampling import working_set
 from vkbench.workloads.sampling.kernel import Mode, Walk, footprint, look_up
+from vkbench.workloads.sampling.working_set import STEP, Layout
 from vkbench.workloads.sampling.workload import SamplingWorkload
 
 SAMPLES = sorted(path for path in (Path(__file__).parents[3] / "shared" / "samples").glob("*") if path.suffix != ".tsv")

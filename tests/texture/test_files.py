@@ -19,7 +19,7 @@ from PIL import Image
 from tests.texture.builders import astc_file, dds, ktx1, ktx2, patched, random_levels, saved
 from vkbench.errors import InputError
 from vkbench.texture.decode import decode
-from vkbench.texture.describe import describe, write_png
+from vkbench.texture.describe import Place, describe, write_png
 from vkbench.texture.encode import encode, encode_levels
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.quality import score
@@ -72,6 +72,7 @@ def test_first_image_with_its_own_mips(images, write, level_count, tmp_path):
     source = load_source(saved(tmp_path, write(levels), "misnamed.PNG"))
     assert_first_images(source, "BC3_UNORM", levels)
     assert any("only the first" in note for note in source.notes) == (images > 1)
+    assert [[image.tobytes() for image in level] for level in source.stack.levels] == levels
     assert describe(source)["bytes"] == sum(len(image) for level in levels for image in level)
 
 
@@ -370,7 +371,7 @@ def test_files_from_other_projects(row, tmp_path):
     size = f"{facts['width']}x{facts['height']}" + f"x{facts['depth']}" * (facts["depth"] > 1)
     assert size + f"[{facts['layers']} layers]" * (facts["layers"] > 1) == row["size"]
     assert facts["levels"] == int(row["mips"])
-    write_png(source, facts["levels"] - 1, tmp_path / "last.png")
+    write_png(source, Place(facts["levels"] - 1), tmp_path / "last.png")
     assert Image.open(tmp_path / "last.png").size == source.native.level_size(facts["levels"] - 1)
 
 

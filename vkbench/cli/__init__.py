@@ -14,7 +14,7 @@ from typing import Annotated, TextIO
 
 import typer
 
-from vkbench.cli.options import spread_files
+from vkbench.cli.options import spread_files, with_empty_values
 from vkbench.errors import ON_COMMAND_LINE, InputError, VkbenchError
 from vkbench.version import __version__
 
@@ -77,7 +77,7 @@ def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
         # The command is invoked directly, because typer's own main function exits 1 on a closed pipe.
         command = typer.main.get_command(app)
         try:
-            with command.make_context("vkbench", spread_files(arguments)) as context:
+            with command.make_context("vkbench", spread_files(with_empty_values(arguments))) as context:
                 command.invoke(context)
         finally:
             sys.stdout.flush()

@@ -12,7 +12,10 @@ from vkbench.cli.options import Force, Json
 def inspect(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A texture or an image.", readable=False)],
     level: Annotated[int, typer.Option(metavar="N", help="The mip level that --png writes.")] = 0,
-    png: Annotated[str | None, typer.Option(metavar="OUT", help="Write the level as a PNG.")] = None,
+    layer: Annotated[int, typer.Option(metavar="N", help="The array layer that --png writes.")] = 0,
+    face: Annotated[str, typer.Option(metavar="F", help="The cube face: 0 to 5, or +x, -x, +y, -y, +z or -z.")] = "0",
+    slice: Annotated[int, typer.Option(metavar="N", help="The slice of a volume that --png writes.")] = 0,
+    png: Annotated[str | None, typer.Option(metavar="OUT", help="Write the image as a PNG.")] = None,
     role: Annotated[
         str | None, typer.Option("--role", metavar="ROLE", help="colour, normal, data or hdr. Default: by the file.")
     ] = None,
@@ -22,7 +25,7 @@ def inspect(
     """Show a texture file's format, size, levels, layers and memory."""
     from vkbench import api
 
-    facts = api.inspect(file, role=role, level=level, png=png, force=force)
+    facts = api.inspect(file, role=role, level=level, layer=layer, face=face, slice=slice, png=png, force=force)
     print(json.dumps(facts, indent=2) if as_json else _as_text(facts))
 
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import os
+from itertools import pairwise
 from typing import Annotated
 
 import typer
@@ -56,3 +57,11 @@ def spread_files(arguments: list[str]) -> list[str]:
 def _is_further_file(word: str) -> bool:
     """A bare word may be a suite's name or a format's, and a TOML file is a suite file."""
     return bool({".", "/", os.sep} & set(word)) and not word.lower().endswith(".toml")
+
+
+def with_empty_values(arguments: list[str]) -> list[str]:
+    """Give `--counters` an empty value where it has none, since the parser has no options with optional values."""
+    return [
+        f"{word}=" if word == "--counters" and following.startswith("-") else word
+        for word, following in pairwise([*arguments, "-"])
+    ]

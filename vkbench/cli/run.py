@@ -29,6 +29,10 @@ OnlyCases = Annotated[
 Effort = Annotated[str | None, typer.Option(help="The encoders' effort: fast, medium or thorough.")]
 Quick = Annotated[bool, typer.Option("--quick", help="Smaller frames, shorter timing, fewer values.")]
 SaveImages = Annotated[bool, typer.Option("--save-images", help="Keep frames, maps and assembly beside the results.")]
+Counters = Annotated[
+    list[str] | None,
+    typer.Option(metavar="[NAME,...]", help="Record these hardware counters. With no name, list the device's."),
+]
 ListOnly = Annotated[bool, typer.Option("--list", help="Print the cases' ids and run nothing.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Run only what the output file lacks.")]
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Default: a new file in results/.")]
@@ -60,6 +64,7 @@ def run(
     effort: Effort = None,
     quick: Quick = False,
     save_images: SaveImages = False,
+    counters: Counters = None,
     list_only: ListOnly = False,
     resume: Resume = False,
     output: Output = None,
@@ -83,11 +88,28 @@ def run(
         effort=effort,
         quick=quick,
         save_images=save_images,
+        counters=counter_names(counters, device, host),
     )
     run_and_print(
         plan, list_only, base_file, gates, device=device, host=host, output=output, resume=resume, force=force,
         time_limit=time_limit,
     )  # fmt: skip
+
+
+def counter_names(values: list[str] | None, device: str | None, host: list[str] | None) -> list[str]:
+    """The names that --counters was given. If it was given none, this lists the device's counters and exits."""
+    names = [name for value in values or () for name in value.split(",") if name.strip()]
+    if names or not values:
+        return names
+    from vkbench import api
+    from vkbench.report.layout import Table, print_table
+
+    rows = [counter[:4] for counter in api.counters(device, host=only_one("--host", host))]
+    if rows:
+        print_table(Table(["counter", "unit", "category", "description"], rows))
+    else:
+        print("This device has no counters: it does not offer VK_KHR_performance_query.")
+    raise typer.Exit
 
 
 def run_and_print(plan: "Plan", list_only: bool, base_file: str | None, gates: "Gates", **options: Any) -> None:

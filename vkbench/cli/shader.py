@@ -9,6 +9,7 @@ from vkbench.cli.options import Force, only_one, split_axes
 from vkbench.cli.run import (
     Against,
     Axes,
+    Counters,
     Devices,
     Effort,
     Hosts,
@@ -19,6 +20,7 @@ from vkbench.cli.run import (
     Resume,
     SaveImages,
     TimeLimit,
+    counter_names,
     run_and_print,
 )
 from vkbench.errors import InputError
@@ -49,6 +51,7 @@ def shader(
     effort: Effort = None,
     quick: Quick = False,
     save_images: SaveImages = False,
+    counters: Counters = None,
     list_only: ListOnly = False,
     resume: Resume = False,
     output: Output = None,
@@ -73,8 +76,9 @@ def shader(
         raise InputError("a suite file names its own shaders and their inputs, so give it alone")
     suite = files[0] if is_suite_file else api.shader_suite(files, **inputs)
     plan = api.list_cases(
-        suite, axes=split_axes(axis or []), cases=case or (), effort=effort, quick=quick, save_images=save_images
-    )
+        suite, axes=split_axes(axis or []), cases=case or (), effort=effort, quick=quick, save_images=save_images,
+        counters=counter_names(counters, device, host),
+    )  # fmt: skip
     run_and_print(
         plan, list_only, base_file, gates, device=device, host=host, output=output, resume=resume, force=force,
         time_limit=time_limit,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vkbench.gpu.api import Interceptor, vk
+from vkbench.gpu.pipelines import SPIRV
 
 Info = dict[str, Any]
 
@@ -56,3 +57,13 @@ def in_timed_work(name: str, interceptors: Callable[[], dict[str, Interceptor]])
 
 
 Call = Callable[..., Any]
+
+
+def shader_replaced(name: str, shader: str, replacement: str) -> Fault:
+    """A fault that gives the driver another built-in shader's code."""
+
+    def change(info: Info) -> Info:
+        original, code = ((SPIRV / f"{each}.spv").read_bytes() for each in (shader, replacement))
+        return {"pCode": code, "codeSize": len(code)} if info["pCode"] == original else {}
+
+    return altered(name, "CreateShaderModule", change)

@@ -6,7 +6,7 @@ needs. A finished command buffer leaves every image in its resting layout, so co
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from vkbench.gpu.api import QUEUE_FAMILY_IGNORED, WHOLE_SIZE, Handle, vk
 from vkbench.gpu.device import Gpu, Scope
@@ -16,6 +16,16 @@ from vkbench.gpu.resources import Buffer, Image, Use, layout_for
 Rectangle = tuple[int, int, int, int]
 """A rectangle of pixels: x, y, width and height."""
 INDEXED_DRAW_BYTES = 20
+
+
+class Piece(NamedTuple):
+    """Tightly packed blocks at an offset in a buffer, and the rows of an image that they fill: by default, all."""
+
+    offset: int = 0
+    level: int = 0
+    layer_or_slice: int = 0
+    top: int = 0
+    rows: int = 0
 
 
 class Commands:
@@ -36,7 +46,7 @@ class Commands:
     def submit(self, wait_for: Handle = None, signal: Handle = None) -> Callable[[], int]:
         """End the recording if it is still open, and run it as `Gpu.submit` does. It may be submitted again."""
         if self._recording:
-            self._end()
+            self.end()
         new_images = [image for image in self._layouts if not image.laid_out]
         if not new_images:
             return self.gpu.submit([self.handle], wait_for, signal)
@@ -44,18 +54,20 @@ class Commands:
         with Scope(self.gpu) as scope:
             first = Commands(scope)
             first._layouts = dict.fromkeys(new_images, vk.IMAGE_LAYOUT_UNDEFINED)
-            first._end()
+            first.end()
             elapsed = self.gpu.submit([first.handle, self.handle], wait_for, signal)
         for image in new_images:
             image.laid_out = True
         return elapsed
 
-    def _end(self) -> None:
+    def end(self, last: Callable[[], object] = lambda: None) -> None:
+        """End the recording. `last` records a command that nothing may follow."""
         self._recording = False
         self.rest()
         to_host = {"srcAccessMask": vk.ACCESS_MEMORY_WRITE_BIT, "dstAccessMask": vk.ACCESS_HOST_READ_BIT}
         stages = (vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.PIPELINE_STAGE_HOST_BIT)
         vk.CmdPipelineBarrier(self.handle, *stages, 0, 1, [to_host], 0, None, 0, None)
+        last()
         vk.EndCommandBuffer(self.handle)
 
     def overlap(self) -> None:
@@ -191,17 +203,28 @@ class Commands:
         regions = [{"dstOffset": index * source.size, "size": source.size} for index in range(times)]
         vk.CmdCopyBuffer(self.handle, source.handle, destination.handle, times, regions)
 
+    def copy_end(self, source: Buffer, destination: Buffer) -> None:
+        """Fill a buffer from the end of a larger one."""
+        self._step()
+        region = {"srcOffset": source.size - destination.size, "size": destination.size}
+        vk.CmdCopyBuffer(self.handle, source.handle, destination.handle, 1, [region])
+
     def copy_texels(self, source: Image, destination: Buffer, extent: dict[str, int]) -> None:
         self._step((source, "transfer_src"))
         region = {"imageSubresource": _layer(source), "imageExtent": extent}
         vk.CmdCopyImageToBuffer(self.handle, *self._at(source), destination.handle, 1, [region])
 
-    def copy_to_image(self, source: Buffer, image: Image, offsets: dict[tuple[int, int], int]) -> None:
-        """Fill each (level, layer) from the tightly packed blocks at its offset."""
+    def copy_to_image(self, source: Buffer, image: Image, pieces: Sequence[Piece]) -> None:
         self._step((image, "transfer_dst"))
+        is_volume = image.shape == "3d"
         regions = [
-            {"bufferOffset": offset, "imageSubresource": _layer(image, *place), "imageExtent": _extent(image, place[0])}
-            for place, offset in offsets.items()
+            {
+                "bufferOffset": offset,
+                "imageSubresource": _layer(image, level, 0 if is_volume else index),
+                "imageOffset": {"y": top, "z": index if is_volume else 0},
+                "imageExtent": _extent(image, level) | ({"height": rows} if rows else {}),
+            }
+            for offset, level, index, top, rows in pieces
         ]
         vk.CmdCopyBufferToImage(self.handle, source.handle, *self._at(image), len(regions), regions)
 

@@ -171,13 +171,13 @@ def _support(handle: Handle, vk_format: int, properties: dict[str, Any]) -> Call
 
 
 def image_limits(
-    handle: Handle, vk_format: int, usage: int, image_type: int | None = None, flags: int = 0
+    handle: Handle, vk_format: int, usage: int, image_type: int | None = None, flags: int = 0, tiling: int = 0
 ) -> Callable[[], dict[str, Any] | None]:
-    """A function that gives the limits of an optimally tiled image, by default 2D, or None if it is not supported."""
+    """A function that gives the limits of an image, by default 2D and optimal, or None if it is not supported."""
     image_type = vk.IMAGE_TYPE_2D if image_type is None else image_type
     refusals = (vk.ERROR_FORMAT_NOT_SUPPORTED, vk.ERROR_FEATURE_NOT_PRESENT, vk.ERROR_UNKNOWN)
     return vk.GetPhysicalDeviceImageFormatProperties.later(
-        handle, vk_format, image_type, vk.IMAGE_TILING_OPTIMAL, usage, flags, tolerated=refusals
+        handle, vk_format, image_type, tiling, usage, flags, tolerated=refusals
     )
 
 

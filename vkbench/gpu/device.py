@@ -126,10 +126,10 @@ class Gpu:
             raise UnsupportedError(f"{name} is not among the suite's needs" if offered else f"the device lacks {name}")
 
     def submit(
-        self, command_buffers: list[Handle], wait_for: Handle = None, signal: Handle = None
+        self, command_buffers: list[Handle], wait_for: Handle = None, signal: Handle = None, chain: Struct | None = None
     ) -> Callable[[], int]:
         """Run command buffers to their end. The function returned gives the nanoseconds by the host's clock."""
-        batch: dict[str, Any] = {"pCommandBuffers": command_buffers}
+        batch: dict[str, Any] = {"pNext": chain, "pCommandBuffers": command_buffers}
         if wait_for:
             batch |= {"pWaitSemaphores": [wait_for], "pWaitDstStageMask": [vk.PIPELINE_STAGE_ALL_COMMANDS_BIT]}
         if signal:

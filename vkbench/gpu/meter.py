@@ -183,8 +183,10 @@ class Meter:
             counts += [collector.read_later()] if each.counted else []
         return lambda: sum((Counter(each()) for each in counts), Counter())
 
-    def read_back(self) -> Callable[[], ReadBack]:
-        """Queue the download of the last run's outputs, and return a function that waits for them."""
+    def read_back(self, known_digests: Sequence[int] = ()) -> Callable[[], ReadBack]:
+        """Queue the download of the last run's outputs, unless they are known, and return a function that waits."""
+        if known_digests:
+            return lambda: ReadBack([], *self.runs_with(known_digests))
         downloads = [download_later(self._scope.gpu, buffer) for buffer in self._digested[-1]]
 
         def finished() -> ReadBack:

@@ -11,7 +11,7 @@ from vkbench.gpu.api import ATTACHMENT_UNUSED, WHOLE_SIZE, Handle, Struct, vk
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Buffer, Image, Use, View, layout_for
 
-Binding = Literal["texture", "buffer", "image", "sampled image", "sampler", "uniform"]
+Binding = Literal["texture", "buffer", "image", "sampled image", "sampler", "uniform", "texel buffer"]
 """A kind of descriptor. A texture is a combined image sampler, and a buffer and an image are for storage."""
 Bindings = tuple[Binding | tuple[Binding, int], ...]
 """The descriptors of set 0, numbered by position. An array is given with its length."""
@@ -39,6 +39,7 @@ DESCRIPTOR_TYPES = {
     "sampled image": "SAMPLED_IMAGE",
     "sampler": "SAMPLER",
     "uniform": "UNIFORM_BUFFER",
+    "texel buffer": "UNIFORM_TEXEL_BUFFER",
 }
 PUSH_CONSTANT_BYTES = 128
 _PACKAGE = Path(__file__).parents[1]
@@ -318,6 +319,8 @@ class Bound:
     def _describe(self, gpu: Gpu, binding: Binding, resource: Any) -> dict[str, Any]:
         if binding == "sampler":
             return {"pImageInfo": {"sampler": resource}}
+        if binding == "texel buffer":
+            return {"pTexelBufferView": resource.texel_view}
         if isinstance(resource, Buffer):
             most = gpu.info.limit("maxStorageBufferRange")
             if resource.size > most:

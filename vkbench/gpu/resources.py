@@ -11,11 +11,12 @@ from numpy.typing import DTypeLike
 from vkbench.device_info import DeviceInfo
 from vkbench.errors import DeviceError, UnsupportedError
 from vkbench.gpu.api import WHOLE_SIZE, Handle, vk
-from vkbench.gpu.describe import MEMORY_BUDGET, image_limits, sample_counts
+from vkbench.gpu.describe import CUBE_FACES, MEMORY_BUDGET, image_limits, sample_counts
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
+from vkbench.texture.stack import Shape
 
 Use = Literal["present", "color", "depth", "sampled", "storage", "transfer_src", "transfer_dst"]
 
@@ -31,6 +32,7 @@ USES: dict[Use, tuple[str, str]] = {
 }
 SAMPLE_COUNT_LIMITS = {"color": "framebufferColorSampleCounts", "depth": "framebufferDepthSampleCounts"}
 ADDRESS_MODES = {"repeat": "REPEAT", "mirror": "MIRRORED_REPEAT", "clamp": "CLAMP_TO_EDGE", "border": "CLAMP_TO_BORDER"}
+VIEW_TYPES = {"2d": "2D", "array": "2D_ARRAY", "cube": "CUBE", "cube-array": "CUBE_ARRAY", "3d": "3D"}
 # One allocation may take this share of the heap: the rest is for the desktop, staging and other cases.
 HEAP_SHARE = 0.6
 
@@ -91,7 +93,8 @@ def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handl
 class Buffer:
     """A buffer for storage, uniforms, vertices, indices, indirect draws and transfers. Device-local unless `host`."""
 
-    def __init__(self, scope: Scope, size: int, host: bool = False) -> None:
+    def __init__(self, scope: Scope, size: int, host: bool = False, texels: Format | None = None) -> None:
+        """With `texels`, it is also a uniform texel buffer of that format."""
         device = scope.gpu.handle
         self.size = size
         uses = (
@@ -102,6 +105,7 @@ class Buffer:
             "UNIFORM_BUFFER",
             "TRANSFER_SRC",
             "TRANSFER_DST",
+            *["UNIFORM_TEXEL_BUFFER"] * bool(texels),
         )
         usage = sum(getattr(vk, f"BUFFER_USAGE_{use}_BIT") for use in uses)
         create = {"size": size, "usage": usage}
@@ -114,6 +118,8 @@ class Buffer:
         )
         memory, _ = _allocate(scope, _requirements(scope.gpu, "Buffer", self.handle, create), *choices)
         vk.BindBufferMemory(device, self.handle, memory, 0)
+        view = texels and {"buffer": self.handle, "format": texels.vk, "range": WHOLE_SIZE}
+        self.texel_view = scope.create("BufferView", view) if view else None
         self._address = vk.MapMemory.get(device, memory, 0, WHOLE_SIZE, 0) if host else None
         scope.defer(lambda: setattr(self, "_address", None))
 
@@ -143,7 +149,7 @@ class View(NamedTuple):
 
 
 class Image:
-    """An optimally tiled 2D image in device-local memory. Raises UnsupportedError if the device cannot make it."""
+    """An image in device-local memory. Raises UnsupportedError if the device cannot make it."""
 
     def __init__(
         self,
@@ -158,8 +164,12 @@ class Image:
         samples: int = 1,
         transient: bool = False,
         handle: Handle = None,
+        shape: Shape = "2d",
+        depth: int = 1,
+        linear: bool = False,
     ) -> None:
-        """If `handle` is given, this wraps an existing image, such as a swapchain's."""
+        """`layers` counts a cube's faces. If `handle` is given, this wraps an existing image, such as a swapchain's."""
+        self.shape, self.depth, self._linear = shape, depth, linear
         self.scope, self.format, self.width, self.height = scope, format, width, height
         self.levels, self.layers, self.samples = levels, layers, samples
         self.is_depth = format in (D16_UNORM, D32_SFLOAT)
@@ -170,18 +180,23 @@ class Image:
         self.allocated_bytes = 0
         self._commitment_is_known = False
         self._bytes_at_binding = 0
-        self._views: dict[bool, View] = {}
+        self._views: dict[Shape, View] = {}
         self.handle = handle or self._create(uses, transient)
 
     def _create(self, uses: Collection[Use], transient: bool) -> Handle:
         device = self.scope.gpu.handle
         usage = sum(getattr(vk, f"IMAGE_USAGE_{USES[use][0]}_BIT") for use in set(uses))
         usage |= vk.IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT if transient else 0
-        self._require_support(uses, usage)
+        kind = {
+            "imageType": vk.IMAGE_TYPE_3D if self.shape == "3d" else vk.IMAGE_TYPE_2D,
+            "flags": vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT if self.shape.startswith("cube") else 0,
+            "tiling": vk.IMAGE_TILING_LINEAR if self._linear else vk.IMAGE_TILING_OPTIMAL,
+        }
+        self._require_support(uses, usage, *kind.values())
         create = {
-            "imageType": vk.IMAGE_TYPE_2D,
+            **kind,
             "format": self.format.vk,
-            "extent": {"width": self.width, "height": self.height, "depth": 1},
+            "extent": {"width": self.width, "height": self.height, "depth": self.depth},
             "mipLevels": self.levels,
             "arrayLayers": self.layers,
             "samples": self.samples,
@@ -206,16 +221,22 @@ class Image:
     def _commitment(self) -> int:
         return vk.GetDeviceMemoryCommitment.get(self.scope.gpu.handle, self._memory)
 
-    def _require_support(self, uses: Collection[Use], usage: int) -> None:
+    def _require_support(self, uses: Collection[Use], usage: int, *kind: int) -> None:
         gpu, name = self.scope.gpu, self.format.name
         support = gpu.info.formats.get(name)
         if not (support and support.optimal):
             raise UnsupportedError(f"the device lacks {name}")
         limits = gpu.shared(
-            ("limits", name, usage), lambda: image_limits(gpu.physical_device.handle, self.format.vk, usage)()
+            ("limits", name, usage, kind),
+            lambda: image_limits(gpu.physical_device.handle, self.format.vk, usage, *kind)(),
         )
+        name += " with linear tiling" * self._linear + f" in a {self.shape} image" * (self.shape not in ("2d", "array"))
         if not limits:
             raise UnsupportedError(f"the device cannot use {name} as {', '.join(sorted(uses))}")
+        if self.levels > limits["maxMipLevels"]:
+            raise UnsupportedError(f"{name} has at most {limits['maxMipLevels']} mip levels here, not {self.levels}")
+        if self.depth > limits["maxExtent"]["depth"]:
+            raise UnsupportedError(f"{name} has at most {limits['maxExtent']['depth']} slices here, not {self.depth}")
         # Some drivers offer a sample count for an image that they do not offer for a framebuffer.
         masks = [gpu.info.limit(limit) for use, limit in SAMPLE_COUNT_LIMITS.items() if use in uses]
         counts = sample_counts(reduce(and_, masks, limits["sampleCounts"]))
@@ -239,20 +260,21 @@ class Image:
         """The memory committed to the image now. It is less than was allocated if the allocation is lazy."""
         return self._commitment() if self._commitment_is_known else self._bytes_at_binding
 
-    def view(self, array: bool = False) -> View:
-        """A view of every level: of all layers if `array`, or else of the first."""
-        if array not in self._views:
+    def view(self, shape: Shape = "2d") -> View:
+        """A view of every level, and of as many layers as its shape takes."""
+        if shape not in self._views:
             create = {
                 "image": self.handle,
-                "viewType": vk.IMAGE_VIEW_TYPE_2D_ARRAY if array else vk.IMAGE_VIEW_TYPE_2D,
+                "viewType": getattr(vk, f"IMAGE_VIEW_TYPE_{VIEW_TYPES[shape]}"),
                 "format": self.format.vk,
-                "subresourceRange": self.whole | {"layerCount": self.layers if array else 1},
+                "subresourceRange": self.whole | {"layerCount": {"2d": 1, "cube": CUBE_FACES}.get(shape, self.layers)},
             }
-            self._views[array] = View(self, self.scope.create("ImageView", create))
-        return self._views[array]
+            self._views[shape] = View(self, self.scope.create("ImageView", create))
+        return self._views[shape]
 
 
-def sampler(scope: Scope, state: SamplerState) -> Handle:
+def sampler(scope: Scope, state: SamplerState, **fields: Any) -> Handle:
+    """A sampler with these settings, and with any further `fields` of VkSamplerCreateInfo."""
     gpu = scope.gpu
     if state.anisotropy > 1:
         gpu.require("samplerAnisotropy")
@@ -274,4 +296,4 @@ def sampler(scope: Scope, state: SamplerState) -> Handle:
         "maxLod": state.max_lod,
         "borderColor": vk.BORDER_COLOR_FLOAT_OPAQUE_WHITE,
     }
-    return scope.create("Sampler", create)
+    return scope.create("Sampler", create | fields)

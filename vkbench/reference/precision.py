@@ -73,9 +73,11 @@ def explicit_lod_range(lod: np.ndarray | float, state: SamplerState, precision: 
 
 
 def gradient_lod_range(
-    gradients: np.ndarray, size: tuple[int, int], state: SamplerState, precision: Precision
+    gradients: np.ndarray, size: tuple[int, ...], state: SamplerState, precision: Precision
 ) -> LodRange:
     """The allowed LODs for (..., 2, 2) gradients of (u, v) by (x, y), in an image of this width and height.
+
+    Without anisotropy, a volume's third coordinate and depth may follow.
 
     The specification lets a gradient's length be anything from its larger component to sqrt(2) times their sum.
     """

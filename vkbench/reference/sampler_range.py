@@ -8,6 +8,7 @@ from numba import njit
 
 from vkbench.jit import kernel
 from vkbench.reference.precision import (
+    FILTER_BITS_LOST,
     RELAXED_LEAST,
     RELAXED_MOST,
     RELAXED_ROUNDING,
@@ -20,7 +21,7 @@ from vkbench.reference.precision import (
 from vkbench.reference.sampler import BORDER, MIRROR, REPEAT
 from vkbench.reference.vector import lerp, load, maximum, minimum, splat, store
 from vkbench.texture.decode import decode, decode_tolerance
-from vkbench.texture.image import Texture
+from vkbench.texture.image import Texture, level_size
 from vkbench.texture.sampler_state import ADDRESSES, BORDER_COLOR, SamplerState
 
 # A float32 coordinate is rounded when it is made, and again when it is scaled to texels.
@@ -52,14 +53,16 @@ class TexelRanges(NamedTuple):
     def size(self) -> tuple[int, int]:
         return int(self.levels[0, WIDTH]), int(self.levels[0, HEIGHT])
 
-    def tiled(self, width: int, height: int, first_row: int = 0) -> "TexelRanges":
-        """A one-level image of this size that repeats the top level, from the given row on."""
-        level = self.levels[:1].copy()
-        level[0, [WIDTH, HEIGHT, TILE_FIRST_ROW]] = width, height, first_row
-        return self._replace(levels=level)
+    def tiled(self, width: int, height: int, *first_rows: int) -> "TexelRanges":
+        """An image of this size with a level for each of `first_rows`, which repeats the top level from that row on."""
+        levels = self.levels[:1].repeat(len(first_rows), axis=0)
+        for level, first_row in enumerate(first_rows):
+            levels[level, [WIDTH, HEIGHT, TILE_FIRST_ROW]] = *level_size(width, height, level), first_row
+        return self._replace(levels=levels)
 
 
-def texel_ranges(texture: Texture) -> TexelRanges:
+def texel_ranges(texture: Texture, filtered: bool = True) -> TexelRanges:
+    """The ranges of a texture's texels. A lookup that is not `filtered` loses none of the format's bits."""
     border = np.array([[BORDER_COLOR]], np.float32)
     # The border takes the place of the channels that the format has; the others read as they always do.
     border[..., texture.format.channels : 3] = 0
@@ -69,7 +72,8 @@ def texel_ranges(texture: Texture) -> TexelRanges:
     texels = np.empty((starts[-1], 2, 4), np.float32)
 
     def fill(start: int, values: np.ndarray, decode_error: np.ndarray | float) -> None:
-        error = (decode_error + filter_error(texture.format, values)) * np.ones(4, np.float32)
+        share = 1 if filtered else 2**-FILTER_BITS_LOST
+        error = (decode_error + share * filter_error(texture.format, values)) * np.ones(4, np.float32)
         pairs = texels[start : start + values.size // 4].reshape(*values.shape[:2], 2, 4)
         np.subtract(values, error, out=pairs[:, :, 0])
         np.add(values, error, out=pairs[:, :, 1])
@@ -236,6 +240,32 @@ def _hull(
         store(out, 2 * index + 1, high + rounding)
 
 
+def coordinate_error(coordinates: np.ndarray) -> np.ndarray:
+    """How far from these normalised coordinates a sampler may read."""
+    return SAMPLER_ARITHMETIC + COORDINATE_ROUNDING * np.abs(coordinates)
+
+
+def levels_read(lod_range: LodRange, state: SamplerState, levels: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last depth in the mip chain that a lookup may read. A fraction blends in the next level."""
+    first, last = (np.clip(lod, 0, min(state.max_lod, levels - 1)) for lod in lod_range)
+    return (first, last) if state.blends_levels else (np.ceil(first - 0.5), np.floor(last + 0.5))
+
+
+def bilinear_in_windows(windows: np.ndarray, weight_error: float, places: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """The (count, 2, 4) bounds of bilinear lookups, each in its own square of texels, (count, side, side, 2, 4).
+
+    `places` are in texels of the window, whose centres are whole numbers, and may be off by `reach`.
+    """
+    count, side = windows.shape[:2]
+    table = np.tile(np.array([0, side, side, side, side, 0], np.int64), (count, 1))
+    table[:, START] = np.arange(count) * side * side
+    depths, out = np.arange(count, dtype=np.float64).repeat(2).reshape(-1, 2), np.empty((count, 2, 4), np.float32)
+    texels = np.ascontiguousarray(windows, np.float32).reshape(-1, 2, 4)
+    uv, error = (np.ascontiguousarray(each / side) for each in (places + 0.5, reach))
+    _isotropic(texels, table, weight_error, ADDRESSES.index("clamp"), True, 0.0, uv, error, depths, out.reshape(-1, 4))
+    return out
+
+
 def legal_range(
     image: TexelRanges,
     state: SamplerState,
@@ -257,10 +287,8 @@ def legal_range(
             -1, len(columns)
         )
 
-    first, last = (np.clip(lod, 0, min(state.max_lod, len(image.levels) - 1)) for lod in lod_range)
-    if not state.blends_levels:
-        first, last = np.ceil(first - 0.5), np.floor(last + 0.5)
-    error = uv_error + SAMPLER_ARITHMETIC + COORDINATE_ROUNDING * np.abs(uv)
+    first, last = levels_read(lod_range, state, len(image.levels))
+    error = uv_error + coordinate_error(uv)
     points, depths = flat(uv[..., 0], uv[..., 1]), flat(first, last)
     address = ADDRESSES.index(state.address)
     step = 2.0**-precision.texel_bits
@@ -273,7 +301,12 @@ def legal_range(
     else:
         errors = flat(error[..., 0], error[..., 1])
         _isotropic(*image, address, state.linear, step, points, errors, depths, out.reshape(-1, 4))
-    low, high = out[..., 0, :], out[..., 1, :]
+    return defined_range(out, precision)
+
+
+def defined_range(pairs: np.ndarray, precision: Precision) -> tuple[np.ndarray, np.ndarray]:
+    """The low and high ends of (..., 2, 4) bounds, which are infinite where the result is undefined."""
+    low, high = pairs[..., 0, :], pairs[..., 1, :]
     undefined = high > LARGEST_DEFINED
     if precision.relaxed:
         magnitude = np.maximum(high, -low)

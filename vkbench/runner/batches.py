@@ -19,10 +19,12 @@ import numpy as np
 
 from vkbench.errors import CaseError, DeviceError, DeviceLostError, NoDeviceError, UnsupportedError
 from vkbench.gpu.commands import seconds_to_run
+from vkbench.gpu.counters import COUNTERS_NEED, choose_counters
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.gpu.link import Call
 from vkbench.results.schema import Case
+from vkbench.runner import counters
 from vkbench.runner.cooling import Cooling
 from vkbench.runner.measurement import Measurement
 from vkbench.runner.plan import PlannedCase, Settings
@@ -102,7 +104,9 @@ class BatchRunner:
     def run(self, cases: Sequence[PlannedCase]) -> Generator[Finished]:
         """Yield each case as it finishes. Raises DeviceError if the device cannot be kept open."""
         self._waiting = deque(cases)
+        self._counters = choose_counters(self._physical_device, self._settings.counters)
         self._needs = list(dict.fromkeys(need for case in cases for need in case.suite.needs))
+        self._needs += [COUNTERS_NEED] * bool(self._counters)
         while self._waiting:
             with self._open_again() if self._has_been_open else self._open() as gpu:
                 self._bench = Bench(gpu, self._textures, self._settings.quick, self._settings.save_images)
@@ -281,7 +285,7 @@ class BatchRunner:
 
     def _prepare(self, active: _Active) -> None:
         suite, params = active.planned.suite, active.planned.params
-        if suite.textured:
+        if suite.textured and "texture" in params and not suite.takes_any_shape:
             active.case.encoder = self._textures.encoded(params).encoder
         active.case.metrics.update(_storable(suite.host_metrics(self._bench, params)))
         workload = suite.prepare(self._bench, active.scope, params)
@@ -292,6 +296,9 @@ class BatchRunner:
         assert measurement
         outcome, clock_failure = measurement.judge(), measurement.clock_failure()
         case.metrics.update(_storable(outcome.metrics))
+        case.metrics.update(
+            _storable(counters.count(self._bench.gpu, active.planned.suite, measurement.workload, self._counters))
+        )
         case.sizes, case.series = outcome.sizes, {name: _finite(values) for name, values in outcome.series.items()}
         case.validation = {
             check.name: {"passed": not check.failure, **_storable(check.seen)} for check in outcome.checks

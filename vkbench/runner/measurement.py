@@ -237,7 +237,7 @@ class Measurement:
 
     def queue_read_back(self) -> None:
         if not self._read_back:
-            self._read_back, self._statistics = self._meter.read_back(), self._meter.statistics()
+            self._read_back, self._statistics = self._meter.read_back(self.workload.digests), self._meter.statistics()
 
     def statistics(self) -> dict[str, float]:
         return {name: count / self.workload.units for name, count in self._statistics().items()}

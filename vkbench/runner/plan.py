@@ -10,7 +10,7 @@ from pathlib import Path
 from vkbench.errors import ON_COMMAND_LINE, InputError, choose
 from vkbench.results.schema import Value
 from vkbench.results.sources import matching_ids
-from vkbench.suites.base import Params, Suite
+from vkbench.suites.base import Params, Suite, Values
 from vkbench.suites.registry import SUITE_NAMES, find_suite
 from vkbench.texture.assets import Asset, find_assets, is_collection
 from vkbench.texture.formats import FORMATS
@@ -47,6 +47,8 @@ class Settings:
     effort: str = "medium"
     limits: Limits = field(default_factory=Limits)
     save_images: bool = False
+    counters: Sequence[str] = ()
+    """Names or globs of the hardware counters to record."""
 
 
 @dataclass(frozen=True)
@@ -117,11 +119,16 @@ def make_plan(selections: Sequence[Selection], settings: Settings, case_globs: S
         names = [sources.add_builtin(str(name)) for name in given.get("texture", ())]
         names += sources.add_files(selection.textures)
         for suite, suite_values in zip(suites, values, strict=True):
-            for params in _expand(suite, suite_values, frozenset(given), names, sources, settings.quick):
+            # A cube map, an array or a volume goes to a 2D suite only if that suite was asked for by name.
+            takes_all = selection.suites or suite.takes_any_shape or not suite.textured
+            own = [name for name in names if takes_all or sources.by_name[name].shape == "2d"]
+            if names and not own:
+                continue
+            for params in _expand(suite, suite_values, frozenset(given), own, sources, settings.quick):
                 identity = suite.case_id(params)
                 cases.setdefault(identity, PlannedCase(identity, suite, dict(sorted(params.items()))))
     chosen = _matching(list(cases.values()), case_globs)
-    used = {case.params["texture"] for case in chosen if case.suite.textured}
+    used = {case.params.get("texture") for case in chosen if case.suite.textured}
     pictures = {name: source for name, source in sources.by_name.items() if name in used}
     for suite in dict.fromkeys(case.suite for case in chosen):
         if taken := pictures.keys() & suite.sources.keys():
@@ -207,17 +214,15 @@ def _expand(
 ) -> Iterator[Params]:
     if not suite.textured:
         yield from suite.cases(values, given)
-    elif not names:
-        builtins = {
-            name: sources.add_builtin(name) for name in {builtin_for(FORMATS[str(f)]) for f in values["format"]}
-        }
-        for params in suite.cases(values, given):
-            yield params | {"texture": builtins[builtin_for(FORMATS[params["format"]])]}
-    else:
-        for name in names:
+        return
+    for name in names or [""]:
+        chosen: Values = values
+        if name:
             formats = _formats_for(sources.by_name[name], values["format"], "format" in given, quick)
-            for params in suite.cases(values | {"format": formats}, given):
-                yield params | {"texture": name}
+            chosen = suite.values_for(sources.by_name[name], values | {"format": formats}, given)
+        for params in suite.cases(chosen, given):
+            format = FORMATS.get(params["format"])  # A depth format holds no picture.
+            yield params | ({"texture": name or sources.add_builtin(builtin_for(format))} if format else {})
 
 
 def _formats_for(source: Source, formats: list[Value], given: bool, quick: bool) -> list[Value]:

@@ -31,6 +31,7 @@ def plan_request(
     quick: bool = False,
     save_images: bool = False,
     limits: Limits | None = None,
+    counters: Sequence[str] = (),
 ) -> Plan:
     """Plan a run of `suites`: names, suite files or suites. The other arguments override what the files say."""
     if (source or role) and not textures:
@@ -50,7 +51,12 @@ def plan_request(
     selections = share(selections, Selection((), axes or {}, pictures), replacing=True)
     selections += [exact for glob in cases for exact in _spelled_by(glob, selections)]
 
-    asked = {"effort": effort and choose("effort", effort, EFFORTS), "quick": quick, "save_images": save_images}
+    asked = {
+        "effort": effort and choose("effort", effort, EFFORTS),
+        "quick": quick,
+        "save_images": save_images,
+        "counters": counters,
+    }
     chosen = _settings_of(files, {name: value for name, value in asked.items() if value})
     timing = {name: chosen.pop(name) for name in TIMING_TYPES if name in chosen}
     limits = limits or replace(QUICK_LIMITS if chosen.get("quick") else Limits(), **timing)

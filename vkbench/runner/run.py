@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from vkbench.errors import DeviceError, HostError, InputError, argument
+from vkbench.gpu.counters import choose_counters
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.results import files
 from vkbench.results.schema import Case, Run, TextureInfo
 from vkbench.runner.batches import BatchRunner
 from vkbench.runner.cooling import Cooling
+from vkbench.runner.counters import counter_metric
 from vkbench.runner.destination import Destination
 from vkbench.runner.pictures import save_assembly, save_pictures
 from vkbench.runner.plan import Plan
@@ -43,14 +45,19 @@ class Progress:
 
 def new_run(plan: Plan, physical_device: PhysicalDevice) -> Run:
     settings = plan.settings
+    counters = choose_counters(physical_device, settings.counters)
+    recorded = {"counters": ", ".join(each.name for each in counters)} if counters else {}
+    suites = {name: suite.info() for name, suite in plan.suites.items()}
+    for name, info in suites.items():
+        info.metrics.extend(counter_metric(plan.suites[name], each) for each in counters)
     return Run(
         complete=False,
         vkbench=__version__,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         host=physical_device.instance.machine,
-        settings={"quick": settings.quick, "effort": settings.effort, **asdict(settings.limits)},
+        settings={"quick": settings.quick, "effort": settings.effort, **asdict(settings.limits), **recorded},
         device=physical_device.info,
-        suites={name: suite.info() for name, suite in plan.suites.items()},
+        suites=suites,
         textures={
             name: TextureInfo(
                 source.sha256,

@@ -46,6 +46,7 @@ class _File(_Group):
     effort: str | None = None
     quick: bool | None = None
     save_images: bool | None = None
+    counters: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class SuiteFile:
     path: Path
     selections: list[Selection]
     settings: dict[str, Any]
-    """The settings that the file gives, of effort, quick, save_images and the timing limits."""
+    """The settings that the file gives, of effort, quick, save_images, counters and the timing limits."""
 
 
 def read_suite_file(path: Path) -> SuiteFile:
@@ -73,7 +74,13 @@ def _settings(file: _File) -> dict[str, Any]:
             raise InputError(f"timing.{key}: {error}") from None
     Limits(**timing)  # Limits refuses what is out of range.
     effort = None if file.effort is None else choose("effort", file.effort, EFFORTS)
-    settings = {"effort": effort, "quick": file.quick, "save_images": file.save_images, **timing}
+    settings = {
+        "effort": effort,
+        "quick": file.quick,
+        "save_images": file.save_images,
+        "counters": file.counters,
+        **timing,
+    }
     return {name: value for name, value in settings.items() if value is not None}
 
 

@@ -23,6 +23,7 @@ from vkbench.texture.encodings import Textures
 from vkbench.texture.source import Source
 
 Params = dict[str, Any]
+Values = Mapping[str, Sequence[Value]]
 Metrics = dict[str, float | int | str | bool]
 
 
@@ -60,6 +61,8 @@ class Workload(ABC):
     """How many of the suite's units of work one repeat does."""
     period: int = 1
     """How many repeats differ from one another: passes are recorded with repeat numbers below this."""
+    digests: Sequence[int] = ()
+    """The digest of each output, if the outputs are known and too large to read back. `check` then gets none."""
     collectors: Sequence[QueryCollector] = ()
     """Queries whose counts, for one unit of work, become metrics of their names."""
 
@@ -105,10 +108,14 @@ class Suite(ABC):
     workload_version: int = 1
     """The workload's version. Raise it when a change makes times incomparable with earlier ones."""
     unit_of_work: str
+    units_per_second: float = 0
+    """If it is set, a counter of bytes is given as the bandwidth at this rate of work, such as 60 frames."""
     axes: Sequence[Axis]
     metrics: Sequence[Metric]
     textured: bool = False
-    """Whether the suite samples the user's texture. If so it needs a `format` axis, and cases get a `texture` param."""
+    """Whether the suite samples the user's texture. If so, cases with a texture `format` get a `texture` param."""
+    takes_any_shape: bool = False
+    """Whether the suite runs a cube map, an array or a volume as what it is, and not as its first 2D image."""
     subject: str = ""
     """The axis that the suite is about, which leads its default figures and findings."""
     quality: str = ""
@@ -140,10 +147,14 @@ class Suite(ABC):
     inputs_sha256: str = ""
     """A hash of any inputs that the cases' ids do not name. A run is not resumed if it has changed."""
 
-    def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
+    def cases(self, values: Values, given: frozenset[str]) -> Iterable[Params]:
         """The cases for these values of each axis; `given` names the axes that the user set. Repeats are dropped."""
         for sweep in self.sweeps or [Sweep(tuple(values))]:
             yield from sweep.cases(values, given)
+
+    def values_for(self, source: Source, values: Values, given: frozenset[str]) -> Values:
+        """The values of each axis for one of the user's textures."""
+        return values
 
     def case_id(self, params: Params) -> str:
         implied = {(axis.name, axis.default[0]) for axis in self.axes if axis.implied}

@@ -9,6 +9,8 @@ SUITE_NAMES = (
     "formats",
     "filtering",
     "anisotropy",
+    "lookups",
+    "access",
     "msaa",
     "scene",
     "behaviour",

@@ -1,27 +1,27 @@
 """What `vkbench inspect` tells of a file, as plain data, and a level as a picture to look at."""
 
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
 
-from vkbench.errors import InputError
+from vkbench.errors import InputError, choose
 from vkbench.outputs import stamped_png, write_file
 from vkbench.texture.image import full_level_count, level_size
 from vkbench.texture.picture import level_signal
 from vkbench.texture.quality import tone_map
 from vkbench.texture.roles import Role
 from vkbench.texture.source import Source
+from vkbench.texture.stack import FACES
 from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import quantise, rgba, to_float
 
 
 def describe(source: Source) -> dict[str, Any]:
     file, texture = source.picture_file, source.native
-    if texture:
-        sizes = [len(level) for level in texture.levels]
+    if stack := source.stack:
+        sizes = [level.shape[1] for level in stack.levels]
     else:
         # The size is what the picture takes on a device, uncompressed at its own depth.
         sizes = [source.width * source.height * 4 * source.signal().itemsize]
@@ -39,6 +39,7 @@ def describe(source: Source) -> dict[str, Any]:
         "width": source.width,
         "height": source.height,
         "depth": file.depth,
+        "shape": source.shape,
         "levels": len(levels),
         "layers": file.layers,
         "faces": file.faces,
@@ -50,11 +51,26 @@ def describe(source: Source) -> dict[str, Any]:
     }
 
 
-def check_level(source: Source, level: int) -> None:
-    """Raise unless the level exists. A texture file has its own levels, and an image those that vkbench would make."""
-    count = len(source.native.levels) if source.native else full_level_count(source.width, source.height)
-    if not 0 <= level < count:
-        raise InputError(f"there is no level {level}: the levels are 0 to {count - 1}")
+class Place(NamedTuple):
+    """One image of a file."""
+
+    level: int = 0
+    layer: int = 0
+    face: int | str = 0
+    slice: int = 0
+
+    def index_in(self, source: Source) -> int:
+        """The image's index within its level. A picture file has the levels that vkbench would make."""
+        stack, face = source.stack, str(self.face)
+        number = int(face) if face.lstrip("-").isdecimal() else FACES.index(choose("face", face, FACES))
+        levels = len(stack.levels) if stack else full_level_count(source.width, source.height)
+        layers, faces, slices = (stack.layers, stack.faces, stack.slices(max(self.level, 0))) if stack else (1, 1, 1)
+        for noun, index, count in zip(
+            self._fields, (self.level, self.layer, number, self.slice), (levels, layers, faces, slices), strict=True
+        ):
+            if not 0 <= index < count:
+                raise InputError(f"there is no {noun} {index}: the {noun}s are 0 to {count - 1}")
+        return (self.layer * faces + number) * slices + self.slice
 
 
 def shown(signal: np.ndarray, role: Role, dtype: np.dtype | type) -> np.ndarray:
@@ -62,15 +78,14 @@ def shown(signal: np.ndarray, role: Role, dtype: np.dtype | type) -> np.ndarray:
     return quantise(tone_map(to_float(rgba(signal))) if role == "hdr" else rgba(signal), dtype)
 
 
-def write_png(source: Source, level: int, path: Path) -> None:
-    """Writes a level's first image as the picture that it stands for, with signed values as 0..1."""
-    check_level(source, level)
-    texture = source.native
+def write_png(source: Source, place: Place, path: Path) -> None:
+    """Writes an image as the picture that it stands for, with signed values as 0..1."""
+    level, index = place.level, place.index_in(source)
+    texture = source.stack and source.stack.image(level, index)
     deep = texture.format.bits > 8 if texture else source.signal().dtype != np.uint8
     width, height = level_size(source.width, source.height, level)
     picture = np.empty((height, width, 4), np.uint16 if deep and source.role != "hdr" else np.uint8)
 
-    made = partial(source.level, level) if level else source.signal
-    signal = level_signal(texture, source.role, level) if texture else made()
+    signal = level_signal(texture, source.role) if texture else source.level(level) if level else source.signal()
     map_strips(lambda rows: np.copyto(picture[rows], shown(signal[rows], source.role, picture.dtype)), height, width)
     write_file(path, stamped_png(imagecodecs.png_encode(picture, level=3), "texture level"))

@@ -23,6 +23,7 @@ from vkbench.texture.opacity import Opacity, opacity_of, visible_levels
 from vkbench.texture.picture import signal_of, used_channels, uses_alpha
 from vkbench.texture.role_inference import Content, infer_usage
 from vkbench.texture.roles import GIVEN, Role, Usage, linear_from_signal, parse_role, stored_from_signal
+from vkbench.texture.stack import Shape, Stack
 from vkbench.texture.storage import LETTERS, X_IN_ALPHA_Y_IN_GREEN, X_IN_RGB_Y_IN_ALPHA, Storage
 from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import decode_srgb, one, rgba, to_float
@@ -54,6 +55,7 @@ class Pixels:
     native: Texture | None
     picture_file: TextureFile
     usage: Usage
+    stack: Stack | None = None
 
     @cached_property
     def signal(self) -> np.ndarray:
@@ -88,6 +90,7 @@ class Source:
     pixels: Callable[[], Pixels] = field(repr=False)
     native_format: Format | None = None
     original_sha256: str | None = None
+    shape: Shape = "2d"
 
     @property
     def role(self) -> Role:
@@ -97,6 +100,11 @@ class Source:
     def native(self) -> Texture | None:
         """The file's own blocks, if it is in a GPU format."""
         return self.pixels().native if self.native_format else None
+
+    @property
+    def stack(self) -> Stack | None:
+        """Every image of the file, if it is in a GPU format."""
+        return self.pixels().stack if self.native_format else None
 
     @property
     def picture_file(self) -> TextureFile:
@@ -179,7 +187,7 @@ def load_source(
         _check_original(asset.name, files[0][1], original, files[1][1])
     usage = usage or infer_usage(files)
     file, *originals = (_interpreted(each, usage.role) for _, each in files)
-    pixels = Pixels(file.texture, originals[0] if originals else file, usage)
+    pixels = Pixels(file.texture, originals[0] if originals else file, usage, file.stack)
     notes = file.notes + tuple(f"its original: {note}" for each in originals for note in each.notes)
     if originals and file.texture:
         cause = likely_cause(file.texture, pixels.signal, usage.role, bool(pixels.opacity))
@@ -196,6 +204,7 @@ def load_source(
         pixels=lambda: pixels,
         native_format=file.texture.format if file.texture else None,
         original_sha256=originals[0].sha256 if originals else None,
+        shape=file.stack.shape if file.stack else "2d",
     )
 
 
@@ -234,7 +243,8 @@ def _interpreted(file: TextureFile, role: Role) -> TextureFile:
         notes.append(PACKING_NOTES.get(packing, f"its channels are read through the swizzle {packing}"))
     if file.icc_profile and role in ("colour", "hdr") and pixels is not None and pixels.dtype.kind != "f":
         notes += ICC_NOTES[differs_from_srgb(file.icc_profile)]
-    return replace(file, texture=texture, pixels=pixels, notes=tuple(notes))
+    stack = replace(file.stack, storage=texture.storage) if file.stack and texture else None
+    return replace(file, texture=texture, pixels=pixels, notes=tuple(notes), stack=stack)
 
 
 def _check_original(

@@ -12,7 +12,7 @@ from vkbench.suites.axes import one_at_a_time
 from vkbench.suites.base import Bench, Params, Suite, with_baselines
 from vkbench.workloads.sampling.axes import DEGREES, PRECISION, STAGE
 from vkbench.workloads.sampling.texture_parts import drop_large_mips
-from vkbench.workloads.sampling.workload import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
+from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
 
 
 class AnisotropySuite(Suite):

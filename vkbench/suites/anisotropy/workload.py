@@ -9,7 +9,8 @@ from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.workloads.sampling.kernel import footprint, gradient_mode
 from vkbench.workloads.sampling.texture_parts import shared_texel_ranges
-from vkbench.workloads.sampling.workload import SamplingWorkload, patch_walk
+from vkbench.workloads.sampling.walks import patch_walk
+from vkbench.workloads.sampling.workload import SamplingWorkload
 
 # The breadth is in texels. It puts every degree's LOD between two levels, so that all taps are trilinear.
 FOOTPRINT_BREADTH = 2.5

@@ -9,7 +9,7 @@ from vkbench.format_support import can_sample
 from vkbench.gpu.device import Scope
 from vkbench.gpu.meter import Pass, Replica
 from vkbench.gpu.resources import sampler
-from vkbench.gpu.transfer import force_decompression, upload_layers
+from vkbench.gpu.transfer import bind_to_a_draw, upload_layers
 from vkbench.reference import probe_textures
 from vkbench.reference.probe_textures import NOISE_SIDE
 from vkbench.suites.base import Outcome, Workload
@@ -19,7 +19,7 @@ from vkbench.texture.decode import decode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
-from vkbench.workloads.sampling.kernel import Kernel, Mode, Walk, look_up, sums_of
+from vkbench.workloads.sampling.kernel import Kernel, Mode, Walk, look_up, plain_program, sums_of
 from vkbench.workloads.sampling.probes import sampler_checker
 
 NEAREST = SamplerState("nearest")
@@ -81,13 +81,15 @@ class FreshCompressedImage(Workload):
         self._fresh = look_up(gpu, "compute", handle, [(Mode.EXPLICIT_LOD, each, self._walk) for each in images], size)
 
         for image in images:
-            force_decompression(image)
+            bind_to_a_draw(image)
         self._images, self._sampler = images, handle
         self.passes, self.outputs = self.replica(scope)
 
     def replica(self, scope: Scope) -> Replica:
         kernel = Kernel(scope, "compute", NOISE_SIDE, NOISE_SIDE, len(self._images))
-        walks = [(kernel.bind(Mode.EXPLICIT_LOD, image, self._sampler), self._walk) for image in self._images]
+        walks = [
+            (kernel.bind(plain_program(Mode.EXPLICIT_LOD, image, self._sampler)), self._walk) for image in self._images
+        ]
         return Replica([Pass("lookups", lambda commands, _repeat: kernel.record(commands, walks))], [kernel.output])
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:

@@ -15,13 +15,8 @@ from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
 from vkbench.workloads.sampling.kernel import footprint, plain_mode
 from vkbench.workloads.sampling.texture_parts import drop_large_mips, shared_texel_ranges
-from vkbench.workloads.sampling.workload import (
-    CALIBRATED_SIZES,
-    LOOKUP_RATE,
-    UNIT_OF_WORK,
-    SamplingWorkload,
-    patch_walk,
-)
+from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK, patch_walk
+from vkbench.workloads.sampling.workload import SamplingWorkload
 
 MINIFIED, MAGNIFIED = 2.5, 0.25
 

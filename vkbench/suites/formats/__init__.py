@@ -8,11 +8,18 @@ from vkbench.results.schema import Metric
 from vkbench.suites import axes
 from vkbench.suites.base import Bench, Metrics, Params, Suite
 from vkbench.suites.formats.trials import TRIALS
-from vkbench.suites.formats.working_set import Layout, layout, streaming_bytes, working_sets
-from vkbench.suites.formats.workload import FormatsWorkload, allocated_bytes, texel_bytes
+from vkbench.suites.formats.workload import FormatsWorkload
 from vkbench.texture.formats import FORMATS
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
-from vkbench.workloads.sampling.workload import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
+from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
+from vkbench.workloads.sampling.working_set import (
+    Layout,
+    allocated_bytes,
+    layout,
+    streaming_bytes,
+    texel_bytes,
+    working_sets,
+)
 
 
 class FormatsSuite(Suite):

@@ -4,54 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from vkbench.errors import UnsupportedError
-from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.transfer import require_sampling, texture_allocation, upload_layers
+from vkbench.gpu.device import Scope
+from vkbench.gpu.transfer import require_sampling, upload_layers
 from vkbench.reference import probe_textures
 from vkbench.reference.sampler_range import TexelRanges, texel_ranges
 from vkbench.results.schema import Time
 from vkbench.suites.base import Metrics, Outcome, Params
 from vkbench.suites.checks import Check
-from vkbench.suites.formats.copy_rate import copy_rate
-from vkbench.suites.formats.working_set import Layout
-from vkbench.texture.formats import Format
-from vkbench.texture.image import Texture, level_size
+from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
+from vkbench.workloads.copying import copy_rate
 from vkbench.workloads.sampling.kernel import GROUP, Walk, look_up, plain_mode
-from vkbench.workloads.sampling.texture_parts import middle_blocks, shared_texel_ranges
-from vkbench.workloads.sampling.workload import LOOKUP_RATE, SamplingWorkload, lookups_per_thread
+from vkbench.workloads.sampling.texture_parts import middle_blocks, shared_texel_ranges, tiled
+from vkbench.workloads.sampling.walks import LOOKUP_RATE, lookups_per_thread
+from vkbench.workloads.sampling.working_set import STEP, Layout, texel_bytes
+from vkbench.workloads.sampling.workload import SamplingWorkload
 
 LARGEST_TILE_SIDE = 1024
-# The plastic number's sequence, which spreads any number of steps evenly over a square.
-STEP = (0.2451223, 0.4301597)
-# The probe image is large enough that alignment adds next to nothing.
-EMULATION_PROBE_SIDE = 1024
-# No padding doubles an image of that size; unpacking even the widest block format does.
-EMULATED_GROWTH = 2
 # Unpacking costs some drivers a millisecond per layer, however small.
 LAYER_PROBE_SIDE, MOST_PROBE_LAYERS = 12, 16
-
-
-def tiled(tile: Texture, width: int, height: int, first_block_row: int) -> Texture:
-    blocks = tile.blocks(0)
-    columns, rows = tile.format.blocks(width, height)
-    data = blocks.take(np.arange(rows) + first_block_row, 0, mode="wrap").take(np.arange(columns), 1, mode="wrap")
-    return replace(tile, width=width, height=height, levels=(data.ravel(),))
-
-
-def allocated_bytes(gpu: Gpu, format: Format, width: int, height: int, levels: int = 1) -> int:
-    """What the driver sets aside for such a texture, or the size of its blocks if the device cannot hold it."""
-    try:
-        return texture_allocation(gpu, format, width, height, levels)
-    except UnsupportedError:
-        return sum(format.level_bytes(*level_size(width, height, level)) for level in range(levels))
-
-
-def texel_bytes(gpu: Gpu, format: Format) -> tuple[float, bool]:
-    """What a texel takes on the device, and whether that is because the driver sets aside room to unpack it."""
-    side, nominal = EMULATION_PROBE_SIDE, format.bits_per_texel / 8
-    allocated = gpu.shared(("allocation", format), lambda: allocated_bytes(gpu, format, side, side)) / side**2
-    return (allocated, True) if format.compressed and allocated >= EMULATED_GROWTH * nominal else (nominal, False)
 
 
 class FormatsWorkload(SamplingWorkload):

@@ -49,6 +49,7 @@ class MsaaSuite(Suite):
     description = "Sample counts and ways to resolve, on depth-tested triangles with many edges"
     workload_version = 2
     unit_of_work = "one frame"
+    units_per_second = FRAMES_PER_SECOND
     axes = (
         SAMPLES,
         RESOLVE,

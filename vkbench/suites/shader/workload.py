@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vkbench.errors import CaseError
-from vkbench.gpu.commands import Commands, Rectangle, seconds_to_run
+from vkbench.gpu.commands import Commands, Piece, Rectangle, seconds_to_run
 from vkbench.gpu.device import Scope
 from vkbench.gpu.meter import POISON_COLOR, POISON_WORD, Pass, Replica
 from vkbench.gpu.pipelines import Bound, Raster, Spirv, Target, compute_pipeline, graphics_pipeline
@@ -127,7 +127,9 @@ class ShaderWorkload(Workload):
             return self._sampler
         if resource.name in self._textures and resource.binding in ("texture", "sampled image"):
             require_sampling(self._gpu, self._textures[resource.name].format, self._state.linear)
-            image_view = upload_texture(scope, self._textures[resource.name]).view(resource.is_array)
+            image_view = upload_texture(scope, self._textures[resource.name]).view(
+                "array" if resource.is_array else "2d"
+            )
             return (image_view, self._sampler) if resource.binding == "texture" else image_view
         if resource.is_written and not resource.is_read:
             return None
@@ -136,7 +138,7 @@ class ShaderWorkload(Workload):
             return content
         image = self._new_image(scope, resource)
         seconds_to_run(self._gpu, partial(_restore, content, image))
-        return image.view(resource.is_array)
+        return image.view("array" if resource.is_array else "2d")
 
     def _work(self, scope: Scope, frame_format: Format | None = None) -> tuple[list[_Output], list[Pass]]:
         """New outputs, and the passes that fill them. With `frame_format`, the frame has that format and one sample."""
@@ -155,7 +157,7 @@ class ShaderWorkload(Workload):
             size = given.size if given else resource.block.size(self._size[0] * self._size[1])
             memory = self._new_image(scope, resource) if resource.binding == "image" else Buffer(scope, size)
             outputs.append(_Output(resource, memory))
-            bound.append(memory.view(resource.is_array) if isinstance(memory, Image) else memory)
+            bound.append(memory.view("array" if resource.is_array else "2d") if isinstance(memory, Image) else memory)
             passes += [Pass("initial content", partial(_restore, given, memory), counted=False)] if given else []
         constants = tuple(
             (module.constants[name].number, (value.astype("u4") if value.dtype == bool else value).tobytes())
@@ -356,7 +358,7 @@ def _run_in(run: Callable[[Commands, Rectangle], None], area: Rectangle, command
 
 def _restore(content: Buffer, memory: Buffer | Image, commands: Commands, _repeat: int = 0) -> None:
     if isinstance(memory, Image):
-        commands.copy_to_image(content, memory, {(0, 0): 0})
+        commands.copy_to_image(content, memory, [Piece()])
     else:
         commands.copy(content, memory)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vkbench.texture.codecs.astc import ERROR_COLOUR, decode_with_errors
-from vkbench.texture.containers.file import BadFileError, TextureFile, check_size, take, unpack
+from vkbench.texture.containers.file import BadFileError, TextureFile, check_size, split, take, unpack
 from vkbench.texture.containers.layouts import table_layout, texture_file
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.strips import map_strips
@@ -23,17 +23,17 @@ def read(data: memoryview) -> TextureFile:
         raise BadFileError(f"its {block_width}x{block_height}x{block_depth} blocks are not one of ASTC's 2D sizes")
     depth = max(depth, 1)
     check_size(width, height, depth=depth)
-    image_bytes = format.level_bytes(width, height)
-    image = take(data, HEADER_BYTES, image_bytes * depth, "the image")[:image_bytes]
-    return with_true_range(texture_file("ASTC", table_layout(format), width, height, [image], depth=depth))
+    slices = split(take(data, HEADER_BYTES, format.level_bytes(width, height) * depth, "the image"), depth)
+    return with_true_range(texture_file("ASTC", table_layout(format), width, height, [slices], depth=depth))
 
 
 def with_true_range(file: TextureFile) -> TextureFile:
     """Corrects LDR to HDR where the blocks call for it: .astc and KTX files have one name for both."""
-    texture = file.texture
+    texture = file.stack
     if texture is None or texture.format.family != "ASTC" or texture.format.numeric != "unorm":
         return file
     blocks, hdr = texture.blocks(0), FORMATS[f"{texture.format.layout}_SFLOAT"]
+    blocks = blocks.reshape(-1, *blocks.shape[2:])
 
     def has_hdr_blocks(rows: slice) -> bool:
         # An HDR block is an error to an LDR decoder: NaN, or magenta for its HDR partitions.
@@ -46,4 +46,5 @@ def with_true_range(file: TextureFile) -> TextureFile:
 
     if not any(map_strips(has_hdr_blocks, len(blocks), texture.width * hdr.block_height)):
         return file
-    return replace(file, stored_as=hdr.name, texture=replace(texture, format=hdr))
+    stack = replace(texture, format=hdr)
+    return replace(file, stored_as=hdr.name, texture=stack.first_texture(), stack=stack)

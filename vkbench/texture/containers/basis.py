@@ -1,6 +1,9 @@
 """Basis Universal in KTX 2, transcoded to the format that it is a subset of. Needs the `basis` extra."""
 
 from dataclasses import replace
+from itertools import product
+
+import numpy as np
 
 from vkbench.texture.containers.file import BadFileError, TextureFile
 from vkbench.texture.containers.layouts import table_layout, texture_file
@@ -24,9 +27,11 @@ def read(data: memoryview, storage: Storage) -> TextureFile:
             target, layout = opengl_basisu.Target.ETC2, "ETC2_R8G8B8A8"
         else:
             target, layout = opengl_basisu.Target.ETC1, "ETC2_R8G8B8"
-        images = [image.data.reshape(-1).data for image in file.transcode_levels(target)]
+        places = product(range(max(file.layers, 1)), range(file.faces))
+        chains = [file.transcode_levels(target, face, layer) for layer, face in places]
     except opengl_basisu.BasisuError as error:
         raise BadFileError(f"its Basis Universal data cannot be read ({error})") from None
+    images = [np.stack([image.data.reshape(-1) for image in level]) for level in zip(*chains, strict=True)]
     format = FORMATS[f"{layout}_{'SRGB' if file.srgb else 'UNORM'}"]
     stored_as = f"Basis {file.codec.name}"
     notes = (f"{stored_as} is transcoded to {format.name}",)

@@ -1,6 +1,9 @@
 """DirectDraw Surface files: legacy FourCCs, channel masks, and the DX10 header."""
 
 from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
 
 from vkbench.texture.containers.astc import with_true_range
 from vkbench.texture.containers.file import (
@@ -10,6 +13,7 @@ from vkbench.texture.containers.file import (
     level_count_note,
     not_read,
     possible_levels,
+    split,
     take,
     unpack,
 )
@@ -134,7 +138,7 @@ def read(data: memoryview) -> TextureFile:
     layers, claimed, depth = max(layers, 1), max(claimed, 1), max(depth, 1) if is_volume else 1
     check_size(width, height, claimed, depth)
 
-    images = _first_images(data, start, layout, (width, height, depth), claimed, layers * faces, pitch)
+    images = _images(data, start, layout, (width, height, depth), claimed, layers * faces, pitch)
     stated = Usage("data", "its header says that alpha is not opacity") if alpha_mode == CUSTOM_MODE else None
     swizzle = "rgb1" if alpha_mode == OPAQUE_MODE and layout.format.channels == 4 else LETTERS
     if layout.format.layout == "BC3" and {fourcc, bits.to_bytes(4, "little")} & set(NORMAL_CODES):
@@ -147,10 +151,10 @@ def read(data: memoryview) -> TextureFile:
     return replace(with_true_range(file), stated=stated)
 
 
-def _first_images(
+def _images(
     data: memoryview, start: int, layout: Layout, size: tuple[int, int, int], claimed: int, chains: int, pitch: int
-) -> list[memoryview]:
-    """The first image of each whole level. Each layer and face holds its mip chain, and each level all its slices."""
+) -> list[np.ndarray]:
+    """The images of each whole level. Each layer and face holds its mip chain, and each level all its slices."""
     width, height, depth = size
 
     def sizes(alignment: int) -> list[tuple[int, int]]:
@@ -162,15 +166,16 @@ def _first_images(
     alignments = [1] if layout.format.compressed else [1, ROW_ALIGNMENT, *[pitch] * (claimed == 1 and pitch > 0)]
     fitting = (each for each in alignments if chains * sum(slices for _, slices in sizes(each)) == len(data) - start)
     levels = sizes(next(fitting, 1))
-    images: list[memoryview] = []
-    offset = start
-    for image_bytes, level_bytes in levels[: possible_levels(claimed, width, height, depth)]:
-        if images and offset + level_bytes > len(data):
-            break
-        images.append(take(data, offset, level_bytes, "level 0")[:image_bytes])
-        offset += level_bytes
-    take(data, start, (offset - start) * chains, "the last layer")
-    return images
+    ends = list(accumulate(level_bytes for _, level_bytes in levels))
+    take(data, start, ends[0], "level 0")
+    whole = min(sum(start + end <= len(data) for end in ends), possible_levels(claimed, width, height, depth))
+    # A writer that claims more levels than there can be may also have written them, before the next layer.
+    chain_bytes = ends[-1] if start + chains * ends[-1] <= len(data) else ends[whole - 1]
+    layers = split(take(data, start, chains * chain_bytes, "the last layer"), chains)
+    return [
+        layers[:, end - level_bytes : end].reshape(-1, image_bytes)
+        for (image_bytes, level_bytes), end in zip(levels[:whole], ends, strict=False)
+    ]
 
 
 def _dxgi_layout(number: int) -> Layout:

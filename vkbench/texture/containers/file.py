@@ -8,6 +8,7 @@ import numpy as np
 
 from vkbench.texture.image import Texture, full_level_count
 from vkbench.texture.roles import Usage
+from vkbench.texture.stack import Stack
 
 LONGEST_SIDE = 32768
 MOST_TEXELS = 300_000_000
@@ -41,6 +42,8 @@ class TextureFile:
     is_linear: bool = False
     """Whether the file says that its values are not sRGB codes."""
     icc_profile: bytes | None = None
+    stack: Stack | None = None
+    """Every image of a file that has a texture."""
 
 
 def check_size(width: int, height: int, levels: int = 1, depth: int = 1) -> None:
@@ -72,6 +75,11 @@ def take(data: memoryview, offset: int, size: int, what: str) -> memoryview:
     if offset + size > len(data):
         raise BadFileError(f"it is truncated: {what} ends at byte {offset + size:,} of {len(data):,}")
     return data[offset : offset + size]
+
+
+def split(data: memoryview, count: int) -> np.ndarray:
+    """The data as uint8 (count, bytes), without a copy."""
+    return np.frombuffer(data, np.uint8).reshape(count, -1)
 
 
 def as_bytes(data: memoryview) -> bytes:

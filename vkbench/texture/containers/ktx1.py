@@ -93,8 +93,8 @@ def read(data: memoryview) -> TextureFile:
     check_faces(faces)
     storage = storage_of(take(data, HEADER_BYTES, metadata_bytes, "the metadata"), byte_order)
 
-    def read_level(level: int, offset: int) -> tuple[memoryview, int]:
-        """The level's first image, and the offset of the next level."""
+    def read_level(level: int, offset: int) -> tuple[np.ndarray, int]:
+        """The level's images, and the offset of the next level."""
         (claimed,) = unpack(byte_order + "I", data, offset, f"the size of level {level}")
         size, count = level_size(width, height, level), layers * faces * max(depth >> level, 1)
         # Some writers leave the rows unpadded.
@@ -106,10 +106,11 @@ def read(data: memoryview) -> TextureFile:
             raise BadFileError(f"level {level} claims {claimed:,} bytes, but needs {counts[0] * image_sizes[0]:,}")
         parts = image_bytes * count // claimed
         stride = claimed + -claimed % ALIGNMENT
-        image = take(data, offset + 4, (parts - 1) * stride + claimed, f"level {level}")[:image_bytes]
+        content = take(data, offset + 4, (parts - 1) * stride + claimed, f"level {level}")
+        images = np.ndarray((parts, claimed), np.uint8, content, strides=(stride, 1)).reshape(count, -1)
         if byte_order == ">" and not layout.format.compressed:
-            image = _swapped(image, word_bytes, layout)
-        return image, offset + 4 + parts * stride
+            images = _swapped(images, word_bytes, layout)
+        return images, offset + 4 + parts * stride
 
     image, offset = read_level(0, HEADER_BYTES + metadata_bytes)
     images = [image]
@@ -136,7 +137,7 @@ def _layout(gl_type: int, gl_format: int, internal_format: int) -> Layout | None
     return None
 
 
-def _swapped(image: memoryview, word_bytes: int, layout: Layout) -> memoryview:
+def _swapped(images: np.ndarray, word_bytes: int, layout: Layout) -> np.ndarray:
     if word_bytes not in (1, 2, 4) or layout.block_bytes % word_bytes:
         raise BadFileError(f"its glTypeSize of {word_bytes} does not fit {layout.name}")
-    return np.frombuffer(image, f"u{word_bytes}").byteswap().view(np.uint8).data
+    return images.view(f"u{word_bytes}").byteswap().view(np.uint8)

@@ -14,6 +14,7 @@ from vkbench.texture.containers.file import (
     level_count_note,
     not_read,
     possible_levels,
+    split,
     take,
     unpack,
 )
@@ -28,7 +29,7 @@ LEVEL_INDEX_AT, LEVEL_ENTRY_BYTES = 80, 24
 NONE, ZSTD, ZLIB = 0, 2, 3
 # For each scheme: its name, its decoder, and the most that one byte can unpack to.
 SCHEMES = {ZSTD: ("zstd", imagecodecs.zstd_decode, 1 << 15), ZLIB: ("zlib", imagecodecs.zlib_decode, 1032)}
-# A supercompressed level unpacks whole. This bounds the layers that come out only to be dropped.
+# This bounds what a small supercompressed file can unpack to, beside its first image.
 MOST_SPARE_BYTES = 1 << 30
 
 WIDENED = {
@@ -96,7 +97,7 @@ def read(data: memoryview) -> TextureFile:
         if scheme != NONE:
             _check_unpacked_size(level, content, scheme, needed, image_bytes)
             content = _unpacked(level, content, scheme, needed)
-        images.append(content[:image_bytes])
+        images.append(split(content, needed // image_bytes))
     container = f"KTX2 ({SCHEMES[scheme][0]})" if scheme in SCHEMES else "KTX2"
     notes = level_count_note(level_count, len(images))
     file = texture_file(container, layout, width, height, images, layers, faces, depth, notes, storage)

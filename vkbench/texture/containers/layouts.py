@@ -8,7 +8,8 @@ import numpy as np
 from vkbench.texture.codecs import plain
 from vkbench.texture.containers.file import TextureFile
 from vkbench.texture.formats import FORMATS, Format
-from vkbench.texture.image import Texture, full_level_count, level_size
+from vkbench.texture.image import level_size
+from vkbench.texture.stack import Stack
 from vkbench.texture.storage import PLAIN, Storage
 from vkbench.texture.strips import map_strips
 from vkbench.texture.texels import one
@@ -95,33 +96,33 @@ def texture_file(
     layout: Layout,
     width: int,
     height: int,
-    images: Sequence[memoryview],
+    images: Sequence[np.ndarray],
     layers: int = 1,
     faces: int = 1,
     depth: int = 1,
     notes: tuple[str, ...] = (),
     storage: Storage = PLAIN,
 ) -> TextureFile:
-    """A file from the bytes of its first image at each level. Rows may be padded."""
-    images = images[: full_level_count(width, height)]  # A tall volume has further levels, all of one texel.
-    levels = tuple(_level(layout, image, *level_size(width, height, level)) for level, image in enumerate(images))
+    """A file from each level's images, as uint8 (images, bytes) in the order of a `Stack`. Rows may be padded."""
+    levels = tuple(_level(layout, each, *level_size(width, height, level)) for level, each in enumerate(images))
     if layout.widen:
         notes += (f"{layout.name} is widened to {layout.format.name}",)
-    texture = Texture(layout.format, width, height, levels, AS_GIVEN, storage)
-    return TextureFile(container, layout.name, width, height, texture, None, layers, faces, depth, notes)
+    stack = Stack(layout.format, width, height, levels, AS_GIVEN, layers, faces, depth, storage)
+    texture = stack.first_texture()
+    return TextureFile(container, layout.name, width, height, texture, None, layers, faces, depth, notes, stack=stack)
 
 
-def _level(layout: Layout, image: memoryview, width: int, height: int) -> np.ndarray:
+def _level(layout: Layout, images: np.ndarray, width: int, height: int) -> np.ndarray:
     columns, rows = layout.format.blocks(width, height)
-    raw = np.frombuffer(image, np.uint8).reshape(rows, -1)[:, : columns * layout.block_bytes]
+    raw = images.reshape(len(images) * rows, -1)[:, : columns * layout.block_bytes]
     widen = layout.widen
     if widen is None:
-        return raw.flatten()  # A copy, so that the file may change or go.
-    level = np.empty((rows, columns, layout.format.block_bytes), np.uint8)
+        return raw.copy().reshape(len(images), -1)  # The copy lets the file change or go.
+    level = np.empty((len(raw), columns, layout.format.block_bytes), np.uint8)
 
     def fill(strip: slice) -> None:
         texels = widen(raw[strip].copy().reshape(-1, columns, layout.block_bytes))
         level[strip] = plain.encode(layout.format, texels, "")
 
-    map_strips(fill, rows, columns)
-    return level.reshape(-1)
+    map_strips(fill, len(raw), columns)
+    return level.reshape(len(images), -1)

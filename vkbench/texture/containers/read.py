@@ -19,7 +19,7 @@ NOT_READ = {
 
 
 def read_file(path: Path) -> TextureFile:
-    """A file's first 2D image. Whatever is wrong with the file raises an InputError that names it."""
+    """Read a file. Whatever is wrong with the file raises an InputError that names it."""
     return read_data(str(path), mapped(path))
 
 
@@ -49,4 +49,5 @@ def mapped(path: Path) -> memoryview:
 def _first_image_note(file: TextureFile) -> tuple[str, ...]:
     counts = {"layers" if file.texture else "frames": file.layers, "cube faces": file.faces, "slices": file.depth}
     several = [f"{count} {noun}" for noun, count in counts.items() if count > 1]
-    return (f"it has {' and '.join(several)}; only the first 2D image is used",) if several else ()
+    where = "outside the lookups suite, " * bool(file.stack)
+    return (f"it has {' and '.join(several)}; {where}only the first 2D image is used",) if several else ()

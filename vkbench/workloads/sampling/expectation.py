@@ -21,6 +21,8 @@ from vkbench.workloads.sampling.kernel import THREAD_TAG_ROUNDING, Mode, Walk
 MOST_ANISOTROPY = 16
 FLOAT32_ROUNDING = 2.0**-23
 
+Bounds = tuple[np.ndarray, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Expectation:
@@ -44,26 +46,33 @@ class Expectation:
         # A filter of unknown degree may also read only the finer of its two levels.
         return LodRange(np.floor(sharpest.low), np.maximum(sharpest.high, blurriest.high))
 
-    def lookups(self, image: TexelRanges, mode: Mode, walk: Walk, uv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def lookups(self, image: TexelRanges, mode: Mode, walk: Walk, uv: np.ndarray) -> Bounds:
         gradients = None if mode == Mode.EXPLICIT_LOD else walk.gradients
         return legal_range(
             image, self.state, self.precision, uv, self.lod_range(walk.lod, gradients, image.size), gradients
         )
 
-    def mean_of_walk(self, lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The bounds of the mean of a thread's lookups, from each lookup's bounds, (rows, columns, count, 4)."""
-        magnitudes = np.maximum(np.abs(lows), np.abs(highs), dtype=np.float64)
-        rounding = (THREAD_TAG_ROUNDING + lows.shape[2] * FLOAT32_ROUNDING) * magnitudes.mean(axis=2)
-        if self.precision.relaxed:
-            # Four lookups are added in mediump, in two steps.
-            rounding += 2 * RELAXED_ROUNDING * magnitudes.mean(axis=2)
-            rounding[4 * magnitudes.max(axis=2) >= RELAXED_MOST] = np.inf
-        return lows.mean(axis=2, dtype=np.float64) - rounding, highs.mean(axis=2, dtype=np.float64) + rounding
-
     def check(self, name: str, device: np.ndarray, walks: Sequence[tuple[Mode, TexelRanges, Walk]]) -> Check:
-        """Checks single lookups, given as (walks, rows, columns, 4), against their bounds."""
+        """Checks walks, given as (walks, rows, columns, 4), against their bounds."""
         pixels = np.arange(device.shape[2]), np.arange(device.shape[1])
-        pairs = [self.lookups(image, mode, walk, walk.coordinates(*pixels)[:, :, 0]) for mode, image, walk in walks]
-        low, high = (np.concatenate(ends) for ends in zip(*pairs, strict=True))
-        rounding = THREAD_TAG_ROUNDING * np.maximum(np.abs(low), np.abs(high))
-        return within(name, np.concatenate(device), low - rounding, high + rounding)
+        bounds = [self.lookups(image, mode, walk, walk.coordinates(*pixels)) for mode, image, walk in walks]
+        return check_lookups(name, device, bounds, self.precision.relaxed)
+
+
+def mean_of_walk(lows: np.ndarray, highs: np.ndarray, relaxed: bool = False) -> Bounds:
+    """The bounds of the mean of a thread's lookups, from each lookup's bounds, (rows, columns, count, 4)."""
+    count = lows.shape[2]
+    magnitudes = np.maximum(np.abs(lows), np.abs(highs), dtype=np.float64)
+    rounding = (THREAD_TAG_ROUNDING + count * FLOAT32_ROUNDING) * magnitudes.mean(axis=2)
+    if relaxed and count > 1:
+        # Four lookups are added in mediump, in two steps.
+        rounding += 2 * RELAXED_ROUNDING * magnitudes.mean(axis=2)
+        rounding[4 * magnitudes.max(axis=2) >= RELAXED_MOST] = np.inf
+    return lows.mean(axis=2, dtype=np.float64) - rounding, highs.mean(axis=2, dtype=np.float64) + rounding
+
+
+def check_lookups(name: str, sums: np.ndarray, bounds: Sequence[Bounds], relaxed: bool = False) -> Check:
+    """Checks the sums of several walks, (walks, rows, columns, 4), against the bounds of each walk's lookups."""
+    low, high = map(np.concatenate, zip(*(mean_of_walk(*each, relaxed) for each in bounds), strict=True))
+    counts = np.array([lows.shape[2] for lows, _ in bounds], np.float32)
+    return within(name, np.concatenate(sums / counts[:, None, None, None]), low, high)

@@ -1,4 +1,4 @@
-"""The sampling kernel, sampling/lookups.glsl: on the device, and as the coordinates that it reads."""
+"""The sampling kernel, sampling/sum.glsl: on the device, and as the coordinates that it reads."""
 
 import struct
 from collections.abc import Sequence
@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
 from math import cos, radians, sin
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vkbench.gpu.api import Handle
 from vkbench.gpu.commands import Commands
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.pipelines import Bound, Target, compute_pipeline, graphics_pipeline
+from vkbench.gpu.pipelines import Bindings, Bound, Constants, Target, compute_pipeline, graphics_pipeline
 from vkbench.gpu.resources import RGBA32_UINT, Buffer, Image
 from vkbench.gpu.transfer import run_and_download
 
@@ -58,24 +59,28 @@ class Walk:
     pixel_mask: int = NO_MASK
     first_layer: int = 0
     """The layer that the first lookup reads. Each further lookup reads the next layer."""
+    third: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
+    """The origin, by_x, by_y and step of a third coordinate, for the lookups that take one."""
 
     @property
     def vectors(self) -> np.ndarray:
-        return np.trunc(np.array([self.origin, self.by_x, self.by_y, self.step]) / QUANTUM) * QUANTUM
+        """The origin, by_x, by_y and step as the device gets them, each with three coordinates."""
+        exact = np.column_stack([[self.origin, self.by_x, self.by_y, self.step], self.third])
+        return np.trunc(exact / QUANTUM) * QUANTUM
 
     @property
     def gradients(self) -> np.ndarray:
-        return self.vectors[1:3]
+        return self.vectors[1:3, :2]
 
-    def coordinates(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The coordinates of every lookup of these threads, as (rows, columns, count, 2)."""
-        origin, by_x, by_y, step = self.vectors
+    def coordinates(self, columns: np.ndarray, rows: np.ndarray, axes: int = 2) -> np.ndarray:
+        """The coordinates of every lookup of these threads, as (rows, columns, count, axes)."""
+        origin, by_x, by_y, step = self.vectors[:, :axes]
         x, y = (columns & self.pixel_mask)[:, None, None], (rows & self.pixel_mask)[:, None, None, None]
         return origin + x * by_x + y * by_y + np.arange(self.count)[:, None] * step
 
     def thread_tags(self, width: int, height: int) -> np.ndarray:
         rows, columns = np.arange(height, dtype=np.uint32), np.arange(width, dtype=np.uint32)
-        return np.uint32(self.count << 22) | rows[:, None] << 11 | columns
+        return np.uint32(self.count << 22 & NO_MASK) | rows[:, None] << 11 | columns
 
 
 def sums_of(words: np.ndarray) -> np.ndarray:
@@ -87,14 +92,32 @@ def thread_tags_of(words: np.ndarray) -> np.ndarray:
     return words.astype(np.uint8).view("<u4")[..., 0]
 
 
+class Program(NamedTuple):
+    """A shader that is built on the kernel, with what it reads."""
+
+    shader: str
+    """Its name without the stage's suffix."""
+    constants: Constants
+    bindings: Bindings
+    resources: tuple[Any, ...]
+    layers: int = 1
+
+
+def plain_program(
+    mode: Mode, image: Image, sampler: Handle, precision: str = "highp", layered: bool = False, scattered: bool = False
+) -> Program:
+    """Lookups in a 2D image, or in an array if the image has several layers or `layered` asks for one."""
+    shader = "sampling/lookups" + ("" if precision == "highp" else f"_{precision}")
+    textures = (image.view(), sampler), (image.view("array"), sampler)
+    return Program(shader, (mode, layered or image.layers > 1, scattered), ("texture",) * 2, textures, image.layers)
+
+
 class Kernel:
     """Runs `walks` walks of width x height threads each, into one output where they lie one below another."""
 
-    def __init__(
-        self, scope: Scope, stage: str, width: int, height: int, walks: int = 1, precision: str = "highp"
-    ) -> None:
+    def __init__(self, scope: Scope, stage: str, width: int, height: int, walks: int = 1) -> None:
         self._scope, self.width, self.height = scope, width, height
-        self._shader = "sampling/lookups" + ("" if precision == "highp" else f"_{precision}")
+        self._layers: dict[Bound, int] = {}
         self._target = None
         self.output: Buffer | Image
         if stage == "fragment":
@@ -103,15 +126,16 @@ class Kernel:
         else:
             self.output = Buffer(scope, width * height * walks * RGBA32_UINT.block_bytes)
 
-    def bind(self, mode: Mode, image: Image, sampler: Handle) -> Bound:
-        gpu, constants = self._scope.gpu, (mode, image.layers > 1)
-        textures = [(image.view(), sampler), (image.view(array=True), sampler)]
-        if isinstance(self.output, Buffer):
-            pipeline = compute_pipeline(gpu, f"{self._shader}.comp", ("texture", "texture", "buffer"), constants)
-            return Bound(self._scope, pipeline, [*textures, self.output])
-        assert self._target
-        shaders = ("fullscreen.vert", f"{self._shader}.frag")
-        return Bound(self._scope, graphics_pipeline(gpu, self._target, *shaders, ("texture",) * 2, constants), textures)
+    def bind(self, program: Program) -> Bound:
+        gpu, (shader, constants, bindings, resources, layers) = self._scope.gpu, program
+        if self._target:
+            pipeline = graphics_pipeline(gpu, self._target, "fullscreen.vert", f"{shader}.frag", bindings, constants)
+        else:
+            pipeline = compute_pipeline(gpu, f"{shader}.comp", (*bindings, "buffer"), constants)
+            resources = (*resources, self.output)
+        bound = Bound(self._scope, pipeline, resources)
+        self._layers[bound] = layers
+        return bound
 
     def record(self, commands: Commands, walks: Sequence[tuple[Bound, Walk]]) -> None:
         pushes = [self._push(bound, walk, index * self.height) for index, (bound, walk) in enumerate(walks)]
@@ -126,9 +150,9 @@ class Kernel:
                 commands.draw(3)
 
     def _push(self, bound: Bound, walk: Walk, first_row: int) -> bytes:
-        layers = bound.images[0][0].layers
-        floats = (*walk.vectors.ravel(), walk.lod, walk.first_layer, layers)
-        return struct.pack("=11f4I", *floats, walk.count, walk.pixel_mask, first_row, self.width)
+        vectors = walk.vectors
+        floats = (*vectors[:, :2].ravel(), walk.lod, walk.first_layer, self._layers[bound])
+        return struct.pack("=11f4I4x4f", *floats, walk.count, walk.pixel_mask, first_row, self.width, *vectors[:, 2])
 
     def words(self, data: np.ndarray) -> np.ndarray:
         """The output's bytes as uint32 (walks, height, width, 4)."""
@@ -143,11 +167,17 @@ def look_up(
     size: tuple[int, int],
     precision: str = "highp",
 ) -> np.ndarray:
+    """Runs walks over 2D images or arrays, as `run_walks` does."""
+    programs = [(plain_program(mode, image, sampler, precision), walk) for mode, image, walk in walks]
+    return run_walks(gpu, stage, programs, size)
+
+
+def run_walks(gpu: Gpu, stage: str, walks: Sequence[tuple[Program, Walk]], size: tuple[int, int]) -> np.ndarray:
     """Runs walks of this width and height, untimed, and returns the sums as float32 (walks, height, width, 4)."""
     with Scope(gpu) as temporary:
-        kernel = Kernel(temporary, stage, *size, len(walks), precision)
-        bound = {(mode, image): kernel.bind(mode, image, sampler) for mode, image in {walk[:2] for walk in walks}}
-        bound_walks = [(bound[mode, image], walk) for mode, image, walk in walks]
+        kernel = Kernel(temporary, stage, *size, len(walks))
+        bound = {program: kernel.bind(program) for program in dict.fromkeys(program for program, _ in walks)}
+        bound_walks = [(bound[program], walk) for program, walk in walks]
         return sums_of(kernel.words(run_and_download(gpu, [partial(kernel.record, walks=bound_walks)], kernel.output)))
 
 

@@ -14,7 +14,7 @@ from vkbench.gpu.transfer import upload_layers, upload_texture
 from vkbench.reference import probe_textures
 from vkbench.reference.precision import MOST_FLATTENING, Precision, gradient_lod_range
 from vkbench.reference.probe_textures import NOISE_SIDE, RULER_SIDE, ProbeTexture
-from vkbench.suites.checks import Check, within
+from vkbench.suites.checks import Check
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY, Expectation
@@ -82,7 +82,7 @@ class SamplerChecker:
 
     def checks(self, measure_degree: bool = False) -> list[Check]:
         """Runs the probes. If they find another filter than was asked for, `expectation` allows it from then on."""
-        curve, checks = self._check_curve_and_widen(), []
+        curve, checks = self.check_curve_and_widen(), []
         if self._state.anisotropy > 1 or measure_degree:
             checks.append(self._widen_if_failed(self._degree()))
         if self._state.anisotropy > 1 and self._state.blends_levels:
@@ -95,7 +95,7 @@ class SamplerChecker:
             self.expectation = replace(self.expectation, any_degree=True)
         return check
 
-    def _check_curve_and_widen(self) -> list[Check]:
+    def check_curve_and_widen(self) -> list[Check]:
         """Checks the trilinear curve, except under anisotropy, where the blend is the implementation's choice."""
         if self._state.anisotropy > 1 or not self._state.blends_levels:
             return []
@@ -179,7 +179,7 @@ class SamplerChecker:
 
     def degree_at(self, ratio: float, degrees: float) -> Check:
         """Checks the anisotropy of a footprint of this shape. `seen["degree"]` is the degree that its LOD shows."""
-        self._check_curve_and_widen()
+        self.check_curve_and_widen()
         lookups = self._over_ruler(max(LONG_FOOTPRINT, 2.0 * ratio), ratio, degrees)
         return self._widen_if_failed(
             self._degree_check("anisotropy of this footprint", lookups, *self._levels_read([lookups]))
@@ -271,10 +271,8 @@ def check_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool, precision: str
         probe, state = probe_textures.noise(FORMATS["R8G8B8A8_UNORM"]), SamplerState("bilinear")
         with Scope(gpu) as scope:
             image = upload_layers(scope, [probe.texture], 1 + layered)
-            (sums,) = look_up(gpu, stage, make_sampler(scope, state), [(mode, image, SHORT_WALK)], GROUP, precision)
-        uv = SHORT_WALK.coordinates(*map(np.arange, GROUP))
+            sums = look_up(gpu, stage, make_sampler(scope, state), [(mode, image, SHORT_WALK)], GROUP, precision)
         expectation = Expectation(state, Precision.of(gpu.info, precision))
-        low, high = expectation.mean_of_walk(*expectation.lookups(probe.texel_ranges, mode, SHORT_WALK, uv))
-        return within("probe walk", sums / SHORT_WALK.count, low, high)
+        return expectation.check("probe walk", sums, [(mode, probe.texel_ranges, SHORT_WALK)])
 
     return gpu.shared(("kernel check", stage, mode, layered, precision), run_check)

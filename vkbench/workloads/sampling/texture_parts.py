@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from vkbench.reference.sampler_range import texel_ranges
 from vkbench.texture.image import Texture
 
@@ -30,3 +32,10 @@ def middle_blocks(texture: Texture, level: int, side: int) -> Texture:
     top, left = (len(blocks) - rows) // 2, (blocks.shape[1] - columns) // 2
     data = blocks[top : top + rows, left : left + columns].ravel()
     return replace(texture, width=columns * format.block_width, height=rows * format.block_height, levels=(data,))
+
+
+def tiled(tile: Texture, width: int, height: int, first_block_row: int) -> Texture:
+    blocks = tile.blocks(0)
+    columns, rows = tile.format.blocks(width, height)
+    data = blocks.take(np.arange(rows) + first_block_row, 0, mode="wrap").take(np.arange(columns), 1, mode="wrap")
+    return replace(tile, width=width, height=height, levels=(data.ravel(),))

@@ -1,6 +1,5 @@
 // The sampling kernel as a fragment shader.
-#define HAS_DERIVATIVES
-#include "lookups.glsl"
+#include "sum.glsl"
 
 layout(location = 0) out uvec4 sum;
 

@@ -1,8 +1,8 @@
 // The sampling kernel as a compute shader.
-#include "lookups.glsl"
+#include "sum.glsl"
 
 layout(local_size_x = 128) in;
-layout(binding = 2) writeonly buffer Sums { uvec4 sums[]; };
+layout(binding = OUTPUT_BINDING) writeonly buffer Sums { uvec4 sums[]; };
 
 void main() {
     // A group covers 16x8 pixels, and each four threads a 2x2 quad, which is what a texture unit is built to take.

@@ -1,0 +1,6 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+// Variants: CUBE CUBE_ARRAY VOLUME SHADOW GATHER GATHER_OFFSETS FETCH TEXEL_BUFFER STORAGE_BUFFER
+// Variants: IMAGE_RGBA8 IMAGE_RGBA16F IMAGE_RGBA32F IMAGE_R32F
+#include "kinds.glsl"
+#include "../sampling/compute.glsl"

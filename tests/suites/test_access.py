@@ -1,0 +1,118 @@
+"""The `access` suite, and its profile on modelled devices. Its planted faults are tried by the test of `selftest`."""
+
+import numpy as np
+import pytest
+
+import vkbench
+from vkbench.results.schema import Case, Time
+from vkbench.suites.access import SUITE, SWEEP
+from vkbench.suites.access.knees import cache_levels
+
+KIB, MIB = 2**10, 2**20
+SIZES = 4.0 * np.array(SWEEP)
+# Each level's size and latency, and then the latency of memory.
+MODELS = {
+    "three levels": ([(16 * KIB, 40), (4 * MIB, 110), (128 * MIB, 160)], 280),
+    "two levels": ([(96 * KIB, 60), (48 * MIB, 180)], 330),
+    "phone": ([(32 * KIB, 90), (MIB, 150)], 420),
+}
+# SwiftShader on a Cortex-A78, for which lscpu states 64 KiB of L1d and 2 MiB of L2 per core.
+RECORDED_NS = [
+    29.4,
+    29.4,
+    29.4,
+    29.4,
+    29.6,
+    30.5,
+    31.3,
+    32.8,
+    37.2,
+    59.6,
+    98.4,
+    131.7,
+    155.9,
+    167.9,
+    175.6,
+    185.4,
+    206.3,
+    262.6,
+]
+
+
+def latencies(levels, memory_ns):
+    hits = np.diff(
+        [np.zeros(len(SIZES)), *(np.minimum(size / SIZES, 1) for size, _ in levels), np.ones(len(SIZES))], axis=0
+    )
+    return np.array([*(latency for _, latency in levels), memory_ns]) @ hits
+
+
+def noisy(curve, share, count=12):
+    return curve * np.random.default_rng(0).lognormal(0, share, (count, len(SIZES)))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_levels_of_a_modelled_device_are_found(model):
+    levels, _ = MODELS[model]
+    for curve in noisy(latencies(*MODELS[model]), 0.02):
+        found = cache_levels(SIZES, curve)
+        assert [level.bytes for level in found] == pytest.approx([size for size, _ in levels], rel=0.45)
+        assert [level.latency_ns for level in found] == pytest.approx([latency for _, latency in levels], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("curve", "noise"),
+    [
+        (np.full(len(SIZES), 100), 0.03),
+        (20 * SIZES**0.15, 0.02),
+        (10 * np.log2(SIZES) - 90, 0.02),
+        (latencies([(MIB, 100)], 104), 0.02),
+        (latencies([(MIB, 100)], 140), 0.3),
+    ],
+    ids=["flat", "a power law", "a logarithm", "a small step", "very noisy"],
+)
+def test_a_curve_with_no_clear_level_gives_no_number(curve, noise):
+    assert [cache_levels(SIZES, each) for each in noisy(curve, noise)] == [[]] * 12
+
+
+def test_a_recorded_software_driver_shows_its_cpus_second_level_and_nothing_else():
+    (level,) = cache_levels(SIZES, RECORDED_NS)
+    assert level.bytes == pytest.approx(2 * MIB, rel=0.25)
+
+
+def test_the_profile_of_a_modelled_device():
+    latency = dict(zip(SWEEP, latencies(*MODELS["phone"]), strict=True))
+
+    def modelled(planned):
+        params = planned.params
+        texels = {"cache": 2**12, "memory": 2**27}.get(params["working_set"], params["working_set"])
+        size = texels * (4 if params["format"] == "R8G8B8A8_UNORM" else 1)
+        # Lookups take 1 ns until memory limits them. ASTC is slow to decode, and a copy moves a texel in 1 ns.
+        nanoseconds = max(1, (size > MIB) * size / texels / 2, 3 * ("ASTC" in params["format"]))
+        nanoseconds = {"dependent": latency[texels], "copy": 1}.get(params["pattern"], nanoseconds)
+        metrics = {"working_set_bytes": size, "lookups_per_s": 1e9 / nanoseconds, "latency_ns": nanoseconds}
+        if params["pattern"] != "dependent":
+            metrics["bytes_per_s"] = size / texels * 1e9 / nanoseconds
+        time = Time(1e6 * nanoseconds, (0.99e6 * nanoseconds, 1.01e6 * nanoseconds))
+        return Case(id=planned.id, suite="access", params=params, status="ok", time=time, metrics=metrics)
+
+    cases = list(map(modelled, vkbench.list_cases("access").cases))
+    SUITE.relate(cases)
+
+    def derived(name, *axes):
+        return {(*(case.params[axis] for axis in axes), case.metrics[name]) for case in cases if name in case.metrics}
+
+    assert derived("peak_lookups_per_s") == {(1e9,)} and derived("cache_levels") == {(2,)}
+    assert derived("level_bytes", "working_set") == {(2**13, 32 * KIB), (2**18, MIB)}
+    assert derived("level_lookups_per_s") == {(1e9,)} and derived("share_of_copy") == {(50,)}
+    assert derived("compression_pays", "format", "working_set") == {
+        ("BC1_RGB_UNORM", 2**20, "from here on"),
+        ("BC7_UNORM", 2**20, "from here on"),
+        ("ASTC_6x6_UNORM", 2**26, "not up to here"),
+    }
+
+
+def test_every_pattern_validates_in_awkward_sizes(run_cases, physical_device):
+    axes = {"pattern": ["rotated", "minified", "random", "dependent"], "angle": [45], "stage": ["fragment"]}
+    cases = run_cases(physical_device, "access", **axes, format=["bc1_rgb_unorm"], working_set=["300k"])
+    cases += run_cases(physical_device, "access", tiling=["linear"], mips=["off"], working_set=["1100k"])
+    assert len(cases) == 11 and [(case.id, case.reason) for case in cases if case.status != "ok"] == []

@@ -1,0 +1,127 @@
+"""What the order of lookups costs, and what that shows of the caches and the memory behind the texture unit."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+from vkbench.gpu.device import Scope
+from vkbench.results.presentation import Dots, Lines
+from vkbench.results.schema import Case, Metric
+from vkbench.suites.access.chain import ChainWorkload
+from vkbench.suites.access.copy import CopyWorkload
+from vkbench.suites.access.patterns import PatternWorkload
+from vkbench.suites.access.profile import PLAIN_FORMAT, derive_profile
+from vkbench.suites.access.trials import TRIALS
+from vkbench.suites.axes import Axis, format_axis, one_of
+from vkbench.suites.base import Bench, Params, Suite, Values, Workload
+from vkbench.workloads.sampling.axes import STAGE
+from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE
+from vkbench.workloads.sampling.working_set import working_sets
+
+PATTERNS = ("coherent", "rotated", "minified", "random", "dependent", "copy")
+# As RGBA8 these take from 4 KiB to 512 MiB.
+SWEEP = tuple(2**exponent for exponent in range(10, 28))
+COARSE_SWEEP = SWEEP[2::2]
+# The axis that only one pattern has.
+OWN_AXES = {"rotated": "angle", "minified": "mips"}
+
+
+class AccessSuite(Suite):
+    name = "access"
+    description = "Coherent, rotated, minified, random and dependent lookups, from the first cache to memory"
+    unit_of_work = "a million lookups, or a million texels read or written by a copy"
+    axes = (
+        Axis("pattern", "The order of the lookups", one_of(*PATTERNS), PATTERNS, condition=True, label="{}"),
+        Axis("angle", "Degrees by which `rotated` turns the picture", one_of(90, 45), (90, 45), (90,), condition=True),
+        Axis("mips", "Whether the `minified` picture has mips", one_of("off", "on"), ("off", "on")),
+        format_axis((PLAIN_FORMAT, "BC1_RGB_UNORM", "BC7_UNORM", "ASTC_6x6_UNORM"), (PLAIN_FORMAT,)),
+        Axis("tiling", "The image's tiling", one_of("optimal", "linear"), ("optimal", "linear"), ("optimal",)),
+        Axis(
+            "working_set",
+            "Texels read: cache, memory, sweep or a count",
+            partial(working_sets, sweep=SWEEP),
+            ("memory", "cache", *SWEEP),
+            ("memory",),
+            condition=True,
+        ),
+        replace(STAGE, quick=("compute",)),
+    )
+    metrics = (
+        LOOKUP_RATE,
+        Metric("cost_over_coherent", "x", "lower", "Time relative to coherent lookups with optimal tiling", "time"),
+        Metric("latency_ns", "ns", "lower", "From one dependent lookup to the next", "time"),
+        Metric("bytes_per_s", "B/s", "higher", "One texel for each lookup, or read and written by a copy", "time"),
+        Metric("share_of_copy", "%", "higher", "Bytes per second, over those of the copy", "time"),
+        Metric("working_set_bytes", "B", None, "The size of the working set on the device", "memory"),
+        Metric("emulated", "", None, "The driver allocates room to unpack this compressed format", headline=False),
+        Metric("peak_lookups_per_s", "1/s", "higher", "The highest rate from the first cache", "time"),
+        Metric("cache_levels", "", None, "How many cache levels the latency curve shows clearly", "time"),
+        Metric("level_bytes", "B", None, "The size of the cache level that holds this working set", "time"),
+        Metric("level_latency_ns", "ns", "lower", "The latency of a lookup that this level serves", "time"),
+        Metric("level_lookups_per_s", "1/s", "higher", "The rate of random lookups within this level", "time"),
+        Metric("compression_pays", "", None, "Whether the format beats RGBA8 from this working set on", "time"),
+    )
+    subject = "pattern"
+    incidental_sizes = (*CALIBRATED_SIZES, "width", "height", "layers", "images")
+    figures = (
+        Dots(
+            "access-patterns",
+            "Sampling rate by access pattern",
+            ("lookups_per_s",),
+            ("pattern",),
+            ("working_set", "stage"),
+        ),
+        Lines("access-latency", "Latency against working set, in texels", "working_set", ("latency_ns",), "stage"),
+        Lines(
+            "access-rate", "Sampling rate against working set, in texels", "working_set", ("lookups_per_s",), "format"
+        ),
+    )
+    trials = TRIALS
+
+    def cases(self, values: Values, given: frozenset[str]) -> Iterator[Params]:
+        """Each pattern at the named working sets, and then the sweeps that the profile is derived from."""
+
+        def first(axis: str) -> Values:
+            return {} if axis in given else {axis: values[axis][:1]}
+
+        named = [each for each in values["working_set"] if isinstance(each, str)]
+        counts = [each for each in values["working_set"] if isinstance(each, int)]
+        # The default sweep is fine only for latency, whose knees need it.
+        coarse = counts if "working_set" in given else [count for count in counts if count in COARSE_SWEEP]
+        swept = [each for each in values["pattern"] if "working_set" in given or each in ("coherent", "random")]
+        plain = {**values, **first("tiling"), **first("stage")}
+        if "working_set" not in given and "coherent" in values["pattern"]:
+            yield from _combinations({**plain, **first("format"), "pattern": ["coherent"], "working_set": ["cache"]})
+        yield from _combinations({**values, **first("format"), **first("tiling"), "working_set": named})
+        yield from _combinations({**values, **first("format"), **first("stage"), "working_set": named[:1]})
+        if "dependent" in values["pattern"]:
+            yield from _combinations({**plain, **first("format"), "pattern": ["dependent"], "working_set": counts})
+        others = [pattern for pattern in swept if pattern != "dependent"]
+        yield from _combinations({**plain, "pattern": others, "working_set": coarse}, last="format")
+
+    def group(self, params: Params) -> Hashable:
+        """What the profile compares is sampled in turns, so that a change of clock speed cannot pass for a knee."""
+        if isinstance(params["working_set"], str) or params["pattern"] == "copy":
+            return None
+        compared = "working_set" if params["pattern"] == "dependent" else "format"
+        return frozenset((params | {compared: None}).items())
+
+    def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
+        workloads = {"dependent": ChainWorkload, "copy": CopyWorkload}
+        return workloads.get(params["pattern"], PatternWorkload)(bench, scope, params)
+
+    def relate(self, cases: Sequence[Case]) -> None:
+        derive_profile(cases)
+
+
+def _combinations(values: Values, last: str = "working_set") -> Iterator[Params]:
+    """The cases for these values, in which `last` varies fastest. Each pattern takes only the axes that it has."""
+    for pattern in values["pattern"]:
+        axes = ["format", "working_set"] + ([] if pattern == "copy" else ["stage", "tiling"])
+        axes = sorted([*filter(None, [OWN_AXES.get(str(pattern))]), *axes], key=lambda axis: axis == last)
+        for combination in product(*(values[axis] for axis in axes)):
+            yield {"pattern": pattern, **dict(zip(axes, combination, strict=True))}
+
+
+SUITE = AccessSuite()

@@ -1,0 +1,48 @@
+"""The `copy` pattern: a buffer copy that reads one half of the working set and writes the other."""
+
+import numpy as np
+
+from vkbench.errors import UnsupportedError
+from vkbench.gpu.commands import run_once
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Replica
+from vkbench.gpu.resources import Buffer
+from vkbench.gpu.transfer import download
+from vkbench.results.schema import Time
+from vkbench.suites.base import Bench, Metrics, Outcome, Params, Workload
+from vkbench.suites.checks import Check
+from vkbench.texture.formats import FORMATS
+from vkbench.workloads.copying import Copies
+from vkbench.workloads.sampling.walks import LOOKUPS_PER_UNIT
+from vkbench.workloads.sampling.working_set import STREAMING_HEAP_SHARE, texel_count
+
+
+class CopyWorkload(Workload):
+    def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
+        self._gpu, self._texel_bytes = scope.gpu, FORMATS[params["format"]].bits_per_texel / 8
+        size = texel_count(params["working_set"], self._texel_bytes, scope.gpu.info, bench.quick) * self._texel_bytes
+        if size > STREAMING_HEAP_SHARE * scope.gpu.info.memory_bytes:
+            raise UnsupportedError(f"the working set would take over {STREAMING_HEAP_SHARE:.0%} of the device's memory")
+        self._copies = Copies(scope, round(size))
+        self.passes, self.outputs = self.replica(scope)
+        self.digests, self._texels = self._copies.digests, round(self._copies.bytes_moved / self._texel_bytes)
+        self.units = self._texels / LOOKUPS_PER_UNIT
+
+    def replica(self, scope: Scope) -> Replica:
+        return self._copies.replica(scope)
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        """Every repeat's digest covers all the bytes, but not their order, which this checks at the buffer's end."""
+        noise, last = self._copies.noise, self.outputs[-1]
+        assert isinstance(last, Buffer)
+        with Scope(self._gpu) as scope:
+            end = Buffer(scope, noise.size)
+            with run_once(self._gpu) as commands:
+                commands.copy_end(last, end)
+            wrong = int(np.count_nonzero(download(self._gpu, end) != noise))
+        failure = f"{wrong} of the last {noise.size} bytes were not copied" if wrong else None
+        check = Check("copied bytes", failure, seen={"checked": noise.size, "wrong": wrong})
+        return Outcome([check], {"working_set_bytes": self._copies.bytes_moved}, {"texels": self._texels})
+
+    def timed_metrics(self, time: Time) -> Metrics:
+        return {"bytes_per_s": LOOKUPS_PER_UNIT * self._texel_bytes / time.median_ns * 1e9}

@@ -1,0 +1,108 @@
+"""Derives the device's profile from the finished cases. Each figure goes into the row that it describes."""
+
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+
+from vkbench.results.schema import TIMED, Case
+from vkbench.suites.access.knees import FEWEST_SIZES, cache_levels
+from vkbench.suites.base import with_baselines
+from vkbench.texture.formats import FORMATS
+
+PLAIN_FORMAT = "R8G8B8A8_UNORM"
+# Compression pays at a size where it saves at least this share of the time, and the 95% intervals are apart.
+LEAST_SAVING = 0.05
+FEWEST_SIZES_COMPARED = 3
+DERIVED = (
+    "cost_over_coherent",
+    "share_of_copy",
+    "peak_lookups_per_s",
+    "level_bytes",
+    "level_latency_ns",
+    "level_lookups_per_s",
+    "cache_levels",
+    "compression_pays",
+)
+
+
+def derive_profile(cases: Sequence[Case]) -> None:
+    for case in cases:  # A resumed or measured-again run has the figures of its earlier state.
+        case.metrics = {name: value for name, value in case.metrics.items() if name not in DERIVED}
+    timed = [case for case in cases if case.status in TIMED and case.time]
+    _costs(timed)
+    _peak_and_bandwidth(timed)
+    for sweep in _sweeps(timed, lambda case: case.params["pattern"] == "dependent"):
+        _levels(sweep, timed)
+    for sweep in _sweeps(timed, lambda case: FORMATS[str(case.params["format"])].compressed):
+        _compression(sweep, timed)
+
+
+def _sweeps(cases: Sequence[Case], is_wanted: Callable[[Case], bool]) -> list[list[Case]]:
+    """The cases that differ only in their count of texels, in its order."""
+    sweeps: dict[object, list[Case]] = {}
+    counted = (case for case in cases if isinstance(case.params["working_set"], int) and is_wanted(case))
+    for case in sorted(counted, key=lambda case: case.params["working_set"]):
+        sweeps.setdefault(frozenset((case.params | {"working_set": 0}).items()), []).append(case)
+    return list(sweeps.values())
+
+
+def _figure(case: Case, metric: str) -> float:
+    return float(case.metrics[metric])
+
+
+def _costs(cases: Sequence[Case]) -> None:
+    coherent = {frozenset(case.params.items()): case.time for case in cases}
+    for case in (case for case in cases if case.params["pattern"] not in ("dependent", "copy")):
+        params = {name: value for name, value in case.params.items() if name not in ("angle", "mips")}
+        base = coherent.get(frozenset((params | {"pattern": "coherent", "tiling": "optimal"}).items()))
+        if base and case.time:
+            case.metrics["cost_over_coherent"] = case.time.median_ns / base.median_ns
+
+
+def _peak_and_bandwidth(cases: Sequence[Case]) -> None:
+    # A set that the first cache holds gives the texture unit's own rate, and a larger one may not.
+    cached = [case for case in cases if case.params["working_set"] == "cache" and case.params["pattern"] == "coherent"]
+    if fastest := max(cached, key=lambda case: _figure(case, "lookups_per_s"), default=None):
+        fastest.metrics["peak_lookups_per_s"] = fastest.metrics["lookups_per_s"]
+    streamed = [case for case in cases if case.params["working_set"] == "memory" and "bytes_per_s" in case.metrics]
+    if copy := next((case for case in streamed if case.params["pattern"] == "copy"), None):
+        for case in (case for case in streamed if case.params["pattern"] != "copy"):
+            case.metrics["share_of_copy"] = 100 * _figure(case, "bytes_per_s") / _figure(copy, "bytes_per_s")
+
+
+def _levels(sweep: Sequence[Case], cases: Sequence[Case]) -> None:
+    """Each level goes into the row of the largest working set that it holds."""
+    if len(sweep) < FEWEST_SIZES:
+        return
+    sizes = [_figure(case, "working_set_bytes") for case in sweep]
+    levels = cache_levels(sizes, [_figure(case, "latency_ns") for case in sweep])
+    sweep[-1].metrics["cache_levels"] = len(levels) or "none is clear"
+    wanted = {name: value for name, value in sweep[0].params.items() if name != "working_set"} | {"pattern": "random"}
+    random = [case for case in cases if wanted.items() <= case.params.items()]
+    smaller = 0.0
+    for level in levels:
+        row = next(case for size, case in reversed(list(zip(sizes, sweep, strict=True))) if size <= level.bytes)
+        row.metrics |= {"level_bytes": round(level.bytes), "level_latency_ns": level.latency_ns}
+        within = [case for case in random if 2 * smaller <= _figure(case, "working_set_bytes") <= level.bytes]
+        if largest := max(within, key=lambda case: _figure(case, "working_set_bytes"), default=None):
+            row.metrics["level_lookups_per_s"] = largest.metrics["lookups_per_s"]
+        smaller = level.bytes
+
+
+def _compression(sweep: Sequence[Case], cases: Sequence[Case]) -> None:
+    """Marks the smallest working set from which the format beats RGBA8 at every size. One size alone is no trend."""
+    members = {id(case) for case in sweep}
+    pairs = {
+        id(case): (time.ci95_ns[1] < plain.ci95_ns[0] and time.median_ns <= (1 - LEAST_SAVING) * plain.median_ns)
+        for case, time, plain in with_baselines(cases, {"format": PLAIN_FORMAT})
+        if id(case) in members
+    }
+    compared = [case for case in sweep if id(case) in pairs]
+    if len(compared) < FEWEST_SIZES_COMPARED:
+        return
+    paying = list(takewhile(lambda case: pairs[id(case)], reversed(compared)))
+    if compared[-1].metrics.get("emulated"):
+        compared[-1].metrics["compression_pays"] = "never, as it is unpacked"
+    elif len(paying) > 1:
+        paying[-1].metrics["compression_pays"] = "from here on"
+    else:
+        compared[-1].metrics["compression_pays"] = "only here" if paying else "not up to here"

@@ -1,0 +1,159 @@
+"""Timed walks of the sampling kernel, whatever they look up, and the checks of their output."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from vkbench.device_info import DeviceInfo
+from vkbench.gpu.commands import Commands
+from vkbench.gpu.device import Scope
+from vkbench.gpu.meter import Pass, Replica
+from vkbench.gpu.pipelines import Bound
+from vkbench.results.schema import Metric, Time
+from vkbench.suites.base import Metrics, Workload
+from vkbench.suites.checks import Check, within
+from vkbench.workloads.sampling.expectation import Bounds, check_lookups, mean_of_walk
+from vkbench.workloads.sampling.kernel import GROUP, Kernel, Pair, Program, Walk, run_walks, sums_of, thread_tags_of
+
+LOOKUPS_PER_UNIT = 10**6
+# These follow the device's speed, and a time is for the same number of lookups whatever they are.
+CALIBRATED_SIZES = ("threads", "lookups_per_thread")
+UNIT_OF_WORK = "a million lookups"
+LOOKUP_RATE = Metric("lookups_per_s", "1/s", "higher", "Texture lookups per second", "time")
+
+SMALLEST_GRID_SIDE = 32
+# Threads that differ by a multiple of this read the same texels, so that a case's work is the same at any grid size.
+PATCH_MASK = SMALLEST_GRID_SIDE - 1
+CHECKED_COLUMNS, CHECKED_ROWS = 8, 8
+SINGLE_LOOKUPS_SIZE = (SMALLEST_GRID_SIDE, GROUP[1])
+
+
+def lookups_per_thread(device: DeviceInfo) -> int:
+    """Enough lookups to hide the cost of a thread's start and store. The count is fixed, so that runs compare."""
+    return 32 if device.is_software else 256
+
+
+def largest_grid_side(device: DeviceInfo) -> int:
+    """The side of the largest grid of threads. A million threads are several waves of the largest GPU."""
+    return 256 if device.is_software else 1024
+
+
+def patch_walk(device: DeviceInfo, gradients: tuple[Pair, Pair], lod: float = 0.0) -> Walk:
+    """A patch of pixels that crosses the image diagonally, from outside one corner to outside the other."""
+    count = lookups_per_thread(device)
+    centre = np.sum(gradients, axis=0) * PATCH_MASK / 2
+    origin = (-0.25 - centre[0], -0.23 - centre[1])
+    return Walk(origin, *gradients, lod, (1.5003 / count, 1.4609 / count), count, PATCH_MASK)
+
+
+class WalkWorkload(Workload):
+    def __init__(
+        self,
+        scope: Scope,
+        stage: str,
+        programs: Sequence[Program],
+        walk: Walk,
+        least_threads: int = 0,
+        relaxed: bool = False,
+    ) -> None:
+        """The repeats take the programs, which give the same output, in turn. `relaxed` says that they are mediump."""
+        self._gpu, self._stage, self._programs, self._walk, self._relaxed = scope.gpu, stage, programs, walk, relaxed
+        self._grid_scope = scope.child()
+        self._set_threads(max(least_threads, SMALLEST_GRID_SIDE**2))
+
+    @abstractmethod
+    def bounds(self, walk: Walk, columns: np.ndarray, rows: np.ndarray) -> Bounds:
+        """The least and the most that each lookup of these threads may return, as (rows, columns, count, 4)."""
+
+    def _set_threads(self, threads: int) -> None:
+        self._threads = 1 << (threads - 1).bit_length()
+        # The grid grows in width first: a rasteriser that gives each core whole tiles runs a small square on one core.
+        width = min(self._threads // GROUP[1], largest_grid_side(self._gpu.info))
+        self._grid = width, self._threads // width
+        self._grid_scope.close()
+        self.passes, self.outputs = self.replica(self._grid_scope)
+        self.units = self._threads * self._walk.count / LOOKUPS_PER_UNIT
+
+    def grow(self, factor: int) -> bool:
+        threads = min(self._threads * factor, largest_grid_side(self._gpu.info) ** 2)
+        if threads <= self._threads:
+            return False
+        self._set_threads(threads)
+        return True
+
+    def replica(self, scope: Scope) -> Replica:
+        kernel = Kernel(scope, self._stage, *self._grid)
+        bound = [kernel.bind(program) for program in self._programs]
+        return Replica([Pass("lookups", partial(self._record, kernel, bound))], [kernel.output])
+
+    def _record(self, kernel: Kernel, bound: Sequence[Bound], commands: Commands, repeat: int) -> None:
+        turn, program = divmod(repeat, len(bound))
+        kernel.record(commands, [(bound[program], self.walk_in_turn(turn))])
+
+    def walk_in_turn(self, turn: int) -> Walk:
+        return self._walk
+
+    def timed_metrics(self, time: Time) -> Metrics:
+        return {LOOKUP_RATE.name: LOOKUPS_PER_UNIT / time.median_ns * 1e9}
+
+    @property
+    def walk_sizes(self) -> dict[str, int]:
+        return {"threads": self._threads, "lookups_per_thread": self._walk.count}
+
+    def output_checks(self, outputs: list[np.ndarray]) -> list[Check]:
+        words = outputs[0].view(np.uint32).reshape(*self._grid[::-1], 4)
+        singles = [(self._programs[0], walk, self.bounds) for walk in self.single_walks()]
+        return [self._every_thread(words), self.check_walks("single lookups", singles), self._sums(words)]
+
+    def single_walks(self) -> list[Walk]:
+        """Single lookups for the timed image, sampler and pipeline, to find errors that a sum would blur."""
+        places = (1, self._walk.count // 2 + 1, self._walk.count - 2)
+        origins = self._walk.coordinates(np.zeros(1, int), np.zeros(1, int), axes=3)[0, 0]
+        walk, layers = replace(self._walk, count=1), self._programs[0].layers
+        return [
+            replace(walk, origin=(u, v), third=(w, *walk.third[1:]), first_layer=-place % layers)
+            for place, (u, v, w) in zip(places, origins[list(places)], strict=True)
+        ]
+
+    def check_walks(
+        self,
+        name: str,
+        walks: Sequence[tuple[Program, Walk, Callable[..., Bounds]]],
+        size: tuple[int, int] = SINGLE_LOOKUPS_SIZE,
+    ) -> Check:
+        """Runs untimed walks, each with a function like `bounds`, and checks every thread of them."""
+        device = run_walks(self._gpu, self._stage, [walk[:2] for walk in walks], size)
+        threads = np.arange(size[0]), np.arange(size[1])
+        return check_lookups(name, device, [bounds(walk, *threads) for _, walk, bounds in walks], self._relaxed)
+
+    def _every_thread(self, words: np.ndarray) -> Check:
+        missing = thread_tags_of(words) != self._walk.thread_tags(*self._grid)
+        seen = {"checked": missing.size, "wrong": int(np.count_nonzero(missing))}
+        if not seen["wrong"]:
+            return Check("every thread", seen=seen)
+        row, column = np.argwhere(missing)[0]
+        failure = (
+            f"{seen['wrong']} of {missing.size} threads did not report all their {self._walk.count} lookups; "
+            f"the first is ({column}, {row})"
+        )
+        return Check("every thread", failure, seen=seen)
+
+    def _sums(self, words: np.ndarray) -> Check:
+        """Checks the sums of a seeded lattice of the timed threads against the bounds of all their lookups."""
+        random = np.random.default_rng(0)
+        columns = random.choice(self._grid[0], CHECKED_COLUMNS, replace=False)
+        rows = random.choice(self._grid[1], CHECKED_ROWS, replace=False)
+        low, high = mean_of_walk(*self.bounds(self._walk, columns, rows), self._relaxed)
+        count = self._walk.count
+
+        lattice = np.ix_(rows, columns)
+        check = within("timed output", sums_of(words[lattice]) / count, low, high)
+        if not check.failure:
+            return check
+        # The check is repeated at full size, so that the reason and the pictures give the threads' own positions.
+        judged, whole = np.zeros(words.shape[:2], bool), np.zeros((2, *words.shape), np.float32)
+        judged[lattice], whole[0][lattice], whole[1][lattice] = True, low, high
+        return within("timed output", sums_of(words) / count, whole[0], whole[1], judged)
