@@ -16,7 +16,7 @@ LAYERS = [
     {"cli", "pytest_plugin"},
     {"__init__"},
     {"api"},
-    {"planner"},
+    {"planner", "bug_report"},
     {"report", "viewer", "runner"},
     {"registry", "device_files"},
     set(SUITES),
@@ -77,17 +77,17 @@ def test_results_and_reports_name_no_suite_axis_or_metric():
     # These words mean something else there: what an axis holds, a heading, an acronym, or a field of the advice.
     other_meanings = {
         "format": {"schema.py", "suite_results.py", "format_tables.py"},
-        "texture": {"schema.py", "advice.py", "suite_results.py", "data.py", "dots.py"},
-        "kind": {"presentation.py", "render.py"},
+        "texture": {"schema.py", "advice.py", "suite_results.py", "data.py", "dots.py", "summary.py", "quality.py"},
+        "kind": {"presentation.py", "render.py", "history.py"},
         "samples": {"format_tables.py"},
         "scale": {"style.py"},
         "flip": {"words.py"},
         "lod": {"words.py"},
         "msaa": {"words.py"},
         "filter": {"overview.py"},
-        "ratio": {"overview.py", "render.py", "comparison_text.py"},
+        "ratio": {"overview.py", "render.py", "comparison_text.py", "history.py", "ci.py"},
         "memory_bytes": {"advice.py"},
-        "address": {"tables.py"},
+        "address": {"tables.py", "history.py"},
     }
     named = [
         f"{path.name}: {node.value}"

@@ -16,7 +16,7 @@ from vkbench.errors import NoDeviceError as NoDeviceError
 from vkbench.errors import VkbenchError as VkbenchError
 from vkbench.format_support import FormatRow, Matrix, Support, format_rows, matrix_of, parse_features
 from vkbench.outputs import check_replaceable, file_at, is_same_file, names_a_folder, refuse_inputs, write_file
-from vkbench.results.advice import Advice, advise_on
+from vkbench.results.advice import Advice, advise_on, advise_presets
 from vkbench.results.budget import Budget, parse_size
 from vkbench.results.comparison import Comparison, compare_runs
 from vkbench.results.files import load as load
@@ -24,12 +24,15 @@ from vkbench.results.gates import Gates as Gates
 from vkbench.results.labels import device_labels, numbered
 from vkbench.results.schema import Case as Case
 from vkbench.results.schema import Run, Value
-from vkbench.results.sources import RunOrPath, open_runs
+from vkbench.results.sources import RunOrPath, matching_ids, open_runs
 from vkbench.timing.rules import Limits
 
 if TYPE_CHECKING:
     from vkbench.gpu.counters import Counter
     from vkbench.planner.schema import TexturePlan
+    from vkbench.report.findings.finding import Finding
+    from vkbench.report.plots.style import Chart
+    from vkbench.results.history import History
     from vkbench.runner.plan import Plan
     from vkbench.runner.run import Progress
     from vkbench.runner.selftest import Verdict
@@ -51,6 +54,13 @@ def _flat(*items: Any) -> list[Any]:
         item if isinstance(item, Iterable) and not isinstance(item, str) else [item] for item in map(_plain, items)
     )
     return [_plain(member) for members in lists for member in members]
+
+
+def _save_figure(chart: "Chart", place: PathLike, force: bool) -> None:
+    path = file_at(place, f"{chart.name}.png")
+    kind = choose("figure format", path.suffix.removeprefix("."), FIGURE_FORMATS)
+    check_replaceable(path, "figure", force)
+    write_file(path, chart.render(kind)[0])
 
 
 def devices(*, host: str | None = None) -> list[DeviceInfo]:
@@ -120,10 +130,7 @@ def formats_across(
         from vkbench.report.format_tables import matrix_names, matrix_title
         from vkbench.report.plots.devices import matrix_chart
 
-        path = file_at(figure, "formats-across.png")
-        kind = choose("figure format", path.suffix.removeprefix("."), FIGURE_FORMATS)
-        check_replaceable(path, "figure", force)
-        write_file(path, matrix_chart(matrix, matrix_names(matrix, bool(glob)), matrix_title(matrix)).render(kind)[0])
+        _save_figure(matrix_chart(matrix, matrix_names(matrix, bool(glob)), matrix_title(matrix)), figure, force)
     return matrix
 
 
@@ -313,17 +320,67 @@ def compare(base: Runs, new: Runs = (), *more: Runs, cases: str | Sequence[str] 
 def advise(
     *runs: Runs,
     min_psnr: float | None = None,
-    max_ms: float | None = None,
+    max_ms: float | Iterable[float] | None = None,
     max_memory: int | str | None = None,
     max_shimmer: float | None = None,
     max_angle: float | None = None,
     suite: str | None = None,
     cases: str | Sequence[str] = (),
+    figure: PathLike | None = None,
+    force: bool = False,
 ) -> Advice:
-    """The best settings within a budget that every run's device supports. `max_memory` is bytes, or as "8MiB"."""
+    """The best settings within a budget that every run's device supports. `max_memory` is bytes, or as "8MiB".
+
+    Several values of `max_ms` give a preset each. `figure` names a file in which to draw the advice on the front.
+    """
     most_bytes = parse_size(max_memory) if isinstance(max_memory, str) else _plain(max_memory)
-    budget = Budget(*map(_plain, (min_psnr, max_ms, most_bytes, max_shimmer, max_angle)))
-    return advise_on(open_runs(_flat(*runs), cases)[0], budget, suite)
+    limits_ms = _flat(() if max_ms is None else max_ms)
+    budget = Budget(*map(_plain, (min_psnr, max(limits_ms, default=None), most_bytes, max_shimmer, max_angle)))
+    opened, names = open_runs(_flat(*runs), cases)
+    if len(set(limits_ms)) > 1:
+        advice = advise_presets(opened, budget, limits_ms, suite)
+    else:
+        advice = advise_on(opened, budget, suite)
+    if figure is not None:
+        from vkbench.report.plots.catalogue import advice_chart
+
+        if not (chart := advice_chart(opened, device_labels(opened, names), advice)):
+            raise InputError(f"{argument('figure')} needs two settings that have a time and a score")
+        _save_figure(chart, figure, force)
+    return advice
+
+
+def findings(run: RunOrPath, /) -> "list[Finding]":
+    """What a run found, as `show --summary` prints it. Each finding has the ids of the cases that it speaks of."""
+    from vkbench.report.findings import summary
+
+    return summary.findings(open_runs([run])[0][0])
+
+
+def history(
+    *runs: Runs, cases: str | Sequence[str] = (), figure: PathLike | None = None, force: bool = False
+) -> "History":
+    """Where each case's time, status or quality changed, over runs, results files and folders of them."""
+    from vkbench.results.history import history_of
+
+    found, times = history_of(_flat(*runs), lambda ids: matching_ids(ids, _flat(cases)) if cases else ids)
+    if figure is not None:
+        from vkbench.report.plots.history import history_chart
+
+        _save_figure(history_chart(found, times), figure, force)
+    return found
+
+
+def explain(run: RunOrPath, case: str, /, *, output: PathLike = "bug-report", force: bool = False) -> Path:
+    """Write a bug report on a failed case into the folder `output`, and return the path of its page."""
+    from vkbench.bug_report import one_case, write_bug_report
+
+    if os.path.lexists(output) and not names_a_folder(output):
+        raise InputError(f"{output}: {argument('output')} takes a folder, and this is a file")
+    ((opened,), _), beside = open_runs([run]), None if isinstance(run, Run) else Path(run).parent
+    if beside:
+        refuse_inputs([Path(output, "results.json")], [Path(str(run))])
+    return write_bug_report(opened, one_case(opened, case), beside, Path(output), force)
 
 
 def plan(

@@ -14,7 +14,9 @@ from typing import Literal
 
 from vkbench.errors import InputError, argument, file_errors
 
-Kind = Literal["figure", "report", "texture level", "screenshot", "texture", "manifest", "plan"]
+Kind = Literal[
+    "figure", "report", "texture level", "screenshot", "texture", "manifest", "plan", "bug report", "JUnit file"
+]
 
 # Windows refuses to replace a file while a virus scanner, an indexer or a reader has it open.
 HELD_FILE_SECONDS, HELD_FILE_RETRY_SECONDS = 5.0, 0.05

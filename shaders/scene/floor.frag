@@ -8,7 +8,7 @@ layout(constant_id = 0) const bool DECODE_SRGB = false;
 // Which channels the picture uses. These and the numbers below must match vkbench/suites/scene/shading.py.
 const int GREY = 1, RED_AND_GREEN = 2, RGB = 3, WITH_DATA_ALPHA = 4, BLENDED = 5, CUT_OUT = 6;
 layout(constant_id = 1) const int LOOK = RGB;
-const float BACKDROP = 0.2, ALPHA_TEST = 0.5, DATA_ALPHA_SHARE = 0.25;
+const float BACKDROP = 0.2, ALPHA_TEST = 0.5, DATA_ALPHA_SHARE = 0.25, BRIGHTEST = 32768.0;
 layout(binding = 0) uniform sampler2D picture;
 layout(push_constant) uniform Floor {
     vec4 u_row, v_row, w_row;  // The fourth number of w_row is the least w.
@@ -27,5 +27,5 @@ void main() {
     light = LOOK == WITH_DATA_ALPHA ? mix(light, value.aaa, DATA_ALPHA_SHARE) : light;
     light = LOOK == BLENDED ? mix(vec3(BACKDROP), light, value.a) : light;
     light = LOOK == CUT_OUT && value.a < ALPHA_TEST ? vec3(BACKDROP) : light;
-    shaded = vec4(light, color.a);
+    shaded = vec4(clamp(light, 0.0, BRIGHTEST), color.a);
 }

@@ -41,11 +41,18 @@ def test_every_format_on_devices_a_thousand_times_apart():
     assert [text.get_text() for text in panel.texts] == ["unsupported"] * 42
 
 
-def test_a_time_that_is_not_ok_is_marked_and_not_drawn():
-    cases = [case(1, suite="anisotropy", anisotropy=1), case(9, "ineffective", "anisotropy", anisotropy=16)]
+def test_a_time_that_is_not_ok_is_marked_and_a_wrong_one_is_not_drawn():
+    statuses = {1: "ok", 4: "invalid", 16: "ineffective"}
+    cases = [case(degree, status, "anisotropy", anisotropy=degree) for degree, status in statuses.items()]
     figure = drawn(catalogue(run(cases))["anisotropy-cost"])
-    assert dots(figure.axes[0], 0) == [(1, 1e6)]
-    assert "ineffective: not drawn" in [text.get_text() for text in figure.legends[0].texts]
+    assert dots(figure.axes[0], 0) == [(1, 1e6), (16, 16e6)]
+    assert {"invalid: not drawn", "hollow: ineffective"} <= {text.get_text() for text in figure.legends[0].texts}
+
+
+def test_the_resolve_paths_share_one_panel():
+    cases = [case(2, suite="msaa", samples=4, resolve=resolve) for resolve in ("subpass", "command", "shader")]
+    figure = drawn(catalogue(run([case(1, suite="msaa", samples=1, resolve="none"), *cases]))["msaa-samples"])
+    assert len(figure.axes) == 1 and len(figure.legends[0].texts) == 3
 
 
 def test_the_pareto_front_joins_what_nothing_beats():

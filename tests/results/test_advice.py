@@ -219,3 +219,20 @@ def test_conditions_do_not_compete_and_undefined_results_are_not_recommended(dec
     advice = vkbench.advise(made, suite="gradients")
     assert advice.front == [advice.best] == [branches[1].id]
     assert "undefined" in advice.not_recommended[branches[0].id]
+
+
+def test_several_time_limits_give_presets_on_the_front(tmp_path):
+    cases = [
+        case(ms, metrics={"psnr_db": score}, n=ms) for ms, score in ((3, 30.0), (3.5, 32.0), (7, 35.0), (12, 34.0))
+    ]
+    files = saved(tmp_path, run(cases))
+    advice = vkbench.advise(files, max_ms=[16, 4, 8], min_psnr=25)
+    assert [(each.name, each.best) for each in advice.presets] == [
+        ("Low", "scene/n=3.5"),
+        ("Medium", "scene/n=7"),
+        ("High", "scene/n=7"),
+    ]
+    out = call("advise", *files, "--max-ms", "2,8,16", "-o", tmp_path / "front.svg").out
+    assert "Low (at most 2 ms): Nothing meets the budget" in out and "High (at most 16 ms): the same as Medium" in out
+    assert "Medium, High: n=7" in (tmp_path / "front.svg").read_text() and "35.0  Medium, High" in out
+    assert call("advise", *files, "--max-ms", "4,x").status == 2

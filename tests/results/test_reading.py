@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import vkbench
 from tests.results.builders import call, case, run, saved
-from vkbench.report.page.findings import findings
+from vkbench.report.page.across_runs import sections
 from vkbench.report.plots.catalogue import charts
 from vkbench.results.schema import Case, Time, case_id
 
@@ -126,7 +126,7 @@ def test_odd_content_is_shown_compared_and_advised(tmp_path, runs):
         assert call(*command).status == 0
     for command in (("compare", *paths), ("advise", *paths)):
         json.loads(call(*command, "--json").out, parse_constant=pytest.fail)
-    assert findings(runs, ["a", "b"], vkbench.compare(*runs))["a"]
+    assert sections(runs, ["a", "b"], vkbench.compare(*runs))[0].findings
     assert all("/" not in chart.name for chart in charts(runs, ["a", "b"], vkbench.compare(*runs)))
 
 

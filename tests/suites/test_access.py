@@ -101,13 +101,13 @@ def test_the_profile_of_a_modelled_device():
     def derived(name, *axes):
         return {(*(case.params[axis] for axis in axes), case.metrics[name]) for case in cases if name in case.metrics}
 
-    assert derived("peak_lookups_per_s") == {(1e9,)} and derived("cache_levels") == {(2,)}
+    assert derived("peak_lookups_per_s") == {(1e9,)} and not derived("no_clear_level")
     assert derived("level_bytes", "working_set") == {(2**13, 32 * KIB), (2**18, MIB)}
     assert derived("level_lookups_per_s") == {(1e9,)} and derived("share_of_copy") == {(50,)}
     assert derived("compression_pays", "format", "working_set") == {
-        ("BC1_RGB_UNORM", 2**20, "from here on"),
-        ("BC7_UNORM", 2**20, "from here on"),
-        ("ASTC_6x6_UNORM", 2**26, "not up to here"),
+        ("BC1_RGB_UNORM", 2**20, "from"),
+        ("BC7_UNORM", 2**20, "from"),
+        ("ASTC_6x6_UNORM", 2**26, "not up to"),
     }
 
 

@@ -21,7 +21,7 @@ from vkbench.suites.msaa.pattern import FENCE, TILE, Pattern
 from vkbench.suites.scene import scenery
 from vkbench.suites.scene.checks import check_edges_and_floor, check_interiors
 from vkbench.suites.scene.floor import Camera, Projection, coordinates, quad_gradients
-from vkbench.suites.scene.renderer import TARGET
+from vkbench.suites.scene.renderer import Settings
 from vkbench.suites.scene.shading import Shading
 from vkbench.texture.codecs import plain
 from vkbench.texture.decode import decode
@@ -33,6 +33,7 @@ from vkbench.texture.texels import decode_srgb, encode_srgb, rgba, to_float
 from vkbench.workloads.multisample.checks import SampleLocations
 from vkbench.workloads.sampling.expectation import Expectation
 
+TARGET = Settings.target
 COUNTS = (2, 4, 8, 16)
 UNORM, SRGB = FORMATS["R8G8B8A8_UNORM"], FORMATS["R8G8B8A8_SRGB"]
 # The smallest frame that a user can ask for, and so the hardest in which to tell patterns apart.
@@ -279,7 +280,7 @@ def scene_failures(model, state, lane=None, lod_error=0.0, mean="linear"):
     colors[..., :3] += (shades == scenery.FLOOR)[..., None] * floor[:, :, None, :3]
     frame = resolve(colors, TARGET, mean)
     reference = (image, Expectation(state, Precision(8, 8)), Shading.of(TARGET, "colour"), model.locations(VIEW.size))
-    checks = [check_interiors(VIEW, frame), check_edges_and_floor(VIEW, frame, *reference, "subpass")]
+    checks = [check_interiors(VIEW, TARGET, frame), check_edges_and_floor(VIEW, TARGET, frame, *reference, "subpass")]
     return [f"{check.verdict}: {check.failure}" for check in checks if check.failure]
 
 

@@ -13,7 +13,7 @@ from vkbench.runner.plan import Settings as RunSettings
 from vkbench.suites.scene import quality as scene_quality
 from vkbench.suites.scene.floor import Camera, Projection
 from vkbench.suites.scene.quality import CAMERAS, mean_taps, score_frames, truths
-from vkbench.suites.scene.renderer import TARGET, SceneRenderer, Settings
+from vkbench.suites.scene.renderer import SceneRenderer, Settings
 from vkbench.suites.scene.scenery import FLOOR, SKY, is_edge, pixel_shades
 from vkbench.suites.scene.shading import Look
 from vkbench.texture.encode import encode
@@ -22,6 +22,7 @@ from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import builtin_source, load_source
 from vkbench.workloads.multisample.frame import RESOLVES
 
+TARGET = Settings.target
 SIZE = (256, 144)
 COFFEE = builtin_source("coffee")
 BASELINE = {
@@ -219,3 +220,13 @@ def test_a_filter_that_reads_the_wrong_texel_is_caught(physical_device, driver, 
     axes = BASELINE | {"anisotropy": [16]}
     (case,) = run_cases(physical_device, "scene", textures=[TextureFile(tmp_path / "noise.png")], **axes)
     assert case.status == (on_lavapipe if driver == "llvmpipe" else "ok")
+
+
+def test_an_hdr_target_validates_and_scores_as_the_usual_one_does(run_cases, physical_device):
+    axes = {"format": ["rgba8_srgb"], "filter": ["trilinear"], "anisotropy": [1], "samples": [4], "resolve": ["shader"]}
+    cases = run_cases(physical_device, "scene", **axes, target=["rgba8_srgb", "rgba16f", "r11g11b10"])
+    assert [(case.status, case.reason) for case in cases] == [("ok", None)] * 3
+    usual, *others = (case.metrics["psnr_db"] for case in cases)
+    assert others == pytest.approx([usual] * 2, abs=0.2) and "target" not in cases[0].id
+    (ultrawide,) = run_cases(physical_device, "scene", **axes, resolution=["5120x32"])
+    assert (ultrawide.status, ultrawide.reason) == ("ok", None)

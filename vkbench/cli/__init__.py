@@ -24,6 +24,8 @@ COMMANDS = (
     "shader",
     "show",
     "compare",
+    "history",
+    "explain",
     "plot",
     "report",
     "advise",

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from vkbench.cli.gates import FailOnRegression, FailOnSlower, announce, parse_gates
-from vkbench.cli.options import Cases, Json
+from vkbench.cli.options import Cases, Force, Json
+from vkbench.errors import InputError
 
 
 def compare(
@@ -17,18 +18,32 @@ def compare(
     case: Cases = None,
     in_full: Annotated[bool, typer.Option("--all", help="List every case, however many runs there are.")] = False,
     as_json: Json = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown for a pull request.")] = False,
+    junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML, a test per case.")] = None,
+    force: Force = False,
 ) -> None:
     """Compare runs case by case, with verdicts."""
     import msgspec
 
+    from vkbench.outputs import check_replaceable, file_at, refuse_inputs, write_file
+    from vkbench.report import ci
     from vkbench.report.comparison_text import print_comparison
     from vkbench.results.comparison import compare_runs
     from vkbench.results.sources import open_runs
 
+    if as_json and markdown:
+        raise InputError("choose one of --json and --markdown")
     gates = parse_gates(fail_on_slower, fail_on_regression)
     runs, names = open_runs([base, *new], case or ())
     comparison = compare_runs(runs, names)
-    if as_json:
+    if junit is not None:
+        path = file_at(junit, "junit.xml")
+        refuse_inputs([path], [base, *new])
+        check_replaceable(path, "JUnit file", force)
+        write_file(path, ci.junit(comparison, gates))
+    if markdown:
+        print("\n".join(ci.markdown_comparison(comparison, gates)))
+    elif as_json:
         decision = gates.decide(comparison)
         outcome = {
             "gate": decision.result if gates else None,

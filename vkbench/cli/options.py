@@ -18,6 +18,9 @@ HOST_HELP = "Use that machine's devices: ssh://[USER@]NAME[:PORT] or adb://[SERI
 Host = Annotated[list[str] | None, typer.Option("--host", metavar="HOST", help=HOST_HELP)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Cases = Annotated[list[str] | None, typer.Option("--case", metavar="ID_GLOB", help="Consider only these cases.")]
+Figure = Annotated[
+    str | None, typer.Option("--output", "-o", metavar="FILE", help="Also draw a figure, as PNG, SVG or PDF.")
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that vkbench did not write as this output.")]
 
 

@@ -131,7 +131,8 @@ def run_and_print(plan: "Plan", list_only: bool, base_file: str | None, gates: "
         return
 
     from vkbench.cli.progress import TerminalProgress
-    from vkbench.report.tables import print_run
+    from vkbench.report.findings.summary import print_findings
+    from vkbench.report.tables import print_tables
     from vkbench.runner.destination import refuse_replacing_the_base
 
     base = api.load(base_file) if base_file else None
@@ -140,7 +141,9 @@ def run_and_print(plan: "Plan", list_only: bool, base_file: str | None, gates: "
     with TerminalProgress() as progress:
         for result in api.run_cases(plan, folder="results", against=base, gates=gates, progress=progress, **options):
             with progress.paused():
-                print_run(result)
+                print_tables(result)
+                print()
+                print_findings(result)
             status |= _compare(base, str(base_file), result, gates) if base else int(result.failed)
     raise typer.Exit(status)
 

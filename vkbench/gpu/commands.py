@@ -70,6 +70,15 @@ class Commands:
         last()
         vk.EndCommandBuffer(self.handle)
 
+    @contextmanager
+    def labelled(self, name: str) -> Iterator[None]:
+        """Group what the block records under a name, which a capture shows."""
+        if is_shown := self.gpu.physical_device.instance.has_debug_utils:
+            vk.CmdBeginDebugUtilsLabelEXT(self.handle, {"pLabelName": name})
+        yield
+        if is_shown:
+            vk.CmdEndDebugUtilsLabelEXT(self.handle)
+
     def overlap(self) -> None:
         """Let the next command start without a barrier, since it shares nothing with those after the last barrier."""
         self._unordered = False

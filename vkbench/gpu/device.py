@@ -36,10 +36,15 @@ class Scope:
     def __init__(self, gpu: "Gpu") -> None:
         self.gpu = gpu
         self._destructors: list[Callable[[], object]] = []
+        self.named: list[tuple[str, str, Any]] = []
+        """The kind, name and description of each named object of this scope and its children, for a bug report."""
 
-    def create(self, kind: str, info: dict[str, Any]) -> Handle:
+    def create(self, kind: str, info: dict[str, Any], name: str = "") -> Handle:
         """Call `vkCreate<kind>` now, and `vkDestroy<kind>` when the scope closes."""
         handle = getattr(vk, f"Create{kind}").get(self.gpu.handle, info, None)
+        if name:
+            self.gpu.set_name(kind, handle, name)
+            self.named.append((kind, name, info))
         return self.own(getattr(vk, f"Destroy{kind}"), handle)
 
     def own(self, destroy: Callable[..., object], handle: Handle) -> Handle:
@@ -49,6 +54,7 @@ class Scope:
     def child(self) -> "Scope":
         """A scope that closes with this one, or earlier if it is told to."""
         child = Scope(self.gpu)
+        child.named = self.named
         self.defer(child.close)
         return child
 
@@ -115,6 +121,14 @@ class Gpu:
         """The share in use of the device's memory or of maxMemoryAllocationCount, whichever is larger."""
         count_share = len(self.allocations) / self.info.limit("maxMemoryAllocationCount")
         return max(sum(self.allocations.values()) / self.info.memory_bytes, count_share)
+
+    def set_name(self, kind: str, handle: Handle, name: str) -> None:
+        """Give an object the name that a capture shows. `kind` is one word, such as Image."""
+        if self.physical_device.instance.has_debug_utils:
+            kind_number = getattr(vk, f"OBJECT_TYPE_{kind.upper()}")
+            vk.SetDebugUtilsObjectNameEXT(
+                self.handle, {"objectType": kind_number, "objectHandle": handle, "pObjectName": name}
+            )
 
     def has(self, name: str) -> bool:
         """Whether this feature or extension is enabled."""

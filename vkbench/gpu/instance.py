@@ -19,6 +19,7 @@ from vkbench.gpu.link import Link
 
 FASTEST_FIRST = ("discrete", "integrated", "virtual", "other", "cpu")
 PORTABILITY_ENUMERATION = "VK_KHR_portability_enumeration"
+DEBUG_UTILS = "VK_EXT_debug_utils"
 NO_LOADER = (
     "no Vulkan loader found: install the GPU's driver and the loader (Debian and Ubuntu: libvulkan1 and "
     "mesa-vulkan-drivers; macOS: the Vulkan SDK, or Homebrew's vulkan-loader and molten-vk)"
@@ -91,9 +92,11 @@ class Instance:
         if PORTABILITY_ENUMERATION in offered:
             create["ppEnabledExtensionNames"].append(PORTABILITY_ENUMERATION)
             create["flags"] = vk.INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
+        self.has_debug_utils = DEBUG_UTILS in offered or bool(sink)
+        create["ppEnabledExtensionNames"] += [DEBUG_UTILS] * self.has_debug_utils
         if sink:
             create["ppEnabledLayerNames"] = ["VK_LAYER_KHRONOS_validation"]
-            create["ppEnabledExtensionNames"] += ["VK_EXT_debug_utils", "VK_EXT_validation_features"]
+            create["ppEnabledExtensionNames"] += ["VK_EXT_validation_features"]
             checks = [vk.VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT]
             create["pNext"] = Struct("VkValidationFeaturesEXT", pEnabledValidationFeatures=checks)
         self.handle = vk.CreateInstance.get(create, None, link=link)

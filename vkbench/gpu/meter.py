@@ -231,10 +231,14 @@ class Meter:
 
         for repeat in range(self.repeats):
             runs = range(repeat * len(self._replicas), (repeat + 1) * len(self._replicas))
-            self._poison(submissions[-1])
+            with submissions[-1].commands.labelled("poison the outputs"):
+                self._poison(submissions[-1])
             for index in range(pass_count):
-                self._time_pass(next_step(), index, [(first + run) % self._period for run in runs])
-            self._digest(next_step().commands, runs)
+                each, step = self._replicas[0].passes[index], next_step()
+                with step.commands.labelled(f"{'timed' if each.counted else 'not counted'}: {each.name}"):
+                    self._time_pass(step, index, [(first + run) % self._period for run in runs])
+            with next_step().commands.labelled("digest the outputs"):
+                self._digest(submissions[-1].commands, runs)
         last = submissions[-1]
         last.commands.copy(self._digests, self._digests_on_host)
         last.mark(None)

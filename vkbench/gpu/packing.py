@@ -113,6 +113,8 @@ def writer_for(c_type: Any) -> Writer:
         return _pointer_writer(c_type)
     if c_type.kind == "array":
         return lambda arena, at, items: _write_items(arena, at, c_type.item, items)
+    if c_type.cname == "uint64_t":
+        return _pointer_writer(c_type)  # It takes a number or a handle, as `objectHandle` needs.
     pack_into = struct.Struct(code_of(c_type)).pack_into
     return lambda arena, at, value: pack_into(arena.data, at, value)
 

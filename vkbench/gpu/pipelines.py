@@ -27,6 +27,8 @@ class Spirv(NamedTuple):
     entry_point: str
     constants: tuple[tuple[int, bytes], ...]
     push_constant_bytes: int
+    source: str = ""
+    """The text that it was compiled from, for a bug report."""
 
 
 Shader = str | Path | Spirv
@@ -43,8 +45,9 @@ DESCRIPTOR_TYPES = {
 }
 PUSH_CONSTANT_BYTES = 128
 _PACKAGE = Path(__file__).parents[1]
-# The SPIR-V folder is inside the package in a wheel, and beside it in a checkout.
+# The SPIR-V and its sources are inside the package in a wheel, and beside it in a checkout.
 SPIRV = _PACKAGE / "spirv" if (_PACKAGE / "spirv").is_dir() else _PACKAGE.parent / "spirv"
+SHADERS = SPIRV.with_name("shaders")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,8 @@ class Pipeline:
     """The name of its compute or fragment shader."""
     create: Callable[[Scope, int], Handle]
     """Creates the same pipeline again, in a scope and with flags."""
+    info: dict[str, Any]
+    shaders: tuple[Shader, ...]
 
 
 @dataclass(frozen=True)
@@ -171,10 +176,19 @@ def _layouts(gpu: Gpu, bindings: tuple[tuple[Binding, int], ...], push_bytes: in
     return gpu.shared(("layouts", bindings, push_bytes), make)
 
 
+def code_of(shader: Shader) -> bytes:
+    if isinstance(shader, Spirv):
+        return shader.code
+    return (SPIRV / f"{shader}.spv" if isinstance(shader, str) else shader).read_bytes()
+
+
+def name_of(shader: Shader) -> str:
+    return shader if isinstance(shader, str) else shader.name.removesuffix(".spv")
+
+
 def _stage(gpu: Gpu, stage: int, shader: Shader, constants: Constants) -> dict[str, Any]:
     def load() -> Handle:
-        path = SPIRV / f"{shader}.spv" if isinstance(shader, str) else shader
-        code = path.code if isinstance(path, Spirv) else path.read_bytes()
+        code = code_of(shader)
         return gpu.scope.create("ShaderModule", {"codeSize": len(code), "pCode": code})
 
     packed = [struct.pack("=f" if isinstance(value, float) else "=i", value) for value in constants]
@@ -190,7 +204,8 @@ def _stage(gpu: Gpu, stage: int, shader: Shader, constants: Constants) -> dict[s
     }
 
 
-def _pipeline(gpu: Gpu, kind: str, shader: Shader, bindings: Bindings, info: dict[str, Any]) -> Pipeline:
+def _pipeline(gpu: Gpu, kind: str, shaders: tuple[Shader, ...], bindings: Bindings, info: dict[str, Any]) -> Pipeline:
+    shader = shaders[-1]
     counted = tuple((each, 1) if isinstance(each, str) else each for each in bindings)
     push_bytes = max(PUSH_CONSTANT_BYTES, shader.push_constant_bytes if isinstance(shader, Spirv) else 0)
     layout, set_layout = _layouts(gpu, counted, push_bytes)
@@ -202,14 +217,15 @@ def _pipeline(gpu: Gpu, kind: str, shader: Shader, bindings: Bindings, info: dic
         )
 
     bind_point = getattr(vk, f"PIPELINE_BIND_POINT_{kind.upper()}")
-    name = shader if isinstance(shader, str) else shader.name.removesuffix(".spv")
-    return Pipeline(create(gpu.scope, 0), layout, set_layout, bind_point, counted, name, create)
+    handle = create(gpu.scope, 0)
+    gpu.set_name("Pipeline", handle, name_of(shader))
+    return Pipeline(handle, layout, set_layout, bind_point, counted, name_of(shader), create, info, shaders)
 
 
 def compute_pipeline(gpu: Gpu, shader: Shader, bindings: Bindings, constants: Constants = ()) -> Pipeline:
     def make() -> Pipeline:
         stage = _stage(gpu, vk.SHADER_STAGE_COMPUTE_BIT, shader, constants)
-        return _pipeline(gpu, "Compute", shader, bindings, {"stage": stage})
+        return _pipeline(gpu, "Compute", (shader,), bindings, {"stage": stage})
 
     return gpu.shared((shader, bindings, repr(constants)), make)
 
@@ -250,7 +266,7 @@ def graphics_pipeline(
             "pDynamicState": {"pDynamicStates": [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR]},
             "renderPass": target.render_pass,
         }
-        return _pipeline(gpu, "Graphics", fragment, bindings, create)
+        return _pipeline(gpu, "Graphics", (vertex, fragment), bindings, create)
 
     return gpu.shared((target.key, vertex, fragment, bindings, repr(constants), raster), make)
 
@@ -295,6 +311,7 @@ class Bound:
         self, scope: Scope, pipeline: Pipeline, resources: Sequence[tuple[View, Handle] | Buffer | View] = ()
     ) -> None:
         self.pipeline = pipeline
+        scope.named.append(("Pipeline", pipeline.name, pipeline))
         self.images: list[tuple[Image, Use]] = []
         self.descriptor_set = None
         if not pipeline.bindings:

@@ -109,7 +109,7 @@ class Buffer:
         )
         usage = sum(getattr(vk, f"BUFFER_USAGE_{use}_BIT") for use in uses)
         create = {"size": size, "usage": usage}
-        self.handle = scope.create("Buffer", create)
+        self.handle = scope.create("Buffer", create, f"{'staging' if host else 'device'} buffer of {size} bytes")
         mappable = vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.MEMORY_PROPERTY_HOST_COHERENT_BIT
         choices = (
             (mappable | vk.MEMORY_PROPERTY_HOST_CACHED_BIT, mappable)
@@ -202,7 +202,8 @@ class Image:
             "samples": self.samples,
             "usage": usage,
         }
-        handle = self.scope.create("Image", create)
+        name = f"{self.format.name} {self.width}x{self.height}{f' {self.samples}x MSAA' * (self.samples > 1)}"
+        handle = self.scope.create("Image", create, f"{name} {self.shape} ({', '.join(uses)})")
         needs = _requirements(self.scope.gpu, "Image", handle, create)
         lazy = [vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT] if transient else []
         used_before = heap_usage(self.scope.gpu.physical_device) if transient else None
@@ -296,4 +297,4 @@ def sampler(scope: Scope, state: SamplerState, **fields: Any) -> Handle:
         "maxLod": state.max_lod,
         "borderColor": vk.BORDER_COLOR_FLOAT_OPAQUE_WHITE,
     }
-    return scope.create("Sampler", create | fields)
+    return scope.create("Sampler", create | fields, f"{state.filter}, {state.address}, {state.anisotropy}x anisotropy")

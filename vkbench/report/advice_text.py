@@ -1,8 +1,10 @@
 """Advice in plain words, with its numbers."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from vkbench.report import words
 from vkbench.report.layout import Table, print_table, print_text
@@ -52,14 +54,28 @@ def print_advice(advice: Advice, runs: Sequence[Run], labels: Sequence[str]) -> 
     if not advice.settings:
         print_text("Nothing can be advised: no setting is left.")
         return
-    print_text(f"Budget: {_budget(advice.budget)}. Time is for {advice.unit_of_work or 'one unit of work'}.")
-    for choice in advice.by_conditions:
+    print_text(f"Budget: {_budget(advice)}. Time is for {advice.unit_of_work or 'one unit of work'}.")
+    for index, choice in enumerate(advice.by_conditions):
         print()
         if choice.conditions:
             print_text(f"With {describe_params(choice.conditions.items())}", bold=True)
-        print_text(*sentences(advice, choice))
+        presets = {preset.name: preset.by_conditions[index] for preset in advice.presets}
+        print_text(*(_preset_sentences(advice, index) if presets else sentences(advice, choice)))
         print()
-        print_table(_front_table(advice, choice))
+        print_table(_front_table(advice, choice, presets or {"best": choice}))
+
+
+def _preset_sentences(advice: Advice, index: int) -> Iterator[str]:
+    names: dict[str, str] = {}
+    for preset in advice.presets:
+        choice, lead = preset.by_conditions[index], f"{preset.name} (at most {preset.max_ms:g} ms)"
+        if not choice.best:
+            own = replace(advice, budget=replace(advice.budget, max_ms=preset.max_ms))
+            yield f"{lead}: {sentences(own, choice)[0]}"
+        elif (first := names.setdefault(choice.best, preset.name)) != preset.name:
+            yield f"{lead}: the same as {first}; more time buys nothing."
+        else:
+            yield f"{lead}: {described(advice, choice, choice.best)}."
 
 
 def sentences(advice: Advice, choice: Choice) -> list[str]:
@@ -109,11 +125,14 @@ def described(advice: Advice, choice: Choice, identity: str) -> str:
     return f"{name or identity} ({', '.join(numbers)})"
 
 
-def _budget(budget: Budget) -> str:
+def _budget(advice: Advice) -> str:
+    budget = replace(advice.budget, max_ms=None) if advice.presets else advice.budget
     limits = ", ".join(
         LIMITS[name].limit.format(words.size(limit) if name == "max_memory" else f"{limit:g}")
         for name, limit in budget.limits.items()
     )
+    if advice.presets:
+        return f"{limits}, and " * bool(limits) + "the highest quality within each preset's time"
     if not limits:
         return "none, so the best is the fastest"
     return (
@@ -126,8 +145,10 @@ def _miss(name: str, setting: Setting, budget: Budget) -> str:
     return said.unknown if amount is None else said.miss.format(said.amount(abs(amount - budget.limits[name])))
 
 
-def _front_table(advice: Advice, choice: Choice) -> Table:
-    front = [advice.settings[identity] for identity in choice.front]
+def _front_table(advice: Advice, choice: Choice, marked: Mapping[str, Choice]) -> Table:
+    shown = dict.fromkeys(identity for each in marked.values() for identity in each.front)
+    front = sorted((advice.settings[identity] for identity in shown), key=lambda setting: setting.median_ns)
+    marks = [", ".join(name for name, each in marked.items() if each.best == setting.id) for setting in front]
     names = dict.fromkeys(axis for setting in front for axis in setting.params if axis not in choice.conditions)
     axes = [axis for axis in names if len({setting.params.get(axis) for setting in front}) > 1 or len(front) == 1]
     columns = {"time": [words.duration(setting.median_ns) for setting in front]}
@@ -152,9 +173,9 @@ def _front_table(advice: Advice, choice: Choice) -> Table:
         right=range(len(axes), len(axes) + len(columns)),
         keys=len(axes),
         remarks={
-            index: "best" if setting.id == choice.best else "outside the budget"
+            index: marks[index] or "outside the budget"
             for index, setting in enumerate(front)
-            if setting.id == choice.best or advice.budget.shortfalls(setting)
+            if marks[index] or advice.budget.shortfalls(setting)
         },
         notes=[f"The Pareto front: no other setting beats these in {aspects} at once."],
     )

@@ -6,10 +6,9 @@ from vkbench.report import words
 from vkbench.report.comparison_text import describe_change, describe_time, regressed_cases
 from vkbench.results.comparison import Comparison, RunSummary
 from vkbench.results.gates import Decision, Gates, Undecided
+from vkbench.results.verdicts import NOTABLE_LOAD
 
 MOST_LISTED = 20
-# Below this share of the processors, other programs are not named as a cause.
-NOTABLE_LOAD = 0.1
 
 
 def decision_lines(gates: Gates, decision: Decision, comparison: Comparison) -> list[str]:

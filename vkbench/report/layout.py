@@ -51,9 +51,9 @@ def print_table(table: Table) -> None:
     typer.echo("\n".join(text_lines(table, terminal_width())))
 
 
-def print_text(*sentences: str, bold: bool = False) -> None:
+def print_text(*sentences: str, bold: bool = False, wrapped: bool = True) -> None:
     for sentence in sentences:
-        typer.secho("\n".join(_wrap(sentence, terminal_width())), bold=bold or None)
+        typer.secho("\n".join(wrap(sentence, terminal_width())) if wrapped else sentence, bold=bold or None)
 
 
 def terminal_width() -> int:
@@ -61,9 +61,9 @@ def terminal_width() -> int:
 
 
 def text_lines(table: Table, width: int) -> Iterator[str]:
-    yield from (typer.style(line, bold=True) for line in _wrap(table.title, width))
+    yield from (typer.style(line, bold=True) for line in wrap(table.title, width))
     for note in table.notes:
-        yield from _wrap(note, width)
+        yield from wrap(note, width)
     columns = [
         _column(header, [row[index] for row in table.rows], index in table.right)
         for index, header in enumerate(table.headers)
@@ -174,16 +174,16 @@ def _part(columns: list[_Column], rows: range, remarks: dict[int, str], width: i
         yield text
         sharing += bool(remark)
         if remark and remarks.get(row + 1) != remark:
-            yield from _wrap(f"these {sharing}: {remark}" if sharing > 1 else remark, width, indent="    ")
+            yield from wrap(f"these {sharing}: {remark}" if sharing > 1 else remark, width, indent="    ")
             sharing = 0
 
 
-def _wrap(text: str, width: int, indent: str = "") -> list[str]:
+def wrap(text: str, width: int, indent: str = "", hanging: str = "") -> list[str]:
     return textwrap.wrap(
         printable(text),
         max(width, 20),
         initial_indent=indent,
-        subsequent_indent=indent,
+        subsequent_indent=indent + hanging,
         break_long_words=False,
         break_on_hyphens=False,
     )

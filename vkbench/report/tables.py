@@ -8,11 +8,20 @@ from typing import NamedTuple
 from vkbench.report import words
 from vkbench.report.layout import Table, markdown_lines, markdown_text, print_table, print_text
 from vkbench.results.schema import Case, Metric, Run
-from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, number, trusted_time
+from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, number, shown_time
 from vkbench.timing.rules import MOST_FLOOR_SHARE
 
 SOFTWARE = "A software driver: its times are a CPU's, and say nothing about a GPU."
 INCOMPLETE = "This run is incomplete: it stopped before its last case."
+MEANINGS = {
+    "ok": "The output is right, and the time can be trusted.",
+    "unchecked": "The case was timed, but no reference confirms its output.",
+    "ineffective": "The device did other work than was asked for, which Vulkan may allow.",
+    "invalid": "The output is outside what the Vulkan specification allows.",
+    "unreliable": "The device's timestamps disagree with the host's clock.",
+    "unsupported": "The device lacks a format or a feature that the case needs.",
+    "error": "A Vulkan call failed, or the driver crashed or hung.",
+}
 UNCONVERGED_MARK, THROTTLED_MARK = "~", "!"
 
 
@@ -24,7 +33,7 @@ class Column(NamedTuple):
     description: str = ""
 
 
-def print_run(run: Run) -> None:
+def print_tables(run: Run) -> None:
     print_text(heading(run), bold=True)
     print_text(*cautions(run))
     for suite in by_suite(run).values():
@@ -32,25 +41,15 @@ def print_run(run: Run) -> None:
         listed, folded = _fold_unsupported(suite)
         print_table(suite_table(run, suite, listed))
         print_text(*folded)
-    print()
-    print_text(tally(run), *conclusions(run))
 
 
-def markdown_run(run: Run) -> Iterator[str]:
+def markdown_tables(run: Run) -> Iterator[str]:
     yield from (f"# {markdown_text(heading(run))}", "")
     for caution in cautions(run):
         yield from (markdown_text(caution), "")
     for suite in by_suite(run).values():
         yield from markdown_lines(suite_table(run, suite, suite.cases, every_metric=True))
         yield ""
-    yield markdown_text(tally(run))
-    for conclusion in conclusions(run):
-        yield from ("", markdown_text(conclusion))
-
-
-def conclusions(run: Run) -> list[str]:
-    said = (case.metrics.get(suite.info.conclusion) for suite in by_suite(run).values() for case in suite.cases)
-    return [str(text) for text in said if text]
 
 
 def heading(run: Run) -> str:
@@ -101,13 +100,29 @@ def suite_table(run: Run, suite: SuiteResults, cases: Sequence[Case], every_metr
         title=suite_title(suite),
         right={index for index, column in enumerate(columns) if column.amount},
         keys=len(keys),
-        remarks={index: case.reason for index, case in enumerate(cases) if case.reason and case.status != "unchecked"},
+        remarks={
+            index: said
+            for index, case in enumerate(cases)
+            if case.status != "unchecked" and (said := remark(suite, case))
+        },
         notes=[notes] * bool(notes) + legend(suite),
     )
 
 
+def remark(suite: SuiteResults, case: Case) -> str:
+    """A case's reason, and the explanation of any value below zero."""
+    negative = [
+        each.if_negative for each in suite.metrics.values() if each.if_negative and (number(case, each.name) or 0) < 0
+    ]
+    return "; ".join(filter(None, (case.reason, *negative)))
+
+
 def suite_title(suite: SuiteResults) -> str:
-    constants = [(axis, value) for axis, value in suite.constants.items() if value != suite.axis(axis).implied]
+    constants = [
+        (axis, max((suite.param_text(case, axis) for case in suite.cases), key=len))
+        for axis, value in suite.constants.items()
+        if value != suite.axis(axis).implied
+    ]
     return f"{suite.name}: {describe_params(constants)}" if constants else suite.name
 
 
@@ -115,19 +130,25 @@ def key_columns(suite: SuiteResults) -> list[Column]:
     if not suite.varying and len({case.id for case in suite.cases}) > 1:
         return [Column("id", lambda case: case.id)]
     described = {axis.name: axis.description for axis in suite.info.axes}
-    return [Column(axis, partial(_param, axis), description=described.get(axis, "")) for axis in suite.varying]
+    return [
+        Column(axis, partial(suite.param_text, axis=axis), description=described.get(axis, ""))
+        for axis in suite.varying
+    ]
 
 
 def value_columns(suite: SuiteResults, every_metric: bool) -> list[Column]:
     columns = [Column("status", lambda case: case.status)]
     if any(case.time for case in suite.cases):
         columns += [Column("time", _time, _ranked_time), Column("95% interval", _interval, _ranked_time)]
-    metrics = [metric for metric in suite.metrics.values() if metric.headline or every_metric]
+    ends = {name for metric in suite.metrics.values() for name in metric.interval}
+    metrics = [each for each in suite.metrics.values() if (each.headline or every_metric) and each.name not in ends]
     last_score = next(filter(_judges_the_encoder, reversed(metrics)), None)
     for metric in metrics:
         is_text = all(isinstance(case.metrics.get(metric.name, ""), str | bool) for case in suite.cases)
         amount = None if is_text else partial(number, metric=metric.name)
         columns.append(Column(words.label(metric), partial(_metric, metric), amount, metric.description))
+        if not suite.metrics.keys().isdisjoint(metric.interval):
+            columns.append(Column(f"{words.name_of(metric)} interval", partial(_metric_interval, metric), amount))
         if metric is last_score and len(_encoders(suite)) > 1:
             columns.append(Column("encoder", lambda case: case.encoder or ""))
     return columns
@@ -147,6 +168,8 @@ def suite_notes(runs: Sequence[Run], suite: SuiteResults) -> str:
         notes.append(f"{UNCONVERGED_MARK} marks a time that did not meet the confidence target.")
     if any(case.status == "unchecked" for case in suite.cases):
         notes.append("An unchecked case has no reference to confirm its output.")
+    if any(case.status == "ineffective" and case.time for case in suite.cases):
+        notes.append("An ineffective case's time is for other work than was asked for.")
     times = [case.time for case in suite.cases if case.time]
     if short := [time.floor_share for time in times if time.floor_share > MOST_FLOOR_SHARE]:
         notes.append(
@@ -178,11 +201,12 @@ def _encoders(suite: SuiteResults) -> set[str]:
 
 
 def _ranked_time(case: Case) -> float | None:
-    return time.median_ns if (time := trusted_time(case)) else None
+    return time.median_ns if (time := shown_time(case)) else None
 
 
-def _param(axis: str, case: Case) -> str:
-    return str(case.params.get(axis, ""))
+def _metric_interval(metric: Metric, case: Case) -> str:
+    ends = [words.value(metric, case.metrics[name]) for name in metric.interval if name in case.metrics]
+    return " to ".join(ends)
 
 
 def _metric(metric: Metric, case: Case) -> str:

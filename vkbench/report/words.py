@@ -84,8 +84,10 @@ def value(metric: Metric, measured: float | str | bool | None) -> str:
 
 def quantity(metric: Metric, measured: float | str | bool | None) -> str:
     """The value with its unit."""
-    space = "" if metric.unit in ("", "x", "%") else " "
-    return value(metric, measured) + ("" if carries_its_unit(metric) else space + metric.unit)
+    text, unit = value(metric, measured), metric.unit.removeprefix("1") if metric.unit == "1/s" else metric.unit
+    if carries_its_unit(metric) or isinstance(measured, str | None):
+        return text
+    return text + ("" if unit in ("", "x", "%", "/s") or (text[-1:].isalpha() and unit.endswith("/s")) else " ") + unit
 
 
 def counted(count: int, noun: str) -> str:

@@ -29,6 +29,24 @@ LACKS = {
 }
 
 
+PRESET_NAMES = {
+    2: ("Low", "High"),
+    3: ("Low", "Medium", "High"),
+    4: ("Low", "Medium", "High", "Ultra"),
+    5: ("Very low", "Low", "Medium", "High", "Ultra"),
+}
+
+
+class Preset(msgspec.Struct, frozen=True):
+    """The setting with the best quality within one of several time limits."""
+
+    name: str
+    max_ms: float
+    best: str | None
+    nearest: str | None
+    by_conditions: list[Choice]
+
+
 class Advice(msgspec.Struct, frozen=True):
     best: str | None
     front: list[str]
@@ -47,6 +65,8 @@ class Advice(msgspec.Struct, frozen=True):
     """The ids of cases that are measured but never advised, each with the reason."""
     channels_unknown: bool = False
     """Whether a run is too old to record its picture's channels, so that a format which lacks one may be advised."""
+    presets: list[Preset] = []
+    """With several time limits, the advice for each, lowest first. The other fields are for the highest."""
 
     def records(self) -> list[dict[str, Any]]:
         """One flat dict per setting, as `pandas.DataFrame` takes them."""
@@ -71,7 +91,8 @@ class _Candidate(NamedTuple):
     objection: str | None
 
 
-def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None) -> Advice:
+def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None, finest: bool = False) -> Advice:
+    """With `finest`, the best is the highest quality within the budget, even if that has a floor."""
     suites = merged(runs)
     if not suites:
         return Advice(None, [], None, None, "", None, budget, [], {}, 0)
@@ -88,7 +109,8 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
             params = each.setting.params
             groups.setdefault(tuple((axis, params[axis]) for axis in axes if axis in params), []).append(each)
         for conditions, group in groups.items():
-            yield choose_among([each.setting for each in group], budget, group[0].quality, dict(conditions)), len(group)
+            choice = choose_among([each.setting for each in group], budget, group[0].quality, dict(conditions))
+            yield msgspec.structs.replace(choice, best=choice.finest) if finest else choice, len(group)
 
     # Scores of different pictures cannot be compared, so the overall advice is for one texture.
     overall, _ = max(choices(axes_holding(suite.info, "texture")), key=lambda each: each[1], default=(None, 0))
@@ -106,6 +128,19 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
         not_recommended={each.setting.id: each.objection for each in shared if each.objection},
         channels_unknown=any(texture.channels is None for run in runs for texture in run.textures.values()),
     )
+
+
+def advise_presets(runs: Sequence[Run], budget: Budget, limits_ms: Sequence[float], suite_name: str | None) -> Advice:
+    """Advice with a preset for each time limit. A floor on quality only rules settings out."""
+    limits_ms = sorted(set(limits_ms))
+    if len(limits_ms) > max(PRESET_NAMES):
+        raise InputError(f"{argument('max_ms')} takes at most {max(PRESET_NAMES)} limits, not {len(limits_ms)}")
+    each = [advise_on(runs, msgspec.structs.replace(budget, max_ms=limit), suite_name, True) for limit in limits_ms]
+    presets = [
+        Preset(name, limit, advice.best, advice.nearest, advice.by_conditions)
+        for name, limit, advice in zip(PRESET_NAMES[len(limits_ms)], limits_ms, each, strict=True)
+    ]
+    return msgspec.structs.replace(each[-1], presets=presets)
 
 
 def _unsuitability(suite: SuiteResults) -> tuple[bool, int, bool]:

@@ -5,7 +5,7 @@ from math import inf
 import msgspec
 
 from vkbench.results.budget import Budget, Setting
-from vkbench.results.schema import Metric, Value
+from vkbench.results.schema import Metric, Time, Value
 
 # However noisy two times are, neither counts as uncertain by more than this share when a tie is judged.
 WIDEST_TIE = 0.05
@@ -74,7 +74,7 @@ def _front(costs: dict[str, tuple[float, ...]], ranked: list[Setting]) -> list[S
     return front
 
 
-def is_faster(one: Setting, other: Setting) -> bool:
+def is_faster(one: Setting | Time, other: Setting | Time) -> bool:
     """Whether `one` is clearly faster. Both times get the narrower interval, so that noise cannot earn a tie."""
     if one.median_ns >= other.median_ns:
         return False

@@ -196,7 +196,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
         matched += 1
         for change in _statistic_changes(old, new):
             statistics.setdefault(change, []).append(old.id)
-        comparison.changes.extend(_metric_changes(old, new, base.exact_metrics[old.suite], label))
+        comparison.changes.extend(metric_changes(old, new, base.exact_metrics[old.suite], label))
         if old.id in base.speeds and new.id in new_speeds:
             timed.append((old, new))
             speeds.append((base.speeds[old.id], new_speeds[new.id]))
@@ -249,7 +249,7 @@ def _statistic_changes(old: Case, new: Case) -> Iterator[tuple[str, str, float, 
                 yield where, name, value, after[where][name]
 
 
-def _metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> Iterator[Change]:
+def metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> Iterator[Change]:
     # A wrong picture's score says nothing, and its status already reports the fault.
     if max(BADNESS[old.status], BADNESS[new.status]) > BADNESS["unreliable"]:
         return

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -49,6 +50,15 @@ def is_results_file(path: Path) -> bool:
     except InputError:
         return False
     return True
+
+
+def saved_file(folder: Path, name: str) -> Path | None:
+    """A file that a results file cites, if it is there. A results file from elsewhere cannot cite one outside."""
+    with suppress(OSError, ValueError):
+        path = (folder / name).resolve()
+        if path.is_relative_to(folder.resolve()) and path.is_file():
+            return path
+    return None
 
 
 def encode(run: Run) -> bytes:

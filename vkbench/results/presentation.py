@@ -3,6 +3,7 @@
 Metrics are given by name, where `time` is a case's own time. A metric that no case has is skipped.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
@@ -74,17 +75,42 @@ class Curves(_Declared, frozen=True):
 
 
 class Costs(_Declared, frozen=True):
-    """A finding: each value's time over that of the axis's baseline, with all else equal."""
+    """A finding: a metric for each value of an axis. If it is a ratio, the axis's baseline is left out."""
+
+    axis: str
+    metric: str = TIME_NAME
+    sentence: str = "{}"
+    """The finding's text, with `{}` where the figures go."""
+    values: tuple[Value, ...] = ()
+    """The values to give, if not all. If the run has none of them, its last value stands in."""
+    held: tuple[str, ...] = ()
+    """Axes that are held at their baseline, or else at their first value. The finding says so."""
+    across: str = ""
+    """A condition whose values are given side by side."""
+    buys: str = ""
+    """Another metric to give for the same cases."""
+
+
+class Cheapest(_Declared, frozen=True):
+    """A finding: the value of an axis that takes the least time, for each setting of the other axes."""
 
     axis: str
 
 
-class Scores(_Declared, frozen=True):
-    """A finding: each value's score, under one setting of the other axes."""
+class BestPerRate(_Declared, frozen=True):
+    """A finding: for each value of the metric `rate`, the value of an axis with the best quality."""
 
     axis: str
-    metric: str = ""
-    """The metric that holds the score. By default it is the suite's quality metric."""
+    rate: str
+
+
+class Artefacts(_Declared, frozen=True):
+    """A finding: the values of an axis for which the first metric is always zero, and the worst case of the others."""
+
+    axis: str
+    metrics: tuple[str, ...]
+    per: str = ""
+    """A condition that gets an answer for each of its values."""
 
 
 class Flagged(_Declared, frozen=True):
@@ -101,10 +127,28 @@ class Extremes(_Declared, frozen=True):
 
 
 class Statements(_Declared, frozen=True):
-    """A finding for each case: the words of one of its metrics."""
+    """A finding from the cases that have a metric: each in the words of `parts`, or else in the metric's own."""
 
     metric: str
+    parts: tuple[str, ...] = ()
+    """Texts in which `{name}` stands for a metric or a param. A part is left out if the case lacks one of its names."""
+    sentence: str = "{}"
+    implies: tuple[str, ...] = ()
+    """Axes that need not be named, because the parts' figures stand for them."""
+
+
+class PictureKey(msgspec.Struct, frozen=True):
+    """What the colours of a saved picture mean."""
+
+    note: str = ""
+    colours: dict[str, str] = {}
+    """For each meaning, its colour as #rrggbb."""
+
+    @classmethod
+    def of(cls, note: str, meanings: Iterable[object], colours: Iterable[Sequence[int]]) -> "PictureKey":
+        pairs = zip(meanings, colours, strict=False)
+        return cls(note, {str(meaning): "#{:02x}{:02x}{:02x}".format(*colour) for meaning, colour in pairs})
 
 
 Figure = Dots | Lines | Pareto | Curves
-FindingRule = Costs | Scores | Flagged | Extremes | Statements
+FindingRule = Costs | Cheapest | BestPerRate | Artefacts | Flagged | Extremes | Statements

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from vkbench.device_info import DeviceInfo
-from vkbench.results.presentation import Figure, FindingRule
+from vkbench.results.presentation import Figure, FindingRule, PictureKey
 from vkbench.results.presentation import Value as Value
 
 SCHEMA_VERSION = 2
@@ -14,6 +14,8 @@ SCHEMA_VERSION = 2
 Status = Literal["ok", "unchecked", "ineffective", "invalid", "unreliable", "unsupported", "error"]
 TIMED: tuple[Status, ...] = ("ok", "unchecked")
 """The statuses whose times are ranked and compared."""
+SHOWN: tuple[Status, ...] = (*TIMED, "ineffective")
+"""The statuses whose times are drawn and sorted."""
 FAILING: tuple[Status, ...] = ("invalid", "unreliable", "error")
 
 
@@ -49,6 +51,10 @@ class Metric(msgspec.Struct, frozen=True):
     """Whether the terminal's table shows the metric. CSV and the report show all."""
     needs_legend: bool = False
     """Whether the description is printed above the table, because the heading does not explain itself."""
+    interval: tuple[str, ...] = ()
+    """The two metrics that hold the ends of this one's 95% interval."""
+    if_negative: str = ""
+    """What a table says beside a value below zero."""
 
 
 class SuiteInfo(msgspec.Struct, frozen=True):
@@ -80,6 +86,8 @@ class SuiteInfo(msgspec.Struct, frozen=True):
     conclusion: str = ""
     """A metric whose texts end the printed results."""
     inputs_sha256: str = ""
+    picture_keys: dict[str, PictureKey] = {}
+    """The key to each saved picture in false colour, by the end of the picture's name."""
 
 
 class TextureInfo(msgspec.Struct, frozen=True):
@@ -155,7 +163,7 @@ class Case(msgspec.Struct, kw_only=True):
     series: dict[str, list[float]] = {}
     """Measured curves, as lists of equal length, the abscissa first."""
     validation: dict[str, Any] = {}
-    """Each check by name, with `passed` and what it saw."""
+    """Each check by name, with `passed` and what it saw. A failed one also has its `failure` and `specification`."""
     images: dict[str, str] = {}
     """Saved pictures by name, as paths relative to the results file."""
     statistics: dict[str, float] = {}
@@ -164,6 +172,8 @@ class Case(msgspec.Struct, kw_only=True):
     """The compiler's statistics for each executable of the timed pipelines, under the driver's own names."""
     assembly: dict[str, str] = {}
     """The saved text of each executable, as paths relative to the results file."""
+    state: dict[str, Any] = {}
+    """For a case that failed a check or crashed the driver: its samplers, images, pipelines and shaders."""
 
 
 class Run(msgspec.Struct, kw_only=True):

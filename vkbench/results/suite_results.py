@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from vkbench.results.schema import TIMED, AxisInfo, Case, Metric, Run, SuiteInfo, TextureInfo, Time, Value
+from vkbench.results.schema import SHOWN, TIMED, AxisInfo, Case, Metric, Run, SuiteInfo, TextureInfo, Time, Value
 from vkbench.texture.formats import FORMATS
 
 # The fewest channels that a picture uses, for a file that does not record them.
@@ -81,6 +81,17 @@ class SuiteResults:
     def axis(self, name: str) -> AxisInfo:
         return self._declared_axes.get(name) or AxisInfo(name)
 
+    def word(self, axis: str, value: Value) -> str:
+        """How a figure or a finding names a value of an axis. It may be empty."""
+        declared = self.axis(axis)
+        return declared.labels.get(str(value), declared.label.replace("{}", str(value)) or f"{axis}={value}")
+
+    def param_text(self, case: Case, axis: str) -> str:
+        """A param as a table shows it: `auto` with the size that it came to."""
+        value, names = case.params.get(axis, ""), self.axis(axis).automatic
+        size = "x".join(str(case.sizes[name]) for name in names if name in case.sizes) if value == "auto" else ""
+        return f"{value} ({size})" if size else str(value)
+
     def quality_of(self, run: Run, case: Case) -> Metric | None:
         """The score that decides the quality of a case, which can depend on its texture's role."""
         texture = texture_of(run, case)
@@ -110,6 +121,11 @@ def merged(runs: Sequence[Run]) -> dict[str, SuiteResults]:
 def trusted_time(case: Case) -> Time | None:
     """The time, if it may be ranked or compared."""
     return case.time if case.status in TIMED and case.time and case.time.median_ns > 0 else None
+
+
+def shown_time(case: Case) -> Time | None:
+    """The time, if it may be drawn and sorted. An ineffective case's is right, for other work than was asked for."""
+    return case.time if case.status in SHOWN and case.time and case.time.median_ns > 0 else None
 
 
 def declaration(run: Run, case: Case) -> SuiteInfo:

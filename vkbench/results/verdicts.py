@@ -35,6 +35,8 @@ ENOUGH_MEASUREMENTS = 3
 # The allowances add up on a busy machine. Together they never excuse more than this factor, beyond the processor time
 # that other programs were seen to take.
 MOST_NOISE = 4.0
+# Below this share of the processors, other programs are not named as a cause.
+NOTABLE_LOAD = 0.1
 
 
 class Speed(NamedTuple):

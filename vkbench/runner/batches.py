@@ -4,7 +4,6 @@ When a Vulkan call fails, or the driver crashes or hangs, the case that made the
 opened again, and the unfinished cases of the batch start anew.
 """
 
-import math
 import random
 import time
 from collections import deque
@@ -23,13 +22,15 @@ from vkbench.gpu.counters import COUNTERS_NEED, choose_counters
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.gpu.link import Call
-from vkbench.results.schema import Case
+from vkbench.gpu.state import described_state
+from vkbench.results.schema import TIMED, Case
 from vkbench.runner import counters
 from vkbench.runner.cooling import Cooling
+from vkbench.runner.judging import judge, storable
 from vkbench.runner.measurement import Measurement
 from vkbench.runner.plan import PlannedCase, Settings
 from vkbench.runner.sensors import host_load
-from vkbench.suites.base import Bench, Metrics, Sampled
+from vkbench.suites.base import Bench, Sampled
 from vkbench.texture.encodings import Textures
 from vkbench.timing import throttling
 from vkbench.timing.host_load import load_between
@@ -79,6 +80,7 @@ class _Active:
         self.case.status = "unsupported" if isinstance(error, UnsupportedError) else "error"
         self.case.reason = OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error)
         self.case.time, self.measurement, self.sampled, self.is_settled = None, None, None, True
+        self.case.state = described_state(self.scope) if self.case.status == "error" else {}
 
     @property
     def group(self) -> Hashable:
@@ -287,58 +289,22 @@ class BatchRunner:
         suite, params = active.planned.suite, active.planned.params
         if suite.textured and "texture" in params and not suite.takes_any_shape:
             active.case.encoder = self._textures.encoded(params).encoder
-        active.case.metrics.update(_storable(suite.host_metrics(self._bench, params)))
+        active.case.metrics.update(storable(suite.host_metrics(self._bench, params)))
         workload = suite.prepare(self._bench, active.scope, params)
         active.measurement = Measurement(active.scope, workload, self._settings.limits)
 
     def _judge(self, active: _Active) -> None:
         case, measurement = active.case, active.measurement
         assert measurement
-        outcome, clock_failure = measurement.judge(), measurement.clock_failure()
-        case.metrics.update(_storable(outcome.metrics))
-        case.metrics.update(
-            _storable(counters.count(self._bench.gpu, active.planned.suite, measurement.workload, self._counters))
-        )
-        case.sizes, case.series = outcome.sizes, {name: _finite(values) for name, values in outcome.series.items()}
-        case.validation = {
-            check.name: {"passed": not check.failure, **_storable(check.seen)} for check in outcome.checks
-        }
-        executables = measurement.executables(self._settings.save_images)
-        case.statistics = measurement.statistics()
-        case.compiler = {name: each.statistics for name, each in executables.items() if each.statistics}
-        active.assembly = {name: each.assembly for name, each in executables.items() if each.assembly}
-        if self._settings.save_images:
-            active.pictures.update(outcome.images)
+        suite = active.planned.suite
+        active.pictures, active.assembly = judge(case, suite, measurement, self._settings.save_images)
+        case.metrics.update(storable(counters.count(self._bench.gpu, suite, measurement.workload, self._counters)))
+        case.state = {} if case.status in TIMED else described_state(active.scope)
         if active.group is not None:
             active.sampled = Sampled(case, measurement.workload, measurement.times_by_round, active.pictures)
-
-        if not clock_failure:
-            case.time = measurement.time()
-            case.metrics.update(_storable(measurement.workload.timed_metrics(case.time)))
-        failed = [check for check in outcome.checks if check.failure]
-        worst = min(failed, key=lambda check: check.verdict != "invalid", default=None)
-        if worst and (worst.verdict == "invalid" or not clock_failure):
-            case.status, case.reason = worst.verdict, worst.failure
-        elif clock_failure:
-            case.status, case.reason = "unreliable", clock_failure
-        elif not any(check.confirms_output for check in outcome.checks):
-            case.status, case.reason = "unchecked", "no reference confirms the output"
-        shown = next((check for check in (worst, *failed) if check and check.pictures), None)
-        if shown:
-            active.pictures.update({f"{shown.name} {name}": picture for name, picture in shown.pictures.items()})
 
 
 def _with_their_groups(chosen: list[_Active], cases: list[_Active]) -> list[_Active]:
     """The chosen cases, and those of `cases` that are still being measured in a group with one."""
     groups = {active.group for active in chosen} - {None}
     return [active for active in cases if active in chosen or (active.measurement and active.group in groups)]
-
-
-def _storable(values: Metrics) -> Metrics:
-    """The values as Python's own types, without the NaNs and infinities of a faulty output, which JSON cannot hold."""
-    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
-    return {name: value for name, value in plain.items() if not isinstance(value, float) or math.isfinite(value)}
-
-
-def _finite(values: Sequence[float]) -> list[float]:
-    return np.nan_to_num(np.asarray(values, np.float64), posinf=0, neginf=0).tolist()

@@ -13,7 +13,7 @@ from vkbench.gpu.executables import Executable, executables_of
 from vkbench.gpu.meter import Meter, ReadBack, Replica, Sample
 from vkbench.results.labels import numbered
 from vkbench.results.schema import Time
-from vkbench.suites.base import Outcome, Workload
+from vkbench.suites.base import Metrics, Outcome, Workload
 from vkbench.suites.checks import every_repeat
 from vkbench.timing import rules, throttling
 from vkbench.timing.clock_rate import ClockRate, measure_clock_rate
@@ -234,6 +234,10 @@ class Measurement:
             clock_unconfirmed=self._clock_rate().rate is None,
             throttling=round(self.throttling, 3),
         )
+
+    def timed_metrics(self, time: Time) -> Metrics:
+        passes_ns = {each.name: self._times_ns({each.name}) for each in self.workload.passes}
+        return self.workload.timed_metrics(time) | self.workload.sampled_metrics(self._times_ns(), passes_ns)
 
     def queue_read_back(self) -> None:
         if not self._read_back:

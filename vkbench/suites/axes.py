@@ -15,7 +15,7 @@ Parser = Callable[[str, str], Sequence[Value]]
 """Takes the axis's name and one word, and returns the values that the word stands for. Raises InputError."""
 
 RESOLUTIONS = {"720p": "1280x720", "1080p": "1920x1080", "1440p": "2560x1440", "2160p": "3840x2160", "4k": "3840x2160"}
-SIDE_RANGE = (32, 4096)
+SIDE_RANGE, MOST_PIXELS = (32, 8192), 4096**2
 
 
 @dataclass(frozen=True)
@@ -140,6 +140,16 @@ def format_names(_axis: str, word: str) -> list[Value]:
     return [format.name for format in match_formats(word)]
 
 
+def formats_among(allowed: Sequence[str]) -> Parser:
+    def parse(axis: str, word: str) -> list[Value]:
+        names = [name for name in format_names(axis, word) if name in allowed]
+        if not names:
+            raise InputError(f"{axis} must be among {', '.join(allowed)}, not {word!r}")
+        return names
+
+    return parse
+
+
 def format_axis(default: Sequence[str], quick: Sequence[str]) -> Axis:
     return Axis("format", "The texture's format", format_names, default, quick, label="{}")
 
@@ -156,6 +166,8 @@ def resolution(axis: str, word: str) -> list[Value]:
     width, height = int(size[1]), int(size[2])
     if min(width, height) < SIDE_RANGE[0] or max(width, height) > SIDE_RANGE[1]:
         raise InputError(f"{axis} must have sides from {SIDE_RANGE[0]} to {SIDE_RANGE[1]}, not {word}")
+    if width * height > MOST_PIXELS:
+        raise InputError(f"{axis} must have at most {MOST_PIXELS:,} pixels, as 4096x4096 does, not {word}")
     return [f"{width}x{height}"]
 
 

@@ -15,7 +15,7 @@ from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.meter import Pass, Replica
 from vkbench.gpu.needs import Need
 from vkbench.gpu.resources import Buffer, Image
-from vkbench.results.presentation import Figure, FindingRule
+from vkbench.results.presentation import Figure, FindingRule, PictureKey
 from vkbench.results.schema import TIMED, AxisInfo, Case, Metric, SuiteInfo, Time, Value, case_id
 from vkbench.suites.axes import Axis, Sweep
 from vkbench.suites.checks import Check
@@ -82,6 +82,10 @@ class Workload(ABC):
         """Metrics that follow from the time. It is not called if the timestamps are unreliable."""
         return {}
 
+    def sampled_metrics(self, counted_ns: Sequence[float], passes_ns: Mapping[str, Sequence[float]]) -> Metrics:
+        """Like `timed_metrics`, from every sample: the time of the counted passes, and that of each pass."""
+        return {}
+
 
 class Sampled(NamedTuple):
     """A finished case of a group."""
@@ -133,6 +137,10 @@ class Suite(ABC):
     figures: Sequence[Figure] | None = None
     findings: Sequence[FindingRule] | None = None
     """The rules for the suite's findings. If this or `figures` is None, it is chosen from the axes and metrics."""
+    picture_keys: Mapping[str, PictureKey] = MappingProxyType({})
+    """The key to each picture in false colour, by the end of the picture's name."""
+    specification: Mapping[str, str] = MappingProxyType({})
+    """For each check, by its name or the last word of it, the sections of the Vulkan specification that it rests on."""
     needs: Sequence[Need] = ()
     """The features and extensions to enable where the device has them. `gpu.require` refuses a case without one."""
     sweeps: Sequence[Sweep] = ()
@@ -205,6 +213,7 @@ class Suite(ABC):
             None if self.findings is None else list(self.findings),
             self.conclusion,
             self.inputs_sha256,
+            dict(self.picture_keys),
         )
 
 

@@ -1,6 +1,7 @@
 """One side of the view: its settings, the suite's renderer for them, its last frame and the time that frames take."""
 
 import time
+from math import ceil, sqrt
 from statistics import median
 
 from vkbench.gpu.clock import Clock
@@ -9,7 +10,7 @@ from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Buffer
 from vkbench.gpu.transfer import packed_bytes
 from vkbench.results.schema import Value
-from vkbench.suites.axes import SIDE_RANGE
+from vkbench.suites.axes import MOST_PIXELS, SIDE_RANGE
 from vkbench.suites.base import Params
 from vkbench.suites.scene.floor import Camera
 from vkbench.suites.scene.renderer import SceneRenderer, Settings
@@ -24,7 +25,7 @@ LEAST_FRAMES_TIMED, SECONDS_BETWEEN_TIMES = 3, 0.5
 def frame_for(window: tuple[int, int]) -> tuple[tuple[int, int], int]:
     """A size that the suite can benchmark, and the whole number by which it is enlarged to cover the window."""
     least, most = SIDE_RANGE
-    zoom = -(-max(window) // most)
+    zoom = ceil(max(max(window) / most, sqrt(window[0] * window[1] / MOST_PIXELS)))
     width, height = (max(-(-side // zoom), least) for side in window)
     return (width, height), zoom
 

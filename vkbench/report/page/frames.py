@@ -2,32 +2,47 @@
 
 import io
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
 from vkbench.report import words
-from vkbench.results.schema import FAILING, TIMED, Case, Run
-from vkbench.results.suite_results import SuiteResults, describe_params
+from vkbench.results.files import saved_file
+from vkbench.results.presentation import PictureKey
+from vkbench.results.schema import TIMED, Case, Run
+from vkbench.results.suite_results import SuiteResults, describe_params, shown_time
 
 # Together these limits keep the page small enough to mail.
 MOST_PICTURES = 400
 MOST_BYTES = 16 * 2**20
 LARGEST_SIDE = 1280
-FAILURES = "failed checks"
+EVIDENCE = {
+    "device": PictureKey(colours={"not a number, or never written": "#ff00ff"}),
+    "reference": None,
+    "mask": PictureKey(colours={"allowed": "#000000", "not allowed": "#ffffff"}),
+}
 
 
 class Frame(NamedTuple):
     uri: str
     caption: str
     detail: str
+    key: PictureKey | None
+
+
+class Failure(NamedTuple):
+    caption: str
+    reason: str
+    frames: list[Frame]
 
 
 class Gallery(NamedTuple):
     by_suite: dict[str, dict[str, list[Frame]]]
     """The frames by suite and then by picture name, with the same case of each device side by side."""
+    failures: dict[str, dict[tuple[int, str], Failure]]
+    """By suite, and then by device and case, the pictures of a failed check."""
     unreadable: int
     left_out: int
 
@@ -38,8 +53,10 @@ class _Saved(NamedTuple):
     name: str
 
     @property
-    def group(self) -> str:
-        return FAILURES if self.case.status in FAILING else self.name
+    def evidence(self) -> str:
+        """Which of a failed check's pictures this is, or an empty string."""
+        last_word = self.name.rpartition(" ")[2]
+        return last_word if self.case.status not in TIMED and last_word in EVIDENCE else ""
 
 
 def gallery(
@@ -51,15 +68,18 @@ def gallery(
     order = {identity: index for index, identity in enumerate(dict.fromkeys(each.case.id for each in saved))}
     # What failed comes first, and then every case's first picture, which is its frame.
     saved.sort(
-        key=lambda each: (each.group != FAILURES, each.name != next(iter(each.case.images)), order[each.case.id])
+        key=lambda each: (
+            not each.evidence,
+            not each.evidence and each.name != next(iter(each.case.images)),
+            order[each.case.id],
+        )
     )
-    by_suite: dict[str, dict[str, list[Frame]]] = {}
+    found = Gallery({}, {}, 0, 0)
     shown = unreadable = total_bytes = 0
     for each in saved:
         if shown == MOST_PICTURES or total_bytes > MOST_BYTES:
             break
-        case, suite = each.case, suites[each.case.suite]
-        path = paths[each.device]
+        case, suite, path = each.case, suites[each.case.suite], paths[each.device]
         picture = _read(path.parent, case.images[each.name]) if path else None
         if not picture:
             unreadable += 1
@@ -67,19 +87,25 @@ def gallery(
         data, reduced = picture
         shown, total_bytes = shown + 1, total_bytes + len(data)
         caption = describe_params(param for param in case.params.items() if param[0] in suite.varying) or case.id
-        details = [
-            labels[each.device] * (len(runs) > 1),
-            each.name * (each.group == FAILURES),
-            case.status * (case.status != "ok"),
-            words.duration(case.time.median_ns) if case.time and case.status in TIMED else "",
-            words.quantity(suite.quality, score)
-            if suite.quality and (score := case.metrics.get(suite.quality.name))
-            else "",
-            "reduced in size" * reduced,
-        ]
-        frame = Frame(data_uri("image/png", data), caption, ", ".join(filter(None, details)))
-        by_suite.setdefault(suite.name, {}).setdefault(each.group, []).append(frame)
-    return Gallery(by_suite, unreadable, len(saved) - shown - unreadable)
+        caption = f"{labels[each.device]}: " * (len(runs) > 1) + caption
+        uri, shrunk = data_uri("image/png", data), "reduced in size" * reduced
+        if each.evidence:
+            failure = Failure(caption, f"{case.status}: {case.reason}", [])
+            frames = found.failures.setdefault(suite.name, {}).setdefault((each.device, case.id), failure).frames
+            frames.append(Frame(uri, each.name, shrunk, EVIDENCE[each.evidence]))
+            continue
+        key = next((key for name, key in suite.info.picture_keys.items() if f" {each.name}".endswith(f" {name}")), None)
+        frame = Frame(uri, caption, ", ".join(filter(None, (*_details(suite, case), shrunk))), key)
+        found.by_suite.setdefault(suite.name, {}).setdefault(each.name, []).append(frame)
+    return found._replace(unreadable=unreadable, left_out=len(saved) - shown - unreadable)
+
+
+def _details(suite: SuiteResults, case: Case) -> Iterator[str]:
+    yield case.status * (case.status != "ok")
+    if time := shown_time(case):
+        yield words.duration(time.median_ns)
+    if suite.quality and (score := case.metrics.get(suite.quality.name)):
+        yield words.quantity(suite.quality, score)
 
 
 def data_uri(media_type: str, data: bytes) -> str:
@@ -87,11 +113,10 @@ def data_uri(media_type: str, data: bytes) -> str:
 
 
 def _read(folder: Path, name: str) -> tuple[bytes, bool] | None:
-    """A PNG, and whether it was reduced. A results file from elsewhere cannot draw other files into the page."""
+    """A PNG, and whether it was reduced."""
+    if not (path := saved_file(folder, name)):
+        return None
     try:
-        path = (folder / name).resolve()
-        if not (path.is_relative_to(folder.resolve()) and path.is_file()):
-            return None
         with Image.open(path, formats=["PNG"]) as image:
             if max(image.size) <= LARGEST_SIDE:
                 image.verify()

@@ -1,8 +1,10 @@
 """Puts the page together."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import jinja2
 import msgspec
@@ -11,7 +13,7 @@ from markupsafe import Markup
 from vkbench.outputs import stamp
 from vkbench.report import tables, words
 from vkbench.report.comparison_text import ratio_interval, summary_table, what_changed
-from vkbench.report.page.findings import findings
+from vkbench.report.page.across_runs import sections
 from vkbench.report.page.frames import data_uri, gallery
 from vkbench.report.plots.catalogue import MOST_DEVICES, charts
 from vkbench.report.plots.style import COLOURS
@@ -23,6 +25,8 @@ from vkbench.version import __version__
 # A browser lays out this many rows at once; the rest wait as data, to be sorted and filtered.
 ROWS_SHOWN = 200
 MOST_FIGURES_PER_SUITE = 8
+LEAST_PIXELS_PER_POINT = 1.25
+OWN_ANCHORS = ("findings", "statuses", "devices", "theme", "viewer")
 
 
 class Heading(NamedTuple):
@@ -35,21 +39,28 @@ class Heading(NamedTuple):
 class DataTable(NamedTuple):
     headings: list[Heading]
     rows: list[list[str]]
+    keys: int = 1
+    """How many leading columns name a row."""
+    anchors: Sequence[str] = ()
+    constants: Mapping[str, str] = {}
+    """The params that every row shares, which the filter also knows."""
 
     def as_json(self) -> Markup:
         """The table as JSON. `<` is escaped, so that nothing can end the script element that holds it."""
-        data = {"rows": self.rows, "amounts": [heading.amounts for heading in self.headings]}
+        data: dict[str, Any] = {"rows": self.rows, "amounts": [heading.amounts for heading in self.headings]}
+        data |= {"keys": self.keys, "anchors": self.anchors, "constants": self.constants}
         return Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c"))
 
 
 def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Sequence[str]) -> str:
     comparison = compare_runs(runs, labels)
     suites = merged(runs)
-    figures: dict[str, list[tuple[str, str]]] = {}
+    figures: dict[str, list[tuple[str, str, int]]] = {}
     omitted: dict[str, int] = {}
     for chart in charts(runs, labels, comparison):
         if len(shown := figures.setdefault(chart.suite, [])) < MOST_FIGURES_PER_SUITE:
-            shown.append((chart.title, data_uri("image/svg+xml", *chart.render("svg"))))
+            (svg,) = chart.render("svg")
+            shown.append((chart.title, data_uri("image/svg+xml", svg), _least_width(svg)))
         else:
             omitted[chart.suite] = omitted.get(chart.suite, 0) + 1
     environment = jinja2.Environment(
@@ -59,7 +70,9 @@ def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Seque
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(tables=tables, words=words, zip=zip)
+    environment.globals.update(
+        tables=tables, words=words, zip=zip, anchor=anchor, quote=quote, section_name=section_name
+    )
     return environment.get_template("page.html").render(
         version=__version__,
         stamp=stamp("report"),
@@ -68,7 +81,7 @@ def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Seque
         colours=COLOURS,
         most_devices=MOST_DEVICES,
         rows_shown=ROWS_SHOWN,
-        findings=findings(runs, labels, comparison),
+        sections=sections(runs, labels, comparison),
         suites=suites,
         figures=figures,
         omitted=omitted,
@@ -77,6 +90,22 @@ def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Seque
         changes=_changes_table(comparison),
         gallery=gallery(runs, paths, labels, suites),
     )
+
+
+def section_name(suite: str) -> str:
+    """The anchor of a suite's section, which is its name unless the page needs that for itself."""
+    return f"suite-{suite}" if suite in OWN_ANCHORS or not suite else suite
+
+
+def anchor(run: int, identity: str) -> str:
+    """The name of a case's row."""
+    return f"run-{run + 1}/{identity}" if run else identity
+
+
+def _least_width(svg: bytes) -> int:
+    """The pixels below which a figure's text would be too small to read. A narrower page scrolls the figure."""
+    width = re.search(rb'<svg[^>]* width="([\d.]+)pt"', svg)
+    return round(float(width[1]) * LEAST_PIXELS_PER_POINT) if width else 0
 
 
 def _case_table(runs: Sequence[Run], labels: Sequence[str], suite: SuiteResults, comparison: Comparison) -> DataTable:
@@ -89,8 +118,8 @@ def _case_table(runs: Sequence[Run], labels: Sequence[str], suite: SuiteResults,
     cases = [case for _, case in owned]
     keys = tables.key_columns(suite)
     shown = [*keys, *tables.value_columns(suite, every_metric=True)]
-    if any(case.reason for case in cases):
-        shown.append(tables.Column("reason", lambda case: case.reason or ""))
+    if any(tables.remark(suite, case) for case in cases):
+        shown.append(tables.Column("reason", lambda case: tables.remark(suite, case)))
     columns = [
         (
             Heading(each.header, each.description, each.amount and list(map(each.amount, cases))),
@@ -111,7 +140,10 @@ def _case_table(runs: Sequence[Run], labels: Sequence[str], suite: SuiteResults,
         ]
         columns.insert(len(keys), (Heading("device"), [label for label, _ in owned]))
     headings, cells = zip(*columns, strict=True)
-    return DataTable(list(headings), [list(row) for row in zip(*cells, strict=True)])
+    anchors = [anchor(labels.index(label), case.id) for label, case in owned]
+    constants = {axis: max((suite.param_text(case, axis) for case in cases), key=len) for axis in suite.constants}
+    rows = [list(row) for row in zip(*cells, strict=True)]
+    return DataTable(list(headings), rows, len(keys) + bool(comparison.runs), anchors, constants)
 
 
 def _summary_table(comparison: Comparison) -> DataTable:
@@ -127,4 +159,4 @@ def _summary_table(comparison: Comparison) -> DataTable:
 
 def _changes_table(comparison: Comparison) -> DataTable:
     rows = [[change.run, change.id, change.kind, what_changed(change)] for change in comparison.changes]
-    return DataTable([Heading(text) for text in ("run", "case", "kind", "change")], rows)
+    return DataTable([Heading(text) for text in ("run", "case", "kind", "change")], rows, keys=2)

@@ -12,6 +12,7 @@ from vkbench.report.plots.lines import lines
 from vkbench.report.plots.overview import relative_times, support_matrix
 from vkbench.report.plots.pareto import pareto
 from vkbench.report.plots.style import COLOURS, Chart, Subject
+from vkbench.results.advice import Advice
 from vkbench.results.comparison import Comparison
 from vkbench.results.files import slug
 from vkbench.results.presentation import TIME_NAME, Curves, Dots, Figure, Lines, Pareto
@@ -37,11 +38,9 @@ def charts(runs: Sequence[Run], labels: Sequence[str], comparison: Comparison) -
 
 def _charts(runs: Sequence[Run], labels: Sequence[str], comparison: Comparison) -> Iterator[Chart]:
     yield from relative_times(comparison)
-    caution = "A software driver's times say nothing about a GPU." * any(run.device.is_software for run in runs)
-    caution += " A run is incomplete." * any(not run.complete for run in runs)
     points = points_by_suite(runs)
     for name, suite in merged(runs).items():
-        subject = Subject(suite, labels, points[name], caution.strip())
+        subject = Subject(suite, labels, points[name], _caution(runs))
         figures = list(_default_figures(suite)) if suite.info.figures is None else suite.info.figures
         for figure in figures:
             match figure:
@@ -53,6 +52,11 @@ def _charts(runs: Sequence[Run], labels: Sequence[str], comparison: Comparison) 
                     yield from _pareto(subject, figure)
         yield from curves(subject, [figure for figure in figures if isinstance(figure, Curves)])
     yield from support_matrix([run.device for run in runs], labels)
+
+
+def _caution(runs: Sequence[Run]) -> str:
+    software = "A software driver's times say nothing about a GPU." * any(run.device.is_software for run in runs)
+    return (software + " A run is incomplete." * any(not run.complete for run in runs)).strip()
 
 
 def _default_figures(suite: SuiteResults) -> Iterator[Figure]:
@@ -168,3 +172,21 @@ def _pareto(subject: Subject, figure: Pareto) -> Iterator[Chart]:
             (f"{figure.name}-{role}", f"{figure.title} (role: {role})") if role else (figure.name, figure.title)
         )
         yield from pareto(drawn, name, title, cost, quality, by_device=not figure.depends_on)
+
+
+def advice_chart(runs: Sequence[Run], labels: Sequence[str], advice: Advice) -> Chart | None:
+    """Quality against time, with what is advised ringed. It is the first page, of the role that leads the advice."""
+    if not (advice.suite and advice.quality_metric):
+        return None
+    marks: dict[str, list[str]] = {}
+    for name, choices in [(each.name, each.by_conditions) for each in advice.presets] or [
+        ("Best", advice.by_conditions)
+    ]:
+        for choice in choices:
+            marks.setdefault(choice.best or "", []).append(name)
+    limits_ms = [each.max_ms for each in advice.presets] or filter(None, [advice.budget.max_ms])
+    points = [point for point in points_by_suite(runs[:MOST_DEVICES])[advice.suite] if point.case.id in advice.settings]
+    named = {identity: ", ".join(names) for identity, names in marks.items()}
+    subject = Subject(merged(runs)[advice.suite], labels, points, _caution(runs), named, [1e6 * ms for ms in limits_ms])
+    title = f"{advice.suite}: {words.name_of(advice.quality_metric)} against time, with the advice"
+    return next(pareto(subject, "advice", title, TIME, advice.quality_metric), None)

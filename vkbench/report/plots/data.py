@@ -16,16 +16,14 @@ from vkbench.results.suite_results import (
     differing,
     lost_channels,
     number,
+    shown_time,
     texture_of,
-    trusted_time,
     why_not_recommended,
     work_sizes,
 )
 from vkbench.texture.psnr import PSNR_CEILING_DB
 
 TIME = Metric(TIME_NAME, "ns", "lower", kind="time")
-# An axis is named only where it departs from its usual value, if that covers this share of the cases.
-USUAL_SHARE = 0.6
 # Past this a number is no measurement, and would overflow an axis's arithmetic.
 LARGEST_DRAWN = 1e30
 # The param that stands for a case that has none.
@@ -57,8 +55,8 @@ class Point:
         return tuple((axis, self.params[axis]) for axis in axes if axis in self.params)
 
     def read(self, metric: Metric) -> Reading | None:
-        """The metric's reading, if any. A time or a rate needs an `ok` case; others need one that did not fail."""
-        time = trusted_time(self.case)
+        """The metric's reading, if any. A failed case has none."""
+        time = shown_time(self.case)
         value = time.median_ns if time and metric is TIME else number(self.case, metric.name)
         if value is None or self.case.status in FAILING or (metric.kind == "time" and not time):
             return None
@@ -131,18 +129,17 @@ def is_lossless(metric: Metric, value: float) -> bool:
 
 
 class Names:
-    """Short labels for settings. What all or most of the points share goes in a note instead."""
+    """Short labels for settings. What all the points share goes in a note instead."""
 
     def __init__(
         self, suite: SuiteResults, points: Sequence[Point], always: Collection[str] = (), first: Sequence[str] = ()
     ) -> None:
-        """The axes in `always` are named even where they have their usual value. Those in `first` lead a label."""
+        """The axes in `always` are named even if all points share their value. Those in `first` lead a label."""
         self._suite = suite
         counts: dict[str, Counter[Value]] = {axis: Counter() for axis in (*first, *suite.axes)}
         for point in points:
             for axis, value in point.params.items():
                 counts.setdefault(axis, Counter())[value] += 1
-        self._usual: dict[str, Value] = {}
         self.constants: dict[str, Value] = {}
         self.axes: list[str] = []
         """The axes that vary."""
@@ -152,26 +149,18 @@ class Names:
                     self.constants[axis] = value
                     continue
                 self.axes.append(axis)
-                if times > USUAL_SHARE * len(points) and axis not in always:
-                    self._usual[axis] = value
 
     def without(self, *axes: str) -> list[str]:
         return [axis for axis in self.axes if axis not in axes]
 
-    def label(self, setting: Setting, in_full: bool = False) -> str:
-        shown = [(axis, value) for axis, value in setting if in_full or self._usual.get(axis) != value]
-        return ", ".join(filter(None, (self._word(axis, value) for axis, value in shown)))
+    def label(self, setting: Setting) -> str:
+        names = (str(value) if axis == WHOLE_ID else self._suite.word(axis, value) for axis, value in setting)
+        return ", ".join(filter(None, names))
 
-    def _word(self, axis: str, value: Value) -> str:
-        declared = self._suite.axis(axis)
-        label = "{}" if axis == WHOLE_ID else declared.label
-        return declared.labels.get(str(value), label.replace("{}", str(value)) or f"{axis}={value}")
-
-    def note(self, axes: Iterable[str] = ()) -> str:
-        """A note of the values that labels leave out. `axes` are the axes whose labels omit their usual value."""
+    def note(self) -> str:
+        """A note of the values that labels leave out."""
         shared = ", ".join(f"{axis}={value}" for axis, value in self.constants.items())
-        usual = ", ".join(f"{axis}={self._usual[axis]}" for axis in axes if axis in self._usual)
-        return " ".join(filter(None, (shared and f"{shared}.", usual and f"Unless stated, {usual}.")))
+        return shared and f"{shared}."
 
 
 def axis_label(metric: Metric, unit_of_work: str, log: bool = False) -> str:

@@ -94,7 +94,7 @@ def _draw(
         style.inches(labels) + PANEL_INCHES * max(len(columns), 1.7),
         1.2 + len(rows) * (0.08 + DOT_INCHES * len(devices)),
         title,
-        [names.note(down), *(["Bars are 95% intervals.", subject.caution] if timed else [])],
+        [names.note(), *(["Bars are 95% intervals.", subject.caution] if timed else [])],
         keys,
     )
     for index, (panel, column) in enumerate(
@@ -117,7 +117,7 @@ def _draw(
         panel.tick_params(axis="y", length=0)
         panel.tick_params(axis="x", labelsize=8, labeltop=len(rows) * len(devices) > 40)
         panel.set_xlabel(style.text(axis_label(column.metric, subject.suite.info.unit_of_work, scale.log), 32))
-        panel.set_title(style.text(names.label(column.setting, in_full=True), 32))
+        panel.set_title(style.text(names.label(column.setting), 32))
     return figure
 
 

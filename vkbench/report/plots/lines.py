@@ -54,8 +54,13 @@ def _draw(
     names = subject.names(points)
     rest = names.without(along, dashed)
     keys = subject.legend(points) + style.status_keys(point for point in points if not point.read(metric))
-    if dashed:
-        keys += [style.key(f"{dashed}={value}", linestyle=style.DASHES[index]) for index, value in enumerate(variants)]
+    # Dashes alone are hard to tell apart, so several variants of one device take the devices' colours too.
+    is_coloured = len(variants) > 2 and len({point.device for point in subject.points}) == 1
+    if is_coloured:
+        keys, title = keys[1:], f"{title}, on {subject.devices[points[0].device]}"
+    for index, value in enumerate(variants if dashed else ()):
+        look = style.device_style(index) if is_coloured else {}
+        keys.append(style.key(f"{dashed}={value}", linestyle=style.DASHES[index], **look))
     keys += style.hollow_keys(point for point in points if point.read(metric))
     columns = -(-len(facets) // -(-len(facets) // COLUMNS))
     height = -(-len(facets) // columns) * (PANEL_INCHES[1] + 0.9 * polar) + (1.0 if len(facets) < 3 else 0.3)
@@ -68,10 +73,17 @@ def _draw(
     for index, (panel, members) in enumerate(zip(panels, facets, strict=True)):
         series = grouped(members, lambda point: (point.device, variants.index(point.params.get(dashed))))
         for (device, variant), line in series.items():
-            _line(panel, scale, metric, [(_place(point, along, polar), point) for point in line], device, variant)
+            _line(
+                panel,
+                scale,
+                metric,
+                [(_place(point, along, polar), point) for point in line],
+                variant if is_coloured else device,
+                variant,
+            )
         marked = _mark_missing(panel, [(_place(p, along, polar), p) for p in members if not p.read(metric)])
         setting: Setting = members[0].setting(rest)
-        panel.set_title(style.text(names.label(setting, in_full=True), 38), pad=6 + 8 * marked + 12 * polar)
+        panel.set_title(style.text(names.label(setting), 38), pad=6 + 8 * marked + 12 * polar)
         scale.apply(panel, "y")
         if polar:
             polar_range(panel, places[-1])
@@ -96,10 +108,10 @@ def _place(point: Point, along: str, polar: bool) -> float:
 
 
 def _line(
-    panel: Axes, scale: Scale, metric: Metric, members: list[tuple[float, Point]], device: int, variant: int
+    panel: Axes, scale: Scale, metric: Metric, members: list[tuple[float, Point]], colour: int, variant: int
 ) -> None:
     """Draws one device's line, which breaks where a case ran and gave no value."""
-    look = style.device_style(device)
+    look = style.device_style(colour)
     members = [each for each in members if each[1].case.status != "unsupported" or each[1].read(metric)]
     members.sort(key=lambda each: each[0])
     readings = [reading and scale.place(reading) for _, point in members for reading in [point.read(metric)]]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from vkbench.report.plots import style
 from vkbench.report.plots.data import Point, Reading, axis_label, grouped
 from vkbench.report.plots.style import Chart, Scale, Subject
-from vkbench.results.schema import Metric
+from vkbench.results.schema import SHOWN, Metric
 
 MOST_PANELS = 6
 MOST_NAMED = 16
@@ -45,9 +45,27 @@ def _dots(points: list[Point], cost: Metric, quality: Metric, by_device: bool) -
     return [
         _Dot(spent, bought, point)
         for point in points
-        if (point.case.status == "ok" or not by_device) and not point.loses_channels and (spent := point.read(cost))
+        if (point.case.status in SHOWN or not by_device) and not point.loses_channels and (spent := point.read(cost))
         if (bought := point.read(quality))
     ]
+
+
+def _may_lead(point: Point, by_device: bool) -> bool:
+    return point.is_recommendable and (point.case.status == "ok" or not by_device)
+
+
+def _named(subject: Subject, dots: list[_Dot], front: list[_Dot]) -> list[_Dot]:
+    if len(dots) <= MOST_NAMED:
+        return dots
+    marked = [dot for dot in dots if dot.point.case.id in subject.marks]
+    others = [dot for dot in front if dot not in marked]
+    return marked + others[:: -(-len(others) // (MOST_NAMED - len(marked))) or 1]
+
+
+def _label(subject: Subject, setting: str, point: Point, by_device: bool) -> str:
+    mark, status = subject.marks.get(point.case.id), point.case.status
+    text = f"{mark}: " * bool(mark) + (setting or "as stated above") + f" ({status})" * (by_device and status != "ok")
+    return style.text(text)
 
 
 def _front(dots: list[_Dot], quality: Metric) -> list[_Dot]:
@@ -68,11 +86,11 @@ def _draw(
     conditions = [axis for axis in names.axes if axis in subject.suite.conditions]
     settings = names.without(*conditions)
     clouds = [_dots(members, cost, quality, by_device) for members in facets]
-    fronts = [_front([dot for dot in dots if dot.point.is_recommendable], quality) for dots in clouds]
+    fronts = [_front([dot for dot in dots if _may_lead(dot.point, by_device)], quality) for dots in clouds]
     named = [
         [
-            (dot, style.text(names.label(dot.point.setting(settings)) or "as stated above"))
-            for dot in (dots if len(dots) <= MOST_NAMED else front[:: -(-len(front) // MOST_NAMED) or 1])
+            (dot, _label(subject, names.label(dot.point.setting(settings)), dot.point, by_device))
+            for dot in _named(subject, dots, front)
         ]
         for dots, front in zip(clouds, fronts, strict=True)
     ]
@@ -80,7 +98,10 @@ def _draw(
     columns = 2 if len(facets) > 1 and width < 8 else 1
     keys = subject.legend(points) if by_device else []
     keys += [style.key("Pareto front", marker="o"), style.key("beaten", marker="o", linestyle="none", fillstyle="none")]
-    notes = [names.note(settings), *(["Bars are 95% intervals.", subject.caution] if cost.kind == "time" else [])]
+    doubtful = dict.fromkeys(dot.point.case.status for dots in clouds for dot in dots if by_device)
+    keys += [style.key(each, marker=style.STATUS_MARKS[each], linestyle="none") for each in doubtful if each != "ok"]
+    keys += [style.key("a preset's time limit", color="#999999", linestyle="--")] * bool(subject.ceilings)
+    notes = [names.note(), *(["Bars are 95% intervals.", subject.caution] if cost.kind == "time" else [])]
     figure = style.page(columns * width + 0.7, -(-len(facets) // columns) * PANEL_INCHES[1] + 0.3, title, notes, keys)
     up = Scale(quality, (dot.quality for dots in clouds for dot in dots))
     for panel, members, dots, front, labels in zip(
@@ -95,13 +116,24 @@ def _draw(
                 values, heights, xerr=style.whiskers(costs), linestyle="none", fillstyle=fill, elinewidth=0.8, **look
             )
         panel.step(values, heights, where="post", color=look["color"])
+        for dot in dots:
+            place = dot.cost.value, up.place(dot.quality).value
+            if dot.point.case.id in subject.marks:
+                panel.plot(*place, marker="o", markersize=13, fillstyle="none", color="black")
+            if by_device and dot.point.case.status != "ok":
+                panel.plot(*place, marker=style.STATUS_MARKS[dot.point.case.status], markersize=11, color=style.INK)
+        for ceiling in subject.ceilings:
+            panel.axvline(ceiling, color="#999999", linewidth=0.8, linestyle="--")
         along = Scale(cost, (dot.cost for dot in dots), log=True if cost.unit == "bit" else None)
         along.apply(panel, "x", ticks=4)
         up.apply(panel, "y")
         _name(panel, up, labels, front)
-        heading = [subject.devices[device]] * by_device + [names.label(members[0].setting(conditions), in_full=True)]
+        heading = [subject.devices[device]] * by_device + [names.label(members[0].setting(conditions))]
         lossy = sum(point.loses_channels for point in members)
-        causes = {"lacking a channel": lossy, "not ok or not scored": (len(members) - len(dots) - lossy) * by_device}
+        causes = {
+            "lacking a channel": lossy,
+            "not run, failed or not scored": (len(members) - len(dots) - lossy) * by_device,
+        }
         if left_out := ", ".join(f"{count} {cause}" for cause, count in causes.items() if count):
             heading.append(f"not drawn: {left_out}")
         panel.set_title(style.text("; ".join(filter(None, heading)), 60), loc="left")

@@ -3,8 +3,8 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from math import log10
 from typing import Any, Literal
 
@@ -38,7 +38,7 @@ INK, FAINT = "#333333", "#e4e4e4"
 LOG_RANGE = 15
 # This score is an error of under a tenth of an 8-bit step. Higher ones would squeeze the scores that matter.
 FLAWLESS_DB = 70
-LONGEST_LABEL = 90
+LONGEST_LABEL = 160
 CHARACTERS_PER_INCH = 14
 LINE_INCHES = 0.18
 SETTINGS: Any = {
@@ -90,6 +90,10 @@ class Subject:
     devices: Sequence[str]
     points: Sequence[Point]
     caution: str = ""
+    marks: Mapping[str, str] = field(default_factory=dict)
+    """Names for some cases, by id, which a figure of the Pareto front rings."""
+    ceilings: Sequence[float] = ()
+    """Costs at which a figure of the Pareto front draws a line."""
 
     def names(self, points: Sequence[Point], always: Collection[str] = (), first: Sequence[str] = ()) -> Names:
         return Names(self.suite, points, always, first)
@@ -126,7 +130,7 @@ def text(label: object, wrap: int = 0) -> str:
     """The label made safe to draw, and short enough to leave room for the figure."""
     plain = words.printable(label)
     if wrap:
-        return "\n".join(textwrap.wrap(plain, wrap, max_lines=4, placeholder=" ..."))
+        return "\n".join(textwrap.wrap(plain, wrap, max_lines=6, placeholder=" ..."))
     return plain if len(plain) <= LONGEST_LABEL else f"{plain[: LONGEST_LABEL - 23]}...{plain[-20:]}"
 
 

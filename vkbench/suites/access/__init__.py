@@ -4,9 +4,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from types import MappingProxyType
 
 from vkbench.gpu.device import Scope
-from vkbench.results.presentation import Dots, Lines
+from vkbench.results.presentation import Costs, Dots, Lines, Statements
 from vkbench.results.schema import Case, Metric
 from vkbench.suites.access.chain import ChainWorkload
 from vkbench.suites.access.copy import CopyWorkload
@@ -16,6 +17,7 @@ from vkbench.suites.access.trials import TRIALS
 from vkbench.suites.axes import Axis, format_axis, one_of
 from vkbench.suites.base import Bench, Params, Suite, Values, Workload
 from vkbench.workloads.sampling.axes import STAGE
+from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE
 from vkbench.workloads.sampling.working_set import working_sets
 
@@ -56,7 +58,8 @@ class AccessSuite(Suite):
         Metric("working_set_bytes", "B", None, "The size of the working set on the device", "memory"),
         Metric("emulated", "", None, "The driver allocates room to unpack this compressed format", headline=False),
         Metric("peak_lookups_per_s", "1/s", "higher", "The highest rate from the first cache", "time"),
-        Metric("cache_levels", "", None, "How many cache levels the latency curve shows clearly", "time"),
+        Metric("peak_share_of_copy", "%", "higher", "The share of copy of the same lookups from memory", "time", False),
+        Metric("no_clear_level", "", None, "The latency curve that ends here shows no clear cache level", "time"),
         Metric("level_bytes", "B", None, "The size of the cache level that holds this working set", "time"),
         Metric("level_latency_ns", "ns", "lower", "The latency of a lookup that this level serves", "time"),
         Metric("level_lookups_per_s", "1/s", "higher", "The rate of random lookups within this level", "time"),
@@ -77,6 +80,33 @@ class AccessSuite(Suite):
             "access-rate", "Sampling rate against working set, in texels", "working_set", ("lookups_per_s",), "format"
         ),
     )
+    findings = (
+        Statements(
+            "level_bytes",
+            ("{level_bytes} at {level_latency_ns}", " and {level_lookups_per_s} random lookups"),
+            "clear cache levels: {}",
+            implies=("working_set",),
+        ),
+        Statements("no_clear_level", ("up to {working_set_bytes}",), "the latency shows no clear cache level {}"),
+        Costs(
+            "pattern",
+            "cost_over_coherent",
+            "time over coherent lookups: {}",
+            held=("format", "tiling", "working_set"),
+            across="stage",
+        ),
+        Statements(
+            "peak_lookups_per_s",
+            ("{peak_lookups_per_s} ({stage})", "; from memory, {peak_share_of_copy} of a copy's bandwidth"),
+            "peak lookup rate {}",
+        ),
+        Statements(
+            "compression_pays",
+            ("{pattern} {format} {compression_pays} {working_set}",),
+            "in texels, compression pays: {}",
+        ),
+    )
+    specification = MappingProxyType(SAMPLING_SECTIONS | {"chain": "Image Operations: Texel Input Operations"})
     trials = TRIALS
 
     def cases(self, values: Values, given: frozenset[str]) -> Iterator[Params]:

@@ -19,7 +19,8 @@ DERIVED = (
     "level_bytes",
     "level_latency_ns",
     "level_lookups_per_s",
-    "cache_levels",
+    "no_clear_level",
+    "peak_share_of_copy",
     "compression_pays",
 )
 
@@ -67,6 +68,8 @@ def _peak_and_bandwidth(cases: Sequence[Case]) -> None:
     if copy := next((case for case in streamed if case.params["pattern"] == "copy"), None):
         for case in (case for case in streamed if case.params["pattern"] != "copy"):
             case.metrics["share_of_copy"] = 100 * _figure(case, "bytes_per_s") / _figure(copy, "bytes_per_s")
+            if fastest and case.params == fastest.params | {"working_set": "memory"}:
+                fastest.metrics["peak_share_of_copy"] = case.metrics["share_of_copy"]
 
 
 def _levels(sweep: Sequence[Case], cases: Sequence[Case]) -> None:
@@ -75,7 +78,8 @@ def _levels(sweep: Sequence[Case], cases: Sequence[Case]) -> None:
         return
     sizes = [_figure(case, "working_set_bytes") for case in sweep]
     levels = cache_levels(sizes, [_figure(case, "latency_ns") for case in sweep])
-    sweep[-1].metrics["cache_levels"] = len(levels) or "none is clear"
+    if not levels:
+        sweep[-1].metrics["no_clear_level"] = True
     wanted = {name: value for name, value in sweep[0].params.items() if name != "working_set"} | {"pattern": "random"}
     random = [case for case in cases if wanted.items() <= case.params.items()]
     smaller = 0.0
@@ -89,20 +93,21 @@ def _levels(sweep: Sequence[Case], cases: Sequence[Case]) -> None:
 
 
 def _compression(sweep: Sequence[Case], cases: Sequence[Case]) -> None:
-    """Marks the smallest working set from which the format beats RGBA8 at every size. One size alone is no trend."""
+    """Marks the smallest working set from which the format beats RGBA8 at every size. One size alone is no trend.
+
+    A format that the driver unpacks is left out, since it saves no traffic.
+    """
     members = {id(case) for case in sweep}
     pairs = {
         id(case): (time.ci95_ns[1] < plain.ci95_ns[0] and time.median_ns <= (1 - LEAST_SAVING) * plain.median_ns)
         for case, time, plain in with_baselines(cases, {"format": PLAIN_FORMAT})
-        if id(case) in members
+        if id(case) in members and not case.metrics.get("emulated")
     }
     compared = [case for case in sweep if id(case) in pairs]
     if len(compared) < FEWEST_SIZES_COMPARED:
         return
     paying = list(takewhile(lambda case: pairs[id(case)], reversed(compared)))
-    if compared[-1].metrics.get("emulated"):
-        compared[-1].metrics["compression_pays"] = "never, as it is unpacked"
-    elif len(paying) > 1:
-        paying[-1].metrics["compression_pays"] = "from here on"
+    if len(paying) > 1:
+        paying[-1].metrics["compression_pays"] = "from"
     else:
-        compared[-1].metrics["compression_pays"] = "only here" if paying else "not up to here"
+        compared[-1].metrics["compression_pays"] = "only at" if paying else "not up to"

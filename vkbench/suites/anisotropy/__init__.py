@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vkbench.gpu.device import Scope
-from vkbench.results.presentation import Dots, Lines
+from vkbench.results.presentation import Costs, Dots, Lines
 from vkbench.results.schema import Case, Metric
 from vkbench.suites import axes
 from vkbench.suites.anisotropy.trials import TRIALS
@@ -11,6 +11,7 @@ from vkbench.suites.anisotropy.workload import AnisotropyWorkload
 from vkbench.suites.axes import one_at_a_time
 from vkbench.suites.base import Bench, Params, Suite, with_baselines
 from vkbench.workloads.sampling.axes import DEGREES, PRECISION, STAGE
+from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 from vkbench.workloads.sampling.texture_parts import drop_large_mips
 from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
 
@@ -81,6 +82,10 @@ class AnisotropySuite(Suite):
         ),
     )
     sweeps = one_at_a_time("angle", "ratio", "format", crossed_with=("stage", "anisotropy"))
+    findings = (
+        Costs("anisotropy", "cost_over_1x", "time over 1x: {}", (16,), across="stage", buys="effective_anisotropy"),
+    )
+    specification = SAMPLING_SECTIONS
     trials = TRIALS
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> AnisotropyWorkload:

@@ -1,13 +1,17 @@
 """The `atlas` suite: finding a texel of a face's own sprite, by derivatives or by known sizes."""
 
+from types import MappingProxyType
+
 from vkbench.gpu.device import Scope
-from vkbench.results.presentation import Dots
+from vkbench.results.presentation import Artefacts, Dots, PictureKey
 from vkbench.results.schema import Metric
+from vkbench.suites.atlas.checks import ERROR_COLORS
 from vkbench.suites.atlas.reference import LARGEST_ATLAS, ORIENTATIONS
 from vkbench.suites.atlas.trials import TRIALS
 from vkbench.suites.atlas.workload import AtlasWorkload
 from vkbench.suites.axes import Axis, count, number, one_at_a_time, one_of, resolution_axis
 from vkbench.suites.base import Bench, Params, Suite, Workload
+from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 
 TECHNIQUES = ("derivatives", "known-sizes")
 
@@ -65,6 +69,19 @@ class AtlasSuite(Suite):
         ),
     )
     sweeps = one_at_a_time("orientation", "angle", "distance", "sprite", crossed_with=("technique", "atlas"))
+    findings = (Artefacts("technique", ("wrong_texel_percent", "worst_error_texels"), per="orientation"),)
+    specification = MappingProxyType(
+        SAMPLING_SECTIONS
+        | dict.fromkeys(
+            ("frame", "orientation"), "Rasterization: Basic Polygon Rasterization; Shaders: Derivative Operations"
+        )
+    )
+    picture_keys = MappingProxyType(
+        {
+            "frame": PictureKey("Each texel has a colour of its own, so a face that fetches the right one is flat"),
+            "errors": PictureKey.of("", ("no face", "right texel", "wrong texel", "another sprite"), ERROR_COLORS),
+        }
+    )
     trials = TRIALS
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:

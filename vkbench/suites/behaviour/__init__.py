@@ -1,15 +1,18 @@
 """The `behaviour` suite: probes of what a device really does, which its limits do not say."""
 
 from collections.abc import Callable
+from types import MappingProxyType
 
 from vkbench.gpu.device import Scope
-from vkbench.results.presentation import Curves, Statements
+from vkbench.results.presentation import Curves
 from vkbench.results.schema import Metric
 from vkbench.suites import axes
 from vkbench.suites.base import Bench, Params, Suite, Workload
 from vkbench.suites.behaviour import decoding, filters, multisampling
 from vkbench.suites.behaviour.trials import TRIALS
 from vkbench.workloads.multisample.frame import FRAME_NEEDS
+from vkbench.workloads.multisample.sections import RESOLVES_SECTION
+from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 
 PROBES: dict[str, Callable[[Scope], Workload]] = {
     "texel-weights": filters.TexelWeights,
@@ -59,7 +62,17 @@ class BehaviourSuite(Suite):
         Curves("anisotropy-by-angle", "probe", ("anisotropy-by-angle",), "polar", prefix="effective_anisotropy_"),
         Curves("sample-positions", "probe", ("sample-positions", "depth-positions"), "positions"),
     )
-    findings = (Statements("finding"),)
+    findings = ()
+    specification = MappingProxyType(
+        SAMPLING_SECTIONS
+        | dict.fromkeys(multisampling.PATHS, RESOLVES_SECTION)
+        | {
+            "positions": "Rasterization: Multisampling (standard sample locations)",
+            "before a draw": "Image Operations: Texel Input Operations",
+            "stated precision": "Limits: subTexelPrecisionBits and mipmapPrecisionBits",
+            "anisotropy at every angle": SAMPLING_SECTIONS["anisotropy"],
+        }
+    )
     trials = TRIALS
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:

@@ -4,6 +4,7 @@ Both draw two white slivers on black. One's edge crosses a column of pixels as i
 a row, so the place at which a sample turns white gives its position.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -111,9 +112,10 @@ class SamplePositionsProbe(_Slivers):
             commands.draw(3)
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
-        found = []
+        found, coverage = [], []
         for count, data in zip(self._counts, outputs, strict=True):
             white = data.view(np.uint32).reshape(*SIZE[::-1], 1) >> np.arange(count, dtype=np.uint32) & 1
+            coverage.append(white.mean(axis=-1))
             found.append(np.stack([1 - white[CROSSED_COLUMN].mean(axis=0), white[CROSSED_ROW].mean(axis=0)], axis=-1))
         positions = np.concatenate(found)
         error = np.abs(positions - np.concatenate([STANDARD_POSITIONS[count] for count in self._counts])).max()
@@ -131,7 +133,8 @@ class SamplePositionsProbe(_Slivers):
             "x": positions[:, 0].tolist(),
             "y": positions[:, 1].tolist(),
         }
-        return Outcome([Check("positions", failure)], {"finding": finding, "position_error": error}, series=series)
+        check = Check("positions", failure, pictures={"device": np.concatenate(coverage, axis=1)})
+        return Outcome([check], {"finding": finding, "position_error": error}, series=series)
 
 
 class DepthPositionsProbe(SamplePositionsProbe):
@@ -143,7 +146,9 @@ class DepthPositionsProbe(SamplePositionsProbe):
         outcome = super().check(outputs)
         (check,) = outcome.checks
         if check.failure:
-            outcome.checks = [Check(check.name, f"a driver bug: for the depth test, {check.failure}", "ineffective")]
+            outcome.checks = [
+                replace(check, failure=f"a driver bug: for the depth test, {check.failure}", verdict="ineffective")
+            ]
         return outcome
 
 
@@ -175,9 +180,15 @@ class ResolveSpace(_Slivers):
             ]
             seen = f"edges of white on black gave the codes {', '.join(map(str, codes))}"
             if not fitting or (codes[0], codes[-1]) != (0, 255):
-                checks.append(Check(path, f"the {path} resolve is not a mean of its samples: {seen}"))
+                checks.append(
+                    Check(path, f"the {path} resolve is not a mean of its samples: {seen}", pictures={"device": frame})
+                )
             elif len(codes) == 2:
-                checks.append(Check(path, f"the {path} resolve took one sample: {seen}", "ineffective"))
+                checks.append(
+                    Check(
+                        path, f"the {path} resolve took one sample: {seen}", "ineffective", pictures={"device": frame}
+                    )
+                )
             else:
                 checks.append(Check(path, seen={"codes": codes.tolist()}))
                 metrics[f"{path}_space"] = SPACES[fitting[0]]

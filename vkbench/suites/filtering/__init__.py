@@ -5,7 +5,7 @@ from math import log2
 
 from vkbench.gpu.device import Scope
 from vkbench.gpu.transfer import require_sampling, upload_texture
-from vkbench.results.presentation import Dots
+from vkbench.results.presentation import Costs, Dots
 from vkbench.results.schema import Case, Metric
 from vkbench.suites import axes
 from vkbench.suites.axes import Sweep
@@ -14,6 +14,7 @@ from vkbench.suites.filtering.trials import TRIALS
 from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
 from vkbench.workloads.sampling.kernel import footprint, plain_mode
+from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 from vkbench.workloads.sampling.texture_parts import drop_large_mips, shared_texel_ranges
 from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK, patch_walk
 from vkbench.workloads.sampling.workload import SamplingWorkload
@@ -52,6 +53,16 @@ class FilteringSuite(Suite):
         Sweep(("format", "filter", "scale", "stage")),
         *(Sweep((axis, "format", "stage"), pinned={"filter": -1, "scale": 0}) for axis in ("bias", "address")),
     )
+    findings = (
+        Costs(
+            "filter",
+            "cost_over_bilinear",
+            "time over bilinear: {}",
+            held=("format", "scale", "bias", "address", "texture"),
+            across="stage",
+        ),
+    )
+    specification = SAMPLING_SECTIONS
     trials = TRIALS
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> SamplingWorkload:

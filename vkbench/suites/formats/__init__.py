@@ -3,7 +3,7 @@
 from types import MappingProxyType
 
 from vkbench.gpu.device import Scope
-from vkbench.results.presentation import Costs, Dots, Flagged, Lines, Pareto, Scores
+from vkbench.results.presentation import BestPerRate, Dots, Flagged, Lines, Pareto
 from vkbench.results.schema import Metric
 from vkbench.suites import axes
 from vkbench.suites.base import Bench, Metrics, Params, Suite
@@ -11,6 +11,7 @@ from vkbench.suites.formats.trials import TRIALS
 from vkbench.suites.formats.workload import FormatsWorkload
 from vkbench.texture.formats import FORMATS
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
+from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
 from vkbench.workloads.sampling.working_set import (
     Layout,
@@ -105,11 +106,10 @@ class FormatsSuite(Suite):
         ),
     )
     findings = (
-        Costs("format"),
-        Costs("working_set"),
-        Scores("format"),
-        Flagged("format", "emulated", "The driver unpacks {}, which saves no memory."),
+        BestPerRate("format", "bits_per_texel"),
+        Flagged("format", "emulated", "the driver unpacks {}, which saves no memory."),
     )
+    specification = SAMPLING_SECTIONS
     trials = TRIALS
 
     def _layout(self, bench: Bench, params: Params) -> Layout:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
+from types import MappingProxyType
 
 from vkbench.gpu.device import Scope
-from vkbench.results.presentation import Costs, Dots, Scores
+from vkbench.results.presentation import Artefacts, Dots, PictureKey
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import Axis, one_of, resolution_axis
 from vkbench.suites.base import Bench, Params, Suite, Workload
+from vkbench.suites.gradients.quality import LONGEST_GRADIENT_SHOWN
 from vkbench.suites.gradients.reference import TECHNIQUES, VIEWS
 from vkbench.suites.gradients.trials import TRIALS
 from vkbench.suites.gradients.workload import GradientsWorkload
+from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 
 
 class GradientsSuite(Suite):
@@ -58,7 +61,26 @@ class GradientsSuite(Suite):
             ("technique", "derivatives"),
         ),
     )
-    findings = (Costs("technique"), Scores("technique", "wrong_mip_percent"))
+    findings = (Artefacts("technique", ("wrong_mip_percent", "worst_lod_error")),)
+    specification = MappingProxyType(
+        SAMPLING_SECTIONS
+        | {"derivatives": "Shaders: Derivative Operations", "every pixel": "Rasterization: Basic Polygon Rasterization"}
+        | {"frame": SAMPLING_SECTIONS["timed output"]}
+    )
+    picture_keys = MappingProxyType(
+        {
+            "lod error": PictureKey.of(
+                "Levels from the ideal LOD",
+                (0, 1, 2, 3, "4 or more"),
+                [(min(64 * level, 255),) * 3 for level in range(5)],
+            ),
+            "gradients": PictureKey.of(
+                f"The x gradient, then the y gradient, brightest at {LONGEST_GRADIENT_SHOWN} texels per pixel",
+                ("change in u", "change in v"),
+                ((255, 0, 0), (0, 255, 0)),
+            ),
+        }
+    )
     trials = TRIALS
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterator[Params]:

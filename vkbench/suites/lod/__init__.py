@@ -1,11 +1,14 @@
 """The `lod` suite: choosing, culling and drawing the levels of detail of many instances, all on the device."""
 
+from types import MappingProxyType
+
 from vkbench.gpu.device import Scope
 from vkbench.gpu.needs import Need
-from vkbench.results.presentation import Dots, Lines
+from vkbench.results.presentation import Costs, Dots, Lines, PictureKey
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import Axis, count, one_of, resolution_axis
 from vkbench.suites.base import Bench, Params, Suite, Workload
+from vkbench.suites.lod.checks import LEVEL_COLORS
 from vkbench.suites.lod.scene import MOST_INSTANCES, MOST_LEVELS, PITCH_DEGREES
 from vkbench.suites.lod.selection import TECHNIQUES
 from vkbench.suites.lod.trials import TRIALS
@@ -78,6 +81,18 @@ class LodSuite(Suite):
             ("technique",),
         ),
         Lines("lod-instances", "Mesh LOD: time against instances", "instances", dashed="technique"),
+    )
+    findings = (Costs("technique", across="projection", buys="popping"),)
+    specification = MappingProxyType(
+        {
+            "entries": "Shaders: Compute Shaders; Memory Model",
+            "draws": "Shaders: Compute Shaders; Memory Model",
+            "frame": "Drawing Commands: vkCmdDrawIndexedIndirect; Rasterization: Basic Polygon Rasterization",
+            "dither": "Fragment Operations: Fragment Shading",
+        }
+    )
+    picture_keys = MappingProxyType(
+        {"frame": PictureKey.of("The level of detail", ("background", *range(MOST_LEVELS), "unknown"), LEVEL_COLORS)}
     )
     trials = TRIALS
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
+from types import MappingProxyType
 
 from vkbench.errors import InputError
 from vkbench.gpu.device import Scope
 from vkbench.gpu.needs import Need
-from vkbench.results.presentation import Dots
+from vkbench.results.presentation import Costs, Dots, Flagged
 from vkbench.results.schema import TIMED, Case, Metric, Value
 from vkbench.suites import axes
 from vkbench.suites.base import Bench, Params, Suite, Values
@@ -18,11 +19,16 @@ from vkbench.suites.lookups.workload import LookupsWorkload
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.source import Source
 from vkbench.workloads.sampling.axes import STAGE
+from vkbench.workloads.sampling.sections import LOOKUP_CHECKS, SAMPLING_SECTIONS
 from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
 
 PLAIN_FORMAT = "R8G8B8A8_UNORM"
 # The default formats of the kinds that do not filter colour. A device with min-max reduction has it for R16_SFLOAT.
 DEFAULT_FORMATS = {"gather": [PLAIN_FORMAT], "load": [PLAIN_FORMAT], "reduce": ["R16_SFLOAT"]}
+SECTIONS = (
+    "Image Operations: Cube Map Face Selection, Cube Map Edge Handling, Depth Compare Operation, Texel Gathering and "
+    "Texel Filtering, as the kind of lookup applies them"
+)
 QUICK_KINDS = ("2d", "array", "cube", "3d", "shadow", "gather", "fetch", "min-max")
 
 
@@ -76,6 +82,17 @@ class LookupsSuite(Suite):
     incidental_sizes = CALIBRATED_SIZES
     needs = (Need("imageCubeArray"), Need("shaderImageGatherExtended"), Need(extension=MIN_MAX))
     figures = (Dots("lookups-cost", "Cost of each kind of lookup", ("cost_over_2d", "time"), ("kind",), ("stage",)),)
+    findings = (
+        Costs(
+            "kind", "cost_over_2d", "time over 2D bilinear: {}", QUICK_KINDS, ("format", "filter", "reduction"), "stage"
+        ),
+        Flagged("kind", "needs_draw", "compute shaders read wrong seams from a new {} until a draw has bound it."),
+    )
+    specification = MappingProxyType(
+        SAMPLING_SECTIONS
+        | dict.fromkeys(LOOKUP_CHECKS, SECTIONS)
+        | {"percentage-closer filter": "Image Operations: Depth Compare Operation"}
+    )
     trials = TRIALS
 
     def values_for(self, source: Source, values: Values, given: frozenset[str]) -> Values:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from vkbench.errors import InputError
 from vkbench.gpu.device import Scope
 from vkbench.gpu.needs import Need
-from vkbench.results.presentation import Costs, Dots, Lines
+from vkbench.results.presentation import Cheapest, Costs, Dots, Lines
 from vkbench.results.schema import Case, Metric, Value
-from vkbench.suites.axes import Axis, Sweep, format_names, one_of
+from vkbench.suites.axes import Axis, Sweep, formats_among, one_of
 from vkbench.suites.base import Bench, Metrics, Params, Suite, Workload, with_baselines
 from vkbench.suites.msaa.pattern import EDGES
 from vkbench.suites.msaa.traffic import modelled_bytes
@@ -16,6 +15,7 @@ from vkbench.suites.msaa.workload import BASELINE, MsaaWorkload
 from vkbench.texture.formats import FORMATS
 from vkbench.workloads.multisample.axes import RESOLUTION, RESOLVE, SAMPLES, size_of, with_resolves
 from vkbench.workloads.multisample.frame import FRAME_NEEDS, depth_format
+from vkbench.workloads.multisample.sections import MULTISAMPLE_SECTIONS
 
 TARGETS = (
     "R8G8B8A8_UNORM",
@@ -27,6 +27,10 @@ TARGETS = (
 SHADINGS = ("pixel", "sample", "alpha-to-coverage")
 DEPTH_RESOLVES = ("none", "sample-zero", "min", "max", "average")
 FRAMES_PER_SECOND = 60
+NEGATIVE_RESOLVE = (
+    "resolve is below zero: this frame was quicker than one that stores its samples unresolved, which is noise if the "
+    "interval includes zero"
+)
 
 SWEEPS = (
     Sweep(("samples", "resolve")),
@@ -35,13 +39,6 @@ SWEEPS = (
     Sweep(("shading",), {"samples": (1, 4)}),
     Sweep(("depth_resolve",), {"samples": (4,)}),
 )
-
-
-def _target_names(axis: str, word: str) -> Sequence[Value]:
-    names = [name for name in format_names(axis, word) if name in TARGETS]
-    if not names:
-        raise InputError(f"{axis} must be among {', '.join(TARGETS)}, not {word!r}")
-    return names
 
 
 class MsaaSuite(Suite):
@@ -53,7 +50,7 @@ class MsaaSuite(Suite):
     axes = (
         SAMPLES,
         RESOLVE,
-        Axis("target", "The colour attachment's format", _target_names, TARGETS, TARGETS[:1], label="{}"),
+        Axis("target", "The colour attachment's format", formats_among(TARGETS), TARGETS, TARGETS[:1], label="{}"),
         RESOLUTION,
         Axis(
             "edges", "How much of the frame is edges", one_of(*EDGES), ("dense", "sparse"), ("dense",), condition=True
@@ -63,7 +60,18 @@ class MsaaSuite(Suite):
     )
     metrics = (
         Metric("frame_ms", "ms", "lower", "Clear, draw and resolve", "time", headline=False),
-        Metric("resolve_ms", "ms", "lower", f"The frame's time less that of {BASELINE}", "time", needs_legend=True),
+        Metric(
+            "resolve_ms",
+            "ms",
+            "lower",
+            f"The frame's time less that of {BASELINE}",
+            "time",
+            needs_legend=True,
+            interval=("resolve_low_ms", "resolve_high_ms"),
+            if_negative=NEGATIVE_RESOLVE,
+        ),
+        Metric("resolve_low_ms", "ms", None, "The low end of the 95% interval of resolve_ms", "time", headline=False),
+        Metric("resolve_high_ms", "ms", None, "The high end of that interval", "time", headline=False),
         Metric("baseline", "", None, "What resolve_ms is measured from", headline=False),
         Metric("cost_over_1x", "x", "lower", "Time relative to the same frame with one sample", "time"),
         Metric("attachment_bytes", "bytes", "lower", "Allocated for colour, depth and the resolved frame", "memory"),
@@ -90,7 +98,11 @@ class MsaaSuite(Suite):
     memory = ("attachment_bytes",)
     figures = (
         Lines(
-            "msaa-samples", "MSAA: time by sample count and resolve path", "samples", common_start={"resolve": "none"}
+            "msaa-samples",
+            "MSAA: time by sample count and resolve path",
+            "samples",
+            dashed="resolve",
+            common_start={"resolve": "none"},
         ),
         Dots(
             "msaa-cases",
@@ -99,7 +111,16 @@ class MsaaSuite(Suite):
             ("samples", "resolve"),
         ),
     )
-    findings = (Costs("samples"), Costs("resolve"))
+    findings = (
+        Cheapest("resolve"),
+        Costs(
+            "samples",
+            "cost_over_1x",
+            "time over one sample: {}",
+            held=("resolve", "target", "edges", "shading", "depth_resolve"),
+        ),
+    )
+    specification = MULTISAMPLE_SECTIONS
     trials = TRIALS
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:

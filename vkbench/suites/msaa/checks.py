@@ -78,7 +78,8 @@ def _coverage_follows_alpha(
         failure = "alpha to coverage acted as an alpha test: no pixel is partly covered"
     elif error > 1 / count + COVERAGE_ROUNDING:
         failure = f"alpha to coverage: the mean coverage is up to {error:.2f} from alpha; one sample is {1 / count:.2f}"
-    return Check(name, failure, "ineffective", {"checked": len(alpha), "largest_error": float(error)})
+    seen = {"checked": len(alpha), "largest_error": float(error)}
+    return Check(name, failure, "ineffective", seen, {"device": checked.picture()} if failure else {})
 
 
 def check_depth(pattern: Pattern, depth: np.ndarray, locations: SampleLocations, mode: str) -> Check:

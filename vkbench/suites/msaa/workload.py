@@ -1,7 +1,9 @@
 """One frame of the `msaa` suite, with the baseline that its resolve is measured from."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from statistics import median
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from vkbench.suites.msaa.painter import Painter
 from vkbench.suites.msaa.pattern import TILE, Pattern
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.texels import to_float
+from vkbench.timing.statistics import median_interval
 from vkbench.workloads.multisample.axes import size_of
 from vkbench.workloads.multisample.checks import SampleLocations
 from vkbench.workloads.multisample.frame import IN_SUBPASS, Frame, draw_pass, poison_pass
@@ -117,7 +120,12 @@ class MsaaWorkload(Workload):
         return outcome
 
     def timed_metrics(self, time: Time) -> Metrics:
-        metrics: Metrics = {"frame_ms": time.median_ns / 1e6}
-        if self._frame.samples > 1:
-            metrics |= {"resolve_ms": (time.median_ns - time.passes_ns[self._baseline]) / 1e6, "baseline": BASELINE}
-        return metrics
+        return {"frame_ms": time.median_ns / 1e6}
+
+    def sampled_metrics(self, counted_ns: Sequence[float], passes_ns: Mapping[str, Sequence[float]]) -> Metrics:
+        if self._frame.samples == 1:
+            return {}
+        # Each sample holds a frame and its baseline, so their differences are free of slow drift.
+        differences = [(frame - base) / 1e6 for frame, base in zip(counted_ns, passes_ns[self._baseline], strict=True)]
+        low, high = median_interval(differences)
+        return {"resolve_ms": median(differences), "resolve_low_ms": low, "resolve_high_ms": high, "baseline": BASELINE}

@@ -1,20 +1,25 @@
 """The `scene` suite: what each setting costs, and what it buys in image quality and steadiness."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 
 from vkbench.errors import UnsupportedError
 from vkbench.gpu.device import Scope
-from vkbench.results.presentation import Costs, Dots, Extremes, Pareto
+from vkbench.results.presentation import Dots, Extremes, Pareto, PictureKey
 from vkbench.results.schema import Metric, Value
-from vkbench.suites.axes import Axis, Sweep, format_names, number, one_of
+from vkbench.suites.axes import Axis, Sweep, format_names, formats_among, number, one_of
 from vkbench.suites.base import Bench, Params, Suite, Workload
-from vkbench.suites.scene.renderer import Settings
+from vkbench.suites.scene.floor_maps import FALSE_COLORS
+from vkbench.suites.scene.quality import ERROR_MAP_GAIN
+from vkbench.suites.scene.renderer import TARGETS, Settings
 from vkbench.suites.scene.trials import TRIALS
 from vkbench.suites.scene.workload import SceneWorkload
 from vkbench.texture.sampler_state import FILTERS
 from vkbench.workloads.multisample.axes import RESOLUTION, RESOLVE, SAMPLES, with_resolves
 from vkbench.workloads.multisample.frame import FRAME_NEEDS
+from vkbench.workloads.multisample.sections import MULTISAMPLE_SECTIONS
 from vkbench.workloads.sampling.axes import DEGREES
+from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 
 QUICK_FORMATS = ("R8G8B8A8_SRGB", "BC1_RGB_SRGB", "BC7_SRGB", "ETC2_R8G8B8_SRGB", "ASTC_6x6_SRGB")
 FORMATS = (*QUICK_FORMATS[:4], "ASTC_4x4_SRGB", "ASTC_6x6_SRGB", "ASTC_8x8_SRGB")
@@ -47,6 +52,15 @@ class SceneSuite(Suite):
         Axis("bias", "The sampler's LOD bias", number(-16, 16), (0, -1, -2, 1), (0,)),
         SAMPLES,
         RESOLVE,
+        Axis(
+            "target",
+            "The frame's format",
+            formats_among(TARGETS),
+            TARGETS[:1],
+            condition=True,
+            label="{} target",
+            implied=True,
+        ),
         RESOLUTION,
     )
     metrics = (
@@ -91,7 +105,15 @@ class SceneSuite(Suite):
             ("time", "psnr_interior_db", "psnr_edge_db", "shimmer", "memory_bytes"),
         ),
     )
-    findings = (Costs("anisotropy"), Costs("samples"), Extremes())
+    findings = (Extremes(),)
+    specification = MappingProxyType(SAMPLING_SECTIONS | MULTISAMPLE_SECTIONS)
+    picture_keys = MappingProxyType(
+        {
+            "level": PictureKey.of("The mip level that an ideal sampler reads", range(len(FALSE_COLORS)), FALSE_COLORS),
+            "taps": PictureKey.of("The taps that an ideal sampler takes", DEGREES, FALSE_COLORS),
+            "error": PictureKey(f"Each channel's distance from the ground truth, {ERROR_MAP_GAIN} times brighter"),
+        }
+    )
     trials = TRIALS
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:

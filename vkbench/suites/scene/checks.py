@@ -10,14 +10,13 @@ import numpy as np
 
 from vkbench.reference.precision import LodRange, gradient_lod_range
 from vkbench.reference.raster import POSITION_ROUNDING, pixel_grid, rasterise, shade_ranges
-from vkbench.reference.resolve import Samples, resolved_bounds
+from vkbench.reference.resolve import Samples, resolved_bounds, stored_values
 from vkbench.reference.sampler_range import TexelRanges, legal_range
 from vkbench.suites.checks import Check, within
 from vkbench.suites.scene.floor import Projection, coordinates, quad_gradients
-from vkbench.suites.scene.renderer import TARGET
 from vkbench.suites.scene.scenery import FLOOR, PALETTE, is_edge, pixel_shades, scenery
-from vkbench.suites.scene.shading import Shading
-from vkbench.texture.texels import to_float
+from vkbench.suites.scene.shading import BRIGHTEST, Shading
+from vkbench.texture.formats import Format
 from vkbench.workloads.multisample.checks import CheckedPixels, SampleLocations, check_resolve
 from vkbench.workloads.sampling.expectation import Expectation
 
@@ -31,7 +30,7 @@ UNLIMITED_DEGREE = 1 << 10
 def _ranges() -> tuple[np.ndarray, np.ndarray]:
     """The lowest and highest colour of each set of shades, with a floor of any colour."""
     brightest = PALETTE.copy()
-    brightest[FLOOR, :3] = 1
+    brightest[FLOOR, :3] = BRIGHTEST
     return shade_ranges(PALETTE)[0], shade_ranges(brightest)[1]
 
 
@@ -55,11 +54,13 @@ def floor_bounds(
     return legal_range(image, expectation.state, expectation.precision, uv, lod_range, widest, uv_error)
 
 
-def check_interiors(view: Projection, frame: np.ndarray) -> Check:
-    """Check every pixel that lies within one object. `frame` is uint8 (rows, columns, 4)."""
+def check_interiors(view: Projection, target: Format, frame: np.ndarray) -> Check:
+    """Check every pixel that lies within one object. `frame` is uint8 (rows, columns, bytes per pixel)."""
     shades = pixel_shades(view.camera, view.size)
     low, high = _ranges()
-    low, high = resolved_bounds(Samples(np.arange(len(low))[:, None].repeat(2, axis=1), low, high), TARGET, "any")
+    low, high = resolved_bounds(Samples(np.arange(len(low))[:, None].repeat(2, axis=1), low, high), target, "any")
+    if target.is_float:
+        return within("interiors", stored_values(target, frame), low[shades], high[shades], ~is_edge(shades))
     codes = np.ceil(255 * low), np.floor(255 * high)
     least, most = (each.clip(0, 255).astype(np.uint8).take(shades, axis=0) for each in codes)
     return within("interiors", frame, least, most, ~is_edge(shades))
@@ -67,6 +68,7 @@ def check_interiors(view: Projection, frame: np.ndarray) -> Check:
 
 def check_edges_and_floor(
     view: Projection,
+    target: Format,
     frame: np.ndarray,
     image: TexelRanges,
     expectation: Expectation,
@@ -100,5 +102,6 @@ def check_edges_and_floor(
         sites[chosen] = np.arange(len(chosen))
         return sites.reshape(frame.shape[:2])
 
-    checked = CheckedPixels(TARGET, frame, to_float(frame.reshape(-1, 4)[chosen]), np.arange(len(chosen)), site_map)
+    values = stored_values(target, frame.reshape(1, shades.size, -1)[:, chosen])[0]
+    checked = CheckedPixels(target, frame, values, np.arange(len(chosen)), site_map)
     return check_resolve("edges and floor", checked, samples_at, locations, resolve, textured_shades=FLOOR_BIT)

@@ -10,6 +10,7 @@ import numpy as np
 from vkbench.cache import cached_array, digest
 from vkbench.jit import sources_digest
 from vkbench.reference.raster import pixel_grid
+from vkbench.reference.resolve import stored_values
 from vkbench.reference.sampler import Pyramid, pyramid
 from vkbench.suites.scene import frame_metrics
 from vkbench.suites.scene.floor import Camera, Projection
@@ -17,6 +18,7 @@ from vkbench.suites.scene.floor_maps import false_color, floor_lookups
 from vkbench.suites.scene.scenery import FLOOR, is_edge, pixel_shades
 from vkbench.suites.scene.shading import Look
 from vkbench.suites.scene.truth import ground_truth
+from vkbench.texture.formats import Format
 from vkbench.texture.image import Texture
 from vkbench.texture.revision import revision
 from vkbench.texture.sampler_state import SamplerState
@@ -59,6 +61,13 @@ def truths(source: Source, top_level: int, size: tuple[int, int]) -> list[np.nda
         return cached_array(_truth_key(source, top_level, camera, size), make)
 
     return [truth(camera) for camera in CAMERAS]
+
+
+def as_displayed(target: Format, frame: np.ndarray) -> np.ndarray:
+    """A frame's bytes as sRGB codes from 0 to 255. An HDR frame is clipped at white, as the ground truth is."""
+    if not target.is_float:
+        return frame
+    return 255 * linear_to_srgb(np.nan_to_num(stored_values(target, frame)).clip(0, 1))
 
 
 def score_frames(frames: Sequence[np.ndarray], source: Source, top_level: int) -> dict[str, float]:

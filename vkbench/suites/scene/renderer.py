@@ -17,14 +17,14 @@ from vkbench.suites.base import Params
 from vkbench.suites.scene.floor import LEAST_DIP, Camera, Projection
 from vkbench.suites.scene.scenery import FLOOR, PALETTE, POST, SKY, WIRE, scenery
 from vkbench.suites.scene.shading import Look, Shading
-from vkbench.texture.formats import FORMATS
+from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import Source
 from vkbench.workloads.multisample.frame import VERTEX_ATTRIBUTES, Draw, Frame, vertices
 from vkbench.workloads.splitting import frame_areas
 
-TARGET = FORMATS["R8G8B8A8_SRGB"]
+TARGETS = ("R8G8B8A8_SRGB", "R16G16B16A16_SFLOAT", "B10G11R11_UFLOAT_PACK32")
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,16 @@ class Settings:
     state: SamplerState
     samples: int = 1
     resolve: str = "none"
+    target: Format = FORMATS[TARGETS[0]]
 
     @classmethod
     def of(cls, params: Params) -> Self:
         state = SamplerState(params["filter"], bias=float(params["bias"]), anisotropy=params["anisotropy"])
-        return cls(state, params["samples"], params["resolve"])
+        return cls(state, params["samples"], params["resolve"], FORMATS[params.get("target", TARGETS[0])])
 
 
 class SceneRenderer:
-    """Draws the scene into `frame.resolved`, as sRGB codes. The alpha is for the checks, and not to be shown."""
+    """Draws the scene into `frame.resolved`. The alpha is for the checks, and not to be shown."""
 
     def __init__(
         self,
@@ -57,7 +58,7 @@ class SceneRenderer:
         require_sampling(gpu, texture.format, settings.state.linear)
         self.sampler = sampler(scope, settings.state)
         self._new_frame = partial(
-            Frame, format=TARGET, size=size, samples=settings.samples, resolve=settings.resolve, uses=uses
+            Frame, format=settings.target, size=size, samples=settings.samples, resolve=settings.resolve, uses=uses
         )
         whole_scope = scope.child()
         self.frame = self._new_frame(whole_scope)
@@ -117,6 +118,6 @@ class SceneRenderer:
         return self.frame.passes(self.draw(scope, camera))
 
     def render(self, camera: Camera) -> np.ndarray:
-        """Draw a frame, and read it back as uint8 (rows, columns, 4)."""
+        """Draw a frame, and read it back as uint8 (rows, columns, bytes per pixel)."""
         with Scope(self.gpu) as scope:
-            return draw_untimed(self.passes(scope, camera), self.frame.resolved).reshape(self.size[1], self.size[0], 4)
+            return draw_untimed(self.passes(scope, camera), self.frame.resolved).reshape(self.size[1], self.size[0], -1)

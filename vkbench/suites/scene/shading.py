@@ -10,10 +10,12 @@ from vkbench.texture.roles import Role, signal_from_stored
 from vkbench.texture.source import Source
 from vkbench.texture.srgb import srgb_to_linear
 
-# These three constants, and the numbers of Look, must match scene/floor.frag.
+# These four constants, and the numbers of Look, must match scene/floor.frag.
 BACKDROP = 0.2
 ALPHA_TEST = 0.5
 DATA_ALPHA_SHARE = 0.25
+# The light is kept to what every HDR target holds.
+BRIGHTEST = 32768.0
 
 
 class Look(IntEnum):
@@ -70,4 +72,4 @@ class Shading(NamedTuple):
             for colour in (low, high)
             for alpha in (low, high)
         ]
-        return np.min(corners, axis=0), np.max(corners, axis=0)
+        return np.min(corners, axis=0).clip(0, BRIGHTEST), np.max(corners, axis=0).clip(0, BRIGHTEST)

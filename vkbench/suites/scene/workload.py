@@ -9,7 +9,7 @@ from vkbench.gpu.transfer import texture_allocation
 from vkbench.suites.base import Bench, Metrics, Outcome, Params, Workload
 from vkbench.suites.scene.checks import check_edges_and_floor, check_interiors
 from vkbench.suites.scene.floor import Projection
-from vkbench.suites.scene.quality import CAMERAS, error_map, mean_taps, sampler_maps, score_frames, truths
+from vkbench.suites.scene.quality import CAMERAS, as_displayed, error_map, mean_taps, sampler_maps, score_frames, truths
 from vkbench.suites.scene.renderer import SceneRenderer, Settings
 from vkbench.texture.image import Texture
 from vkbench.texture.storage import PLAIN
@@ -49,16 +49,17 @@ class SceneWorkload(Workload):
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         renderer, view, gpu = self._renderer, self._view, self._bench.gpu
         texture, settings, (width, height) = renderer.texture, renderer.settings, view.size
-        frame = outputs[0].reshape(height, width, 4)
+        frame = outputs[0].reshape(height, width, -1)
 
         # The probes come first, since they settle whether the frame is held to the anisotropy that was asked.
         checker = sampler_checker(gpu, texture.format, "fragment", settings.state, renderer.sampler)
         probes = checker.checks()
         locations = SampleLocations.of(gpu.info, settings.samples, view.size)
         checks = [
-            check_interiors(view, frame),
+            check_interiors(view, settings.target, frame),
             check_edges_and_floor(
                 view,
+                settings.target,
                 frame,
                 shared_texel_ranges(texture),
                 checker.expectation,
@@ -71,7 +72,8 @@ class SceneWorkload(Workload):
 
         # The scene's shader draws the texels as they are stored, so a flipped or swizzled file is not its picture.
         is_scored = self._source.can_score(texture.format) and texture.storage == PLAIN
-        frames = [frame, *map(renderer.render, CAMERAS[1:])] if is_scored else []
+        frame = as_displayed(settings.target, frame)
+        frames = [frame, *(as_displayed(settings.target, renderer.render(each)) for each in CAMERAS[1:] if is_scored)]
         texture_bytes, attachment_bytes = self._texture_bytes, renderer.frame.committed_bytes()
         metrics: Metrics = {
             **(score_frames(frames, self._source, self._top_level) if is_scored else {}),
@@ -83,7 +85,7 @@ class SceneWorkload(Workload):
         sizes = {"width": width, "height": height, "texture_width": texture.width, "texture_height": texture.height}
         outcome = Outcome(checks, metrics, sizes)
         if self._bench.save_images:
-            outcome.images = {"frame": frame}
+            outcome.images = {"frame": frame.round().astype(np.uint8)}
             if is_scored:
                 outcome.images["error"] = error_map(frame, truths(self._source, self._top_level, view.size)[0])
             outcome.images |= sampler_maps(view, texture, settings.state)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import product
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from vkbench.cache import digest
 from vkbench.errors import InputError
 from vkbench.gpu.device import Scope
-from vkbench.results.presentation import Dots, Statements
+from vkbench.results.presentation import Dots, PictureKey
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import Axis, Parser, format_names, one_of
 from vkbench.suites.base import Bench, Params, Sampled, Suite
@@ -46,6 +47,10 @@ class ShaderSuite(Suite):
     description = "Your own shader variants, each against the first"
     unit_of_work = "one frame"
     subject = "variant"
+    findings = ()
+    picture_keys = MappingProxyType(
+        {"difference": PictureKey("Black is the same as the first variant, and white is the largest difference")}
+    )
     conclusion = "summary"
     metrics = (
         Metric("time_ratio", "x", "lower", "The time over the first variant's, from samples taken in turns", "time"),
@@ -63,7 +68,6 @@ class ShaderSuite(Suite):
     figures = (
         Dots("shader", "Each variant's time and difference", ("time", "time_ratio", "max_difference"), ("variant",)),
     )
-    findings = (Statements("summary"),)
 
     def __init__(
         self,

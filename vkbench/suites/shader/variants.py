@@ -15,6 +15,7 @@ from itertools import product
 from pathlib import Path
 
 from vkbench.errors import CaseError, InputError, file_errors
+from vkbench.gpu.state import whole_source
 from vkbench.results.files import slug
 from vkbench.suites.shader.spirv import Module, reflect
 
@@ -43,6 +44,7 @@ class Variant:
     module: Module | None
     problem: str = ""
     """Why the variant cannot run, if it has no module."""
+    source: str = ""
 
 
 def is_shader_file(path: object) -> bool:
@@ -103,7 +105,8 @@ def _variant(path: Path, stem: str, defines: Mapping[str, str]) -> Variant:
             _validate(path)
     except CaseError as error:
         return Variant(name, defines, None, f"{path}: {error}")
-    return Variant(name, defines, module)
+    header = "".join(f"// Compiled with {key} defined as {value}.\n" for key, value in defines.items())
+    return Variant(name, defines, module, source="" if is_compiled else header + whole_source(path))
 
 
 def _program(*names: str) -> str | None:

@@ -163,7 +163,9 @@ class ShaderWorkload(Workload):
             (module.constants[name].number, (value.astype("u4") if value.dtype == bool else value).tobytes())
             for name, value in self._constants.items()
         )
-        shader = Spirv(self._variant.name, module.code, module.entry_point, constants, len(self._push))
+        shader = Spirv(
+            self._variant.name, module.code, module.entry_point, constants, len(self._push), self._variant.source
+        )
         bindings = tuple((each.binding, each.count) for each in module.resources if each.binding)
         if module.stage == "compute":
             if not outputs:

@@ -68,6 +68,9 @@ class CheckedPixels:
                 check.pictures[picture] = np.rint(check.pictures[picture].clip(0, 1) * 255).astype(np.uint8)
         return check
 
+    def picture(self) -> np.ndarray:
+        return self.frame if self.format.numeric == "srgb" else stored_values(self.format, self.frame)
+
     def _bounds(self, samples: Samples, mean: Mean) -> list[np.ndarray]:
         return [bound[:, : self.values.shape[1]] for bound in resolved_bounds(samples, self.format, mean)]
 
@@ -153,4 +156,6 @@ def _enough_levels(name: str, checked: CheckedPixels, samples: Samples, textured
         levels = max(levels, 1 + int(gaps.sum(axis=0).max()))
     seen = {"checked": len(checked.sites), "edge_levels": levels, "sample_positions": "not standard, so not checked"}
     failure = f"edges show {levels} levels of coverage, where {count} samples should give {count + 1}"
-    return Check(name, failure if count > 1 and levels <= count // 2 + 1 else None, "ineffective", seen)
+    if count > 1 and levels <= count // 2 + 1:
+        return Check(name, failure, "ineffective", seen, {"device": checked.picture()})
+    return Check(name, seen=seen)

@@ -14,7 +14,9 @@ from vkbench.gpu.transfer import upload_layers, upload_texture
 from vkbench.reference import probe_textures
 from vkbench.reference.precision import MOST_FLATTENING, Precision, gradient_lod_range
 from vkbench.reference.probe_textures import NOISE_SIDE, RULER_SIDE, ProbeTexture
+from vkbench.reference.sampler import footprints, pyramid, sample
 from vkbench.suites.checks import Check
+from vkbench.texture.decode import decode
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY, Expectation
@@ -90,6 +92,11 @@ class SamplerChecker:
         return [*checks, *curve, self._noise()]
 
     def _widen_if_failed(self, check: Check) -> Check:
+        if check.failure and not check.pictures:
+            key = ("anisotropy pictures", self._format, self._stage, self._state, self.expectation.precision)
+            check = replace(
+                check, pictures=self._remember(key, lambda: Check("", pictures=self._footprint_pictures())).pictures
+            )
         # With anisotropy off nothing is left to the implementation, so a wrong level stays an error.
         if check.failure and self._state.anisotropy > 1:
             self.expectation = replace(self.expectation, any_degree=True)
@@ -125,7 +132,7 @@ class SamplerChecker:
             f"trilinear optimisation: the blend of two mip levels is flattened towards the nearer one, "
             f"so that LOD {lods[worst]:.2f} read level {levels[worst]:.2f}"
         )
-        return Check("trilinear curve", failure, "ineffective", {"linear": False})
+        return Check("trilinear curve", failure, "ineffective", {"linear": False}, self._blend_pictures())
 
     def _noise(self) -> Check:
         probe = probe_textures.noise(self._format)
@@ -246,7 +253,35 @@ class SamplerChecker:
         (level,) = self._levels_read([Lookups(Mode.EXPLICIT_LOD, probe_textures.ruler(self._format), walk)])
         blends = BLEND_AT_HALF[0] <= level - 1 <= BLEND_AT_HALF[1]
         failure = None if blends else f"mip levels are not blended under anisotropy: LOD 1.5 read level {level:.2f}"
-        return Check("mip blending", failure, "ineffective", {"level": level})
+        return Check(
+            "mip blending", failure, "ineffective", {"level": level}, self._blend_pictures() if failure else {}
+        )
+
+    def _blend_pictures(self) -> dict[str, np.ndarray]:
+        """Bands of the ruler at rising LODs, which a linear blend makes evenly brighter."""
+        ruler = probe_textures.ruler(CURVE_FORMAT)
+        walks = [Walk((0.5, 0.5), (0, 0), (0, 0), lod=lod - self._state.bias) for lod in CURVE_LODS]
+        return self._pictures([Lookups(Mode.EXPLICIT_LOD, ruler, walk) for walk in walks])
+
+    def _footprint_pictures(self) -> dict[str, np.ndarray]:
+        """Bands of noise under ever longer footprints, which stay sharp across while the anisotropy suffices."""
+        probe, scale = probe_textures.noise(self._format), 2.0 ** -min(self._state.bias, LARGEST_BIAS_UNDONE)
+        shapes = [footprint(scale, scale * 2 ** (step / 2), 0, (NOISE_SIDE,) * 2) for step in range(12)]
+        return self._pictures([Lookups(gradient_mode(self._stage), probe, Walk((0.1, 0.1), *each)) for each in shapes])
+
+    def _pictures(self, lookups: Sequence[Lookups]) -> dict[str, np.ndarray]:
+        """What the device returns, what the ideal sampler does, and where the device is outside what is allowed."""
+        device, texture = self._read(lookups), lookups[0].probe.texture
+        image = pyramid([decode(texture, level) for level in range(len(texture.levels))], self._state.address)
+        ideal, (columns, rows) = [], map(np.arange, PROBE_SIZE)
+        for mode, _, walk in lookups:
+            where = footprints(walk.gradients, (texture.width, texture.height), self._state)
+            where = where._replace(lod=np.array(walk.lod + self._state.bias)) if mode == Mode.EXPLICIT_LOD else where
+            ideal.append(sample(image, self._state, walk.coordinates(columns, rows)[:, :, 0], where))
+        strict = Expectation(self._state, self.expectation.precision._replace(flattening=0.0))
+        failed = strict.check("", device, [(mode, probe.texel_ranges, walk) for mode, probe, walk in lookups])
+        mask = failed.pictures.get("mask", np.zeros((len(lookups) * PROBE_SIZE[1], PROBE_SIZE[0]), bool))
+        return {"device": np.concatenate(device), "reference": np.concatenate(ideal), "mask": mask}
 
 
 def sampler_checker(

@@ -1,0 +1,20 @@
+"""`vkbench explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vkbench.cli.options import Force
+
+
+def explain(
+    result: Annotated[Path, typer.Argument(metavar="RESULT", help="A results file.", readable=False)],
+    case: Annotated[str, typer.Argument(metavar="CASE_ID", help="A failed case's id, or a glob that picks one.")],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")] = "bug-report",
+    force: Force = False,
+) -> None:
+    """Turn a failed case into a bug report that stands alone."""
+    from vkbench import api
+
+    print(api.explain(result, case, output=output, force=force))
