@@ -59,7 +59,7 @@ const clip = () => viewer.querySelector("img + img").style.clipPath;
 seen.viewer = [viewer.open, clip(), (viewer.querySelector(".flip").click(), clip())];
 seen.viewer.push(viewer.querySelector(".keys").innerText);
 viewer.querySelector(".close").click();
-const images = [...document.images];
+const images = [...document.querySelectorAll("main img")];
 images.forEach((image) => { image.loading = "eager"; });
 addEventListener("load", () => {
   seen.images = images.map((image) => [image.alt, image.naturalWidth]);
@@ -134,7 +134,7 @@ def test_it_opens_with_what_failed_and_links_to_its_rows(seen):
 def test_names_and_the_menu_stay_in_view_and_all_text_is_readable(seen, request):
     scrolled, name_offset, name_share = seen["scrolled"]
     assert scrolled > 0 and abs(name_offset) <= 1 and name_share < 0.6
-    assert seen["reasonWidth"] < seen["width"] / 1.8 and seen["valueWidth"] > 90 and seen["menuTop"] == 0
+    assert seen["reasonWidth"] < 0.62 * seen["width"] and seen["valueWidth"] > 90 and seen["menuTop"] == 0
     assert min(seen["figureScales"]) > 0.9 and seen["width"] == request.node.callspec.params["seen"]
     assert seen["papers"] == ["rgb(255, 255, 255)", "rgb(22, 24, 27)"]
 

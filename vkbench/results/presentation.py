@@ -26,6 +26,8 @@ class Dots(_Declared, frozen=True):
     """The axes that lead each row's label."""
     across: tuple[str, ...] = ()
     """Axes whose values get panels instead of rows, as far as there is room."""
+    only: dict[str, tuple[Value, ...]] = {}
+    """For some axes, the only values to draw."""
 
 
 class Lines(_Declared, frozen=True):

@@ -65,7 +65,7 @@ def _winners(suite: SuiteResults, axis: str, winners: list[list[Case]], quality:
     worst = min(winners, key=lambda tied: _merit(quality, tied[0]))
     if len(winners) == 1:
         names = listed(str(case.params[axis]) for case in worst)
-        return f"{names}{' tie at' * (len(worst) > 1)} {_score(suite, worst[0], quality)}"
+        return f"{names}{' (a tie)' * (len(worst) > 1)} {_score(suite, worst[0], quality)}"
     wins = Counter(str(case.params[axis]) for tied in winners for case in tied)
     most = max(wins.values())
     usual = listed(name for name, count in wins.items() if count == most)

@@ -88,7 +88,14 @@ def _with(subject: Subject, change: Callable[[Point], Iterable[dict[str, Value]]
 
 def _dots(subject: Subject, figure: Dots) -> Iterator[Chart]:
     metrics = _named(subject.suite, *figure.metrics) or [TIME]
-    return dots(subject, figure.name, figure.title, metrics, figure.first, figure.across)
+    kept = [
+        point
+        for point in subject.points
+        if all(point.params.get(axis) in values for axis, values in figure.only.items())
+    ]
+    return dots(
+        replace(subject, points=kept or subject.points), figure.name, figure.title, metrics, figure.first, figure.across
+    )
 
 
 def _lines(subject: Subject, figure: Lines) -> Iterator[Chart]:

@@ -83,7 +83,7 @@ def _draw(
             )
         marked = _mark_missing(panel, [(_place(p, along, polar), p) for p in members if not p.read(metric)])
         setting: Setting = members[0].setting(rest)
-        panel.set_title(style.text(names.label(setting), 38), pad=6 + 8 * marked + 12 * polar)
+        panel.set_title(style.text(names.label(setting), 38) or " ", pad=6 + 8 * marked + 12 * polar)
         scale.apply(panel, "y")
         if polar:
             polar_range(panel, places[-1])

@@ -74,6 +74,7 @@ class AccessSuite(Suite):
             ("lookups_per_s",),
             ("pattern",),
             ("working_set", "stage"),
+            {"working_set": ("memory", "cache"), "pattern": PATTERNS[:4]},
         ),
         Lines("access-latency", "Latency against working set, in texels", "working_set", ("latency_ns",), "stage"),
         Lines(

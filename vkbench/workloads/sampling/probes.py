@@ -261,15 +261,20 @@ class SamplerChecker:
         """Bands of the ruler at rising LODs, which a linear blend makes evenly brighter."""
         ruler = probe_textures.ruler(CURVE_FORMAT)
         walks = [Walk((0.5, 0.5), (0, 0), (0, 0), lod=lod - self._state.bias) for lod in CURVE_LODS]
-        return self._pictures([Lookups(Mode.EXPLICIT_LOD, ruler, walk) for walk in walks])
+        lookups = [Lookups(Mode.EXPLICIT_LOD, ruler, walk) for walk in walks]
+        return self._pictures(lookups, lookups)
 
     def _footprint_pictures(self) -> dict[str, np.ndarray]:
         """Bands of noise under ever longer footprints, which stay sharp across while the anisotropy suffices."""
-        probe, scale = probe_textures.noise(self._format), 2.0 ** -min(self._state.bias, LARGEST_BIAS_UNDONE)
-        shapes = [footprint(scale, scale * 2 ** (step / 2), 0, (NOISE_SIDE,) * 2) for step in range(12)]
-        return self._pictures([Lookups(gradient_mode(self._stage), probe, Walk((0.1, 0.1), *each)) for each in shapes])
+        scale, mode = 2.0 ** -min(self._state.bias, LARGEST_BIAS_UNDONE), gradient_mode(self._stage)
 
-    def _pictures(self, lookups: Sequence[Lookups]) -> dict[str, np.ndarray]:
+        def bands(probe: ProbeTexture) -> list[Lookups]:
+            shapes = (footprint(scale, scale * 2 ** (step / 2), 0, probe.texel_ranges.size) for step in range(12))
+            return [Lookups(mode, probe, Walk((0.1, 0.1), *shape)) for shape in shapes]
+
+        return self._pictures(bands(probe_textures.noise(self._format)), bands(probe_textures.ruler(self._format)))
+
+    def _pictures(self, lookups: Sequence[Lookups], over_ruler: Sequence[Lookups]) -> dict[str, np.ndarray]:
         """What the device returns, what the ideal sampler does, and where the device is outside what is allowed."""
         device, texture = self._read(lookups), lookups[0].probe.texture
         image = pyramid([decode(texture, level) for level in range(len(texture.levels))], self._state.address)
@@ -279,7 +284,10 @@ class SamplerChecker:
             where = where._replace(lod=np.array(walk.lod + self._state.bias)) if mode == Mode.EXPLICIT_LOD else where
             ideal.append(sample(image, self._state, walk.coordinates(columns, rows)[:, :, 0], where))
         strict = Expectation(self._state, self.expectation.precision._replace(flattening=0.0))
-        failed = strict.check("", device, [(mode, probe.texel_ranges, walk) for mode, probe, walk in lookups])
+        # The ruler judges each band, since the bounds over noise are too wide to show a wrong level.
+        failed = strict.check(
+            "", self._read(over_ruler), [(mode, probe.texel_ranges, walk) for mode, probe, walk in over_ruler]
+        )
         mask = failed.pictures.get("mask", np.zeros((len(lookups) * PROBE_SIZE[1], PROBE_SIZE[0]), bool))
         return {"device": np.concatenate(device), "reference": np.concatenate(ideal), "mask": mask}
 
