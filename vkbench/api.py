@@ -146,6 +146,7 @@ def list_cases(
     limits: Limits | None = None,
     save_images: bool = False,
     counters: str | Sequence[str] = (),
+    exact_scores: bool = False,
 ) -> "Plan":
     """The cases that `run` would take with these arguments. It needs no device."""
     from vkbench.runner.request import plan_request
@@ -161,6 +162,7 @@ def list_cases(
         quick=bool(quick),
         save_images=bool(save_images),
         counters=_flat(counters),
+        exact_scores=bool(exact_scores),
         limits=limits and Limits(**{name: _plain(value) for name, value in asdict(limits).items()}),
     )
 
@@ -223,6 +225,7 @@ def run(
     limits: Limits | None = None,
     save_images: bool = False,
     counters: str | Sequence[str] = (),
+    exact_scores: bool = False,
     output: PathLike | None = None,
     resume: bool = False,
     force: bool = False,
@@ -239,7 +242,7 @@ def run(
         raise InputError(f"{argument('resume' if resume else 'save_images')} needs an output file")
     plan = list_cases(
         *suites, axes=axes, cases=cases, textures=textures, source=source, role=role, effort=effort, quick=quick,
-        limits=limits, save_images=save_images, counters=counters,
+        limits=limits, save_images=save_images, counters=counters, exact_scores=exact_scores,
     )  # fmt: skip
     (result,) = run_cases(
         plan,
@@ -450,13 +453,14 @@ def plot(
     labels = device_labels(opened, names)
 
     from vkbench.report.plots.catalogue import charts
+    from vkbench.report.plots.rendering import render_all
 
     drawn = list(charts(opened, labels, compare_runs(opened, labels)))
     paths = {(chart.name, kind): Path(output, f"{chart.name}.{kind}") for chart in drawn for kind in kinds}
     for path in paths.values():
         check_replaceable(path, "figure", force)
-    for chart in drawn:
-        for kind, data in zip(kinds, chart.render(*kinds), strict=True):
+    for chart, files in zip(drawn, render_all(drawn, *kinds), strict=True):
+        for kind, data in zip(kinds, files, strict=True):
             write_file(paths[chart.name, kind], data)
     return list(paths.values())
 

@@ -8,7 +8,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.resources import sampler
 from vkbench.gpu.transfer import download, upload_texture
 from vkbench.reference.precision import Precision
-from vkbench.reference.sampler import footprints, pyramid, sample
+from vkbench.reference.sampler import pyramid, sample
 from vkbench.reference.sampler_range import texel_ranges
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode_levels
@@ -50,7 +50,7 @@ class Lookups:
         image = pyramid([decode(self.texture, level) for level in self.levels])
         # A footprint for each lookup, as the `gradients` suite gives them.
         gradients = np.broadcast_to(self.walk.gradients, (*self.uv.shape, 2)).astype(np.float32)
-        return lambda: sample(image, self.state, self.uv, footprints(gradients, SIZE, self.state))
+        return lambda: sample(image, self.state, self.uv, gradients)
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_driver(benchmark, lookups, gpu):
 @every_lookup
 def test_bounds(benchmark, lookups):
     """What the checks use: the extremes over all that a device may do, which no driver has to work out."""
-    image, uv = texel_ranges(lookups.texture), lookups.uv[0, :64, :64].astype(np.float64)
+    image, uv = texel_ranges(lookups.texture), lookups.uv[:4, :64, :64].astype(np.float64)  # As many as on a GPU.
     benchmark.extra_info["lookups"] = uv.size // 2
     low, high = benchmark(Expectation(lookups.state, Precision(8, 4)).lookups, image, Mode.IMPLICIT, lookups.walk, uv)
     assert (low < high).all()

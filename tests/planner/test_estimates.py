@@ -2,15 +2,18 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import vkbench
 from vkbench.planner.candidates import candidates_for
-from vkbench.planner.cells import Cells
-from vkbench.planner.estimate import detail_table, estimated_score, exact_score
+from vkbench.texture import encodings
+from vkbench.texture.cells import Cells
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode_picture
+from vkbench.texture.estimate import detail_table, estimated_score, exact_score
 from vkbench.texture.psnr import psnr
 from vkbench.texture.quality import score
 from vkbench.texture.source import builtin_source, load_source
 from vkbench.texture.srgb import linear_to_srgb
+from vkbench.timing.rules import SHORTEST_LIMITS
 
 FORMATS = [
     f"{layout}_{numeric}" for layout in ("BC3", "BC5", "ETC2_R8G8B8", "ASTC_6x5") for numeric in ("UNORM", "SRGB")
@@ -53,3 +56,19 @@ def test_half_size_is_magnified_as_a_bilinear_sampler_would(art):
         assert psnr(exact_score(cells, source).mean_square) == pytest.approx(psnr(np.square(error).mean()), abs=0.01)
         crop = cells.crop(slice(20, 75), slice(3, 40))
         assert np.allclose(crop[..., :3], linear_to_srgb(np.dstack(planes))[3:40, 20:], atol=1e-3)
+
+
+def test_a_quick_run_estimates_a_large_picture_and_times_the_same_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(encodings, "MOST_TEXELS_ENCODED_WHOLE", 100_000)
+    sources = {"coffee": builtin_source("coffee")}
+    exact, quick = (encodings.Textures(sources, "fast", estimates=estimates) for estimates in (False, True))
+    for params in ({"texture": "coffee", "format": name} for name in ("BC7_SRGB", "ETC2_R8G8B8_SRGB", "R8G8B8A8_SRGB")):
+        assert quick.scores(params)["psnr_db"] == pytest.approx(exact.scores(params)["psnr_db"], abs=0.25)
+        for side in (64, 1024):
+            assert np.array_equal(quick.middle(params, side).blocks(0), exact.middle(params, side).blocks(0))
+        assert np.array_equal(quick.encoded(params, 200).levels[0], exact.encoded(params, 200).levels[2])
+
+    case = {"axes": {"format": "bc7_srgb", "stage": "compute", "working_set": "cache"}, "limits": SHORTEST_LIMITS}
+    runs = [vkbench.run("formats", quick=True, effort="fast", exact_scores=each, **case) for each in (True, False)]
+    assert [run.cases[0].metrics.get("estimated") for run in runs] == [None, True]
+    assert vkbench.Gates(fail_on_regression=True).decide(vkbench.compare(runs)).result == "undecided"

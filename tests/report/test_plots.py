@@ -34,11 +34,11 @@ def test_every_format_on_devices_a_thousand_times_apart():
     assert {"formats-quality-bits", "formats-quality-time", "format-support"} <= figures.keys()
     panel = drawn(figures["formats-rate"]).axes[0]
     assert panel.get_xscale() == "log"
-    boxes = [label.get_window_extent() for label in panel.get_yticklabels()]
+    boxes = [label.get_window_extent() for label in panel.texts if label.get_text() != "unsupported"]
     assert len(boxes) == len(dots(panel, 0)) == 68
     assert not any(upper.overlaps(lower) for upper, lower in pairwise(boxes))
     assert len(dots(panel, 1)) == 26
-    assert [text.get_text() for text in panel.texts] == ["unsupported"] * 42
+    assert [text.get_text() for text in panel.texts].count("unsupported") == 42
 
 
 def test_a_time_that_is_not_ok_is_marked_and_a_wrong_one_is_not_drawn():

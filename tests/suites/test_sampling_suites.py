@@ -27,6 +27,7 @@ from vkbench.runner.plan import TextureFile
 from vkbench.suites.formats import workload as formats_workload
 from vkbench.suites.formats.workload import FormatsWorkload
 from vkbench.texture.encode import encode, encode_levels
+from vkbench.texture.encodings import middle_blocks
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
@@ -263,7 +264,9 @@ def test_infinities_and_nans_in_a_texture_are_not_judged(gpu):
     texels[5, 7], texels[40, 9, 1] = np.inf, np.nan
     texture = Texture(FORMATS["R16G16B16A16_SFLOAT"], 64, 64, (texels.view(np.uint8).ravel(),), "given")
     with Scope(gpu) as scope:
-        work = FormatsWorkload(scope, texture, Layout(64, 64, 1), {"stage": "compute", "precision": "highp"})
+        work = FormatsWorkload(
+            scope, middle_blocks(texture, 0, 64), Layout(64, 64, 1), {"stage": "compute", "precision": "highp"}
+        )
         meter = Meter(scope, [Replica(work.passes, work.outputs)])
         meter.sample()
         with np.errstate(invalid="ignore"):

@@ -63,6 +63,9 @@ def run(
     role: Annotated[list[str] | None, typer.Option(help="What --texture holds: colour, normal, data or hdr.")] = None,
     effort: Effort = None,
     quick: Quick = False,
+    exact_scores: Annotated[
+        bool, typer.Option("--exact-scores", help="With --quick, encode a large texture whole to score it.")
+    ] = False,
     save_images: SaveImages = False,
     counters: Counters = None,
     list_only: ListOnly = False,
@@ -87,6 +90,7 @@ def run(
         role=only_one("--role", role),
         effort=effort,
         quick=quick,
+        exact_scores=exact_scores,
         save_images=save_images,
         counters=counter_names(counters, device, host),
     )

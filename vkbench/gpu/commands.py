@@ -6,10 +6,12 @@ needs. A finished command buffer leaves every image in its resting layout, so co
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 from vkbench.gpu.api import QUEUE_FAMILY_IGNORED, WHOLE_SIZE, Handle, vk
 from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.packing import packed
 from vkbench.gpu.pipelines import Bound, Pipeline, Target
 from vkbench.gpu.resources import Buffer, Image, Use, layout_for
 
@@ -64,9 +66,8 @@ class Commands:
         """End the recording. `last` records a command that nothing may follow."""
         self._recording = False
         self.rest()
-        to_host = {"srcAccessMask": vk.ACCESS_MEMORY_WRITE_BIT, "dstAccessMask": vk.ACCESS_HOST_READ_BIT}
         stages = (vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.PIPELINE_STAGE_HOST_BIT)
-        vk.CmdPipelineBarrier(self.handle, *stages, 0, 1, [to_host], 0, None, 0, None)
+        vk.CmdPipelineBarrier(self.handle, *stages, 0, 1, _after_writes(vk.ACCESS_HOST_READ_BIT), 0, None, 0, None)
         last()
         vk.EndCommandBuffer(self.handle)
 
@@ -88,10 +89,7 @@ class Commands:
         self._barrier({image: image.resting_layout for image in self._layouts})
 
     def _barrier(self, layouts: dict[Image, int], discarded: Sequence[Image] = ()) -> None:
-        access = {
-            "srcAccessMask": vk.ACCESS_MEMORY_WRITE_BIT,
-            "dstAccessMask": vk.ACCESS_MEMORY_READ_BIT | vk.ACCESS_MEMORY_WRITE_BIT,
-        }
+        any_access = vk.ACCESS_MEMORY_READ_BIT | vk.ACCESS_MEMORY_WRITE_BIT
         transitions = []
         for image, layout in layouts.items():
             current = self._layouts.get(image, image.resting_layout)
@@ -99,7 +97,8 @@ class Commands:
             if current != layout:
                 transitions.append(
                     {
-                        **access,
+                        "srcAccessMask": vk.ACCESS_MEMORY_WRITE_BIT,
+                        "dstAccessMask": any_access,
                         "oldLayout": vk.IMAGE_LAYOUT_UNDEFINED if image in discarded else current,
                         "newLayout": layout,
                         "srcQueueFamilyIndex": QUEUE_FAMILY_IGNORED,
@@ -109,8 +108,8 @@ class Commands:
                     }
                 )
         if self._unordered or transitions:
-            stage = vk.PIPELINE_STAGE_ALL_COMMANDS_BIT
-            vk.CmdPipelineBarrier(self.handle, stage, stage, 0, 1, [access], 0, None, len(transitions), transitions)
+            stage, access = vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, _after_writes(any_access)
+            vk.CmdPipelineBarrier(self.handle, stage, stage, 0, 1, access, 0, None, len(transitions), transitions)
         self._unordered = False
 
     def _step(self, *images: tuple[Image, Use], discarded: Sequence[Image] = ()) -> None:
@@ -257,6 +256,11 @@ def run_once(gpu: Gpu) -> Iterator[Commands]:
         commands = Commands(scope)
         yield commands
         commands.submit()
+
+
+@cache
+def _after_writes(access: int) -> bytes:
+    return packed("VkMemoryBarrier", srcAccessMask=vk.ACCESS_MEMORY_WRITE_BIT, dstAccessMask=access)
 
 
 def _rectangle(area: Rectangle) -> dict[str, Any]:

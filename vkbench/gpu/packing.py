@@ -45,7 +45,7 @@ class Output:
         """`initial` is what each item holds before the call, or a list with a value for each."""
         self.link, self.c_name = link, c_name
         self.item_type = array_type(c_name).item
-        self.size = count * declarations().sizeof(self.item_type)
+        self.size = count * _size_of(self.item_type)
         initial = {} if initial is None and self.item_type.kind == "struct" else initial
         self.initial = [] if initial is None else initial if isinstance(initial, list) else [initial] * count
         self.handles = [Handle(link) for _ in range(count)] if self.item_type.kind == "pointer" else []
@@ -156,7 +156,7 @@ def _pointer_writer(c_type: Any) -> Writer:
         if type(value) is Handle:
             arena.handles.append((at // WORD.size, value.number))
             return
-        if isinstance(value, int):
+        if type(value) is int:
             WORD.pack_into(arena.data, at, value)
             return
         if isinstance(value, bytes | str):
@@ -186,14 +186,33 @@ class Prototype:
         self.name, self.types = name, c_type.args
         codes = "".join(map(code_of, self.types))
         self.signature = code_of(c_type.result) + codes
-        self._size = struct.calcsize(codes)
+        self._layout = struct.Struct(codes + "0Q")
         offsets = [struct.calcsize(codes[: index + 1]) - struct.calcsize(code) for index, code in enumerate(codes)]
-        self._writers = list(zip(offsets, map(writer_for, self.types), strict=True))
+        self._pointers = [
+            (index, offsets[index], writer_for(c_type))
+            for index, c_type in enumerate(self.types)
+            if c_type.kind in ("pointer", "function", "array")
+        ]
 
     def pack(self, arena: Arena, arguments: tuple[Any, ...]) -> int:
-        arena.handles, arena.outputs = [], []
-        start = arena.reserve(self._size)
-        for (offset, write), value in zip(self._writers, arguments, strict=True):
-            if value is not None:
-                write(arena, start + offset, value)
+        """The numbers are packed in one step, and handles are noted here, since most calls have nothing else."""
+        start, numbers, handles, others = len(arena.data), list(arguments), [], []
+        for index, offset, write in self._pointers:
+            value, numbers[index] = numbers[index], 0
+            if type(value) is Handle:
+                handles.append(((start + offset) >> 3, value.number))
+            elif value is not None:
+                others.append((write, start + offset, value))
+        arena.data += self._layout.pack(*numbers)
+        arena.handles, arena.outputs = handles, []
+        for write, at, value in others:
+            write(arena, at, value)
         return start
+
+
+def packed(c_name: str, **fields: Any) -> bytes:
+    """A struct with no pointer or handle as bytes, which any number of calls can take without packing it again."""
+    arena, c_type = Arena(), array_type(c_name).item
+    start = arena.reserve(_size_of(c_type))
+    writer_for(c_type)(arena, start, fields)
+    return bytes(arena.data[start:])

@@ -1,9 +1,9 @@
 """The formats and sizes in which a picture could be shipped."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from vkbench.planner.targets import PLANNED_FORMATS
+from vkbench.texture.cells import Candidate
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.image import full_level_count, level_size
 from vkbench.texture.picture import inward_share
@@ -14,13 +14,6 @@ GREY = Storage("rrr1")
 # A rebuilt z cannot point into the surface. Above this share of such normals, that limits the score of ASTC with more
 # than these bits per texel, so storing z is a candidate too.
 NOTABLE_INWARD_SHARE, STORED_Z_BITS = 1e-4, 4
-
-
-class Candidate(NamedTuple):
-    format: Format
-    storage: Storage
-    first_level: int
-    """The mip level of the picture that becomes the texture's first: 1 for half size."""
 
 
 def candidates_for(source: Source, formats: Collection[str]) -> list[Candidate]:

@@ -13,7 +13,6 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from vkbench.outputs import stamp
 from vkbench.planner import text
 from vkbench.planner.allocation import worst_error_steps
-from vkbench.planner.cells import Cells
 from vkbench.planner.export import candidate_of
 from vkbench.planner.plan import Item, Limits, Progress, single_format_plans
 from vkbench.planner.schema import PlannedTexture, SingleFormat, TexturePlan
@@ -21,6 +20,7 @@ from vkbench.planner.survey import Option, load
 from vkbench.report import words
 from vkbench.report.page.frames import data_uri
 from vkbench.report.plots import style
+from vkbench.texture.cells import Cells
 from vkbench.texture.describe import shown
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.psnr import psnr

@@ -85,8 +85,8 @@ def _code(formats: tuple[str, ...], effort: str) -> str:
 
 def _measure(source: "Source", formats: Collection[str], effort: str, pool: Executor) -> Survey:
     from vkbench.planner.candidates import Candidate, candidates_for, chain_bytes
-    from vkbench.planner.cells import Cells
-    from vkbench.planner.estimate import detail_table, estimated_score
+    from vkbench.texture.cells import Cells
+    from vkbench.texture.estimate import detail_table, estimated_score
 
     candidates, file = candidates_for(source, formats), source.picture_file
     chains = file.layers * file.faces if file.texture else 1

@@ -16,6 +16,7 @@ REPEAT, MIRROR, BORDER = (ADDRESSES.index(name) for name in ("repeat", "mirror",
 RIM_BEFORE, RIM_AFTER = 1, 2
 
 f32 = np.float32
+SQRT_HALF_BITS = f32(0.5**0.5).view(np.int32)
 inlined = njit(inline="always", fastmath=True, error_model="numpy")
 
 
@@ -79,17 +80,54 @@ class Footprints(NamedTuple):
     """The longer gradient, in normalised coordinates."""
 
 
+@inlined
+def _log2(value: Any) -> Any:
+    """The logarithm to within 1e-6, in operations that LLVM runs on several values at once."""
+    exponent = np.int32(np.int32(f32(value).view(np.int32) - SQRT_HALF_BITS) >> np.int32(23))
+    mantissa = np.int32(f32(value).view(np.int32) - np.int32(exponent << np.int32(23))).view(np.float32)
+    # The series of 2 atanh(s) / ln 2, for a mantissa from 0.71 to 1.41.
+    s = (mantissa - f32(1)) / (mantissa + f32(1))
+    return f32(exponent) + s * (
+        f32(2.8853901) + s * s * (f32(0.9617967) + s * s * (f32(0.5770780) + s * s * f32(0.4121986)))
+    )
+
+
+@kernel(fastmath={"contract", "nnan", "nsz"}, error_model="numpy", _nrt=False)
+def _footprints(
+    gradients: Any, width: Any, height: Any, degree: Any, bias: Any, lods: Any, taps: Any, axes: Any
+) -> None:
+    """`gradients` and `axes` are flat, with four and two numbers for each lookup."""
+    for index in range(len(lods)):
+        ux, vx, uy, vy = (
+            gradients[4 * index],
+            gradients[4 * index + 1],
+            gradients[4 * index + 2],
+            gradients[4 * index + 3],
+        )
+        along_x = (ux * width) * (ux * width) + (vx * height) * (vx * height)
+        along_y = (uy * width) * (uy * width) + (vy * height) * (vy * height)
+        longest, shortest = max(along_x, along_y, f32(1e-20)), max(min(along_x, along_y), f32(1e-20))
+        squared_eta = min(longest / shortest, degree * degree)
+        lods[index] = f32(0.5) * _log2(longest / squared_eta) + bias
+        taps[index] = np.int32(np.ceil(np.sqrt(squared_eta)))
+        axes[2 * index], axes[2 * index + 1] = (ux, vx) if along_x > along_y else (uy, vy)
+
+
 def footprints(gradients: np.ndarray, size: tuple[int, int], state: SamplerState) -> Footprints:
     """The footprints of (..., 2, 2) gradients of (u, v) by (x, y), in an image of this width and height."""
-    gradients = np.asarray(gradients, np.float32)
-    squares = np.square(gradients * np.array(size, np.float32))
-    along_x, along_y = squares[..., 0, 0] + squares[..., 0, 1], squares[..., 1, 0] + squares[..., 1, 1]
-    tiny = f32(1e-20)
-    longest, shortest = np.maximum(np.maximum(along_x, along_y), tiny), np.maximum(np.minimum(along_x, along_y), tiny)
-    eta = np.minimum(np.sqrt(longest) / np.sqrt(shortest), f32(state.anisotropy))
-    lod = np.log2(np.sqrt(longest) / eta) + f32(state.bias)
-    axis = np.where((along_x > along_y)[..., None], gradients[..., 0, :], gradients[..., 1, :])
-    return Footprints(lod, np.ceil(eta).astype(np.int32), axis)
+    shape, rows = np.shape(gradients)[:-2], np.require(gradients, np.float32, ["C", "W"]).reshape(-1, 4)
+    lods, taps, axes = (
+        np.empty(len(rows), np.float32),
+        np.empty(len(rows), np.int32),
+        np.empty((len(rows), 2), np.float32),
+    )
+    settings = tuple(map(f32, (*size, state.anisotropy, state.bias)))
+    map_strips(
+        lambda part: _footprints(rows[part].ravel(), *settings, lods[part], taps[part], axes[part].ravel()),
+        len(rows),
+        1,
+    )
+    return Footprints(lods.reshape(shape), taps.reshape(shape), axes.reshape(*shape, 2))
 
 
 @inlined
@@ -114,20 +152,27 @@ def _taps(
     return total * (f32(1) / f32(count))
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy", _nrt=False)
 def _sample(
     texels: Any, levels: Any, address: int, linear: bool, uv: Any, depths: Any, taps: Any, axes: Any, out: Any
 ) -> None:
     for index in range(len(uv)):
-        level, count = np.uint32(depths[index]), taps[index]
+        level, count, u, v = np.uint32(depths[index]), taps[index], uv[index, 0], uv[index, 1]
         blend = depths[index] - f32(level)
-        # Tap i of N lies at i / (N + 1) - 1/2 along the axis.
-        du, dv = axes[index, 0] / f32(count + 1), axes[index, 1] / f32(count + 1)
-        back = f32(0.5) * f32(count - 1)
-        u, v = uv[index, 0] - back * du, uv[index, 1] - back * dv
-        color = _taps(texels, levels, level, address, linear, u, v, du, dv, count)
-        if blend > 0:
-            color = lerp(color, _taps(texels, levels, level + 1, address, linear, u, v, du, dv, count), blend)
+        if count == 1:
+            color = tap(texels, levels[level, 0], levels[level, 1], levels[level, 2], address, u, v, linear)
+            if blend > 0:
+                level = np.uint32(level + 1)
+                coarser = tap(texels, levels[level, 0], levels[level, 1], levels[level, 2], address, u, v, linear)
+                color = lerp(color, coarser, blend)
+        else:
+            # Tap i of N lies at i / (N + 1) - 1/2 along the axis.
+            du, dv = axes[index, 0] / f32(count + 1), axes[index, 1] / f32(count + 1)
+            back = f32(0.5) * f32(count - 1)
+            u, v = u - back * du, v - back * dv
+            color = _taps(texels, levels, level, address, linear, u, v, du, dv, count)
+            if blend > 0:
+                color = lerp(color, _taps(texels, levels, level + 1, address, linear, u, v, du, dv, count), blend)
         store(out, index, color)
 
 
@@ -137,19 +182,29 @@ def depth_read(lod: np.ndarray, state: SamplerState, levels: int) -> np.ndarray:
     return depth if state.blends_levels else np.ceil(depth + 0.5) - 1
 
 
-def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprints) -> np.ndarray:
-    """The filtered colours, float32 (..., 4), at finite (..., 2) coordinates. The footprints' arrays broadcast."""
-    depth = depth_read(where.lod, state, len(image.levels))
+def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprints | np.ndarray) -> np.ndarray:
+    """The filtered colours, float32 (..., 4), at finite (..., 2) coordinates.
+
+    `where` gives their footprints, or their (..., 2, 2) gradients. Either broadcasts.
+    """
 
     def flat(values: np.ndarray, dtype: type, *inner: int) -> np.ndarray:
-        return np.array(np.broadcast_to(values, (*uv.shape[:-1], *inner)), dtype).reshape(-1, *inner)
+        shape = (*uv.shape[:-1], *inner)
+        whole = values if np.shape(values) == shape else np.broadcast_to(values, shape)
+        return np.require(whole, dtype, ["C", "W"]).reshape(-1, *inner)
 
-    depths, taps, axes = flat(depth, np.float32), flat(where.taps, np.int32), flat(where.axis, np.float32, 2)
-    points = np.require(uv, np.float32, ["C", "W"]).reshape(-1, 2)
+    points, size = flat(uv, np.float32, 2), (image.levels[0, 1], image.levels[0, 2])
+    if isinstance(where, Footprints):
+        where = Footprints(flat(where.lod, np.float32), flat(where.taps, np.int32), flat(where.axis, np.float32, 2))
+    else:
+        where = flat(where, np.float32, 2, 2)
     out = np.empty((len(points), 4), np.float32)
 
     def fill(part: slice) -> None:
-        _sample(*image, state.linear, points[part], depths[part], taps[part], axes[part], out[part])
+        # Footprints that are worked out strip by strip never leave the CPU's cache.
+        own = [each[part] for each in where] if isinstance(where, Footprints) else footprints(where[part], size, state)
+        depths = depth_read(own[0], state, len(image.levels))
+        _sample(*image, state.linear, points[part], depths, own[1], own[2], out[part])
 
     map_strips(fill, len(points), 1)
     return out.reshape(*uv.shape[:-1], 4)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from vkbench.jit import kernel
 from vkbench.reference.precision import (
@@ -23,6 +22,7 @@ from vkbench.reference.vector import lerp, load, maximum, minimum, splat, store
 from vkbench.texture.decode import decode, decode_tolerance
 from vkbench.texture.image import Texture, level_size
 from vkbench.texture.sampler_state import ADDRESSES, BORDER_COLOR, SamplerState
+from vkbench.texture.strips import map_strips
 
 # A float32 coordinate is rounded when it is made, and again when it is scaled to texels.
 COORDINATE_ROUNDING = 2.0**-22
@@ -35,8 +35,13 @@ TAP_REACH = np.sqrt(2)
 # bounds so wide that any weight of it lifts a result past LARGEST_DEFINED, yet finite, so that they interpolate.
 LARGEST_DEFINED, UNDEFINED_REACH = 1e16, 1e36
 START, WIDTH, HEIGHT, TILE_WIDTH, TILE_HEIGHT, TILE_FIRST_ROW = range(6)
+OUTSIDE = -(2**40)
 
-compiled = kernel(error_model="numpy")
+# These kernels allocate nothing, so they need no reference counts, which would cost more than their arithmetic.
+compiled = kernel(error_model="numpy", _nrt=False)
+inlined = kernel(error_model="numpy", _nrt=False, forceinline=True)
+# A lookup's bounds cost about as much as this many texels of any other work.
+ISOTROPIC_COST, HULL_COST = 8, 64
 
 
 class TexelRanges(NamedTuple):
@@ -89,7 +94,7 @@ def texel_ranges(texture: Texture, filtered: bool = True) -> TexelRanges:
     return TexelRanges(texels, np.array(table, np.int64), weight_error(texture.format))
 
 
-@compiled
+@inlined
 def _wrap(index: int, size: int, address: int) -> int:
     """Wraps a texel index as the specification does. It returns -1 for the border."""
     if 0 <= index < size:
@@ -102,28 +107,39 @@ def _wrap(index: int, size: int, address: int) -> int:
     return -1 if address == BORDER else min(max(index, 0), size - 1)
 
 
-@njit(inline="always")
-def _texel(levels: Any, level: int, address: int, column: int, row: int) -> int:
-    """The index of a texel's low bound, for `load`. Its high bound is at the next index."""
-    column, row = _wrap(column, levels[level, WIDTH], address), _wrap(row, levels[level, HEIGHT], address)
-    if column < 0 or row < 0:
-        return 0
-    column = _wrap(column, levels[level, TILE_WIDTH], REPEAT)
+@inlined
+def _column(levels: Any, level: int, address: int, column: int) -> int:
+    """A column's place in its row of the tile, or a negative number that outweighs any row's start for the border."""
+    column = _wrap(column, levels[level, WIDTH], address)
+    return OUTSIDE if column < 0 else _wrap(column, levels[level, TILE_WIDTH], REPEAT)
+
+
+@inlined
+def _row_start(levels: Any, level: int, address: int, row: int) -> int:
+    row = _wrap(row, levels[level, HEIGHT], address)
+    if row < 0:
+        return OUTSIDE
     row = _wrap(row + levels[level, TILE_FIRST_ROW], levels[level, TILE_HEIGHT], REPEAT)
-    return 2 * (levels[level, START] + row * levels[level, TILE_WIDTH] + column)
+    return levels[level, START] + row * levels[level, TILE_WIDTH]
 
 
-@compiled
-def _rounded_weights(texels: Any, corners: Any) -> Any:
+@inlined
+def _pair(texels: Any, row_start: int, column: int) -> Any:
+    """A texel's low and high bound."""
+    index = 2 * max(row_start + column, 0)
+    return load(texels, index), load(texels, index + 1)
+
+
+@inlined
+def _rounded_weights(corners: Any) -> Any:
     """What an error of 1 in each of four weights may add, if each is rounded alone or the last absorbs the others'."""
     least, most, total = splat(np.inf), splat(-np.inf), splat(0)
-    for corner in corners:
-        low, high = load(texels, corner), load(texels, corner + 1)
+    for low, high in corners:
         least, most, total = minimum(least, low), maximum(most, high), total + maximum(high, splat(0) - low)
     return maximum(total, (most - least) * 3)
 
 
-@compiled
+@inlined
 def _level_bounds(
     texels: Any,
     levels: Any,
@@ -140,28 +156,47 @@ def _level_bounds(
     width, height = levels[level, WIDTH], levels[level, HEIGHT]
     shift = 0.5 if linear else 0.0
     x, y = u * width - shift, v * height - shift
-    reach_x, reach_y = min(error[0], 1.0) * width + step, min(error[1], 1.0) * height + step
+    reach_x, reach_y = error[0] * width + step, error[1] * height + step
     low, high = splat(np.inf), splat(-np.inf)
-    for row in range(int(np.floor(y - reach_y)), int(np.floor(y + reach_y)) + 1):
-        for column in range(int(np.floor(x - reach_x)), int(np.floor(x + reach_x)) + 1):
-            a = _texel(levels, level, address, column, row)
-            if not linear:
-                low, high = minimum(low, load(texels, a)), maximum(high, load(texels, a + 1))
-                continue
-            b = _texel(levels, level, address, column + 1, row)
-            c = _texel(levels, level, address, column, row + 1)
-            d = _texel(levels, level, address, column + 1, row + 1)
-            rounding = _rounded_weights(texels, (a, b, c, d)) * weight_error if weight_error else splat(0)
-            # Between four texel centres the result is bilinear, so its extremes over a box are at the box's corners.
-            for across in (max(x - reach_x - column, 0.0), min(x + reach_x - column, 1.0)):
-                low_top = lerp(load(texels, a), load(texels, b), across)
-                low_bottom = lerp(load(texels, c), load(texels, d), across)
-                high_top = lerp(load(texels, a + 1), load(texels, b + 1), across)
-                high_bottom = lerp(load(texels, c + 1), load(texels, d + 1), across)
-                for down in (max(y - reach_y - row, 0.0), min(y + reach_y - row, 1.0)):
-                    low = minimum(low, lerp(low_top, low_bottom, down) - rounding)
-                    high = maximum(high, lerp(high_top, high_bottom, down) + rounding)
+    first_column, last_column = int(np.floor(x - reach_x)), int(np.floor(x + reach_x))
+    row, last_row = int(np.floor(y - reach_y)), int(np.floor(y + reach_y))
+    while row <= last_row:
+        upper, lower = _row_start(levels, level, address, row), _row_start(levels, level, address, row + 1)
+        top, bottom = splat(y - reach_y - row), splat(y + reach_y - row)
+        top, bottom, column = maximum(top, 0), minimum(bottom, 1), first_column
+        while column <= last_column:
+            left = _column(levels, level, address, column)
+            a = _pair(texels, upper, left)
+            if linear:
+                right = _column(levels, level, address, column + 1)
+                b, c, d = _pair(texels, upper, right), _pair(texels, lower, left), _pair(texels, lower, right)
+                rounding = _rounded_weights((a, b, c, d)) * weight_error if weight_error else splat(0)
+                # Between four texel centres the result is bilinear, so its extremes over a box are at its corners.
+                west, east = maximum(splat(x - reach_x - column), 0), minimum(splat(x + reach_x - column), 1)
+                lows = _corners(a[0], b[0], c[0], d[0], west, east, top, bottom)
+                highs = _corners(a[1], b[1], c[1], d[1], west, east, top, bottom)
+                least = minimum(minimum(lows[0], lows[1]), minimum(lows[2], lows[3]))
+                a = least - rounding, maximum(maximum(highs[0], highs[1]), maximum(highs[2], highs[3])) + rounding
+            low, high = minimum(low, a[0]), maximum(high, a[1])
+            column += 1
+        row += 1
     return low, high
+
+
+@inlined
+def _corners(a: Any, b: Any, c: Any, d: Any, west: Any, east: Any, top: Any, bottom: Any) -> Any:
+    upper_west, lower_west, upper_east, lower_east = (
+        lerp(a, b, west),
+        lerp(c, d, west),
+        lerp(a, b, east),
+        lerp(c, d, east),
+    )
+    return (
+        lerp(upper_west, lower_west, top),
+        lerp(upper_west, lower_west, bottom),
+        lerp(upper_east, lower_east, top),
+        lerp(upper_east, lower_east, bottom),
+    )
 
 
 @compiled
@@ -174,37 +209,56 @@ def _isotropic(
     step: float,
     uv: Any,
     error: Any,
+    rounding: float,
     depths: Any,
     out: Any,
 ) -> None:
+    """`error` and `depths` have a row for each lookup, or one for all. `rounding` adds a share of each coordinate."""
     for index in range(len(uv)):
-        u, v, slack = uv[index, 0], uv[index, 1], (error[index, 0], error[index, 1])
-        first, last = depths[index, 0], depths[index, 1]
-        low, high = splat(np.inf), splat(-np.inf)
-        finer_low, finer_high = low, high
+        u, v, row = uv[index, 0], uv[index, 1], min(index, len(error) - 1)
+        slack = min(error[row, 0] + rounding * abs(u), 1.0), min(error[row, 1] + rounding * abs(v), 1.0)
+        first, last = depths[min(index, len(depths) - 1), 0], depths[min(index, len(depths) - 1), 1]
+        level = int(first)
+        low, high = finer_low, finer_high = _level_bounds(
+            texels, levels, weight_error, level, address, linear, u, v, slack, step
+        )
+        if level < first:
+            low, high = splat(np.inf), splat(-np.inf)
         # Between two levels the result is linear in the LOD, so its extremes are at the range's ends and whole levels.
-        for level in range(int(first), int(np.ceil(last)) + 1):
-            level_low, level_high = _level_bounds(
-                texels, levels, weight_error, level, address, linear, u, v, slack, step
+        while level < last:
+            coarser_low, coarser_high = _level_bounds(
+                texels, levels, weight_error, level + 1, address, linear, u, v, slack, step
             )
-            if first <= level <= last:
-                low, high = minimum(low, level_low), maximum(high, level_high)
-            for depth in (first, last):
-                if level - 1 < depth < level:
-                    low = minimum(low, lerp(finer_low, level_low, depth - (level - 1)))
-                    high = maximum(high, lerp(finer_high, level_high, depth - (level - 1)))
-            finer_low, finer_high = level_low, level_high
+            for blend in (max(first - level, 0.0), min(last - level, 1.0)):
+                low = minimum(low, coarser_low if blend == 1 else lerp(finer_low, coarser_low, blend))
+                high = maximum(high, coarser_high if blend == 1 else lerp(finer_high, coarser_high, blend))
+            level, finer_low, finer_high = level + 1, coarser_low, coarser_high
         store(out, 2 * index, low)
         store(out, 2 * index + 1, high)
 
 
-@compiled
-def _span(offset: float, slope: float, reach: float) -> tuple[float, float]:
+@inlined
+def _span(offset: float, inverse_slope: float, reach: float) -> tuple[float, float]:
     """The x for which |offset + slope x| <= reach."""
-    if abs(slope) < 1e-9:
+    if abs(inverse_slope) > 1e9:
         return (-1e9, 1e9) if abs(offset) <= reach else (1e9, -1e9)
-    ends = (-reach - offset) / slope, (reach - offset) / slope
-    return min(ends), max(ends)
+    one, other = (-reach - offset) * inverse_slope, (reach - offset) * inverse_slope
+    return min(one, other), max(one, other)
+
+
+@inlined
+def _run_bounds(texels: Any, first: int, count: int, low: Any, high: Any) -> Any:
+    """The bounds, widened by `count` texels that follow one another. Two are taken at once, to hide the latency."""
+    index, end = 2 * first, 2 * (first + count - 1)
+    other_low, other_high = load(texels, end), load(texels, end + 1)
+    while index < end:
+        low, high = minimum(low, load(texels, index)), maximum(high, load(texels, index + 1))
+        other_low, other_high = (
+            minimum(other_low, load(texels, index + 2)),
+            maximum(other_high, load(texels, index + 3)),
+        )
+        index += 4
+    return minimum(low, other_low), maximum(high, other_high)
 
 
 @compiled
@@ -225,15 +279,22 @@ def _hull(
                 shapes[index, 3] + TAP_REACH * max(wide, tall),
             )
             rows = min((length * abs(sin) + breadth * abs(cos)) / tall, 2.0 * height + 1)
+            per_along, per_across = 1 / (wide * cos), -1 / (wide * sin)
             for row in range(int(np.ceil(y - rows)), int(np.floor(y + rows)) + 1):
-                along = _span((row - y) * tall * sin, wide * cos, length)
-                across = _span((row - y) * tall * cos, -wide * sin, breadth)
+                along = _span((row - y) * tall * sin, per_along, length)
+                across = _span((row - y) * tall * cos, per_across, breadth)
                 left, right = int(np.ceil(x + max(along[0], across[0]))), int(np.floor(x + min(along[1], across[1])))
                 if right - left > 4 * width:
                     left, right = -width, 2 * width
-                for column in range(left, right + 1):
-                    texel = _texel(levels, level, address, column, row)
-                    low, high = minimum(low, load(texels, texel)), maximum(high, load(texels, texel + 1))
+                start = _row_start(levels, level, address, row)
+                while left <= right:
+                    # Texels follow one another up to the edge of the image or of its tile.
+                    inside, column = _wrap(left, width, REPEAT), _column(levels, level, address, left)
+                    count = 1
+                    if start + column > 0 and (inside == left or address == REPEAT):
+                        count = min(right + 1 - left, width - inside, levels[level, TILE_WIDTH] - column)
+                    low, high = _run_bounds(texels, max(start + column, 0), count, low, high)
+                    left += count
         # No weight turns negative, so only their sum can take a mean out of the texels' range.
         rounding = maximum(high, splat(0) - low) * (4 * weight_error)
         store(out, 2 * index, low - rounding)
@@ -247,7 +308,7 @@ def coordinate_error(coordinates: np.ndarray) -> np.ndarray:
 
 def levels_read(lod_range: LodRange, state: SamplerState, levels: int) -> tuple[np.ndarray, np.ndarray]:
     """The first and the last depth in the mip chain that a lookup may read. A fraction blends in the next level."""
-    first, last = (np.clip(lod, 0, min(state.max_lod, levels - 1)) for lod in lod_range)
+    first, last = (np.minimum(np.maximum(lod, 0), min(state.max_lod, levels - 1)) for lod in lod_range)
     return (first, last) if state.blends_levels else (np.ceil(first - 0.5), np.floor(last + 0.5))
 
 
@@ -262,7 +323,9 @@ def bilinear_in_windows(windows: np.ndarray, weight_error: float, places: np.nda
     depths, out = np.arange(count, dtype=np.float64).repeat(2).reshape(-1, 2), np.empty((count, 2, 4), np.float32)
     texels = np.ascontiguousarray(windows, np.float32).reshape(-1, 2, 4)
     uv, error = (np.ascontiguousarray(each / side) for each in (places + 0.5, reach))
-    _isotropic(texels, table, weight_error, ADDRESSES.index("clamp"), True, 0.0, uv, error, depths, out.reshape(-1, 4))
+    _isotropic(
+        texels, table, weight_error, ADDRESSES.index("clamp"), True, 0.0, uv, error, 0.0, depths, out.reshape(-1, 4)
+    )
     return out
 
 
@@ -282,31 +345,47 @@ def legal_range(
     """
     shape = uv.shape[:-1]
 
-    def flat(*columns: np.ndarray) -> np.ndarray:
-        return np.stack([np.broadcast_to(column, shape) for column in columns], -1, dtype=np.float64).reshape(
-            -1, len(columns)
-        )
+    def flat(*columns: np.ndarray | float, shared: bool = False) -> np.ndarray:
+        """The columns with a row for each lookup, or with only one if they may be `shared` and are scalars."""
+        rows = np.empty((*(() if shared and not any(map(np.ndim, columns)) else shape), len(columns)))
+        for index, column in enumerate(columns):
+            rows[..., index] = column
+        return rows.reshape(-1, len(columns))
 
     first, last = levels_read(lod_range, state, len(image.levels))
-    error = uv_error + coordinate_error(uv)
-    points, depths = flat(uv[..., 0], uv[..., 1]), flat(first, last)
-    address = ADDRESSES.index(state.address)
+    points, address = np.require(uv, np.float64, ["C", "W"]).reshape(-1, 2), ADDRESSES.index(state.address)
     step = 2.0**-precision.texel_bits
     out = np.empty((*shape, 2, 4), np.float32)
     if state.anisotropy > 1 and gradients is not None:
         angle, length, breadth = ellipse(np.asarray(gradients, np.float64) * image.size)
-        slack = np.hypot(*np.moveaxis(error * image.size, -1, 0)) + step * np.exp2(np.ceil(last) + 1)
-        shapes = flat(np.cos(angle), np.sin(angle), length + slack, breadth + slack)
-        _hull(*image, address, points, shapes, depths, out.reshape(-1, 4))
+        reach = (uv_error + coordinate_error(uv)) * image.size
+        slack = np.sqrt(np.einsum("...i,...i", reach, reach)) + step * np.exp2(np.ceil(last) + 1)
+        arrays = (
+            points,
+            flat(np.cos(angle), np.sin(angle), length + slack, breadth + slack),
+            flat(first, last),
+            out.reshape(-1, 8),
+        )
+        map_strips(lambda part: _hull(*image, address, *(each[part] for each in arrays)), len(points), HULL_COST)
     else:
-        errors = flat(error[..., 0], error[..., 1])
-        _isotropic(*image, address, state.linear, step, points, errors, depths, out.reshape(-1, 4))
+        error = np.asarray(uv_error + SAMPLER_ARITHMETIC)
+        errors = flat(*((error[..., 0], error[..., -1]) if error.ndim else (error, error)), shared=True)
+        depths, pairs = flat(first, last, shared=True), out.reshape(-1, 8)
+
+        def fill(part: slice) -> None:
+            own_errors, own_depths = (each if len(each) == 1 else each[part] for each in (errors, depths))
+            settings = address, state.linear, step
+            _isotropic(*image, *settings, points[part], own_errors, COORDINATE_ROUNDING, own_depths, pairs[part])
+
+        map_strips(fill, len(points), ISOTROPIC_COST)
     return defined_range(out, precision)
 
 
 def defined_range(pairs: np.ndarray, precision: Precision) -> tuple[np.ndarray, np.ndarray]:
     """The low and high ends of (..., 2, 4) bounds, which are infinite where the result is undefined."""
     low, high = pairs[..., 0, :], pairs[..., 1, :]
+    if not precision.relaxed and pairs.max(initial=0) <= LARGEST_DEFINED:
+        return low, high
     undefined = high > LARGEST_DEFINED
     if precision.relaxed:
         magnitude = np.maximum(high, -low)

@@ -10,7 +10,7 @@ import msgspec
 from vkbench.errors import InputError
 from vkbench.results import verdicts
 from vkbench.results.schema import Case, Metric, Run, Status
-from vkbench.results.suite_results import by_suite, differing, inputs_of, number, trusted_time
+from vkbench.results.suite_results import by_suite, declaration, differing, inputs_of, number, trusted_time
 from vkbench.results.verdicts import Speed, Verdict
 
 BADNESS: dict[Status, int] = {
@@ -196,7 +196,15 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
         matched += 1
         for change in _statistic_changes(old, new):
             statistics.setdefault(change, []).append(old.id)
-        comparison.changes.extend(metric_changes(old, new, base.exact_metrics[old.suite], label))
+        comparison.changes.extend(
+            metric_changes(
+                old,
+                new,
+                base.exact_metrics[old.suite],
+                label,
+                declaration(run, new).estimate_flag or declaration(base.run, old).estimate_flag,
+            )
+        )
         if old.id in base.speeds and new.id in new_speeds:
             timed.append((old, new))
             speeds.append((base.speeds[old.id], new_speeds[new.id]))
@@ -249,7 +257,7 @@ def _statistic_changes(old: Case, new: Case) -> Iterator[tuple[str, str, float, 
                 yield where, name, value, after[where][name]
 
 
-def metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> Iterator[Change]:
+def metric_changes(old: Case, new: Case, metrics: list[Metric], label: str, estimate_flag: str) -> Iterator[Change]:
     # A wrong picture's score says nothing, and its status already reports the fault.
     if max(BADNESS[old.status], BADNESS[new.status]) > BADNESS["unreliable"]:
         return
@@ -257,6 +265,12 @@ def metric_changes(old: Case, new: Case, metrics: list[Metric], label: str) -> I
     follows_the_status = (old.status == "ineffective") != (new.status == "ineffective")
     for metric in metrics:
         before, after = number(old, metric.name), number(new, metric.name)
+        if metric.kind == "quality" and old.metrics.get(estimate_flag) != new.metrics.get(estimate_flag):
+            if before is not None:
+                yield Change(
+                    old.id, label, "quality", False, before, None, metric, "only one run's score is an estimate"
+                )
+            continue
         if before is not None and after is None and metric.kind == "quality" and old.status == new.status:
             yield Change(old.id, label, "quality", False, before, None, metric)
         if before is None or after is None or before == after:

@@ -183,7 +183,7 @@ class _Series:
         if not is_alike and (other := differing(inputs_of(old_run, old), inputs_of(new_run, new))):
             note("inputs", False, None, None, reason=f"it was run with a different {other}")
             return False
-        for change in metric_changes(old, new, exact, ""):
+        for change in metric_changes(old, new, exact, "", declaration(new_run, new).estimate_flag):
             note(change.kind, change.regression, change.base, change.new, metric=change.metric, reason=change.reason)
         return True
 

@@ -88,6 +88,8 @@ class SuiteInfo(msgspec.Struct, frozen=True):
     inputs_sha256: str = ""
     picture_keys: dict[str, PictureKey] = {}
     """The key to each saved picture in false colour, by the end of the picture's name."""
+    estimate_flag: str = ""
+    """A metric that is true where a case's scores are estimates."""
 
 
 class TextureInfo(msgspec.Struct, frozen=True):

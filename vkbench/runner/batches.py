@@ -288,7 +288,7 @@ class BatchRunner:
     def _prepare(self, active: _Active) -> None:
         suite, params = active.planned.suite, active.planned.params
         if suite.textured and "texture" in params and not suite.takes_any_shape:
-            active.case.encoder = self._textures.encoded(params).encoder
+            active.case.encoder = self._textures.encoder(params)
         active.case.metrics.update(storable(suite.host_metrics(self._bench, params)))
         workload = suite.prepare(self._bench, active.scope, params)
         active.measurement = Measurement(active.scope, workload, self._settings.limits)

@@ -91,6 +91,8 @@ class Measurement:
             return False
         if repeats == 1 and not self._replicas and self._grow(factor, elapsed_ns):
             return True
+        if self._least_work_ns <= 0:
+            return False  # Each repeat has timestamps of its own, so more of them cannot cure a reading of zero.
         more = min(repeats * factor, rules.MOST_REPEATS)
         if more > repeats:
             self._use_meter(more, elapsed_ns * more / repeats)
@@ -179,7 +181,9 @@ class Measurement:
             return len(self._samples) < rules.MOST_SAMPLES
         if not (self._extra_samples or rules.may_stop(self._times_ns(), spent_ns, self._limits)):
             return True
-        if self._extra_samples == EXTRA_SAMPLES_IF_SUSPECT or not self._timestamp_failure():
+        # No further sample can clear a clock that has read zero.
+        is_hopeless = min(self._times_ns()) <= 0
+        if is_hopeless or self._extra_samples == EXTRA_SAMPLES_IF_SUSPECT or not self._timestamp_failure():
             return False
         self._extra_samples += 1
         return True

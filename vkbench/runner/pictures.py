@@ -1,5 +1,6 @@
 """Saves a case's pictures and assembly in a folder beside the results file."""
 
+import os
 from collections.abc import Mapping
 from hashlib import sha256
 from io import BytesIO
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from vkbench.cache import digest
 from vkbench.outputs import write_file
 from vkbench.results.files import slug
 from vkbench.texture.srgb import linear_to_srgb
@@ -39,10 +41,11 @@ def save_pictures(results_path: Path, suite: str, pictures: Mapping[str, np.ndar
     """Return the saved paths by name, relative to the results file."""
     paths = {}
     for name, picture in pictures.items():
-        pixels, png = to_bytes(picture), BytesIO()
-        Image.fromarray(pixels).save(png, "PNG", compress_level=1)
-        paths[name] = _path(results_path, suite, name, f" {pixels.shape}".encode() + pixels.tobytes(), ".png")
-        write_file(results_path.parent / paths[name], png.getvalue())
+        paths[name] = _path(results_path, suite, name, digest([picture]).encode(), ".png")
+        # A fault gives many cases the same picture, which is then there already.
+        if not os.path.isfile(file := results_path.parent / paths[name]):  # noqa: PTH113 (never raises)
+            Image.fromarray(to_bytes(picture)).save(png := BytesIO(), "PNG", compress_level=1)
+            write_file(file, png.getvalue())
     return paths
 
 

@@ -1,7 +1,7 @@
 """Turns a choice of suites, axes and textures into a list of cases. The list does not depend on the device."""
 
 import os
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import prod
@@ -13,6 +13,7 @@ from vkbench.results.sources import matching_ids
 from vkbench.suites.base import Params, Suite, Values
 from vkbench.suites.registry import SUITE_NAMES, find_suite
 from vkbench.texture.assets import Asset, find_assets, is_collection
+from vkbench.texture.encodings import Textures
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.source import BUILTINS, Source, builtin_for, builtin_source, load_source, released
 from vkbench.timing.rules import Limits
@@ -49,6 +50,7 @@ class Settings:
     save_images: bool = False
     counters: Sequence[str] = ()
     """Names or globs of the hardware counters to record."""
+    exact_scores: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,11 @@ class Plan:
     @property
     def suites(self) -> dict[str, Suite]:
         return {case.suite.name: case.suite for case in self.cases}
+
+    def textures(self, progress: Callable[[float], None]) -> Textures:
+        return Textures(
+            self.sources, self.settings.effort, progress, self.settings.quick and not self.settings.exact_scores
+        )
 
     def with_their_groups(self, ids: Collection[str]) -> list[PlannedCase]:
         """The cases with these ids, and the others of their groups, without which they cannot be compared."""

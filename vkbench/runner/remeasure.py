@@ -22,7 +22,6 @@ from vkbench.runner.destination import Destination
 from vkbench.runner.pictures import save_pictures
 from vkbench.runner.plan import Plan
 from vkbench.runner.run import Progress, relate_cases
-from vkbench.texture.encodings import Textures
 
 # By default the doubtful cases get twice the time that the run took, and at least LEAST_SECONDS.
 LEAST_SECONDS, TIMES_THE_RUN = 30.0, 2
@@ -57,7 +56,7 @@ def remeasure(
     """Leave in `run` the least disturbed measurement of each doubtful case. Each round opens the device afresh."""
     seconds = max(LEAST_SECONDS, TIMES_THE_RUN * run_seconds) if baseline.time_limit is None else baseline.time_limit
     deadline = time.monotonic() + seconds
-    textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
+    textures = plan.textures(progress.encoding)
     settings = replace(plan.settings, save_images=False)
     cooling = Cooling(settings.limits, run.conditions, progress.note)
     places = {case.id: index for index, case in enumerate(run.cases)}

@@ -32,6 +32,7 @@ def plan_request(
     save_images: bool = False,
     limits: Limits | None = None,
     counters: Sequence[str] = (),
+    exact_scores: bool = False,
 ) -> Plan:
     """Plan a run of `suites`: names, suite files or suites. The other arguments override what the files say."""
     if (source or role) and not textures:
@@ -56,6 +57,7 @@ def plan_request(
         "quick": quick,
         "save_images": save_images,
         "counters": counters,
+        "exact_scores": exact_scores,
     }
     chosen = _settings_of(files, {name: value for name, value in asked.items() if value})
     timing = {name: chosen.pop(name) for name in TIMING_TYPES if name in chosen}

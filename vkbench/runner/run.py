@@ -18,7 +18,6 @@ from vkbench.runner.counters import counter_metric
 from vkbench.runner.destination import Destination
 from vkbench.runner.pictures import save_assembly, save_pictures
 from vkbench.runner.plan import Plan
-from vkbench.texture.encodings import Textures
 from vkbench.version import __version__
 
 # Between batches' ends the file is saved only as often as keeps saving under this share of the run.
@@ -47,6 +46,7 @@ def new_run(plan: Plan, physical_device: PhysicalDevice) -> Run:
     settings = plan.settings
     counters = choose_counters(physical_device, settings.counters)
     recorded = {"counters": ", ".join(each.name for each in counters)} if counters else {}
+    recorded |= {"exact_scores": "yes"} if settings.exact_scores and settings.quick else {}
     suites = {name: suite.info() for name, suite in plan.suites.items()}
     for name, info in suites.items():
         info.metrics.extend(counter_metric(plan.suites[name], each) for each in counters)
@@ -82,7 +82,10 @@ def resumed(run: Run, plan: Plan, path: Path) -> Run:
     pairs = {
         "host": tuple(each.host.get("address", "this machine") for each in (saved, run)),
         **{f"device's {name}": (getattr(saved.device, name), getattr(run.device, name)) for name in identity},
-        **{f"setting {name}": (saved.settings.get(name), value) for name, value in run.settings.items()},
+        **{
+            f"setting {name}": (saved.settings.get(name), value)
+            for name, value in (dict.fromkeys(saved.settings) | run.settings).items()
+        },
         **{
             f"texture {name}": (old.identity, new.identity)
             for name, old in saved.textures.items()
@@ -125,7 +128,7 @@ def execute(
     saver = _Saver(run, destination, progress)
     saver.save()
     progress.begun(run, destination, len(left))
-    textures = Textures(plan.sources, plan.settings.effort, progress.encoding)
+    textures = plan.textures(progress.encoding)
     cooling = Cooling(plan.settings.limits, run.conditions, progress.note)
     results = BatchRunner(physical_device, textures, plan.settings, cooling, progress.preparing).run(left)
     try:

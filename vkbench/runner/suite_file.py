@@ -47,6 +47,7 @@ class _File(_Group):
     quick: bool | None = None
     save_images: bool | None = None
     counters: list[str] | None = None
+    exact_scores: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class SuiteFile:
     path: Path
     selections: list[Selection]
     settings: dict[str, Any]
-    """The settings that the file gives, of effort, quick, save_images, counters and the timing limits."""
+    """The settings that the file gives, with the timing limits."""
 
 
 def read_suite_file(path: Path) -> SuiteFile:
@@ -79,6 +80,7 @@ def _settings(file: _File) -> dict[str, Any]:
         "quick": file.quick,
         "save_images": file.save_images,
         "counters": file.counters,
+        "exact_scores": file.exact_scores,
         **timing,
     }
     return {name: value for name, value in settings.items() if value is not None}

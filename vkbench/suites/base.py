@@ -128,6 +128,8 @@ class Suite(ABC):
     """The metric that decides quality instead, for textures of a role."""
     shimmer: str = ""
     """The metric that a budget's shimmer limit applies to."""
+    estimate_flag: str = ""
+    """A metric that is true where a case's scores are estimates, which are not compared with exact ones."""
     incidental_sizes: Sequence[str] = ()
     """The entries of an outcome's `sizes` that may differ between two runs of the same work, as calibrated ones do."""
     memory: Sequence[str] = ()
@@ -214,6 +216,7 @@ class Suite(ABC):
             self.conclusion,
             self.inputs_sha256,
             dict(self.picture_keys),
+            self.estimate_flag,
         )
 
 

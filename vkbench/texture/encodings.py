@@ -1,14 +1,43 @@
 """The source pictures of a run, and their encodings."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
-from vkbench.texture.encode import encode
-from vkbench.texture.formats import FORMATS
-from vkbench.texture.image import Texture
+import numpy as np
+
+from vkbench.cache import cached, cached_array
+from vkbench.texture.cells import Candidate, Cells
+from vkbench.texture.codecs.registry import encoder_name
+from vkbench.texture.encode import encode, encode_chain, encode_picture, encode_signal
+from vkbench.texture.estimate import detail_table, estimated_score
+from vkbench.texture.formats import FORMATS, Format
+from vkbench.texture.image import Texture, full_level_count
+from vkbench.texture.psnr import psnr
 from vkbench.texture.quality import score
+from vkbench.texture.revision import revision
 from vkbench.texture.source import Source
+from vkbench.texture.storage import PLAIN
+
+# A picture of up to this many texels is always encoded whole.
+MOST_TEXELS_ENCODED_WHOLE = 1024**2
+
+
+def middle_span(size: int, block: int, side: int) -> slice:
+    """The blocks in the middle of `size` texels that are enough for `side` texels, if there are that many."""
+    total = -(-size // block)
+    count = min(-(-side // block), total)
+    return slice((total - count) // 2, (total - count) // 2 + count)
+
+
+def middle_blocks(texture: Texture, level: int, side: int) -> Texture:
+    """Whole blocks from the middle of a level, enough for a square of this side if it has that many."""
+    format, (width, height) = texture.format, texture.level_size(level)
+    blocks = texture.blocks(level)[
+        middle_span(height, format.block_height, side), middle_span(width, format.block_width, side)
+    ]
+    size = blocks.shape[1] * format.block_width, blocks.shape[0] * format.block_height
+    return Texture(format, *size, (blocks.ravel(),), texture.encoder, texture.storage)
 
 
 class Textures:
@@ -19,23 +48,97 @@ class Textures:
         sources: Mapping[str, Source],
         effort: str = "medium",
         progress: Callable[[float], None] | None = None,
+        estimates: bool = False,
     ) -> None:
-        self.sources, self.effort, self._progress = sources, effort, progress
+        """With `estimates`, only the needed parts of a large picture are encoded, and its scores are estimated."""
+        self.sources, self.effort, self._progress, self._estimates = sources, effort, progress, estimates
         # Neighbouring cases share an encoding; holding more would cost gigabytes for a large source.
-        self._encoded = lru_cache(maxsize=1)(self._encode)
+        self._encoded, self._middle = lru_cache(maxsize=1)(self._encode), lru_cache(maxsize=2)(self._encode_middle)
+        self._details = lru_cache(maxsize=1)(detail_table)
         self._scores: dict[tuple[str, str], dict[str, float]] = {}
-
-    def _encode(self, texture: str, format: str) -> Texture:
-        return encode(self.sources[texture], FORMATS[format], self.effort, self._progress)
 
     def source(self, params: Mapping[str, Any]) -> Source:
         return self.sources[params["texture"]]
 
-    def encoded(self, params: Mapping[str, Any]) -> Texture:
-        return self._encoded(params["texture"], params["format"])
+    def _parts(self, params: Mapping[str, Any]) -> tuple[Source, Format]:
+        return self.source(params), FORMATS[params["format"]]
+
+    def is_partial(self, params: Mapping[str, Any]) -> bool:
+        source, format = self._parts(params)
+        is_large = source.width * source.height > MOST_TEXELS_ENCODED_WHOLE
+        return self._estimates and is_large and source.native_format != format
+
+    def encoder(self, params: Mapping[str, Any]) -> str:
+        source, format = self._parts(params)
+        return (
+            source.native.encoder
+            if source.native_format == format and source.native
+            else encoder_name(format, self.effort)
+        )
+
+    def level_count(self, params: Mapping[str, Any]) -> int:
+        source, format = self._parts(params)
+        return (
+            len(source.native.levels)
+            if source.native_format == format and source.native
+            else full_level_count(source.width, source.height)
+        )
+
+    def _encode(self, source: Source, format: Format, first_level: int) -> Texture:
+        if first_level:
+            return encode_picture(source, format, self.effort, first_level=first_level, progress=self._progress)
+        return encode(source, format, self.effort, self._progress)
+
+    def encoded(self, params: Mapping[str, Any], largest_side: int | None = None) -> Texture:
+        """The whole texture. Levels that are larger than `largest_side`, which the caller drops, may be left out."""
+        source, format = self._parts(params)
+        first_level = 0
+        while (
+            largest_side and self.is_partial(params) and max(source.width, source.height) >> first_level > largest_side
+        ):
+            first_level += 1
+        return self._encoded(source, format, first_level)
+
+    def middle(self, params: Mapping[str, Any], side: int) -> Texture:
+        """The `middle_blocks` of the first level. Blocks are encoded independently, so these alone may be."""
+        return (
+            self._middle(*self._parts(params), side)
+            if self.is_partial(params)
+            else middle_blocks(self.encoded(params), 0, side)
+        )
+
+    def _encode_middle(self, source: Source, format: Format, side: int) -> Texture:
+        rows, columns = (
+            slice(span.start * block, span.stop * block)
+            for size, block in ((source.height, format.block_height), (source.width, format.block_width))
+            for span in [middle_span(size, block, side)]
+        )
+
+        def make() -> list[np.ndarray]:
+            to_blocks = partial(encode_signal, source.role, format, PLAIN, self.effort)
+            return encode_chain(format, [source.level(0)[rows, columns]], to_blocks, self._progress)
+
+        encoder = encoder_name(format, self.effort)
+        levels = cached(["middle", revision(), source.picture_key, format.name, side, encoder], make)
+        return Texture(format, columns.stop - columns.start, rows.stop - rows.start, levels, encoder)
 
     def scores(self, params: Mapping[str, Any]) -> dict[str, float]:
         key = (params["texture"], params["format"])
         if key not in self._scores:
-            self._scores[key] = score(self.source(params), self.encoded(params))
+            is_estimated = self.is_partial(params)
+            self._scores[key] = (
+                self._estimated(*self._parts(params))
+                if is_estimated
+                else score(self.source(params), self.encoded(params))
+            )
         return self._scores[key]
+
+    def _estimated(self, source: Source, format: Format) -> dict[str, float]:
+        def make() -> np.ndarray:
+            cells = Cells(source, Candidate(format, PLAIN, 0), self.effort)
+            return np.array(estimated_score(cells, source, self._details(source))[:2])
+
+        key = ["estimate", revision(), source.picture_key, format.name, encoder_name(format, self.effort)]
+        mean_square, degrees = cached_array(key, make).tolist()
+        has_angle = source.role == "normal" and format.channels >= 2
+        return {"psnr_db": psnr(mean_square)} | ({"angular_error_deg": degrees} if has_angle else {})

@@ -1,14 +1,23 @@
 """Works through an image in strips of rows on all cores, which also bounds the temporary memory."""
 
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar
 
 Result = TypeVar("Result")
 
 # A strip is large enough to hide the cost of a call, and small enough that its float copies stay in the CPU's cache.
 STRIP_TEXELS = 1 << 16
+THREAD_NAME = "vkbench-strips"
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    """The threads are kept, since starting them costs more than a small job. A forked process gets its own."""
+    return ThreadPoolExecutor(os.cpu_count(), THREAD_NAME)
 
 
 def map_strips(
@@ -20,14 +29,16 @@ def map_strips(
     """What `work` returns for each strip, in order. `done` hears of each one on the calling thread."""
     step = max(1, STRIP_TEXELS // texels_per_row)
     strips = [slice(top, min(top + step, rows)) for top in range(0, rows, step)]
+    # Work that is itself a strip's would wait for ever for the threads that it occupies.
+    is_shared = len(strips) > 1 and not threading.current_thread().name.startswith(THREAD_NAME)
+    futures = [_pool(os.getpid()).submit(work, strip) for strip in strips] if is_shared else []
     results = []
-    pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        outcomes = pool.map(work, strips) if len(strips) > 1 else map(work, strips)
-        for strip, outcome in zip(strips, outcomes, strict=True):
-            results.append(outcome)
+        for index, strip in enumerate(strips):
+            results.append(futures[index].result() if futures else work(strip))
             if done:
                 done(strip)
     finally:
-        pool.shutdown(cancel_futures=True)  # Cancelling keeps Ctrl-C from waiting for the whole image.
+        # Cancelling keeps Ctrl-C from waiting for the whole image.
+        wait([future for future in futures[len(results) :] if not future.cancel()])
     return results

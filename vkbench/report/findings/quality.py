@@ -50,7 +50,10 @@ def best_per_rate(run: Run, suite: SuiteResults, rule: BestPerRate) -> Iterator[
                 break
         if len(distinct) > len(names):
             subject = f"{len(names)} textures" if len(names) > 1 else "".join(names) or "the picture"
-            text = f"best {words.name_of(quality)} at each rate for {subject}: {some(said, '; ', MOST_RATES)}."
+            estimated = " estimated" * any(case.metrics.get(suite.info.estimate_flag) for case in cases)
+            text = (
+                f"best{estimated} {words.name_of(quality)} at each rate for {subject}: {some(said, '; ', MOST_RATES)}."
+            )
             yield Finding(suite.name, text, cited)
 
 

@@ -16,7 +16,9 @@ from vkbench.report.comparison_text import ratio_interval, summary_table, what_c
 from vkbench.report.page.across_runs import sections
 from vkbench.report.page.frames import data_uri, gallery
 from vkbench.report.plots.catalogue import MOST_DEVICES, charts
-from vkbench.report.plots.style import COLOURS
+from vkbench.report.plots.data import grouped
+from vkbench.report.plots.rendering import render_all
+from vkbench.report.plots.style import COLOURS, Chart
 from vkbench.results.comparison import Comparison, compare_runs
 from vkbench.results.schema import Run
 from vkbench.results.suite_results import SuiteResults, merged
@@ -57,12 +59,12 @@ def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Seque
     suites = merged(runs)
     figures: dict[str, list[tuple[str, str, int]]] = {}
     omitted: dict[str, int] = {}
-    for chart in charts(runs, labels, comparison):
-        if len(shown := figures.setdefault(chart.suite, [])) < MOST_FIGURES_PER_SUITE:
-            (svg,) = chart.render("svg")
-            shown.append((chart.title, data_uri("image/svg+xml", svg), _least_width(svg)))
-        else:
-            omitted[chart.suite] = omitted.get(chart.suite, 0) + 1
+    shown: list[Chart] = []
+    for suite, own in grouped(charts(runs, labels, comparison), lambda chart: chart.suite).items():
+        shown += own[:MOST_FIGURES_PER_SUITE]
+        omitted |= {suite: len(own) - MOST_FIGURES_PER_SUITE} if own[MOST_FIGURES_PER_SUITE:] else {}
+    for chart, (svg,) in zip(shown, render_all(shown, "svg"), strict=True):
+        figures.setdefault(chart.suite, []).append((chart.title, data_uri("image/svg+xml", svg), _least_width(svg)))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,

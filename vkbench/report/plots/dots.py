@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
 from vkbench.report.plots import style
 from vkbench.report.plots.data import Names, Point, Setting, axis_label, grouped
@@ -19,6 +21,7 @@ PANEL_INCHES = 2.7
 DOT_INCHES = 0.115
 # More dots than this down one figure make it taller than anyone scrolls.
 MOST_DOTS_DOWN = 200
+MEASURED_LABELS = 6
 
 
 class _Panel(NamedTuple):
@@ -108,10 +111,20 @@ def _draw(
             if set(column.setting) <= point.params.items()
         ]
         _fill(panel, column.metric, scale, placed)
-        for row in range(0, len(rows), 2):
-            panel.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
+        stripes = [
+            [(x, row + y) for x, y in ((0, -0.5), (1, -0.5), (1, 0.5), (0, 0.5))] for row in range(0, len(rows), 2)
+        ]
+        look: dict[str, Any] = {
+            "color": "#f4f4f4",
+            "linewidth": 0,
+            "zorder": 0,
+            "transform": panel.get_yaxis_transform(),
+        }
+        panel.add_collection(PolyCollection(stripes, **look), autolim=False)
         scale.apply(panel, "x", ticks=4 if len(columns) > 1 else 6)
-        panel.set_yticks([] if index else range(len(rows)), [] if index else labels)
+        panel.set_yticks([])
+        if not index:
+            _name_rows(panel, labels)
         panel.set_ylim(len(rows) - 0.5, -0.5)
         panel.grid(False, axis="y")
         panel.tick_params(axis="y", length=0)
@@ -119,6 +132,14 @@ def _draw(
         panel.set_xlabel(style.text(axis_label(column.metric, subject.suite.info.unit_of_work, scale.log), 32))
         panel.set_title(style.text(names.label(column.setting), 32))
     return figure
+
+
+def _name_rows(panel: Axes, labels: Sequence[str]) -> None:
+    """Plain text is several times quicker than ticks, and the layout needs to measure only the longest labels."""
+    transform = offset_copy(panel.get_yaxis_transform(), cast(Figure, panel.figure), x=-4, units="points")
+    longest = sorted(labels, key=lambda label: len(label) + sum(map(str.isupper, label)) / 3)[-MEASURED_LABELS:]
+    for row, label in enumerate(labels):
+        panel.text(0, row, label, transform=transform, ha="right", va="center", in_layout=label in longest)
 
 
 def _fill(panel: Axes, metric: Metric, scale: Scale, placed: list[tuple[float, Point]]) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -41,6 +42,7 @@ FLAWLESS_DB = 70
 LONGEST_LABEL = 160
 CHARACTERS_PER_INCH = 14
 LINE_INCHES = 0.18
+FAST_PNG = {"pil_kwargs": {"compress_level": 2}}
 SETTINGS: Any = {
     # Names from a file are text, whatever dollar signs they hold.
     "text.parse_math": False,
@@ -73,9 +75,16 @@ class Chart:
             matplotlib.rcParams.update(SETTINGS)
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = self.draw()
+            # Left to itself, savefig would draw everything twice to lay it out.
+            if engine := figure.get_layout_engine():
+                FigureCanvasAgg(figure)
+                figure.set_dpi(SETTINGS["savefig.dpi"])
+                engine.execute(figure)
+                figure.set_layout_engine(None)
             streams = [io.BytesIO() for _ in formats]
             for stream, format in zip(streams, formats, strict=True):
-                figure.savefig(stream, format=format, metadata={} if format == "png" else {"Creator": stamp("figure")})
+                options: Any = FAST_PNG if format == "png" else {"metadata": {"Creator": stamp("figure")}}
+                figure.savefig(stream, format=format, **options)
         return [
             stamped_png(stream.getvalue(), "figure") if format == "png" else stream.getvalue()
             for stream, format in zip(streams, formats, strict=True)

@@ -12,7 +12,7 @@ from vkbench.suites.axes import one_at_a_time
 from vkbench.suites.base import Bench, Params, Suite, with_baselines
 from vkbench.workloads.sampling.axes import DEGREES, PRECISION, STAGE
 from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
-from vkbench.workloads.sampling.texture_parts import drop_large_mips
+from vkbench.workloads.sampling.texture_parts import LARGEST_SIDE, drop_large_mips
 from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
 
 
@@ -89,7 +89,7 @@ class AnisotropySuite(Suite):
     trials = TRIALS
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> AnisotropyWorkload:
-        return AnisotropyWorkload(scope, drop_large_mips(bench.textures.encoded(params)), params)
+        return AnisotropyWorkload(scope, drop_large_mips(bench.textures.encoded(params, LARGEST_SIDE)), params)
 
     def relate(self, cases: Sequence[Case]) -> None:
         for case, time, isotropic in with_baselines(cases, {"anisotropy": 1}):

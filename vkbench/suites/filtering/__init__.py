@@ -15,7 +15,7 @@ from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
 from vkbench.workloads.sampling.kernel import footprint, plain_mode
 from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
-from vkbench.workloads.sampling.texture_parts import drop_large_mips, shared_texel_ranges
+from vkbench.workloads.sampling.texture_parts import LARGEST_SIDE, drop_large_mips, shared_texel_ranges
 from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK, patch_walk
 from vkbench.workloads.sampling.workload import SamplingWorkload
 
@@ -67,7 +67,7 @@ class FilteringSuite(Suite):
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> SamplingWorkload:
         state = SamplerState(params["filter"], params["address"], params["bias"])
-        texture = drop_large_mips(bench.textures.encoded(params))
+        texture = drop_large_mips(bench.textures.encoded(params, LARGEST_SIDE))
         require_sampling(bench.gpu, texture.format, state.linear)
         scale, stage = params["scale"], params["stage"]
         gradients = footprint(scale, scale, 0, (texture.width, texture.height))

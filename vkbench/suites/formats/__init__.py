@@ -10,6 +10,7 @@ from vkbench.suites.base import Bench, Metrics, Params, Suite
 from vkbench.suites.formats.trials import TRIALS
 from vkbench.suites.formats.workload import FormatsWorkload
 from vkbench.texture.formats import FORMATS
+from vkbench.texture.image import level_size
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
 from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
@@ -21,6 +22,8 @@ from vkbench.workloads.sampling.working_set import (
     texel_bytes,
     working_sets,
 )
+
+LARGEST_TILE_SIDE = 1024
 
 
 class FormatsSuite(Suite):
@@ -77,9 +80,17 @@ class FormatsSuite(Suite):
         ),
         Metric("angular_error_deg", "deg", "lower", "Mean angle between a normal and the source's", "quality"),
         Metric("log_psnr_db", "dB", "higher", "PSNR of an HDR picture's logarithm", "quality"),
+        Metric(
+            "estimated",
+            "",
+            None,
+            "The scores come from a sample of blocks; --exact-scores encodes them all",
+            needs_legend=True,
+        ),
     )
     subject = "format"
     quality = "psnr_db"
+    estimate_flag = "estimated"
     quality_by_role = MappingProxyType({"normal": "angular_error_deg"})
     # The working set's `texels` are the work; how they are laid out follows the device's limits.
     incidental_sizes = (*CALIBRATED_SIZES, "width", "height", "layers", "images")
@@ -117,19 +128,22 @@ class FormatsSuite(Suite):
         return layout(params["working_set"], per_texel, bench.gpu.info, bench.quick)
 
     def host_metrics(self, bench: Bench, params: Params) -> Metrics:
-        texture, shape = bench.textures.encoded(params), self._layout(bench, params)
-        format = texture.format
+        source, format, shape = bench.textures.source(params), FORMATS[params["format"]], self._layout(bench, params)
+        size, levels = (source.width, source.height), bench.textures.level_count(params)
         return {
-            "memory_bytes": allocated_bytes(bench.gpu, format, texture.width, texture.height, len(texture.levels)),
+            "memory_bytes": allocated_bytes(bench.gpu, format, *size, levels),
             "texture_bytes": format.level_bytes(shape.width, shape.height) * shape.layers * shape.images,
             "bits_per_texel": format.bits_per_texel,
-            "source_bytes": sum(level.nbytes for level in texture.levels),
+            "source_bytes": sum(format.level_bytes(*level_size(*size, level)) for level in range(levels)),
             **bench.textures.scores(params),
+            **({"estimated": True} if bench.textures.is_partial(params) else {}),
         }
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> FormatsWorkload:
         copy_bytes = streaming_bytes(bench.gpu.info, bench.quick) if params["working_set"] == "memory" else 0
-        return FormatsWorkload(scope, bench.textures.encoded(params), self._layout(bench, params), params, copy_bytes)
+        shape = self._layout(bench, params)
+        tile = bench.textures.middle(params, min(shape.width, LARGEST_TILE_SIDE))
+        return FormatsWorkload(scope, tile, shape, params, copy_bytes)
 
 
 SUITE = FormatsSuite()

@@ -11,27 +11,26 @@ from vkbench.reference.sampler_range import TexelRanges, texel_ranges
 from vkbench.results.schema import Time
 from vkbench.suites.base import Metrics, Outcome, Params
 from vkbench.suites.checks import Check
+from vkbench.texture.encodings import middle_blocks
 from vkbench.texture.image import Texture
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.workloads.copying import copy_rate
 from vkbench.workloads.sampling.kernel import GROUP, Walk, look_up, plain_mode
-from vkbench.workloads.sampling.texture_parts import middle_blocks, shared_texel_ranges, tiled
+from vkbench.workloads.sampling.texture_parts import shared_texel_ranges, tiled
 from vkbench.workloads.sampling.walks import LOOKUP_RATE, lookups_per_thread
 from vkbench.workloads.sampling.working_set import STEP, Layout, texel_bytes
 from vkbench.workloads.sampling.workload import SamplingWorkload
 
-LARGEST_TILE_SIDE = 1024
 # Unpacking costs some drivers a millisecond per layer, however small.
 LAYER_PROBE_SIDE, MOST_PROBE_LAYERS = 12, 16
 
 
 class FormatsWorkload(SamplingWorkload):
-    def __init__(self, scope: Scope, texture: Texture, shape: Layout, params: Params, copy_bytes: int = 0) -> None:
-        """Prepare the lookups. With `copy_bytes`, a buffer copy over that much memory is timed beside the lookups."""
-        gpu, format = scope.gpu, texture.format
+    def __init__(self, scope: Scope, tile: Texture, shape: Layout, params: Params, copy_bytes: int = 0) -> None:
+        """Prepare lookups in a repeated tile. With `copy_bytes`, a buffer copy of that size is timed too."""
+        gpu, format = scope.gpu, tile.format
         require_sampling(gpu, format)
         self._copy = copy_rate(gpu, copy_bytes) if copy_bytes else None
-        tile = middle_blocks(texture, 0, min(shape.width, LARGEST_TILE_SIDE))
         # Odd layers start a row of blocks down, so that reading the wrong layer shows.
         first_rows = range(min(shape.layers, 2))
         pictures = [tiled(tile, shape.width, shape.height, row) for row in first_rows]

@@ -176,9 +176,7 @@ class Surface:
             if self.two_materials:
                 in_disc = _outside_disc(uv) < 0
                 uv, gradients = _for_material(uv, in_disc), _for_material(gradients, in_disc[..., None])
-            colors = sampler.sample(
-                material().pyramid, STATE, uv, sampler.footprints(gradients, material().size, STATE)
-            )
+            colors = sampler.sample(material().pyramid, STATE, uv, gradients)
             frame[rows] = np.where(in_disc[..., None], colors * DISC_TINT, colors) if self.two_materials else colors
         return frame
 

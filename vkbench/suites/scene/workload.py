@@ -30,15 +30,16 @@ def within_limit(texture: Texture) -> tuple[Texture, int]:
 class SceneWorkload(Workload):
     def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
         self._bench, self._source = bench, bench.textures.source(params)
-        whole = bench.textures.encoded(params)
-        texture, self._top_level = within_limit(whole)
+        texture, _ = within_limit(bench.textures.encoded(params, LARGEST_SIDE))
+        levels = bench.textures.level_count(params)
+        self._top_level = levels - len(texture.levels)
         self._view = Projection(CAMERAS[0], size_of(bench, params))
         renderer = SceneRenderer(scope, texture, self._source, Settings.of(params), self._view.size)
         self._renderer = renderer
         self._texture_bytes = renderer.image.allocated_bytes
         if self._top_level:
-            size = whole.width, whole.height
-            self._texture_bytes = texture_allocation(bench.gpu, whole.format, *size, len(whole.levels))
+            size = self._source.width, self._source.height
+            self._texture_bytes = texture_allocation(bench.gpu, texture.format, *size, levels)
         self._draw = renderer.draw(scope, CAMERAS[0])
         self.passes, self.outputs = renderer.frame.timed_passes(self._draw), [renderer.frame.resolved]
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from vkbench.errors import CaseError, InputError, file_errors
 from vkbench.reference.precision import LodRange
-from vkbench.reference.sampler import Footprints, Pyramid, footprints, pyramid, sample
+from vkbench.reference.sampler import Footprints, Pyramid, pyramid, sample
 from vkbench.reference.sampler_range import TexelRanges, legal_range, texel_ranges
 from vkbench.suites.shader.bounds import Outputs, Shifts, legal_bounds
 from vkbench.texture.decode import decode
@@ -84,9 +84,9 @@ class SampledTexture:
         return texel_ranges(self.texture)
 
     def nominal(self, uv: np.ndarray, lod: np.ndarray | None) -> np.ndarray:
-        size, state = (self.texture.width, self.texture.height), self.expectation.state
+        state = self.expectation.state
         if lod is None:
-            return sample(self._pyramid, state, uv, footprints(_gradients(uv)[0], size, state))
+            return sample(self._pyramid, state, uv, _gradients(uv)[0])
         return sample(self._pyramid, state, uv, Footprints(lod.astype(np.float32), np.array(1), np.zeros(2)))
 
     def bounds(self, uv: np.ndarray, lod: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

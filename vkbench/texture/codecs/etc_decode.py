@@ -123,13 +123,21 @@ def _eleven_bits(word: int, signed: bool) -> Lanes:
     return value << 5 | value >> 6
 
 
-@kernel()
-def decode_eleven_bits(blocks: np.ndarray, signed: bool, texels: np.ndarray) -> None:
-    """Decodes each word into a channel of uint16 (or the bits of int16) texels."""
+@kernel(forceinline=True)
+def _decode_eleven_bits(blocks: np.ndarray, signed: bool, has_green: bool, texels: np.ndarray) -> None:
     for row in range(blocks.shape[0]):
         for column in range(blocks.shape[1]):
             red = _eleven_bits(swap_bytes(blocks[row, column, 0]), signed)
-            if blocks.shape[2] == 1:
-                store(texels, row, column, (red,))
-            else:
+            if has_green:
                 store(texels, row, column, (red, _eleven_bits(swap_bytes(blocks[row, column, 1]), signed)))
+            else:
+                store(texels, row, column, (red,))
+
+
+@kernel()
+def decode_eleven_bits(blocks: np.ndarray, signed: bool, texels: np.ndarray) -> None:
+    """Decodes each word into a channel of uint16 (or the bits of int16) texels. Each sign gets a loop of its own."""
+    if signed:
+        _decode_eleven_bits(blocks, True, blocks.shape[2] == 2, texels)
+    else:
+        _decode_eleven_bits(blocks, False, blocks.shape[2] == 2, texels)

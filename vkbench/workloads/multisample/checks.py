@@ -59,13 +59,14 @@ class CheckedPixels:
 
     def failure(self, name: str, samples: Samples, mean: Mean) -> Check:
         sites = self.site_map()
-        low, high = (bound[sites] for bound in self._bounds(samples, mean))
+        bounds = self._bounds(samples, mean)
+        low, high = (bound.take(sites, axis=0) for bound in bounds)
         device = stored_values(self.format, self.frame)[..., : self.values.shape[1]]
         check = within(name, device, low, high, sites >= 0)
-        check.pictures["reference"][sites < 0] = 0
+        middles = np.pad(bounds[0] / 2 + bounds[1] / 2, ((0, 1), (0, 0)))  # The last row is black, for no site.
         if self.format.numeric == "srgb":
-            for picture in ("device", "reference"):
-                check.pictures[picture] = np.rint(check.pictures[picture].clip(0, 1) * 255).astype(np.uint8)
+            middles, check.pictures["device"] = np.rint(middles.clip(0, 1) * 255).astype(np.uint8), self.frame
+        check.pictures["reference"] = middles.take(sites, axis=0)
         return check
 
     def picture(self) -> np.ndarray:

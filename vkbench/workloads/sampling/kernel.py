@@ -4,7 +4,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import partial
+from functools import cached_property, partial
 from math import cos, radians, sin
 from typing import Any, NamedTuple
 
@@ -62,10 +62,11 @@ class Walk:
     third: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
     """The origin, by_x, by_y and step of a third coordinate, for the lookups that take one."""
 
-    @property
+    @cached_property
     def vectors(self) -> np.ndarray:
         """The origin, by_x, by_y and step as the device gets them, each with three coordinates."""
-        exact = np.column_stack([[self.origin, self.by_x, self.by_y, self.step], self.third])
+        pairs = self.origin, self.by_x, self.by_y, self.step
+        exact = np.array([(*pair, third) for pair, third in zip(pairs, self.third, strict=True)])
         return np.trunc(exact / QUANTUM) * QUANTUM
 
     @property

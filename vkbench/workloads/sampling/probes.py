@@ -93,10 +93,7 @@ class SamplerChecker:
 
     def _widen_if_failed(self, check: Check) -> Check:
         if check.failure and not check.pictures:
-            key = ("anisotropy pictures", self._format, self._stage, self._state, self.expectation.precision)
-            check = replace(
-                check, pictures=self._remember(key, lambda: Check("", pictures=self._footprint_pictures())).pictures
-            )
+            check = replace(check, pictures=self._once(self._footprint_pictures))
         # With anisotropy off nothing is left to the implementation, so a wrong level stays an error.
         if check.failure and self._state.anisotropy > 1:
             self.expectation = replace(self.expectation, any_degree=True)
@@ -254,8 +251,16 @@ class SamplerChecker:
         blends = BLEND_AT_HALF[0] <= level - 1 <= BLEND_AT_HALF[1]
         failure = None if blends else f"mip levels are not blended under anisotropy: LOD 1.5 read level {level:.2f}"
         return Check(
-            "mip blending", failure, "ineffective", {"level": level}, self._blend_pictures() if failure else {}
+            "mip blending",
+            failure,
+            "ineffective",
+            {"level": level},
+            self._once(self._blend_pictures) if failure else {},
         )
+
+    def _once(self, draw: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        key = (draw.__name__, self._format, self._stage, self._state, self.expectation.precision)
+        return self._remember(key, lambda: Check("", pictures=draw())).pictures
 
     def _blend_pictures(self) -> dict[str, np.ndarray]:
         """Bands of the ruler at rising LODs, which a linear blend makes evenly brighter."""

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from vkbench.reference.sampler_range import texel_ranges
+from vkbench.texture.encodings import middle_blocks
 from vkbench.texture.image import Texture
 
 # Larger pictures start at a lower mip: the reference holds 32 bytes per texel, and no footprint here is that wide.
@@ -23,15 +24,6 @@ def drop_large_mips(texture: Texture) -> Texture:
     if first == 0:
         return texture
     return replace(texture, width=sizes[first][0], height=sizes[first][1], levels=texture.levels[first:])
-
-
-def middle_blocks(texture: Texture, level: int, side: int) -> Texture:
-    """Whole blocks from the middle of a level, enough for a square of this side if it has that many."""
-    format, blocks = texture.format, texture.blocks(level)
-    columns, rows = map(min, format.blocks(side, side), blocks.shape[1::-1])
-    top, left = (len(blocks) - rows) // 2, (blocks.shape[1] - columns) // 2
-    data = blocks[top : top + rows, left : left + columns].ravel()
-    return replace(texture, width=columns * format.block_width, height=rows * format.block_height, levels=(data,))
 
 
 def tiled(tile: Texture, width: int, height: int, first_block_row: int) -> Texture:

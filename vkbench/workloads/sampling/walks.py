@@ -134,7 +134,7 @@ class WalkWorkload(Workload):
         seen = {"checked": missing.size, "wrong": int(np.count_nonzero(missing))}
         if not seen["wrong"]:
             return Check("every thread", seen=seen)
-        row, column = np.argwhere(missing)[0]
+        row, column = np.unravel_index(missing.argmax(), missing.shape)
         failure = (
             f"{seen['wrong']} of {missing.size} threads did not report all their {self._walk.count} lookups; "
             f"the first is ({column}, {row})"
@@ -147,13 +147,5 @@ class WalkWorkload(Workload):
         columns = random.choice(self._grid[0], CHECKED_COLUMNS, replace=False)
         rows = random.choice(self._grid[1], CHECKED_ROWS, replace=False)
         low, high = mean_of_walk(*self.bounds(self._walk, columns, rows), self._relaxed)
-        count = self._walk.count
-
-        lattice = np.ix_(rows, columns)
-        check = within("timed output", sums_of(words[lattice]) / count, low, high)
-        if not check.failure:
-            return check
-        # The check is repeated at full size, so that the reason and the pictures give the threads' own positions.
-        judged, whole = np.zeros(words.shape[:2], bool), np.zeros((2, *words.shape), np.float32)
-        judged[lattice], whole[0][lattice], whole[1][lattice] = True, low, high
-        return within("timed output", sums_of(words) / count, whole[0], whole[1], judged)
+        sums = sums_of(words[np.ix_(rows, columns)])
+        return within("timed output", sums / self._walk.count, low, high, places=(columns, rows))

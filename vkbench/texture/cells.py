@@ -8,18 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vkbench.planner.candidates import Candidate
 from vkbench.texture.codecs.registry import codec_for
 from vkbench.texture.encode import encode_signal
+from vkbench.texture.formats import Format
 from vkbench.texture.image import Texture, level_size
 from vkbench.texture.picture import strip_signal
 from vkbench.texture.quality import angles, as_seen, scored_channels
 from vkbench.texture.roles import linear_from_signal
 from vkbench.texture.source import Source
+from vkbench.texture.storage import Storage
 from vkbench.texture.texels import encode_srgb, rgba
 
 # An uncompressed format has no blocks, so its cells are given this side.
 PLAIN_SIDE = 8
+
+
+class Candidate(NamedTuple):
+    format: Format
+    storage: Storage
+    first_level: int
+    """The mip level of the picture that becomes the texture's first: 1 for half size."""
 
 
 class Errors(NamedTuple):

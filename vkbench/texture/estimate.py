@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbench.jit import kernel
-from vkbench.planner.cells import Cells, Errors
+from vkbench.texture.cells import Cells, Errors
 from vkbench.texture.quality import as_seen, scored_channels
 from vkbench.texture.source import Source
 from vkbench.texture.strips import map_strips
