@@ -76,7 +76,7 @@ def test_a_tiled_envelope_is_that_of_the_tiled_image(texture):
     picture = np.tile(decode(texture), (5, 3, 1))[4:68, :100]
     whole, tiled = (
         texel_ranges(encode_levels(texture.format, [picture])),
-        texel_ranges(texture).tiled(100, 64, first_row=4),
+        texel_ranges(texture).tiled(100, 64, 4),
     )
     lod_range = explicit_lod_range(0, state, EXACT)
     assert np.array_equal(

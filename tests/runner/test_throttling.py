@@ -6,7 +6,7 @@ import pytest
 
 import vkbench
 from vkbench.gpu.meter import Meter
-from vkbench.report.tables import markdown_run
+from vkbench.report.tables import markdown_tables
 from vkbench.runner import batches, cooling, measurement
 from vkbench.runner.sensors import sensors_in
 from vkbench.timing import throttling
@@ -73,7 +73,7 @@ def test_a_device_that_stays_hot_has_its_times_marked(monkeypatch):
     with pytest.warns(UserWarning) as notes:
         result = run()
     assert "did not cool" in str(notes[-1].message) and [case.time.throttling for case in result.cases] == [1, 1]
-    text = "\n".join(markdown_run(result))
+    text = "\n".join(markdown_tables(result))
     assert "In 2 cases, marked !, the device was throttling, and had slowed by up to 100%" in text and "| !" in text
 
 
