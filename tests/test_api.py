@@ -116,4 +116,4 @@ def test_inspect_report_and_selftest(tmp_path):
     assert Image.open(tmp_path / "half.png").size == (facts["width"] // 2, facts["height"] // 2)
     page = vkbench.write_report(vkbench.load(RELEASED), output=tmp_path / "page.html")
     assert "BC7_SRGB" in page.read_text(encoding="utf-8")
-    assert {verdict.result for verdict in vkbench.selftest("filtering", device="swiftshader")} == {"caught"}
+    assert {verdict.result for verdict in vkbench.selftest("lod", device="llvmpipe")} == {"caught"}

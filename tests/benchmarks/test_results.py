@@ -1,7 +1,12 @@
 """The commands that read results, on small files and large. With benchmarks disabled, only the small run."""
 
-import pytest
+from datetime import date, timedelta
 
+import pytest
+from msgspec.structs import replace
+
+import vkbench
+from tests.conftest import ROOT
 from tests.results.builders import call, lab, saved
 
 
@@ -31,3 +36,13 @@ def test_compare(benchmark, results):
 @sizes((2, 10), (10, 1000), (100, 1000))
 def test_report(benchmark, results, tmp_path):
     assert benchmark.pedantic(call, ("report", *results, "-o", tmp_path / "page.html")).status == 0
+
+
+@pytest.mark.parametrize("nights", [3, 365])
+def test_history(benchmark, nights, tmp_path):
+    if benchmark.disabled and nights > 3:
+        pytest.skip("only timed")
+    default_run = vkbench.load(ROOT / "results" / "swiftshader.json")
+    dates = (date(2026, 1, 1) + timedelta(night) for night in range(nights))
+    saved(tmp_path, *(replace(default_run, started=f"{each}T02:00:00+00:00") for each in dates))
+    assert benchmark.pedantic(call, ("history", tmp_path)).status == 0

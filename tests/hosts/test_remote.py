@@ -51,8 +51,8 @@ def test_a_host_gives_what_a_local_run_gives(targets, deck, driver):
     assert all(0 <= entry.load <= 1 for entry in there.conditions) and there.conditions
 
 
-def test_selftest_on_a_host(targets, deck, driver, cli):
-    result = cli("selftest", "formats", "--host", deck, "-d", driver)
+def test_selftest_on_a_host(targets, deck, cli):
+    result = cli("selftest", "formats", "--host", deck, "-d", "llvmpipe")
     assert result.returncode == 0 and " 0 missed" in result.stdout and "clock 5% too small" in result.stdout
 
 

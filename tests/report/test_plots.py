@@ -66,7 +66,7 @@ def test_the_pareto_front_joins_what_nothing_beats():
 def test_the_same_name_for_another_texture_gets_its_own_row():
     cases = [case(suite="mine", texture="coffee", name=name) for name in "ab"]
     panel = drawn(catalogue(run(cases), run(cases, "Other", sha256="b" * 64))["mine"]).axes[0]
-    assert len(panel.get_yticklabels()) == 4
+    assert len({label.get_text() for label in panel.texts}) == 4
 
 
 def test_angles_are_drawn_in_polar_form():

@@ -9,7 +9,7 @@ from vkbench.report.tables import suite_notes
 from vkbench.results.suite_results import SuiteInfo, SuiteResults
 from vkbench.runner import measurement
 from vkbench.timing import rules
-from vkbench.workloads.sampling import workload as sampling
+from vkbench.workloads.sampling import walks, working_set
 
 SMALL = {"resolution": ["64x64"]}
 CASES = {
@@ -37,7 +37,8 @@ def gpu_like_clock(monkeypatch):
     monkeypatch.setattr(Meter, "sample", modelled)
     monkeypatch.setattr(measurement, "check_timestamps", lambda *_: None)
     monkeypatch.setattr(rules, "PART_SECONDS", 100.0)
-    monkeypatch.setattr(sampling, "largest_grid_side", lambda _device: 32)
+    for module in (walks, working_set):
+        monkeypatch.setattr(module, "largest_grid_side", lambda _device: 32)
 
 
 @pytest.mark.parametrize("suite", CASES)

@@ -17,7 +17,7 @@ def test_the_output_ends_with_the_verdict_and_the_file_goes_through_every_comman
     result = cli("shader", fragment(SLOW, name="slow"), fragment(RAMP, name="fast"), "-d", "swiftshader", *SMALL)
     assert result.returncode == 0, result.stderr
     verdict = result.stdout.splitlines()[-1]
-    assert verdict.startswith("fast is ") and ") faster than slow; the pictures are identical" in verdict
+    assert verdict.startswith("shader: fast is ") and ") faster than slow; the pictures are identical" in verdict
     assert cli("show", "run.json").stdout.splitlines()[-1] == verdict
     assert ", unchecked" in cli("compare", "run.json", "run.json").stdout
     assert cli("plot", "run.json", "-o", "plots").returncode == 0 and list((tmp_path / "plots").iterdir())

@@ -36,7 +36,7 @@ def texture():
 
 @pytest.mark.parametrize(
     ("window", "frame"),
-    [((641, 361), ((641, 361), 1)), ((5120, 2881), ((2560, 1441), 2)), ((1, 4096), ((32, 4096), 1))],
+    [((641, 361), ((641, 361), 1)), ((7680, 4321), ((3840, 2161), 2)), ((1, 4096), ((32, 4096), 1))],
 )
 def test_every_window_gets_a_frame_that_the_suite_can_run(window, frame):
     assert frame_for(window) == frame

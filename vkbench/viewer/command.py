@@ -5,7 +5,6 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 
-from vkbench.results.schema import case_id
 from vkbench.suites.base import Params
 from vkbench.suites.scene import SUITE
 from vkbench.viewer.request import Request
@@ -18,6 +17,6 @@ def run_command(request: Request, device_index: int, cases: Sequence[Params]) ->
         words += ["--texture", str(request.texture.absolute())]
     if request.role:
         words += ["--role", request.role]
-    for identity in dict.fromkeys(case_id(SUITE.name, case) for case in cases):
+    for identity in dict.fromkeys(map(SUITE.case_id, cases)):
         words += ["--case", identity]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
