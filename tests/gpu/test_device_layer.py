@@ -19,10 +19,11 @@ from vkbench.gpu.meter import POISON_WORD, Meter, Pass, Replica
 from vkbench.gpu.needs import Need
 from vkbench.gpu.packing import Arena, Prototype
 from vkbench.gpu.pipelines import Target
-from vkbench.gpu.resources import D16_UNORM, Buffer, Image
-from vkbench.gpu.transfer import download, upload_buffer
+from vkbench.gpu.resources import D16_UNORM, Buffer, Image, sampler
+from vkbench.gpu.transfer import download, download_later, upload_buffer
 from vkbench.gpu.worker.executor import loader_paths
 from vkbench.texture.formats import FORMATS
+from vkbench.texture.sampler_state import SamplerState
 
 
 def test_packed_structs_are_what_a_c_compiler_lays_out():
@@ -247,3 +248,23 @@ def test_a_device_enables_what_is_asked_for_and_present(physical_device):
         # The validation layer reports this call unless the feature was really enabled.
         pool = scope.create("QueryPool", {"queryType": vk.QUERY_TYPE_TIMESTAMP, "queryCount": 1})
         vk.ResetQueryPoolEXT(gpu.handle, pool, 0, 1)
+
+
+def test_samplers_are_shared_until_there_are_too_many_to_keep(physical_device, monkeypatch):
+    monkeypatch.setattr("vkbench.gpu.resources.MOST_KEPT_SAMPLERS", 2)
+    with Gpu(physical_device) as gpu:
+        made = []
+        for _ in range(2):
+            with Scope(gpu) as scope:
+                made.append([sampler(scope, SamplerState(bias=bias)) for bias in (0, 1, 2)])
+                assert len(scope.named) == 3
+    assert [first is second for first, second in zip(*made, strict=True)] == [True, True, False]
+    assert len(set(made[0])) == 3
+
+
+def test_queued_downloads_of_any_size_keep_their_own_bytes(physical_device, monkeypatch):
+    monkeypatch.setattr("vkbench.gpu.transfer.KEPT_STAGING_BYTES", 1024)
+    sent = [np.full(size, size // 16, np.uint8) for size in (64, 16, 1024, 2048, 32)]
+    with Gpu(physical_device) as gpu:
+        downloads = [download_later(gpu, upload_buffer(gpu.scope, data)) for data in sent]
+        assert [each().tolist() for each in downloads] == [data.tolist() for data in sent]

@@ -60,7 +60,7 @@ def test_a_crash_on_a_host_costs_one_case_there(targets, tmp_path):
     assert [case.status for case in run(host=targets.add("crashing", **fault)).cases] == ["ok", "error", "ok"]
 
 
-@pytest.mark.parametrize("command", ["CreateSampler", "CmdDispatch", "DestroySampler"])
+@pytest.mark.parametrize("command", ["CreateImageView", "CmdDispatch", "DestroyImageView"])
 def test_a_crash_that_surfaces_during_a_later_case_is_put_down_to_the_right_one(command, monkeypatch):
     """Calls are queued, so these run while the next case is being prepared or judged."""
     monkeypatch.setattr("vkbench.gpu.instance.Instance.message_sink", None)

@@ -133,8 +133,8 @@ def test_samples_are_interleaved(run_cases, physical_device, monkeypatch):
         measurement.Measurement, "queue_sample", lambda self, **turn: order.append(id(self)) or queue(self, **turn)
     )
     run_cases(physical_device, "formats", **FOUR)
-    early = order[: 4 * 7]
-    assert set(Counter(early).values()) == {7}
+    early = order[: 4 * 6]
+    assert set(Counter(early).values()) == {6}
     assert max(len(list(run)) for _, run in groupby(early)) <= 2
 
 

@@ -27,6 +27,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Bound, Pipeline, compute_pipeline
 from vkbench.gpu.resources import Buffer, Image
 from vkbench.gpu.transfer import download_later, packed_bytes, run_and_download
+from vkbench.texture.strips import map_strips
 
 POISON_WORD = 0x7FC0DEAD
 """The word that fills buffers before a repeat. As a float, it is a NaN."""
@@ -93,7 +94,8 @@ class _Submission:
 def digest(data: np.ndarray) -> int:
     """The digest that gpu/digest.comp gives for these bytes."""
     words = data.view(np.uint32)
-    return int((words ^ (words >> 15)).sum(dtype=np.uint32))
+    strips = map_strips(lambda part: (words[part] ^ words[part] >> 15).sum(dtype=np.uint32), len(words), 1)
+    return int(np.sum(strips, dtype=np.uint32))
 
 
 def draw_untimed(passes: Sequence[Pass], frame: Image) -> np.ndarray:

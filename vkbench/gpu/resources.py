@@ -1,4 +1,4 @@
-"""Buffers, images and samplers. Each belongs to the scope that it is made in."""
+"""Buffers and images, which belong to the scope that they are made in, and samplers."""
 
 from collections.abc import Callable, Collection
 from functools import partial, reduce
@@ -35,6 +35,8 @@ ADDRESS_MODES = {"repeat": "REPEAT", "mirror": "MIRRORED_REPEAT", "clamp": "CLAM
 VIEW_TYPES = {"2d": "2D", "array": "2D_ARRAY", "cube": "CUBE", "cube-array": "CUBE_ARRAY", "3d": "3D"}
 # One allocation may take this share of the heap: the rest is for the desktop, staging and other cases.
 HEAP_SHARE = 0.6
+# Samplers last as long as the device, since a driver may compile code for each new one. Every device allows 4,000.
+MOST_KEPT_SAMPLERS = 1000
 
 
 class TargetFormat(NamedTuple):
@@ -133,10 +135,10 @@ class Buffer:
         address = self._mapped()
         address.link.write(address, offset, np.ascontiguousarray(data).reshape(-1).view(np.uint8).data)
 
-    def read_later(self, dtype: DTypeLike = np.uint8) -> Callable[[], np.ndarray]:
-        """A function that gives what the buffer holds at this point, without waiting for it now."""
+    def read_later(self, dtype: DTypeLike = np.uint8, size: int = 0) -> Callable[[], np.ndarray]:
+        """A function that gives what the buffer, or its first `size` bytes, holds at this point."""
         address = self._mapped()
-        call = address.link.operation("read", address.number, self.size)
+        call = address.link.operation("read", address.number, size or self.size)
         return lambda: np.frombuffer(call.data, dtype)
 
     def read(self, dtype: DTypeLike = np.uint8) -> np.ndarray:
@@ -297,4 +299,12 @@ def sampler(scope: Scope, state: SamplerState, **fields: Any) -> Handle:
         "maxLod": state.max_lod,
         "borderColor": vk.BORDER_COLOR_FLOAT_OPAQUE_WHITE,
     }
-    return scope.create("Sampler", create | fields, f"{state.filter}, {state.address}, {state.anisotropy}x anisotropy")
+    create |= fields
+    name = f"{state.filter}, {state.address}, {state.anisotropy}x anisotropy"
+    kept: dict[str, Handle] = gpu.shared("samplers", dict)
+    if repr(create) not in kept:
+        if len(kept) == MOST_KEPT_SAMPLERS:
+            return scope.create("Sampler", create, name)
+        kept[repr(create)] = gpu.scope.create("Sampler", create, name)
+    scope.named.append(("Sampler", name, create))
+    return kept[repr(create)]

@@ -20,6 +20,8 @@ from vkbench.texture.stack import Shape, Stack
 COPY_ALIGNMENT = 16
 # Uploads are split because a driver may unpack the data, which for a whole working set would outlast a watchdog.
 BYTES_PER_SUBMISSION, SOFTWARE_BYTES_PER_SUBMISSION = 2**25, 2**22
+# Mapping new memory takes longer than copying into it, so downloads of up to this size share one buffer.
+KEPT_STAGING_BYTES = 2**24
 BINDING_DRAWS: dict[Shape, tuple[Shape, str]] = {
     "3d": ("3d", "volume"),
     "cube": ("cube", "cube"),
@@ -140,13 +142,25 @@ def packed_bytes(source: Buffer | Image) -> int:
     return source.size if isinstance(source, Buffer) else source.width * source.height * source.format.block_bytes
 
 
+def _kept_staging(gpu: Gpu, size: int) -> Buffer:
+    """The device's buffer for downloads, which is replaced whenever it is too small."""
+    scope, kept = gpu.shared("download staging", lambda: (gpu.scope.child(), list[Buffer]()))
+    if not kept or kept[0].size < size:
+        kept.clear()
+        scope.close()
+        kept.append(Buffer(scope, size, host=True))
+    return kept[0]
+
+
 def download_later(gpu: Gpu, source: Buffer | Image) -> Callable[[], np.ndarray]:
     """A function that gives what `download` would now. Several downloads can so share a round trip."""
+    size = packed_bytes(source)
     with Scope(gpu) as temporary:
-        staging = Buffer(temporary, packed_bytes(source), host=True)
+        is_kept = size <= KEPT_STAGING_BYTES
+        staging = _kept_staging(gpu, size) if is_kept else Buffer(temporary, size, host=True)
         with run_once(gpu) as commands:
             commands.copy(source, staging)
-        return staging.read_later()
+        return staging.read_later(size=size)
 
 
 def download(gpu: Gpu, source: Buffer | Image) -> np.ndarray:

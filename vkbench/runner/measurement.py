@@ -62,6 +62,7 @@ class Measurement:
             pass
         self._idle = self._meter.idle_samples(IDLE_SAMPLES)
         self.restart()
+        self._warm_ups.append(self._last_exercise_ns)  # Calibration's last run did the same work.
 
     def restart(self) -> None:
         """Drop the samples, to take them again."""
@@ -140,6 +141,7 @@ class Measurement:
         """Run samples that are not kept, and return the least nanoseconds by the host's clock, less submitting's."""
         queued = [self._meter.sample() for _ in range(count)]
         sample = min((self._note(each()) for each in queued), key=lambda sample: sample.host_ns)
+        self._last_exercise_ns = sample.host_ns
         return sample.host_ns - sample.submissions * self._scope.gpu.latency_ns
 
     def queue_sample(self, round_number: int) -> None:

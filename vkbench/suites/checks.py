@@ -36,7 +36,7 @@ def within(
     """Checks that each value of a (rows, columns, channels) image is in its bounds. A NaN passes only if unbounded.
 
     `judged`, of (rows, columns), leaves out pixels whose value the specification leaves undefined. If the image is
-    only some columns and rows of a larger one, `places` are their numbers.
+    only some pixels of a larger one, `places` are their columns and rows, which broadcast to (rows, columns).
     """
     low, high = np.broadcast_to(low, device.shape), np.broadcast_to(high, device.shape)
     wrong, strips = np.empty(device.shape[:2], bool), (len(device), max(device.shape[1], 1))
@@ -69,7 +69,8 @@ def within(
 
     _, place = max(map_strips(worst_of, *strips), key=lambda each: each[0])
     row, column, channel = worst = np.unravel_index(place, device.shape)
-    column, row = (places[0][column], places[1][row]) if places else (column, row)
+    if places:
+        column, row = (np.broadcast_to(each, wrong.shape)[row, column] for each in places)
     failure = (
         f"{name}: {seen['wrong']} of {checked} pixels are out of bounds; the worst, ({column}, {row}), has "
         f"{'RGBA'[channel]} = {device[worst]:.4g} where {low[worst]:.4g} to {high[worst]:.4g} is allowed"

@@ -22,6 +22,8 @@ IDLE = -1
 TICK_SECONDS = 0.25
 # A process that has finished gets this long to exit, since layers write their captures then.
 EXIT_SECONDS = 10.0
+# Python names this command only from 3.10.
+F_SETPIPE_SZ, PIPE_BYTES = 1031, 2**20
 RUN_STANDARD_INPUT = "import sys; exec(sys.stdin.buffer.read(int(sys.argv[1])))"
 
 
@@ -56,6 +58,7 @@ class Supervisor:
                 env={**os.environ, **environment},
                 **apart,
             )
+        _widen(child.stdin, child.stdout)
         self._requests: SimpleQueue[bytes | None] = SimpleQueue()
         self._replies: SimpleQueue[bytearray | None] = SimpleQueue()
         pipes = (child.stdin, child.stdout, source, self._requests, self._replies)
@@ -92,6 +95,14 @@ class Supervisor:
         with self._log as log:
             log.seek(0)
             return os.fsdecode(log.read())
+
+
+def _widen(*pipes: Any) -> None:
+    """Linux's pipes hold 64 KiB by default, so both processes would switch hundreds of times for each frame."""
+    if sys.platform in ("linux", "android"):
+        with suppress(OSError):
+            for pipe in pipes:
+                import_module("fcntl").fcntl(pipe, F_SETPIPE_SZ, PIPE_BYTES)
 
 
 def _relay(

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from vkbench.report.plots import style
@@ -14,6 +15,8 @@ from vkbench.results.schema import SHOWN, Metric
 
 MOST_PANELS = 6
 MOST_NAMED = 16
+# The column of names starts here, in widths of the panel.
+NAMES_AT = 1.05
 PANEL_INCHES = (3.9, 3.5)
 
 
@@ -147,25 +150,15 @@ def _name(panel: Axes, up: Scale, labels: list[tuple[_Dot, str]], front: list[_D
     bottom, top = (panel.yaxis.get_transform().transform(end).item() for end in panel.get_ylim())
     labels = sorted(labels, key=lambda each: (each[0].quality.value, -each[0].cost.value))
     gap = 1 / MOST_NAMED
-    height = -gap
+    height, leaders = -gap, []
     for index, (dot, label) in enumerate(labels):
         value = up.place(dot.quality).value
         level = (panel.yaxis.get_transform().transform(value).item() - bottom) / (top - bottom)
         height = min(max(level, height + gap), 1 - gap * (len(labels) - 1 - index))
-        panel.annotate(
-            label,
-            (dot.cost.value, value),
-            (1.05, height),
-            textcoords="axes fraction",
-            va="center",
-            fontsize=7.5,
-            color="black" if dot in front else "#707070",
-            arrowprops={
-                "arrowstyle": "-",
-                "color": "#999999",
-                "linewidth": 0.6,
-                "linestyle": ":",
-                "relpos": (0, 0.5),
-                "shrinkB": 4,
-            },
-        )
+        colour = "black" if dot in front else "#707070"
+        panel.text(NAMES_AT, height, label, transform=panel.transAxes, va="center", fontsize=7.5, color=colour)
+        start = (panel.transScale + panel.transLimits).transform((dot.cost.value, value))
+        leaders.append([tuple(start), (NAMES_AT - 0.01, height)])
+    # One collection draws many times faster than an arrow for each name.
+    look: dict[str, Any] = {"color": "#999999", "linewidth": 0.6, "linestyle": ":", "zorder": 1, "clip_on": False}
+    panel.add_collection(LineCollection(leaders, transform=panel.transAxes, in_layout=False, **look), autolim=False)

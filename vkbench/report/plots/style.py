@@ -48,6 +48,8 @@ SETTINGS: Any = {
     "text.parse_math": False,
     "font.size": 9,
     "axes.titlesize": 9,
+    # A title at a fixed height saves measuring every tick label twice more.
+    "axes.titley": 1.0,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,

@@ -6,7 +6,7 @@ A block is a big-endian 64-bit word, and its texels are numbered down the column
 import numpy as np
 
 from vkbench.jit import kernel
-from vkbench.texture.codecs.lanes import Lanes, by_column, by_row, clamp, store, swap_bytes, where
+from vkbench.texture.codecs.lanes import Lanes, by_column, by_row, clamp, store, swap_bytes, three_bit_indices, where
 
 # The small and large brightness step of each table of the individual and differential modes.
 ETC_STEPS = np.array([[2, 8], [5, 17], [9, 29], [13, 42], [18, 60], [24, 80], [33, 106], [47, 183]])
@@ -26,9 +26,8 @@ EAC_NIBBLES = (EAC_STEPS[:, 4:] << np.arange(0, 16, 4)).sum(axis=1)
 @kernel(forceinline=True)
 def _eac_steps(word: int) -> Lanes:
     """Each texel's step, before the multiplier."""
-    flipped = ~word
-    # Each texel's 3-bit index, inverted, at the top of its lane: the sign says downward, and the rest picks a nibble.
-    indices = by_column(flipped >> 32, flipped >> 20, flipped >> 8, flipped << 4) << by_row(0, 3, 6, 9)
+    # The indices are inverted, so that the sign says downward. The other two bits pick a nibble.
+    indices = three_bit_indices(~word)
     upward = EAC_NIBBLES[word >> 48 & 15] << (indices >> 11 & 12) >> 12 & 15
     return upward ^ indices >> 15
 

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from numba.core import cgutils, types
 
 from vkbench.simd import VectorType, intrinsic, shuffle
@@ -36,6 +37,20 @@ def by_column(context: Any, first: Any, second: Any, third: Any, fourth: Any) ->
 @intrinsic
 def by_row(context: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
     return _four_values([texel // 4 for texel in range(16)])
+
+
+@intrinsic
+def three_bit_indices(context: Any, word: Any) -> Any:
+    """The sixteen indices in the low 48 bits of a word, which run down the columns, each at the top of its lane."""
+    tops = [47 - 3 * (4 * (texel % 4) + texel // 4) for texel in range(16)]
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        octets = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(8), 8))
+        pairs = shuffle(builder, octets, octets, [max(top // 8 - lower, 0) for top in tops for lower in (1, 0)])
+        lanes = context.get_value_type(LANES)
+        return builder.shl(builder.bitcast(pairs, lanes), lanes([7 - top % 8 for top in tops]))
+
+    return LANES(types.int64), generate
 
 
 @intrinsic

@@ -16,6 +16,7 @@ from vkbench.texture.formats import Format
 SAME_LEVEL_STEPS = 2
 # This share only chooses between two failing statuses, `ineffective` and `invalid`.
 WRONG_SHARE_OF_EDGES = 0.1
+FIRST_LOOK_STRIDE = 61
 MEANS = {"linear": "the mean in linear light", "encoded": "the mean of sRGB codes", "tonemap": "the tone-mapped mean"}
 
 
@@ -55,19 +56,28 @@ class CheckedPixels:
         return np.asarray(((self.values >= low) & (self.values <= high)).all(axis=1))
 
     def fits(self, samples: Samples, mean: Mean) -> bool:
+        """Whether every pixel is inside its bounds. A wrong guess at a fault's cause seldom fits even a few."""
+        sites = self.sites[::FIRST_LOOK_STRIDE]
+        few = replace(self, values=self.values[::FIRST_LOOK_STRIDE], sites=np.arange(len(sites)))
+        if not few.inside(samples._replace(entries=samples.entries[sites]), mean).all():
+            return False
         return bool(self.inside(samples, mean).all())
 
     def failure(self, name: str, samples: Samples, mean: Mean) -> Check:
-        sites = self.site_map()
-        bounds = self._bounds(samples, mean)
-        low, high = (bound.take(sites, axis=0) for bound in bounds)
-        device = stored_values(self.format, self.frame)[..., : self.values.shape[1]]
-        check = within(name, device, low, high, sites >= 0)
+        sites, bounds, channels = self.site_map(), self._bounds(samples, mean), self.values.shape[1]
+        places = np.flatnonzero(sites >= 0)[:, None]
+        low, high = (bound.take(sites.take(places), axis=0) for bound in bounds)
+        device = stored_values(self.format, self.frame.reshape(sites.size, -1).take(places, axis=0))[..., :channels]
+        rows, columns = np.divmod(places, sites.shape[1])
+        check = within(name, device, low, high, places=(columns, rows))
+        mask = np.zeros(sites.shape, bool)
+        mask.put(places, check.pictures["mask"])
         middles = np.pad(bounds[0] / 2 + bounds[1] / 2, ((0, 1), (0, 0)))  # The last row is black, for no site.
         if self.format.numeric == "srgb":
-            middles, check.pictures["device"] = np.rint(middles.clip(0, 1) * 255).astype(np.uint8), self.frame
-        check.pictures["reference"] = middles.take(sites, axis=0)
-        return check
+            middles, shown = np.rint(middles.clip(0, 1) * 255).astype(np.uint8), self.frame
+        else:
+            shown = self.picture()[..., :channels]
+        return replace(check, pictures={"device": shown, "reference": middles.take(sites, axis=0), "mask": mask})
 
     def picture(self) -> np.ndarray:
         return self.frame if self.format.numeric == "srgb" else stored_values(self.format, self.frame)

@@ -148,4 +148,4 @@ class WalkWorkload(Workload):
         rows = random.choice(self._grid[1], CHECKED_ROWS, replace=False)
         low, high = mean_of_walk(*self.bounds(self._walk, columns, rows), self._relaxed)
         sums = sums_of(words[np.ix_(rows, columns)])
-        return within("timed output", sums / self._walk.count, low, high, places=(columns, rows))
+        return within("timed output", sums / self._walk.count, low, high, places=(columns, rows[:, None]))
