@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from vkbench.jit import kernel
 from vkbench.reference.vector import lerp, load, splat, store
@@ -17,7 +16,7 @@ RIM_BEFORE, RIM_AFTER = 1, 2
 
 f32 = np.float32
 SQRT_HALF_BITS = f32(0.5**0.5).view(np.int32)
-inlined = njit(inline="always", fastmath=True, error_model="numpy")
+inlined = kernel(fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
 
 
 class Pyramid(NamedTuple):
