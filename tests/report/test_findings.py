@@ -78,6 +78,12 @@ def test_the_cheapest_is_given_for_each_condition_and_a_tie_is_a_tie():
     ]
 
 
+@pytest.mark.parametrize(("type", "is_tie"), [("discrete", False), ("cpu", True)])
+def test_times_within_a_devices_drift_between_runs_are_a_tie(type, is_tie):
+    cases = [case(ms, suite="msaa", samples=4, resolve=resolve) for resolve, ms in (("subpass", 1), ("shader", 1.04))]
+    assert (" tie " in findings(run(cases, type=type))[1].text) == is_tie
+
+
 def test_an_artefact_is_given_at_its_worst_and_undefined_work_is_never_right():
     wrong = {"fixed": (0.005, 51.0), "exact": (0, 0), "branch-implicit": (0, 0)}
     cases = [

@@ -16,27 +16,12 @@ MODELS = {
     "two levels": ([(96 * KIB, 60), (48 * MIB, 180)], 330),
     "phone": ([(32 * KIB, 90), (MIB, 150)], 420),
 }
-# SwiftShader on a Cortex-A78, for which lscpu states 64 KiB of L1d and 2 MiB of L2 per core.
-RECORDED_NS = [
-    29.4,
-    29.4,
-    29.4,
-    29.4,
-    29.6,
-    30.5,
-    31.3,
-    32.8,
-    37.2,
-    59.6,
-    98.4,
-    131.7,
-    155.9,
-    167.9,
-    175.6,
-    185.4,
-    206.3,
-    262.6,
-]
+# A Cortex-A78, for which lscpu states 64 KiB of L1d and 2 MiB of L2 per core.
+RECORDED_NS = {
+    "SwiftShader": "29.4 29.4 29.4 29.4 29.6 30.5 31.3 32.8 37.2 59.6 98.4 131.7 155.9 167.9 175.6 185.4 206.3 262.6",
+    "lavapipe 22": "20.9 20.9 20.9 20.9 21.0 21.9 22.9 23.4 29.8 49.5 98.4 134.8 154.5 166.1 171.4 178.8 202.9 262.2",
+    "lavapipe 25": "20.7 20.7 20.8 20.8 20.9 21.8 23.1 25.8 31.4 45.6 101.6 131.6 151.3 165.5 171.7 178.3 200.9 254.0",
+}
 
 
 def latencies(levels, memory_ns):
@@ -74,9 +59,13 @@ def test_a_curve_with_no_clear_level_gives_no_number(curve, noise):
     assert [cache_levels(SIZES, each) for each in noisy(curve, noise)] == [[]] * 12
 
 
-def test_a_recorded_software_driver_shows_its_cpus_second_level_and_nothing_else():
-    (level,) = cache_levels(SIZES, RECORDED_NS)
+@pytest.mark.parametrize("name", RECORDED_NS)
+def test_a_recorded_software_driver_shows_its_cpus_second_level_and_nothing_else(name):
+    curve = np.array(RECORDED_NS[name].split(), float)
+    (level,) = cache_levels(SIZES, curve)
     assert level.bytes == pytest.approx(2 * MIB, rel=0.25)
+    # A hit takes no less than a lookup in a set that the first level holds, and no more than one in a set of 1 MiB.
+    assert curve[SIZES == 64 * KIB] <= level.latency_ns <= curve[SIZES == MIB]
 
 
 def test_the_profile_of_a_modelled_device():
@@ -107,7 +96,7 @@ def test_the_profile_of_a_modelled_device():
     assert derived("compression_pays", "format", "working_set") == {
         ("BC1_RGB_UNORM", 2**20, "from"),
         ("BC7_UNORM", 2**20, "from"),
-        ("ASTC_6x6_UNORM", 2**26, "not up to"),
+        ("ASTC_6x6_UNORM", 2**26, "at no size up to"),
     }
 
 

@@ -8,11 +8,11 @@ from vkbench.report.findings.finding import Finding, amount, bracketed, cell, la
 from vkbench.report.plots.data import grouped
 from vkbench.results.choice import is_faster
 from vkbench.results.presentation import TIME_NAME, Cheapest, Costs, Flagged, Statements
-from vkbench.results.schema import TIMED, Case, Value
+from vkbench.results.schema import TIMED, Case, Run, Value
 from vkbench.results.suite_results import SuiteResults, trusted_time
-from vkbench.results.verdicts import HARDWARE_DRIFT
+from vkbench.results.verdicts import HARDWARE_DRIFT, SOFTWARE_DRIFT
 
-MOST_VALUES, MOST_SETTINGS_OF_A_VALUE, MOST_STATEMENTS = 8, 2, 6
+MOST_VALUES, MOST_SETTINGS_OF_A_VALUE, MOST_STATEMENTS, MOST_ANSWERS = 8, 2, 6, 4
 FIELD = re.compile(r"\{([^{}]+)\}")
 
 
@@ -35,7 +35,8 @@ def costs(suite: SuiteResults, rule: Costs) -> Iterator[Finding]:
         held |= {axis: value} if value is not None and axis in suite.varying else {}
     groups = list(grouped(cases, lambda case: case.params[rule.axis]).values())
     sides = list(dict.fromkeys(case.params[rule.across] for case in cases if rule.across in case.params))
-    if len(sides) > MOST_SETTINGS_OF_A_VALUE or any(_is_range(suite, rule, group) for group in groups):
+    has_range = any(_is_range(suite, rule, group) for group in groups)
+    if len(sides) > (1 if has_range else MOST_SETTINGS_OF_A_VALUE):
         sides = []
     said = [suite.word(axis, value) for axis, value in held.items()]
     said += [" / ".join(suite.word(rule.across, side) for side in sides)] if rule.across in suite.varying else []
@@ -83,14 +84,15 @@ def _item(suite: SuiteResults, rule: Costs, group: list[Case], sides: Sequence[V
     return text
 
 
-def is_tied(fastest: Case, other: Case) -> bool:
+def is_tied(fastest: Case, other: Case, is_software: bool) -> bool:
     """Whether two times cannot be told apart, or differ by less than two runs do."""
     assert fastest.time and other.time
-    is_close = other.time.median_ns < (1 + HARDWARE_DRIFT[0]) * fastest.time.median_ns
+    drift, _ = SOFTWARE_DRIFT if is_software else HARDWARE_DRIFT
+    is_close = other.time.median_ns < (1 + drift) * fastest.time.median_ns
     return is_close or not is_faster(fastest.time, other.time)
 
 
-def cheapest(suite: SuiteResults, rule: Cheapest) -> Iterator[Finding]:
+def cheapest(run: Run, suite: SuiteResults, rule: Cheapest) -> Iterator[Finding]:
     others = [axis for axis in suite.varying if rule.axis not in (axis, suite.axis(axis).follows)]
     timed = [case for case in suite.cases if trusted_time(case) and rule.axis in case.params]
     contests = [
@@ -105,17 +107,21 @@ def cheapest(suite: SuiteResults, rule: Cheapest) -> Iterator[Finding]:
     def name(case: Case) -> str:
         return str(case.params[rule.axis])
 
+    def fastest(cases: list[Case]) -> tuple[str, ...]:
+        return tuple(sorted(name(each) for each in cases if is_tied(cases[0], each, run.device.is_software)))
+
     said = []
-    outcomes = grouped(contests, lambda cases: tuple(sorted(name(each) for each in cases if is_tied(cases[0], each))))
-    for winners, won in outcomes.items():
+    for winners, won in grouped(contests, fastest).items():
         first = won[0]
         beaten = next((case for case in first if name(case) not in winners), None)
         times = cell(suite, first[0], TIME_NAME)
         times += f", against {cell(suite, beaten, TIME_NAME)} for {name(beaten)}" if beaten else ""
         places = [label(suite, cases[0], axes) for cases in won]
-        where = some([f"{places[0]} ({times})".lstrip(), *places[1:]], "; ")
+        where = f"{places[0]} ({times})".lstrip() + f", and with {some(places[1:], '; ')}" * (len(places) > 1)
         said.append(f"{listed(winners)}{' tie' * (len(winners) > 1)} {'with ' * bool(axes)}{where}")
-    text = f"the cheapest {rule.axis}: {some(said, '. Or ')}."
+    text = f"the cheapest {rule.axis}: {'. Or '.join(said[:MOST_ANSWERS])}."
+    if len(said) > MOST_ANSWERS:
+        text += f" Other conditions have {words.counted(len(said) - MOST_ANSWERS, 'more answer')}."
     yield Finding(suite.name, text, [case.id for cases in contests for case in cases])
 
 

@@ -57,7 +57,7 @@ def _of_suite(run: Run, suite: SuiteResults) -> Iterator[Finding]:
             case Costs():
                 yield from costs.costs(suite, rule)
             case Cheapest():
-                yield from costs.cheapest(suite, rule)
+                yield from costs.cheapest(run, suite, rule)
             case Flagged():
                 yield from costs.flagged(suite, rule)
             case Statements():

@@ -103,8 +103,8 @@ class AccessSuite(Suite):
         ),
         Statements(
             "compression_pays",
-            ("{pattern} {format} {compression_pays} {working_set}",),
-            "in texels, compression pays: {}",
+            ("{format} {compression_pays} {working_set} texels ({pattern})",),
+            "compression beats RGBA8 with {}",
         ),
     )
     specification = MappingProxyType(SAMPLING_SECTIONS | {"chain": "Image Operations: Texel Input Operations"})

@@ -26,6 +26,9 @@ LEAST_SHARPNESS = 6
 PAST_KNEE = 1.5
 # A knee follows a plateau: the two octaves before it rise at most this steeply, beside the next one.
 MOST_RISE_BEFORE = 0.4
+# A cache starts to miss before it is full, since pages do not fill its sets evenly. A knee is such an onset if the
+# next one is within this factor of its size, and has over this many times its penalty.
+ONSET_REACH, ONSET_PENALTIES = 6, 4
 
 
 class Level(NamedTuple):
@@ -39,6 +42,13 @@ class Fit(NamedTuple):
     penalties: np.ndarray
     """The base latency, and then each knee's penalty."""
     error: float
+
+    def is_onset(self, index: int) -> bool:
+        """Whether a knee is only the start of the next one's rise."""
+        return 0 <= index < len(self.knees) - 1 and bool(
+            self.knees[index + 1] < ONSET_REACH * self.knees[index]
+            and self.penalties[index + 2] > ONSET_PENALTIES * self.penalties[index + 1]
+        )
 
 
 class _Curve:
@@ -94,7 +104,7 @@ def cache_levels(sizes: Sequence[float], latencies: Sequence[float]) -> list[Lev
     variance = max(noise, LEAST_NOISE**2)
     fit = min(fits, key=lambda fit: fit.error + LEAST_GAIN * variance * len(fit.knees))
     return [
-        Level(float(knee), float(fit.penalties[: index + 1].sum()))
+        Level(float(knee), float(fit.penalties[: index + 1 - fit.is_onset(index - 1)].sum()))
         for index, knee in enumerate(fit.knees)
-        if curve.is_clear(fit, index, variance)
+        if curve.is_clear(fit, index, variance) and not fit.is_onset(index)
     ]

@@ -110,4 +110,4 @@ def _compression(sweep: Sequence[Case], cases: Sequence[Case]) -> None:
     if len(paying) > 1:
         paying[-1].metrics["compression_pays"] = "from"
     else:
-        compared[-1].metrics["compression_pays"] = "only at" if paying else "not up to"
+        compared[-1].metrics["compression_pays"] = "only at" if paying else "at no size up to"
