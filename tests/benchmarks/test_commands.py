@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import cycle
 
 import imagecodecs
 import numpy as np
@@ -44,15 +45,16 @@ print(sum(spent) / (time.perf_counter() - started))
 def timed(benchmark, tmp_path):
     """timed(*arguments) benchmarks Python with these arguments, and returns its output."""
 
-    def run(arguments, environment):
+    def run(arguments, environments):
         command = [sys.executable, *map(str, arguments)]
         return subprocess.run(
-            command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True, check=True
+            command, cwd=tmp_path, env=next(environments), stdout=subprocess.PIPE, text=True, check=True
         ).stdout
 
-    def measure(*arguments, rounds=1, warm=True, **variables):
+    def measure(*arguments, rounds=1, warm=True, in_turn=({},), **variables):
         environment = os.environ | {"PYTHONPATH": str(ROOT)} | {name: str(value) for name, value in variables.items()}
-        return benchmark.pedantic(run, (arguments, environment), rounds=rounds, warmup_rounds=int(warm))
+        environments = cycle(environment | each for each in in_turn)
+        return benchmark.pedantic(run, (arguments, environments), rounds=rounds, warmup_rounds=warm * len(in_turn))
 
     return measure
 
@@ -86,11 +88,9 @@ def test_start(timed, arguments):
 
 
 def test_quick_run(timed, driver):
-    assert " ok" in timed(*VKBENCH, "run", "--quick", "--device", driver, rounds=3)
-
-
-def test_quick_run_without_isolation(timed, driver):
-    assert " ok" in timed(*VKBENCH, "run", "--quick", "--device", driver, rounds=3, warm=False, VKBENCH_IN_PROCESS=1)
+    """Every second round has the driver in vkbench's own process, so that a change of the machine's speed cancels."""
+    in_turn = [{"VKBENCH_IN_PROCESS": value} for value in "01"]
+    assert " ok" in timed(*VKBENCH, "run", "--quick", "--device", driver, rounds=8, in_turn=in_turn)
 
 
 def test_quick_run_over_a_link(timed, driver, tmp_path):
