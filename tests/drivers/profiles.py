@@ -48,7 +48,9 @@ def imitating(profile, complain):
     def limited(*arguments):
         extent = dict.fromkeys(("width", "height"), limits["maxImageDimension2D"])
         own = image_limits(*arguments)()
-        return lambda: own and own | {"maxExtent": extent, "maxArrayLayers": limits["maxImageArrayLayers"]}
+        return lambda: (
+            own and own | {"maxExtent": own["maxExtent"] | extent, "maxArrayLayers": limits["maxImageArrayLayers"]}
+        )
 
     def within(limit, asked_for):
         def check(call, device, info, *rest):
