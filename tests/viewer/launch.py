@@ -4,12 +4,16 @@ With UNRELIABLE_SWAPCHAIN set, the swapchain keeps giving every result that a dr
 """
 
 import os
+import signal
 import sys
 from itertools import cycle
 
 from vkbench.cli import main
 from vkbench.gpu.api import vk
 from vkbench.gpu.instance import Instance
+
+# A test run in the background ignores SIGINT, and this process would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 OUT_OF_DATE, SUBOPTIMAL = vk.ERROR_OUT_OF_DATE_KHR, vk.SUBOPTIMAL_KHR
 acquisitions = cycle([None, OUT_OF_DATE, None, vk.TIMEOUT, SUBOPTIMAL, vk.NOT_READY, None])
