@@ -119,7 +119,7 @@ def remark(suite: SuiteResults, case: Case) -> str:
 
 def suite_title(suite: SuiteResults) -> str:
     constants = [
-        (axis, max((suite.param_text(case, axis) for case in suite.cases), key=len))
+        (axis, suite.constant_text(axis))
         for axis, value in suite.constants.items()
         if value != suite.axis(axis).implied
     ]

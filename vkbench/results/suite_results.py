@@ -92,6 +92,10 @@ class SuiteResults:
         size = "x".join(str(case.sizes[name]) for name in names if name in case.sizes) if value == "auto" else ""
         return f"{value} ({size})" if size else str(value)
 
+    def constant_text(self, axis: str) -> str:
+        """The same for a param that every case shares. A case that did not run has no size to show."""
+        return max((self.param_text(case, axis) for case in self.cases), key=len)
+
     def quality_of(self, run: Run, case: Case) -> Metric | None:
         """The score that decides the quality of a case, which can depend on its texture's role."""
         texture = texture_of(run, case)

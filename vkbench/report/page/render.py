@@ -143,7 +143,7 @@ def _case_table(runs: Sequence[Run], labels: Sequence[str], suite: SuiteResults,
         columns.insert(len(keys), (Heading("device"), [label for label, _ in owned]))
     headings, cells = zip(*columns, strict=True)
     anchors = [anchor(labels.index(label), case.id) for label, case in owned]
-    constants = {axis: max((suite.param_text(case, axis) for case in cases), key=len) for axis in suite.constants}
+    constants = {axis: suite.constant_text(axis) for axis in suite.constants}
     rows = [list(row) for row in zip(*cells, strict=True)]
     return DataTable(list(headings), rows, len(keys) + bool(comparison.runs), anchors, constants)
 

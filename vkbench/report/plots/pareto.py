@@ -147,18 +147,16 @@ def _draw(
 
 def _name(panel: Axes, up: Scale, labels: list[tuple[_Dot, str]], front: list[_Dot]) -> None:
     """Names the dots in a column beside the panel, in the order of their heights, so that no two names overlap."""
-    bottom, top = (panel.yaxis.get_transform().transform(end).item() for end in panel.get_ylim())
+    to_panel = panel.transScale + panel.transLimits
     labels = sorted(labels, key=lambda each: (each[0].quality.value, -each[0].cost.value))
     gap = 1 / MOST_NAMED
     height, leaders = -gap, []
     for index, (dot, label) in enumerate(labels):
-        value = up.place(dot.quality).value
-        level = (panel.yaxis.get_transform().transform(value).item() - bottom) / (top - bottom)
+        across, level = to_panel.transform((dot.cost.value, up.place(dot.quality).value))
         height = min(max(level, height + gap), 1 - gap * (len(labels) - 1 - index))
         colour = "black" if dot in front else "#707070"
         panel.text(NAMES_AT, height, label, transform=panel.transAxes, va="center", fontsize=7.5, color=colour)
-        start = (panel.transScale + panel.transLimits).transform((dot.cost.value, value))
-        leaders.append([tuple(start), (NAMES_AT - 0.01, height)])
+        leaders.append([(across, level), (NAMES_AT - 0.01, height)])
     # One collection draws many times faster than an arrow for each name.
     look: dict[str, Any] = {"color": "#999999", "linewidth": 0.6, "linestyle": ":", "zorder": 1, "clip_on": False}
     panel.add_collection(LineCollection(leaders, transform=panel.transAxes, in_layout=False, **look), autolim=False)

@@ -56,12 +56,13 @@ class CheckedPixels:
         return np.asarray(((self.values >= low) & (self.values <= high)).all(axis=1))
 
     def fits(self, samples: Samples, mean: Mean) -> bool:
-        """Whether every pixel is inside its bounds. A wrong guess at a fault's cause seldom fits even a few."""
+        return bool(self.inside(samples, mean).all())
+
+    def fits_guess(self, samples: Samples, mean: Mean) -> bool:
+        """Like `fits`, but a few pixels are tried first, since a wrong guess at a fault's cause seldom fits those."""
         sites = self.sites[::FIRST_LOOK_STRIDE]
         few = replace(self, values=self.values[::FIRST_LOOK_STRIDE], sites=np.arange(len(sites)))
-        if not few.inside(samples._replace(entries=samples.entries[sites]), mean).all():
-            return False
-        return bool(self.inside(samples, mean).all())
+        return few.fits(samples._replace(entries=samples.entries[sites]), mean) and self.fits(samples, mean)
 
     def failure(self, name: str, samples: Samples, mean: Mean) -> Check:
         sites, bounds, channels = self.site_map(), self._bounds(samples, mean), self.values.shape[1]
@@ -117,7 +118,7 @@ def check_resolve(
 
     check = checked.failure(name, samples, means[0])
     for what, other, tried in _explanations(samples, samples_at, locations, means, shortcuts()):
-        if any(checked.fits(other, mean) for mean in tried):
+        if any(checked.fits_guess(other, mean) for mean in tried):
             return replace(check, failure=f"{what}; {check.failure}", verdict="ineffective")
     if _mixed_unevenly(checked, samples, means[0]):
         return replace(check, failure=f"the resolve mixed the samples unevenly; {check.failure}", verdict="ineffective")
