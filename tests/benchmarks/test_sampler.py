@@ -49,7 +49,7 @@ class Lookups:
     def reference(self):
         image = pyramid([decode(self.texture, level) for level in self.levels])
         # A footprint for each lookup, as the `gradients` suite gives them.
-        gradients = np.broadcast_to(self.walk.gradients, (*self.uv.shape, 2)).astype(np.float32)
+        gradients = np.broadcast_to(self.walk.gradients, (*self.uv.shape, 2)).astype(np.float32, order="C")
         return lambda: sample(image, self.state, self.uv, gradients)
 
 

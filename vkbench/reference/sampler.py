@@ -106,9 +106,13 @@ def _footprints(
         along_x = (ux * width) * (ux * width) + (vx * height) * (vx * height)
         along_y = (uy * width) * (uy * width) + (vy * height) * (vy * height)
         longest, shortest = max(along_x, along_y, f32(1e-20)), max(min(along_x, along_y), f32(1e-20))
-        squared_eta = min(longest / shortest, degree * degree)
-        lods[index] = f32(0.5) * _log2(longest / squared_eta) + bias
-        taps[index] = np.int32(np.ceil(np.sqrt(squared_eta)))
+        # The test spares an isotropic sampler the division and the square root.
+        if degree > 1:
+            squared_eta = min(longest / shortest, degree * degree)
+            longest, taps[index] = longest / squared_eta, np.int32(np.ceil(np.sqrt(squared_eta)))
+        else:
+            taps[index] = 1
+        lods[index] = f32(0.5) * _log2(longest) + bias
         axes[2 * index], axes[2 * index + 1] = (ux, vx) if along_x > along_y else (uy, vy)
 
 
@@ -175,6 +179,13 @@ def _sample(
         store(out, index, color)
 
 
+@kernel(fastmath=True, error_model="numpy", _nrt=False)
+def _sample_top_level(texels: Any, levels: Any, address: int, linear: bool, uv: Any, out: Any) -> None:
+    width, height = levels[0, 1], levels[0, 2]
+    for index in range(len(uv)):
+        store(out, index, tap(texels, 0, width, height, address, uv[index, 0], uv[index, 1], linear))
+
+
 def depth_read(lod: np.ndarray, state: SamplerState, levels: int) -> np.ndarray:
     """The level that is read at this LOD, in an image with `levels` levels. Its fraction blends in the next."""
     depth = np.clip(lod, 0, min(state.max_lod, levels - 1))
@@ -193,17 +204,22 @@ def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprint
         return np.require(whole, dtype, ["C", "W"]).reshape(-1, *inner)
 
     points, size = flat(uv, np.float32, 2), (image.levels[0, 1], image.levels[0, 2])
+    out = np.empty((*uv.shape[:-1], 4), np.float32)
+    colors = out.reshape(-1, 4)
+    if state.anisotropy == 1 and (len(image.levels) == 1 or not state.mipmapped):
+        # The footprints can change nothing.
+        map_strips(lambda part: _sample_top_level(*image, state.linear, points[part], colors[part]), len(points), 1)
+        return out
     if isinstance(where, Footprints):
         where = Footprints(flat(where.lod, np.float32), flat(where.taps, np.int32), flat(where.axis, np.float32, 2))
     else:
         where = flat(where, np.float32, 2, 2)
-    out = np.empty((len(points), 4), np.float32)
 
     def fill(part: slice) -> None:
         # Footprints that are worked out strip by strip never leave the CPU's cache.
         own = [each[part] for each in where] if isinstance(where, Footprints) else footprints(where[part], size, state)
         depths = depth_read(own[0], state, len(image.levels))
-        _sample(*image, state.linear, points[part], depths, own[1], own[2], out[part])
+        _sample(*image, state.linear, points[part], depths, own[1], own[2], colors[part])
 
     map_strips(fill, len(points), 1)
-    return out.reshape(*uv.shape[:-1], 4)
+    return out
