@@ -268,3 +268,15 @@ def test_queued_downloads_of_any_size_keep_their_own_bytes(physical_device, monk
     with Gpu(physical_device) as gpu:
         downloads = [download_later(gpu, upload_buffer(gpu.scope, data)) for data in sent]
         assert [each().tolist() for each in downloads] == [data.tolist() for data in sent]
+
+
+def test_a_borrowed_object_is_made_once_and_lasts_until_its_last_borrower_closes(gpu):
+    before = len(gpu.allocations)
+    first, second = Scope(gpu), Scope(gpu)
+    buffers = [scope.borrow("noise", lambda owner: upload_buffer(owner, np.arange(4))) for scope in (first, second)]
+    assert buffers[0] is buffers[1] and second.named == first.named != []
+    first.close()
+    assert download(gpu, buffers[1]).view(int).tolist() == [0, 1, 2, 3]
+    held = len(gpu.allocations)
+    second.close()
+    assert before < held == len(gpu.allocations) + 1 and not gpu.loans

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import ExitStack
 from typing import Any, Self, TypeVar
 
 from vkbench.errors import UnsupportedError
@@ -58,6 +59,27 @@ class Scope:
         self.defer(child.close)
         return child
 
+    def borrow(self, key: Hashable, make: Callable[["Scope"], T]) -> T:
+        """What `make` creates in a scope of its own, which lasts while any scope that has asked for `key` is open."""
+        loans = self.gpu.loans
+        if key not in loans:
+            with ExitStack() as on_failure:
+                owner = on_failure.enter_context(Scope(self.gpu))
+                loans[key] = owner, make(owner), set()
+                on_failure.pop_all()
+        owner, made, borrowers = loans[key]
+
+        def give_back() -> None:
+            borrowers.remove(give_back)
+            if not borrowers:
+                del loans[key]
+                owner.close()
+
+        borrowers.add(give_back)
+        self.defer(give_back)
+        self.named += owner.named
+        return made
+
     def defer(self, destructor: Callable[[], object]) -> None:
         self._destructors.append(destructor)
 
@@ -103,6 +125,8 @@ class Gpu:
         """The scope of objects that live as long as the device."""
         self.allocations: dict[Handle, int] = {}
         """The size of each live allocation."""
+        self.loans: dict[Hashable, tuple[Scope, Any, set[object]]] = {}
+        """The owner, the object and the borrowers of each of `Scope.borrow`'s keys."""
         self._shared: dict[Hashable, Any] = {}
         self._latency_ns = math.inf
         self._submissions: deque[tuple[Call, Call]] = deque()

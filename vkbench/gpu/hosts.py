@@ -30,7 +30,7 @@ class InProcess:
         self._executor = Executor([IDLE])
 
     def exchange(self, request: bytearray, hang_seconds: float) -> bytearray | dict[str, Any]:
-        return self._executor.execute(request)
+        return bytearray().join(self._executor.execute(request))
 
     def stop(self, kill: bool) -> str:
         return ""

@@ -27,7 +27,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Bound, Pipeline, compute_pipeline
 from vkbench.gpu.resources import Buffer, Image
 from vkbench.gpu.transfer import download_later, packed_bytes, run_and_download
-from vkbench.texture.strips import map_strips
+from vkbench.jit import kernel
 
 POISON_WORD = 0x7FC0DEAD
 """The word that fills buffers before a repeat. As a float, it is a NaN."""
@@ -91,11 +91,17 @@ class _Submission:
         self.interval_names.append(ended)
 
 
+@kernel()
+def _sum_of_hashes(words: np.ndarray) -> int:
+    total = np.uint32(0)
+    for index in range(len(words)):
+        total = np.uint32(total + (words[index] ^ words[index] >> np.uint32(15)))
+    return int(total)
+
+
 def digest(data: np.ndarray) -> int:
     """The digest that gpu/digest.comp gives for these bytes."""
-    words = data.view(np.uint32)
-    strips = map_strips(lambda part: (words[part] ^ words[part] >> 15).sum(dtype=np.uint32), len(words), 1)
-    return int(np.sum(strips, dtype=np.uint32))
+    return _sum_of_hashes(data.view(np.uint32).ravel())
 
 
 def draw_untimed(passes: Sequence[Pass], frame: Image) -> np.ndarray:

@@ -37,7 +37,8 @@ from vkbench.timing.host_load import load_between
 from vkbench.timing.rules import GOVERNOR_SECONDS, rounds_per_trip
 
 # A batch is what a kill can lose, so it closes at this many cases, or once preparing it has taken this long.
-BATCH_CASES = 12
+# A GPU's cases are quick, and each of its batches starts with raising the clocks, so it takes more of them.
+SOFTWARE_BATCH_CASES, BATCH_CASES = 12, 48
 BATCH_PREPARATION_SECONDS = 10.0
 # A batch also closes once it holds this share of the heap, which leaves room for the largest next case.
 BATCH_HEAP_SHARE = 0.2
@@ -188,13 +189,14 @@ class BatchRunner:
     def _fill(self, batch: deque[_Active], scopes: ExitStack) -> None:
         deadline = time.monotonic() + BATCH_PREPARATION_SECONDS
         suite = self._waiting[0].suite
+        most = SOFTWARE_BATCH_CASES if self._physical_device.info.is_software else BATCH_CASES
         while self._waiting and self._waiting[0].suite is suite:
             held = any(active.measurement for active in batch)
             crowded = self._bench.gpu.memory_share > BATCH_HEAP_SHARE or self._waiting[0].id in self._batch_starters
             is_within_a_group = (
                 bool(batch) and batch[-1].group is not None and batch[-1].group == self._waiting[0].group
             )
-            is_full = len(batch) >= BATCH_CASES or (held and crowded) or time.monotonic() > deadline
+            is_full = len(batch) >= most or (held and crowded) or time.monotonic() > deadline
             if batch and is_full and not is_within_a_group:
                 return
             planned = self._waiting.popleft()

@@ -37,6 +37,8 @@ class Measurement:
         self._replicas: list[Replica] = []
         """The replicas that run beside the workload itself."""
         self._samples: list[Sample]
+        self._warm_ups: list[float]
+        """The host's times for the runs of the present work that were not kept, calibration's among them."""
         self._counted = {each.name for each in workload.passes if each.counted}
         self._counted_intervals = sum(each.counted for each in workload.passes)
         self._floor_ns = inf
@@ -61,14 +63,12 @@ class Measurement:
         while self._outweigh_floor(elapsed_ns := self._least_time()) or self._fill_sample(elapsed_ns):
             pass
         self._idle = self._meter.idle_samples(IDLE_SAMPLES)
-        self.restart()
-        self._warm_ups.append(self._last_exercise_ns)  # Calibration's last run did the same work.
+        self._samples, self._extra_samples = [], 0
+        self._rounds: list[int] = []
 
     def restart(self) -> None:
         """Drop the samples, to take them again."""
-        self._warm_ups: list[float] = []
-        self._samples, self._extra_samples = [], 0
-        self._rounds: list[int] = []
+        self._warm_ups, self._samples, self._rounds, self._extra_samples = [], [], [], 0
 
     def _use_meter(self, repeats: int, expected_ns: float) -> None:
         self._meter_scope.close()
@@ -76,6 +76,7 @@ class Measurement:
         submit_apart = expected_ns > rules.PART_SECONDS * 1e9
         self._meter = Meter(self._meter_scope, replicas, repeats, self.workload.period, submit_apart)
         self._least_work_ns, self._expected_ns = inf, expected_ns
+        self._warm_ups = []
 
     def _least_time(self) -> float:
         """A sample's time. A slow reading may be the host's hiccup, so it is taken again unless it is long."""
@@ -141,7 +142,7 @@ class Measurement:
         """Run samples that are not kept, and return the least nanoseconds by the host's clock, less submitting's."""
         queued = [self._meter.sample() for _ in range(count)]
         sample = min((self._note(each()) for each in queued), key=lambda sample: sample.host_ns)
-        self._last_exercise_ns = sample.host_ns
+        self._warm_ups.append(sample.host_ns)
         return sample.host_ns - sample.submissions * self._scope.gpu.latency_ns
 
     def queue_sample(self, round_number: int) -> None:
@@ -152,6 +153,7 @@ class Measurement:
 
     def drop_queued(self) -> None:
         """Let the queued samples count for nothing but raising the device's clocks."""
+        del self._warm_ups[:-1]  # The warm-up goes on at the raised clocks, where the floor is looked at again.
         while self._queued:
             self._note(self._queued.pop()[1]())
 

@@ -70,14 +70,21 @@ def decode_tolerance(texture: Texture, level: int = 0) -> np.ndarray:
         error = _stored_error(format, texture.blocks(level)[block_rows], values)
         error[..., format.channels :] = 0
         if format.numeric == "srgb":
-            # The curve is convex, so an error upwards is the larger one, unless white cuts it short.
-            codes, reach = values[..., :3], error[..., :3] + SRGB_STEPS / 255
-            linear = srgb_to_linear(codes)
-            above = srgb_to_linear(np.minimum(codes + reach, 1)) - linear
-            error[..., :3] = np.maximum(above, linear - srgb_to_linear(np.maximum(codes - reach, 0)))
+            if stored.dtype == np.uint8 and not error.any():
+                error[..., :3] = _linear_error(np.arange(256, dtype=np.float32) / 255, 0.0).take(stored)[..., :3]
+            else:
+                error[..., :3] = _linear_error(values[..., :3], error[..., :3])
         return error
 
     return _assemble(texture, level, tolerance_of)
+
+
+def _linear_error(codes: np.ndarray, error: np.ndarray | float) -> np.ndarray:
+    """The bound in linear light for sRGB values that may be off by `error`, and are then decoded."""
+    # The curve is convex, so an error upwards is the larger one, unless white cuts it short.
+    reach, linear = error + SRGB_STEPS / 255, srgb_to_linear(codes)
+    above = srgb_to_linear(np.minimum(codes + reach, 1)) - linear
+    return np.maximum(above, linear - srgb_to_linear(np.maximum(codes - reach, 0)))
 
 
 def _stored_error(format: Format, blocks: np.ndarray, values: np.ndarray) -> np.ndarray:

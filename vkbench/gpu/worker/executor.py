@@ -66,14 +66,17 @@ class Executor:
         self._functions: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {}
         self._instance = 0
         self._messages: list[str] = []
+        # Replies are built in one buffer, since new memory costs more than a copy into it.
+        self._reply, self._filled = bytearray(), 0
 
-    def execute(self, request: bytearray) -> bytearray:
+    def execute(self, request: bytearray) -> list[Any]:
+        """The reply, in parts that are good until the next request."""
         header = json.loads(header_of(request))
         self._address = ctypes.addressof(ctypes.c_char.from_buffer(request))
         self._words = words = memoryview(request)[: len(request) // 8 * 8].cast("Q")
         for word in header["pointers"]:
             words[word] += self._address
-        self._data, results, failure = bytearray(), [], None
+        self._filled, results, failure = 0, [], None
         try:
             for index, (name, signature, *rest) in enumerate(header["calls"]):
                 self._running[0] = index
@@ -90,7 +93,7 @@ class Executor:
             self._handles.pop(number, None)
         messages, self._messages = self._messages, []
         reply = {"results": results, "failure": failure, "messages": messages}
-        return with_header(self._data, json.dumps(reply).encode())
+        return [memoryview(self._reply)[: self._filled], with_header(bytearray(), json.dumps(reply).encode())]
 
     def _call(self, name: str, signature: str, at: int, handles: list[list[int]], _tolerated: list[int]) -> Any:
         if name not in self._functions:
@@ -109,10 +112,14 @@ class Executor:
         return prototype(look_up(("vkGetInstanceProcAddr", self._loader))(self._instance, name.encode()))
 
     def _reply_with(self, address: int, size: int) -> list[int]:
-        self._data += bytes(-len(self._data) % ALIGNMENT)
-        start = len(self._data)
-        self._data += memoryview((ctypes.c_char * size).from_address(address))
-        return [start, start + size]
+        start = self._filled + -self._filled % ALIGNMENT
+        self._filled = start + size
+        if self._filled > len(self._reply):
+            self._reply = self._reply + bytes(self._filled + self._filled // 4 - len(self._reply))
+        memoryview(self._reply)[start : self._filled] = memoryview((ctypes.c_char * size).from_address(address)).cast(
+            "B"
+        )
+        return [start, self._filled]
 
     def do_open_loader(self) -> bool:
         for path in loader_paths(sys.platform, os.environ):
@@ -196,9 +203,8 @@ def serve(requests: IO[bytes], shared_name: str) -> None:
             request = bytearray(LENGTH.unpack(length)[0])
             if requests.readinto(request) < len(request):  # type: ignore[attr-defined]
                 break
-            reply = executor.execute(request)
-            replies.write(LENGTH.pack(len(reply)))
-            replies.write(reply)
+            parts = executor.execute(request)
+            replies.writelines([LENGTH.pack(sum(map(len, parts))), *parts])
             replies.flush()
 
 

@@ -30,6 +30,11 @@ Draw = Callable[[Rectangle, Commands, int], None]
 wall_for = lru_cache(maxsize=4)(Wall)
 
 
+def _upload_atlas(side: int, scope: Scope) -> Image:
+    texels = reference.atlas_words(side).view(np.uint8).ravel()
+    return upload_texture(scope, Texture(ATLAS_FORMAT, side, side, (texels,), "addresses"))
+
+
 class AtlasWorkload(Workload):
     def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
         self._bench, self._from_derivatives = bench, params["technique"] == "derivatives"
@@ -39,8 +44,7 @@ class AtlasWorkload(Workload):
             raise UnsupportedError(f"at this distance and angle, the frame holds no face of at least {smallest}")
         side = params["atlas"]
         self._sprites = Sprites.seeded(self._wall.faces, side, params["sprite"], params["orientation"])
-        atlas = Texture(ATLAS_FORMAT, side, side, (reference.atlas_words(side).view(np.uint8).ravel(),), "addresses")
-        self._texture = upload_texture(scope, atlas).view(), sampler(scope, STATE)
+        self._texture = scope.borrow(("atlas", side), partial(_upload_atlas, side)).view(), sampler(scope, STATE)
         self._vertices = upload_buffer(scope, self._sprites.vertices(self._wall))
         frame, draw = self._drawing(scope, R32_UINT, "atlas/atlas.frag")
         self._areas = frame_areas(bench.gpu, self._wall.size, lambda commands, area: draw(area, commands, 0))

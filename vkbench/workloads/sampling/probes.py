@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from vkbench.suites.checks import Check
 from vkbench.texture.decode import decode
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
-from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY, Expectation
+from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY, Bounds, Expectation, check_lookups
 from vkbench.workloads.sampling.kernel import GROUP, Mode, Walk, footprint, gradient_mode, look_up
 
 PROBE_SIZE = (128, 8)
@@ -58,6 +59,18 @@ class Lookups(NamedTuple):
 
 Reader = Callable[[Sequence[Lookups]], np.ndarray]
 """Returns a sampler's result for each walk, as float32 (walks, rows, columns, 4) of PROBE_SIZE."""
+
+
+@lru_cache(maxsize=256)
+def _bounds(expectation: Expectation, lookups: Lookups, rows: int, columns: int) -> Bounds:
+    """A probe's bounds are kept, since many cases have the same sampler and format."""
+    mode, probe, walk = lookups
+    return expectation.lookups(probe.texel_ranges, mode, walk, walk.coordinates(np.arange(columns), np.arange(rows)))
+
+
+def _check(name: str, device: np.ndarray, lookups: Sequence[Lookups], expectation: Expectation) -> Check:
+    bounds = [_bounds(expectation, each, *device.shape[1:3]) for each in lookups]
+    return check_lookups(name, device, bounds, expectation.precision.relaxed)
 
 
 def _wrong_degree(requested: float, shown: float) -> str:
@@ -111,17 +124,22 @@ class SamplerChecker:
     def _with_flattening(self) -> Expectation:
         return replace(self.expectation, precision=self.expectation.precision._replace(flattening=MOST_FLATTENING))
 
+    def _strict(self) -> Expectation:
+        return Expectation(self._state, self.expectation.precision._replace(flattening=0.0))
+
+    def _at_lod(self, format: Format, lod: float) -> Lookups:
+        """Lookups in the ruler whose LOD, with the sampler's bias, is `lod`."""
+        walk = Walk((0.5, 0.5), (0, 0), (0, 0), lod=lod - self._state.bias)
+        return Lookups(Mode.EXPLICIT_LOD, probe_textures.ruler(format), walk)
+
     def _trilinear_curve(self) -> Check:
         """Fails if the blend of two levels follows a flattened curve. Any other error is for the noise probe."""
         ruler = probe_textures.ruler(CURVE_FORMAT)
-        explicit = [Walk((0.5, 0.5), (0, 0), (0, 0), lod=lod - self._state.bias) for lod in CURVE_LODS]
-        lookups = [Lookups(Mode.EXPLICIT_LOD, ruler, walk) for walk in explicit]
+        lookups = [self._at_lod(CURVE_FORMAT, lod) for lod in CURVE_LODS]
         lookups += [self._over_ruler(2**lod, 1, 0)._replace(probe=ruler) for lod in CURVE_LODS]
         device = self._read(lookups)[:, :1, :1]
-        walks = [(mode, ruler.texel_ranges, walk) for mode, _, walk in lookups]
-        strict = Expectation(self._state, self.expectation.precision._replace(flattening=0.0))
-        linear = not strict.check("", device, walks).failure
-        if linear or self._with_flattening().check("", device, walks).failure:
+        linear = not _check("", device, lookups, self._strict()).failure
+        if linear or _check("", device, lookups, self._with_flattening()).failure:
             return Check("trilinear curve", seen={"linear": linear})
         lods, levels = np.tile(CURVE_LODS, 2), ruler.level_of(device[:, 0, 0, 0])
         worst = np.abs(levels - lods).argmax()
@@ -146,8 +164,7 @@ class SamplerChecker:
                 # Centred on the image's corner, so that half the lookups are outside it on each axis.
                 origin = (-by_x[0] * (columns / 2 + 0.3), -by_y[1] * (rows / 2 - 0.3))
                 lookups.append(Lookups(gradient_mode(self._stage), probe, Walk(origin, by_x, by_y)))
-        walks = [(each.mode, probe.texel_ranges, each.walk) for each in lookups]
-        return self.expectation.check("probe texture", self._read(lookups), walks)
+        return _check("probe texture", self._read(lookups), lookups, self.expectation)
 
     def _levels_read(self, lookups: Sequence[Lookups]) -> list[float]:
         """The LOD that each walk over the ruler used."""
@@ -246,8 +263,7 @@ class SamplerChecker:
         return (responses.sum(axis=1) / np.maximum(responses.max(axis=1), 1e-9)).tolist()
 
     def _level_blend(self) -> Check:
-        walk = Walk((0.5, 0.5), (0, 0), (0, 0), lod=1.5 - self._state.bias)
-        (level,) = self._levels_read([Lookups(Mode.EXPLICIT_LOD, probe_textures.ruler(self._format), walk)])
+        (level,) = self._levels_read([self._at_lod(self._format, 1.5)])
         blends = BLEND_AT_HALF[0] <= level - 1 <= BLEND_AT_HALF[1]
         failure = None if blends else f"mip levels are not blended under anisotropy: LOD 1.5 read level {level:.2f}"
         return Check(
@@ -264,9 +280,7 @@ class SamplerChecker:
 
     def _blend_pictures(self) -> dict[str, np.ndarray]:
         """Bands of the ruler at rising LODs, which a linear blend makes evenly brighter."""
-        ruler = probe_textures.ruler(CURVE_FORMAT)
-        walks = [Walk((0.5, 0.5), (0, 0), (0, 0), lod=lod - self._state.bias) for lod in CURVE_LODS]
-        lookups = [Lookups(Mode.EXPLICIT_LOD, ruler, walk) for walk in walks]
+        lookups = [self._at_lod(CURVE_FORMAT, lod) for lod in CURVE_LODS]
         return self._pictures(lookups, lookups)
 
     def _footprint_pictures(self) -> dict[str, np.ndarray]:
@@ -288,11 +302,8 @@ class SamplerChecker:
             where = footprints(walk.gradients, (texture.width, texture.height), self._state)
             where = where._replace(lod=np.array(walk.lod + self._state.bias)) if mode == Mode.EXPLICIT_LOD else where
             ideal.append(sample(image, self._state, walk.coordinates(columns, rows)[:, :, 0], where))
-        strict = Expectation(self._state, self.expectation.precision._replace(flattening=0.0))
         # The ruler judges each band, since the bounds over noise are too wide to show a wrong level.
-        failed = strict.check(
-            "", self._read(over_ruler), [(mode, probe.texel_ranges, walk) for mode, probe, walk in over_ruler]
-        )
+        failed = _check("", self._read(over_ruler), over_ruler, self._strict())
         mask = failed.pictures.get("mask", np.zeros((len(lookups) * PROBE_SIZE[1], PROBE_SIZE[0]), bool))
         return {"device": np.concatenate(device), "reference": np.concatenate(ideal), "mask": mask}
 
@@ -321,6 +332,6 @@ def check_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool, precision: str
             image = upload_layers(scope, [probe.texture], 1 + layered)
             sums = look_up(gpu, stage, make_sampler(scope, state), [(mode, image, SHORT_WALK)], GROUP, precision)
         expectation = Expectation(state, Precision.of(gpu.info, precision))
-        return expectation.check("probe walk", sums, [(mode, probe.texel_ranges, SHORT_WALK)])
+        return _check("probe walk", sums, [Lookups(mode, probe, SHORT_WALK)], expectation)
 
     return gpu.shared(("kernel check", stage, mode, layered, precision), run_check)

@@ -29,5 +29,6 @@ def drop_large_mips(texture: Texture) -> Texture:
 def tiled(tile: Texture, width: int, height: int, first_block_row: int) -> Texture:
     blocks = tile.blocks(0)
     columns, rows = tile.format.blocks(width, height)
-    data = blocks.take(np.arange(rows) + first_block_row, 0, mode="wrap").take(np.arange(columns), 1, mode="wrap")
+    band = blocks.take(np.arange(columns) % blocks.shape[1], 1)
+    data = band.take((np.arange(rows) + first_block_row) % len(blocks), 0)
     return replace(tile, width=width, height=height, levels=(data.ravel(),))
