@@ -44,7 +44,7 @@ def _draw(matrix: Matrix, names: Sequence[str], title: str) -> Figure:
             label.set_fontweight("bold" if name in matrix.shared else "normal")
         panel.set_xticks(range(len(devices)), devices, rotation=90)
         panel.set(xlim=(-0.5, len(devices) - 0.5), ylim=(rows - 0.5, -0.5))
-        panel.tick_params(labeltop=True, labelbottom=False, length=0, labelsize=8)
+        panel.tick_params(labeltop=True, labelbottom=False, labelsize=8)
         panel.spines[:].set_visible(False)
         panel.grid(False)
     return figure

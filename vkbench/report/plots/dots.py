@@ -127,7 +127,6 @@ def _draw(
             _name_rows(panel, labels)
         panel.set_ylim(len(rows) - 0.5, -0.5)
         panel.grid(False, axis="y")
-        panel.tick_params(axis="y", length=0)
         is_tall = len(rows) * len(devices) > 40
         panel.tick_params(axis="x", labelsize=8, labeltop=is_tall)
         panel.set_xlabel(style.text(axis_label(column.metric, subject.suite.info.unit_of_work, scale.log), 32))

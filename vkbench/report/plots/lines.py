@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from math import radians
+from math import log, radians
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +17,8 @@ from vkbench.results.schema import Metric, Value
 
 MOST_PANELS = 12
 COLUMNS = 4
-MOST_TICKS = 6
+# A label needs this share of the axis.
+LEAST_TICK_GAP = 0.19
 PANEL_INCHES = (3.1, 2.7)
 
 
@@ -157,12 +158,15 @@ def _mark_missing(panel: Axes, missing: list[tuple[float, Point]]) -> int:
 
 def _number_line(panel: Axes, places: list[float]) -> None:
     low, high = places[0], places[-1]
-    if low > 1e-30 and high >= 4 * low:
+    if is_log := low > 1e-30 and high >= 4 * low:
         panel.set_xscale("log", base=2)
         panel.set_xlim(low / (high / low) ** 0.06, high * (high / low) ** 0.06)
     else:
         panel.set_xlim(low - 0.06 * (high - low), high + 0.06 * (high - low))
-    shown = places[:: -(-len(places) // MOST_TICKS)]
+    spread, shown = log if is_log else float, places[:1]
+    for place in places[1:]:
+        if spread(place) - spread(shown[-1]) >= LEAST_TICK_GAP * (spread(high) - spread(low)):
+            shown.append(place)
     binary = all(place % 1024 == 0 for place in places)
     units = [(factor, unit.removesuffix("B")) for factor, unit in words.SIZE_UNITS] if binary else words.COUNT_UNITS
     panel.set_xticks(shown, [style.tick(place, units) for place in shown])

@@ -61,7 +61,7 @@ def _matrix_block(panel: Axes, names: list[str], devices: dict[int, DeviceInfo])
         panel.axvline(column - 0.5, color=style.FAINT, linewidth=1)
     panel.set_xticks(range(len(FEATURES)), list(FEATURES))
     panel.set_xlim(-0.5, len(FEATURES) - 0.5)
-    panel.tick_params(labeltop=True, labelbottom=False, length=0, labelsize=8)
+    panel.tick_params(labeltop=True, labelbottom=False, labelsize=8)
     panel.spines[:].set_visible(False)
     panel.grid(False)
 

@@ -6,17 +6,18 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import log10
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import offset_copy
 
 from vkbench.outputs import stamp, stamped_png
 from vkbench.report import words
+from vkbench.report.plots.canvas import Canvas
 from vkbench.report.plots.data import Names, Point, Reading, is_lossless
 from vkbench.results.schema import Metric
 from vkbench.results.suite_results import SuiteResults
@@ -42,7 +43,9 @@ FLAWLESS_DB = 70
 LONGEST_LABEL = 160
 CHARACTERS_PER_INCH = 14
 LINE_INCHES = 0.18
-FAST_PNG = {"pil_kwargs": {"compress_level": 2}}
+DOTS_PER_INCH = 130
+# This clears one line of tick labels.
+X_LABEL_POINTS = 18
 SETTINGS: Any = {
     # Names from a file are text, whatever dollar signs they hold.
     "text.parse_math": False,
@@ -55,9 +58,15 @@ SETTINGS: Any = {
     "axes.axisbelow": True,
     "axes.grid": True,
     "grid.color": FAINT,
+    # The grid marks the ticks' places already.
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.major.pad": 5,
+    "ytick.major.pad": 5,
     "lines.markersize": 5,
     "lines.linewidth": 1.3,
-    "savefig.dpi": 130,
     "svg.fonttype": "none",
     "svg.hashsalt": "vkbench",
     "pdf.fonttype": 42,
@@ -77,20 +86,34 @@ class Chart:
             matplotlib.rcParams.update(SETTINGS)
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = self.draw()
-            # Left to itself, savefig would draw everything twice to lay it out.
+            figure.set_dpi(DOTS_PER_INCH)
+            canvas = Canvas(figure)
+            for panel in figure.axes:
+                _spare_measuring(panel)
+            # Left to itself, matplotlib would draw everything twice to lay it out.
             if engine := figure.get_layout_engine():
-                FigureCanvasAgg(figure)
-                figure.set_dpi(SETTINGS["savefig.dpi"])
                 engine.execute(figure)
                 figure.set_layout_engine(None)
-            streams = [io.BytesIO() for _ in formats]
-            for stream, format in zip(streams, formats, strict=True):
-                options: Any = FAST_PNG if format == "png" else {"metadata": {"Creator": stamp("figure")}}
-                figure.savefig(stream, format=format, **options)
-        return [
-            stamped_png(stream.getvalue(), "figure") if format == "png" else stream.getvalue()
-            for stream, format in zip(streams, formats, strict=True)
-        ]
+            return [
+                stamped_png(canvas.png(), "figure") if format == "png" else _vector_file(figure, format)
+                for format in formats
+            ]
+
+
+def _vector_file(figure: Figure, format: str) -> bytes:
+    figure.savefig(stream := io.BytesIO(), format=format, metadata={"Creator": stamp("figure")})
+    return stream.getvalue()
+
+
+def _spare_measuring(panel: Axes) -> None:
+    """Keep matplotlib from going through all the ticks to place the spines, and labels whose place is known."""
+    if panel.name == "polar":
+        return
+    panel.spines[:].set_in_layout(False)
+    below = offset_copy(panel.transAxes, cast(Figure, panel.figure), y=-X_LABEL_POINTS, units="points")
+    panel.xaxis.set_label_coords(0.5, 0, below)
+    if not panel.get_ylabel():
+        panel.yaxis.set_label_coords(0, 0.5)
 
 
 @dataclass(frozen=True)
