@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.layer import UNKNOWN_TO_THE_LAYER
+from tests.layer import sink
 from vkbench.gpu.device import Gpu
 from vkbench.gpu.instance import Instance
 
 ROOT = Path(__file__).parents[1]
+# Other people's textures and device descriptions. The tests of them are skipped if the folder is not there.
+SHARED = ROOT.parent / "shared"
 DRIVERS = ("swiftshader", "llvmpipe")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -24,7 +26,7 @@ messages, instances = [], []
 
 @pytest.fixture(scope="session", autouse=True)
 def validation_layer():
-    Instance.message_sink = lambda text: any(each in text for each in UNKNOWN_TO_THE_LAYER) or messages.append(text)
+    Instance.message_sink = sink(messages.append)
     yield
     assert not messages, "\n".join(messages)
 

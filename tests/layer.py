@@ -7,3 +7,8 @@ UNKNOWN_TO_THE_LAYER = (
     # Enabling VK_EXT_sampler_filter_minmax enables samplerFilterMinmax ("Extension Feature Aliases").
     "VUID-VkSamplerCreateInfo-pNext-06726",
 )
+
+
+def sink(report):
+    """A message sink that reports all the others."""
+    return lambda text: any(each in text for each in UNKNOWN_TO_THE_LAYER) or report(text)

@@ -3,18 +3,17 @@ import re
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import vkbench
+from tests.conftest import ROOT
 from tests.results.builders import call
 from vkbench.faults.sampling import FILTER_IGNORED
 from vkbench.timing.rules import SHORTEST_LIMITS
 
-ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "tests/results/schema_1.json"
 OWN_SUITE = ROOT / "examples/own_suite"
 

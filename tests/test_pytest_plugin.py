@@ -7,11 +7,11 @@ import statistics
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from tests.conftest import ROOT
+
 TESTS = """
 import json, os, pathlib, runpy
 from vkbench.faults import sampling as faults

@@ -15,7 +15,7 @@ from vkbench.errors import InputError, argument, choose
 from vkbench.errors import NoDeviceError as NoDeviceError
 from vkbench.errors import VkbenchError as VkbenchError
 from vkbench.format_support import FormatRow, Matrix, Support, format_rows, matrix_of, parse_features
-from vkbench.outputs import check_replaceable, file_at, is_same_file, names_a_folder, refuse_inputs, write_file
+from vkbench.outputs import check_replaceable, file_at, names_a_folder, refuse_inputs, write_file
 from vkbench.results.advice import Advice, advise_on, advise_presets
 from vkbench.results.budget import Budget, parse_size
 from vkbench.results.comparison import Comparison, compare_runs
@@ -244,6 +244,8 @@ def run(
         *suites, axes=axes, cases=cases, textures=textures, source=source, role=role, effort=effort, quick=quick,
         limits=limits, save_images=save_images, counters=counters, exact_scores=exact_scores,
     )  # fmt: skip
+    for note in plan.notes:
+        warnings.warn(note, stacklevel=2)
     (result,) = run_cases(
         plan,
         device=device,
@@ -280,10 +282,7 @@ def shader(
     **options: Any,
 ) -> Run:
     """Time shader variants against the first, and compare their outputs. It also takes the options of `run`."""
-    suite = shader_suite(*files, bind=bind, set=set, defines=defines, reference=reference)
-    for note in suite.notes:
-        warnings.warn(note, stacklevel=2)
-    return run(suite, **options)
+    return run(shader_suite(*files, bind=bind, set=set, defines=defines, reference=reference), **options)
 
 
 def selftest(
@@ -414,12 +413,12 @@ def plan(
         parse_size(budget, "budget") if isinstance(budget, str) else _plain(budget), _plain(min_psnr)
     )
     effort, container = choose("effort", effort, EFFORTS), choose("container", container, ("ktx2", "dds"))
-    if not _flat(*paths):
+    if not (given := _flat(*paths)):
         raise InputError("plan() needs at least one picture, folder or model")
     if export is not None and not names_a_folder(export) and os.path.lexists(export):
         raise InputError(f"{export}: {argument('export')} takes a folder, and this is a file")
     targets, rules = _flat(target), Overrides(None if overrides is None else Path(overrides))
-    devices, found = read_target(targets), find_assets(map(Path, _flat(*paths)))
+    devices, found = read_target(targets), find_assets(map(Path, given))
     devices.notes += rules.notes(found.assets)
     inputs = [*found.files, *(Path(each) for each in (*targets, overrides) if isinstance(each, str | os.PathLike))]
     page = None if output is None else file_at(output, "plan.html")
@@ -470,8 +469,7 @@ def write_report(*runs: Runs, output: PathLike = "report.html", force: bool = Fa
     sources, page = _flat(*runs), file_at(output, "report.html")
     opened, names = open_runs(sources)
     files = [None if isinstance(source, Run) else Path(source) for source in sources]
-    if any(is_same_file(page, file) for file in files if file):
-        raise InputError(f"{page} is a results file; give {argument('output')} the name of a page, such as report.html")
+    refuse_inputs([page], filter(None, files))
     check_replaceable(page, "report", force)
 
     from vkbench.report.page.render import render_page
@@ -500,8 +498,7 @@ def inspect(
     place.index_in(source)
     if png:
         picture = file_at(png, f"{Path(file).stem}.png")
-        if is_same_file(picture, file):
-            raise InputError(f"{picture}: {argument('png')} would overwrite the file that is inspected")
+        refuse_inputs([picture], [Path(file)])
         check_replaceable(picture, "texture level", force)
         write_png(source, place, picture)
     return {"file": os.fspath(file), **describe(source)}

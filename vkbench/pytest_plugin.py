@@ -22,11 +22,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..., "Case"]:
     """gpu_benchmark(suite, **axes) runs and checks one case, and records each device time as a round."""
-    from vkbench.api import shader_suite
+    from vkbench.api import list_cases, run_cases, shader_suite
     from vkbench.errors import InputError
-    from vkbench.gpu.addresses import parse_address
-    from vkbench.runner.devices import run_on_devices
-    from vkbench.runner.request import plan_request
     from vkbench.suites.shader.variants import is_shader_file
     from vkbench.timing.rules import SHORTEST_LIMITS
 
@@ -37,10 +34,10 @@ def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..
         if is_shader_file(suite):
             options = {name: axes.pop(name) for name in ("bind", "set", "defines", "reference") if name in axes}
             suite = shader_suite(suite, **options)
-        plan = plan_request(
-            [suite],
+        plan = list_cases(
+            suite,
             axes={name: [value] for name, value in axes.items()},
-            textures=textures if isinstance(textures, list | tuple) else [textures],
+            textures=textures,
             quick=request.config.getoption("vkbench_quick"),
             limits=SHORTEST_LIMITS if benchmark.disabled else limits,
         )
@@ -52,8 +49,8 @@ def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..
         device = request.config.getoption("vkbench_device") if device is None else device
         if str(device).lower() == "all":
             raise InputError("a benchmark runs on one device: parametrize the test by device=")
-        address = parse_address(request.config.getoption("vkbench_host") if host is None else host)
-        (result,) = run_on_devices(plan, device, None, address=address)
+        host = request.config.getoption("vkbench_host") if host is None else host
+        (result,) = run_cases(plan, device=device, host=host)
         _settle(result.cases[0])
         _record(benchmark, result)
         return result.cases[0]

@@ -9,11 +9,11 @@ import pytest
 from PIL import Image
 
 import vkbench
-from tests.conftest import ROOT
+from tests.conftest import ROOT, SHARED
 from vkbench.gpu.api import vk
 from vkbench.gpu.describe import extension_number, format_values
 
-SHARED = sorted((ROOT.parent / "shared" / "devices").glob("*.json"))
+DESCRIPTIONS = sorted((SHARED / "devices").glob("*.json"))
 SAMPLED = {"VkFormatProperties": {"optimalTilingFeatures": ["VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT"]}}
 
 
@@ -130,9 +130,9 @@ def test_any_other_file_is_refused_by_name(tmp_path, content):
         vkbench.formats_across(tmp_path / "odd.json")
 
 
-@pytest.mark.skipif(not SHARED, reason="needs the public sample files")
+@pytest.mark.skipif(not DESCRIPTIONS, reason="needs the public sample files")
 def test_public_exports_and_baselines():
-    matrix = vkbench.formats_across(SHARED)
+    matrix = vkbench.formats_across(DESCRIPTIONS)
 
     def answer(format, word):
         return next(each for each, device in zip(matrix.row(format), matrix.devices, strict=True) if word in device)

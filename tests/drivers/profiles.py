@@ -7,10 +7,11 @@ from unittest import mock
 
 from msgspec.structs import replace
 
+from tests.conftest import SHARED
 from vkbench.gpu import instance, resources
 from vkbench.gpu.api import vk
 
-PROFILES = sorted((Path(__file__).parents[3] / "shared" / "devices").glob("*.json"))
+PROFILES = sorted((SHARED / "devices").glob("*.json"))
 # What Vulkan requires, for a profile that does not say.
 LEAST_LIMITS = {
     "maxMemoryAllocationSize": 2**30,

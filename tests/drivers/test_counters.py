@@ -8,11 +8,11 @@ import vkbench
 
 RUN = """
 import struct, sys
-from tests.layer import UNKNOWN_TO_THE_LAYER
+from tests.layer import sink
 from vkbench.cli import main
 from vkbench.gpu.api import vk
 from vkbench.gpu.instance import Instance
-Instance.message_sink = lambda text: any(each in text for each in UNKNOWN_TO_THE_LAYER) or print(text, file=sys.stderr)
+Instance.message_sink = sink(lambda text: print(text, file=sys.stderr))
 locks = []
 
 def give_values(call, *arguments):

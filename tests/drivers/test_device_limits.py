@@ -33,7 +33,9 @@ def test_every_working_set_fits_and_every_format_streams(limits):
         ("lod", {"projection": "perspective", "technique": "cross-fade"}),
     ],
 )
-def test_the_largest_cases_run_within_the_lowest_real_limits(observe, suite, axes):
-    android = next((str(path) for path in PROFILES if "android" in path.name), None) or pytest.skip("no profile file")
+def test_the_largest_cases_run_within_the_lowest_real_limits(observe, suite, axes, tmp_path):
+    # A profile that states nothing has the limits that Vulkan requires.
+    (least := tmp_path / "least.json").write_text('{"capabilities": {}}')
+    android = str(next((path for path in PROFILES if "android" in path.name), least))
     run = observe("radv", suite, axes, android)
     assert run["messages"] == [] and {(case["status"]) for case in run["cases"]} == {"invalid"}

@@ -84,7 +84,6 @@ def test_the_sampling_kernel_keeps_its_lookups_and_is_limited_by_them(default_ru
     for kernel in kernels:
         loop = first_loop(last_stage(kernel))
         lookups = [line for line in loop if re.search(LOOKUP[shim], line)]
-        print(kernel["shader"], kernel["constants"], arithmetic_operations(shim, loop) / 4)
         assert len(lookups) == 4 and arithmetic_operations(shim, loop) <= 4 * OPERATIONS_PER_LOOKUP
         if shim == "turnip":
             assert all(("(f16)" in line) == ("mediump" in kernel["shader"]) for line in lookups)
@@ -96,7 +95,6 @@ def test_each_kind_of_lookup_is_kept_and_is_limited_by_the_texture_unit(default_
     for kernel in kernels:
         loop = first_loop(last_stage(kernel))
         lookups = sum(bool(re.search(ANY_LOAD[shim], line)) for line in loop)
-        print(kernel["shader"], lookups, arithmetic_operations(shim, loop) / 4)
         # Both GPUs find a cube array's face and layer, and unpack a buffer's texel, with arithmetic. That is its cost.
         allowed = OPERATIONS_PER_LOOKUP + 6 * bool(re.search("cube_array|storage_buffer", kernel["shader"]))
         assert lookups >= 4 and arithmetic_operations(shim, loop) <= lookups * allowed

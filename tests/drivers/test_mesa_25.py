@@ -7,10 +7,10 @@ from tests.conftest import ROOT
 
 UNDER_THE_LAYER = """
 import sys
-from tests.layer import UNKNOWN_TO_THE_LAYER
+from tests.layer import sink
 from vkbench.cli import main
 from vkbench.gpu.instance import Instance
-Instance.message_sink = lambda text: any(each in text for each in UNKNOWN_TO_THE_LAYER) or print(text, file=sys.stderr)
+Instance.message_sink = sink(lambda text: print(text, file=sys.stderr))
 main(sys.argv[1:])
 """
 

@@ -15,13 +15,11 @@ from vkbench.texture.source import builtin_source, load_source
 from vkbench.texture.srgb import linear_to_srgb
 from vkbench.timing.rules import SHORTEST_LIMITS
 
-FORMATS = [
-    f"{layout}_{numeric}" for layout in ("BC3", "BC5", "ETC2_R8G8B8", "ASTC_6x5") for numeric in ("UNORM", "SRGB")
-]
-FORMATS += ["BC6H_UFLOAT"]
+FORMATS = [f"{layout}_{numeric}" for layout in ("BC3", "ETC2_R8G8B8", "ASTC_6x5") for numeric in ("UNORM", "SRGB")]
+FORMATS += ["BC5_UNORM", "BC6H_UFLOAT"]
 
 
-def test_estimates_are_close_and_use_few_cells(tmp_path):
+def test_estimates_are_close_and_use_few_cells():
     misses = []
     for name in ("coffee", "leaves", "gravel", "wear", "sunset"):
         source = builtin_source(name)

@@ -13,11 +13,13 @@ import pytest
 from PIL import Image
 
 import vkbench
-from tests.conftest import ROOT
+from tests.conftest import SHARED
 from tests.texture.builders import astc_file, ktx2
 from vkbench.planner import survey
+from vkbench.planner.overrides import Overrides
 from vkbench.planner.targets import PLANNED_FORMATS
 from vkbench.runner import plan as run_plan
+from vkbench.texture.assets import Asset
 from vkbench.texture.containers.read import read_file
 from vkbench.texture.containers.write import ktx2_bytes
 from vkbench.texture.encode import encode_levels
@@ -27,7 +29,7 @@ from vkbench.texture.quality import score
 from vkbench.texture.source import builtin_source, load_source
 from vkbench.timing.rules import SHORTEST_LIMITS
 
-SAMPLES = sorted((ROOT.parent / "shared" / "samples").glob("*.ktx2"))
+SAMPLES = sorted((SHARED / "samples").glob("*.ktx2"))
 
 
 def plan(*paths, target="desktop", **options):
@@ -97,6 +99,8 @@ def test_a_measured_device_rules_out_what_it_emulates_or_gets_wrong(art):
     )
     native.cases[1].status = "invalid"
     assert not any("BC7" in each.format for each in plan(art, target=native).textures)
+    native.cases[1].params["format"] = "BC4_SNORM"
+    assert not any("wrong" in note for note in plan(art / "wall", target=native).notes)
 
 
 def test_overrides(art, tmp_path):
@@ -125,6 +129,18 @@ def test_a_bad_overrides_file_names_its_cause(art, tmp_path, text, cause):
     (tmp_path / "rules.toml").write_text(text)
     with pytest.raises(vkbench.InputError, match=f"rules.toml: .*{cause}"):
         plan(art, overrides=tmp_path / "rules.toml")
+
+
+@pytest.mark.parametrize(
+    ("glob", "matches"),
+    [("wall*", False), ("hero_*", True), ("**/mask.png", False), ("**/hero_mask.png", True), ("wall/**/*.png", True),
+     ("wall/*", True), ("all/*", False), ("wall/**/art/hero_*", True)],
+)  # fmt: skip
+def test_a_glob_matches_whole_names(tmp_path, glob, matches):
+    (tmp_path / "rules.toml").write_text(f'["{glob}"]\nweight = 2')
+    assert Overrides(tmp_path / "rules.toml").of(Asset(Path("wall/art/hero_mask.png"))).weight == (
+        2 if matches else None
+    )
 
 
 def model(images, **more):
@@ -164,6 +180,26 @@ def test_a_model_gives_the_roles_and_the_channels(art, tmp_path):
         sources = vkbench.list_cases("formats", textures=tmp_path / name).sources.values()
         assert [(each.role, each.channels_in_use) for each in sources] == expected
     assert sorted((each.role, each.channels) for each in plan(tmp_path).textures) == sorted(expected * 2)
+
+
+def test_alpha_that_a_material_reads_as_data_hides_no_colour(art, tmp_path):
+    shutil.copy(art / "leaves.png", tmp_path / "gloss.png")
+    material = {"extensions": {"KHR_materials_pbrSpecularGlossiness": {"specularGlossinessTexture": {"index": 0}}}}
+    (tmp_path / "a.gltf").write_text(json.dumps(model([{"uri": "gloss.png"}], materials=[material])))
+    (source,) = vkbench.list_cases("formats", textures=tmp_path / "a.gltf").sources.values()
+    assert source.opacity is None and source.channels == 4
+    assert np.array_equal(source.level(0), Image.open(tmp_path / "gloss.png"))
+
+
+def test_the_alternative_to_a_models_picture_is_neither_planned_nor_overwritten(art, tmp_path):
+    shutil.copy(art / "glass.png", tmp_path / "wall.png")
+    (tmp_path / "wall.ktx2").write_bytes(ktx2(37, 1, 1, [[bytes(4)]]))
+    textures = [{"source": 0, "extensions": {"KHR_texture_basisu": {"source": 1}}}]
+    images = [{"uri": "wall.png"}, {"uri": "wall.ktx2"}]
+    (tmp_path / "a.gltf").write_text(json.dumps(model(images, textures=textures, materials=[])))
+    assert [Path(each.path).name for each in plan(tmp_path.glob("*.gltf"), tmp_path).textures] == ["wall.png"]
+    with pytest.raises(vkbench.InputError, match=r"wall\.ktx2: it is one of the inputs"):
+        plan(tmp_path.glob("*.gltf"), export=tmp_path, force=True)
 
 
 @pytest.mark.parametrize(

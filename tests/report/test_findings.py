@@ -54,7 +54,7 @@ def test_every_figure_is_in_a_row_that_the_finding_cites(path, seed):
 
 
 @pytest.mark.parametrize("width", [80, 240])
-def test_show_ends_with_at_most_25_lines_and_the_report_opens_with_them(monkeypatch, width):
+def test_show_ends_with_at_most_25_lines(monkeypatch, width):
     monkeypatch.setenv("COLUMNS", str(width))
     summary = call("show", RECORDED[0], "--summary").out
     assert len(summary.splitlines()) <= 25 and call("show", RECORDED[0]).out.endswith(f"\n\n{summary}")

@@ -111,3 +111,10 @@ def test_a_case_that_scatters_by_itself_passes_only_after_several_measurements(f
     base, new = timed([1], 0.3, base_load), timed([factor], 0.29)
     new.cases[0].time = replace(new.cases[0].time, measurements=measurements)
     assert vkbench.Gates(25).decide(vkbench.compare(base, new)).result == result
+
+
+def test_a_base_with_no_cases_trips_no_gate_and_another_suites_base_does(tmp_path):
+    empty, other, new = saved(tmp_path, run([]), run([case(1, n=1)]), run([case(1, n=2)]))
+    assert call("compare", empty, new, "--fail-on-slower", 25).status == 125
+    found = json.loads(call("compare", other, new, "--fail-on-slower", 25, "--json").out)
+    assert (found["gate"], found["tripped"]["unmatched"]) == ("tripped", [str(new)])

@@ -47,6 +47,23 @@ def test_each_kind_of_change_is_placed_by_date_with_its_drivers(tmp_path):
     assert "driver: driver 1 -> driver 2" in call("history", *paths).out
 
 
+def test_a_failed_night_hides_no_change_in_quality_or_inputs(tmp_path):
+    def change(night, made):
+        made.cases[0].metrics["psnr_db"] -= 10 * (night > 6)
+        made.cases[1].sizes = {"texels": 1 + (night > 6)}
+        slowed(made.cases[1], 1 + (night > 6))
+        for each in made.cases[:2] if night == 6 else ():
+            each.status, each.time, each.metrics, each.sizes = "error", None, {}, {}
+
+    saved(tmp_path, *nights(14, change))
+    found = json.loads(call("history", tmp_path, "--json").out)["changes"]
+    assert [each["kind"] for each in found].count("status") == 4
+    assert [(each["id"], each["kind"]) for each in found if each["kind"] != "status"] == [
+        ("scene/n=0", "quality"),
+        ("scene/n=1", "inputs"),
+    ]
+
+
 def test_devices_are_followed_apart_and_a_short_history_is_no_pass(tmp_path):
     def change(night, made):
         made.device = replace(made.device, name="AB"[night % 2])

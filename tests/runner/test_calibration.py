@@ -87,3 +87,15 @@ def test_load_that_starts_after_calibration_is_not_taken_for_misplaced_timestamp
     )
     (case,) = run_cases(physical_device, "behaviour", probe=["trilinear-curve"])
     assert case.status == status, case.reason
+
+
+def test_a_host_that_wakes_late_after_all_work_does_not_fail_the_clock(run_cases, physical_device, monkeypatch):
+    run = Meter._run
+
+    def late(meter, submissions):
+        sample = run(meter, submissions)()
+        return lambda: sample._replace(host_ns=sample.host_ns + 2e6 * bool(sample.passes_ns))
+
+    monkeypatch.setattr(Meter, "_run", late)
+    (case,) = run_cases(physical_device, "formats", format=["rgba8_unorm"], working_set=["cache"], stage=["compute"])
+    assert case.status == "ok", case.reason

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import vkbench
+from vkbench.timing.rules import SHORTEST_LIMITS
 
 COMBINED = "layout(binding = 0) uniform sampler2D albedo;"
 SEPARATE = "layout(set = 2, binding = 7) uniform texture2D albedo; layout(set = 1, binding = 3) uniform sampler how;"
@@ -124,3 +125,36 @@ def test_a_numba_reference_samples_too(shade, fragment):
 
     paths = [fragment(f"colour = texture(albedo, uv) * {gain};", COMBINED, gain) for gain in ("0.5", "0.55")]
     assert [case.status for case in shade(*paths, reference=reference)] == ["ok", "invalid"]
+
+
+def test_a_value_reaches_a_uniform_that_another_variant_has_as_a_constant(shade, fragment):
+    body = "colour = vec4(N / 16.0);"
+    constant = fragment(body, "layout(constant_id = 0) const int N = 1;")
+    pushed = fragment(body, "layout(push_constant) uniform Pushed { int N; };", "b")
+    assert shade(constant, pushed, set={"N": 8})[1].metrics["max_difference"] == 0
+
+
+def test_constants_that_share_an_id_are_one_axis(shade, write):
+    source = """#version 450
+    layout(local_size_x_id = 0) in;
+    layout(constant_id = 0) const uint WG = 64;
+    layout(binding = 0) writeonly buffer Output { float results[]; };
+    void main() { uint i = gl_GlobalInvocationID.x; if (i < results.length()) results[i] = WG / gl_WorkGroupSize.x; }"""
+    cases = shade(write("a.comp", source), set={"WG": "16,32"})
+    assert [case.params["WG"] for case in cases] == [16, 32] and "local_size_x" not in cases[0].params
+    assert [case.metrics["never_written"] for case in cases] == [0, 0]
+
+
+def test_rows_of_three_numbers_are_padded_as_the_shader_has_them(write):
+    source = SCALE.replace("float numbers", "vec3 numbers").replace("numbers[i]", "numbers[i].y")
+    suite = vkbench.shader_suite(write("a.comp", source), bind={"numbers": np.arange(12.0).reshape(4, 3)})
+    (content,) = suite._inputs.contents.values()
+    assert content.view(np.float32).reshape(4, 4)[:, 1].tolist() == [1, 4, 7, 10]
+
+
+def test_whole_case_ids_keep_the_first_variant_first(fragment):
+    suite = vkbench.shader_suite(fragment("colour = vec4(uv, 0, 1);"), fragment("colour = vec4(uv, 1, 1);", name="b"))
+    options = {"axes": {"resolution": "96x64"}, "limits": SHORTEST_LIMITS}
+    ids = [case.id for case in vkbench.list_cases(suite, **options).cases]
+    first, second = vkbench.run(suite, cases=ids, **options).cases
+    assert (first.metrics["time_ratio"], second.metrics["max_difference"]) == (1, 1)

@@ -98,6 +98,9 @@ def test_the_profile_of_a_modelled_device():
         ("BC7_UNORM", 2**20, "from"),
         ("ASTC_6x6_UNORM", 2**26, "at no size up to"),
     }
+    copies = {"pattern": "copy", "format": ["rgba8_unorm", "bc7_unorm"], "working_set": "sweep"}
+    SUITE.relate(cases := list(map(modelled, vkbench.list_cases("access", axes=copies).cases)))
+    assert len(cases) > 6 and not derived("compression_pays")
 
 
 def test_every_pattern_validates_in_awkward_sizes(run_cases, physical_device):

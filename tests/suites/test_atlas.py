@@ -47,6 +47,12 @@ def test_each_orientation_is_found(physical_device, run_cases, tmp_path):
         assert set(case.images) == {"frame", "errors"}
 
 
+def test_faces_that_cover_no_pixel_are_unsupported(physical_device, run_cases):
+    axes = {"atlas": [256], "sprite": [16], "distance": [26], "angle": [60], "orientation": ["upright"]}
+    for case in run_cases(physical_device, "atlas", resolution=["32x32"], **axes):
+        assert case.status == "unsupported" and "no pixel" in case.reason
+
+
 def test_the_ends_of_the_axes_run_or_say_why_not(physical_device, run_cases):
     axes = {"atlas": [256], "sprite": [256], "distance": [0.05, 128], "angle": [0, 85], "orientation": ["upright"]}
     for case in run_cases(physical_device, "atlas", resolution=["200x120"], **axes):

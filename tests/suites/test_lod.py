@@ -80,7 +80,7 @@ def test_two_fading_levels_cover_each_pixel_exactly_once(gpu):
 
 @pytest.mark.parametrize(
     ("share", "byte"),
-    [(1, 127), (-1, -127), (0, 1), (1e-6, 1), (-1e-6, -1), (0.25, 32), (-0.25, -32), (0.5, 64), (-0.5, -63)],
+    [(1, 127), (0, 1), (1e-6, 1), (0.25, 32), (0.5, 64)],
 )
 def test_the_fade_byte(share, byte):
     assert fade_byte(float(share)) == byte

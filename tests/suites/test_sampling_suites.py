@@ -1,9 +1,8 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from PIL import Image
 
+from tests.conftest import SHARED
 from vkbench.faults.fault import in_timed_work
 from vkbench.faults.sampling import (
     ADDRESS_IGNORED,
@@ -38,7 +37,7 @@ from vkbench.workloads.sampling.kernel import Mode, Walk, footprint, look_up
 from vkbench.workloads.sampling.working_set import STEP, Layout
 from vkbench.workloads.sampling.workload import SamplingWorkload
 
-SAMPLES = sorted(path for path in (Path(__file__).parents[3] / "shared" / "samples").glob("*") if path.suffix != ".tsv")
+SAMPLES = sorted(path for path in (SHARED / "samples").glob("*") if path.suffix != ".tsv")
 RGBA8 = FORMATS["R8G8B8A8_SRGB"]
 
 
@@ -282,3 +281,9 @@ def test_a_file_from_another_project_runs_as_it_is(run_cases, instance, path):
     cases = run_cases(instance.select("swiftshader"), "formats", textures=[TextureFile(path)], **axes)
     assert not not_ok(case for case in cases if not case.params["format"].endswith("4x4_SFLOAT"))
     assert len(cases) == 1 + ("rgba16" not in path.name and "zstd" not in path.name and "rgb-mip" not in path.name)
+
+
+def test_a_working_set_that_would_fill_the_device_is_unsupported(physical_device, run_cases, monkeypatch):
+    monkeypatch.setattr("vkbench.suites.formats.HEAP_SHARE", 2**27 / physical_device.info.memory_bytes)
+    (case,) = run_cases(physical_device, "formats", format=["rgba8_unorm"], working_set=[2**26], stage=["compute"])
+    assert case.status == "unsupported" and "of the device's memory" in case.reason

@@ -1,5 +1,6 @@
 """Makes the textures and files that the tests read, straight from the specifications."""
 
+import io
 import struct
 import zlib
 
@@ -13,9 +14,9 @@ from vkbench.texture.image import Texture, level_size
 COMPRESSED = [name for name, format in FORMATS.items() if format.compressed]
 
 
-def random_texture(name, side=48, seed=0):
+def random_texture(name, side=48):
     """side x side random blocks, spread evenly over the format's modes. ASTC's are all legal."""
-    format, random = FORMATS[name], np.random.default_rng(seed)
+    format, random = FORMATS[name], np.random.default_rng(0)
     count = side * side
     blocks = random.integers(0, 256, (count, format.block_bytes), np.uint8)
     if format.layout == "BC7":
@@ -99,3 +100,9 @@ def patched(data, offset, layout, *values):
 def saved(folder, data, name="file.bin"):
     (folder / name).write_bytes(data)
     return folder / name
+
+
+def as_file(image, format, **options):
+    data = io.BytesIO()
+    image.save(data, format, **options)
+    return data.getvalue()

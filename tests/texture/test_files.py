@@ -1,13 +1,11 @@
 """Files as pipelines write them, and as they arrive damaged."""
 
 import csv
-import io
 import json
 import struct
 import sys
 import tracemalloc
 import zlib
-from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -16,7 +14,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.texture.builders import astc_file, dds, ktx1, ktx2, patched, random_levels, saved
+from tests.conftest import SHARED
+from tests.texture.builders import as_file, astc_file, dds, ktx1, ktx2, patched, random_levels, saved
 from vkbench.errors import InputError
 from vkbench.texture.decode import decode
 from vkbench.texture.describe import Place, describe, write_png
@@ -25,16 +24,10 @@ from vkbench.texture.formats import FORMATS
 from vkbench.texture.quality import score
 from vkbench.texture.source import builtin_source, load_source
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
+SAMPLES = SHARED / "samples"
 RGB = np.random.default_rng(0).integers(0, 256, (3, 5, 3), np.uint8)
 DEEP = np.random.default_rng(0).integers(0, 65536, (3, 5, 3), np.uint16)
 LIGHT = np.exp2(np.arange(-20, 20, dtype=np.float32) / 4).astype(np.float16).astype(np.float32).reshape(4, 10)
-
-
-def as_file(image, format, **options):
-    data = io.BytesIO()
-    image.save(data, format, **options)
-    return data.getvalue()
 
 
 def assert_first_images(source, name, levels):
@@ -387,7 +380,9 @@ def test_inspect_command(cli, tmp_path):
     assert "стена [b].KTX2" in text and "136 bytes" in text and "only the first" in text
 
 
-@pytest.mark.parametrize(("options", "cause"), [(["--level", 9], "no level 9"), (["--png", "a.png"], "overwrite")])
+@pytest.mark.parametrize(
+    ("options", "cause"), [(["--level", 9], "no level 9"), (["--png", "a.png"], "one of the inputs")]
+)
 def test_inspect_refuses_in_one_line(options, cause, cli, tmp_path):
     path = saved(tmp_path, GOOD["png16"], "a.png")
     done = cli("inspect", path, *options)

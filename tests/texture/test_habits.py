@@ -10,8 +10,8 @@ import pytest
 from PIL import Image, ImageCms
 
 import vkbench
-from tests.conftest import ROOT
-from tests.texture.builders import astc_file, dds, ktx1, ktx2, patched, saved
+from tests.conftest import SHARED
+from tests.texture.builders import as_file, astc_file, dds, ktx1, ktx2, patched, saved
 from vkbench.texture.encode import encode, encode_levels
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.quality import score
@@ -20,7 +20,7 @@ from vkbench.texture.srgb import linear_to_srgb, srgb_to_linear
 from vkbench.texture.texels import one
 from vkbench.timing.rules import SHORTEST_LIMITS
 
-QUIRKS = ROOT.parent / "shared" / "quirks"
+QUIRKS = SHARED / "quirks"
 PHOTO = builtin_source("coffee").signal()[100:164, 200:264].copy()
 NORMALS = builtin_source("gravel").signal()[:64, :64].copy()
 TRANSLUCENT = np.dstack([PHOTO[..., :3], np.linspace(40, 255, 64, dtype=np.uint8)[None].repeat(64, 0)])
@@ -107,6 +107,21 @@ def test_a_packed_normal_map_saved_as_a_picture(tmp_path):
     assert source.channels == 2 and np.abs(source.linear() - NORMALS / 255).mean() < 0.005
 
 
+@pytest.mark.parametrize("kind", ["PNG", "RGBA8", "BC7", "EXR", "signed EXR"])
+def test_z_is_rebuilt_wherever_blue_is_zero(kind, tmp_path):
+    flat = NORMALS * np.array([1, 1, 0, 1], np.uint8)
+    planes = {name: flat[..., channel] / np.float32(255) for channel, name in enumerate("RG")}
+    path = {
+        "PNG": lambda: saved(tmp_path, imagecodecs.png_encode(flat)),
+        "RGBA8": lambda: saved(tmp_path, ktx2(37, 64, 64, [[flat.tobytes()]])),
+        "BC7": lambda: saved(tmp_path, ktx2(145, 64, 64, [[blocks_of("BC7_UNORM", flat)]])),
+        "EXR": lambda: exr(tmp_path, planes),
+        "signed EXR": lambda: exr(tmp_path, {name: 2 * plane - 1 for name, plane in planes.items()}),
+    }[kind]()
+    source = load_source(path, "normal")
+    assert source.channels == 2 and np.abs(source.linear() - NORMALS / 255).mean() < 0.01
+
+
 def test_a_linear_transfer_function_makes_data(tmp_path):
     checker = (np.indices((8, 8)).sum(0) % 2 * 255).astype(np.uint8)[..., None].repeat(4, 2) | np.uint8([0, 0, 0, 255])
     source = load_source(saved(tmp_path, ktx2(37, 8, 8, [[checker.tobytes()]], transfer=1), "albedo.ktx2"))
@@ -120,12 +135,6 @@ def test_rows_are_padded_only_if_the_length_says_so(alignment, levels, tmp_path)
     data = patched(dds(7, 7, images, masks=(24, 0xFF0000, 0xFF00, 0xFF, 0)), 20, "<I", 32 if alignment == 16 else 24)
     texture = load_source(saved(tmp_path, data)).native
     assert all(np.array_equal(texture.blocks(level)[..., 2::-1], each) for level, each in enumerate(chain))
-
-
-def as_file(image, format, **options):
-    data = io.BytesIO()
-    image.save(data, format, **options)
-    return data.getvalue()
 
 
 def test_alpha_that_is_declared_unused_is_opaque(tmp_path):
@@ -320,6 +329,7 @@ PACKED = np.dstack([builtin_source("wear").signal()[:64, :64, 0], PHOTO[..., 1],
         ("robot_arm", PHOTO, "colour"), ("hull_arm_1k", PACKED, "data"), ("HullORM", PACKED, "data"),
         ("rusty_metal", PHOTO, "colour"), ("plate_metal_2k", PHOTO[..., [1, 1, 1]], "data"),
         ("metal_plate_diff_4k", PHOTO[..., [1, 1, 1]], "colour"), ("Bricks076C_1K-JPG_Roughness", PHOTO, "data"),
+        ("brick_normal_2d", NORMALS, "normal"), ("brick_roughness_3D", PHOTO, "data"), ("brick_d", NORMALS, "colour"),
         ("scan", PHOTO[..., 1], "data"), ("stone_baseColor", PHOTO[..., 1], "colour"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",

@@ -42,16 +42,19 @@ def test_no_driver_is_one_line(view):
         (("--size", "10x10"), "sides from 32"),
         (("--texture", "absent.png"), "absent.png"),
         (("--screenshot", "absent/out.png"), "no folder"),
-        (("--texture", "mine.png", "--screenshot", "mine.png"), "would replace the texture"),
+        (("--texture", "mine.png", "--screenshot", "mine.png"), "it is one of the inputs"),
         (("-a", "anisotropi=4"), "did you mean anisotropy"),
         (("-a", "samples=4", "-a", "resolve=none"), "need a resolve"),
         (("-a", "resolution=720p"), "--size"),
+        (("-a", "target=rgba16f"), "unknown axis"),
+        (("--texture", "."), "holds 2 pictures"),
     ],
 )
 def test_bad_input_is_one_line_before_any_window(tmp_path, monkeypatch, capsys, arguments, cause):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("vkbench.viewer.app.view", pytest.fail)
     Image.new("RGB", (8, 8)).save("mine.png")
+    Image.new("RGB", (8, 8), "red").save("other.png")
     with pytest.raises(SystemExit, match="2"):
         main(["view", *map(str, arguments)])
     (line,) = capsys.readouterr().err.splitlines()

@@ -47,7 +47,11 @@ def compare(
         decision = gates.decide(comparison)
         outcome = {
             "gate": decision.result if gates else None,
-            "tripped": {"slower": decision.slower, "regressions": decision.regressions},
+            "tripped": {
+                "slower": decision.slower,
+                "regressions": decision.regressions,
+                "unmatched": decision.unmatched,
+            },
             "undecided": decision.undecided,
         }
         print(msgspec.json.encode(msgspec.structs.asdict(comparison) | outcome).decode())

@@ -122,10 +122,8 @@ def run_and_print(plan: "Plan", list_only: bool, base_file: str | None, gates: "
     from vkbench.report.words import printable
     from vkbench.texture.roles import GIVEN
 
-    for note in (note for suite in plan.suites.values() for note in suite.notes):
+    for note in plan.notes:
         print(f"vkbench: {printable(note)}", file=sys.stderr)
-    for line in plan.skipped:
-        print(f"vkbench: skipped {printable(line)}", file=sys.stderr)
     for picture in plan.sources.values():
         inferred = [f"its role is {picture.role}, because {picture.usage.reason}"] * (picture.usage.reason != GIVEN)
         for note in (*inferred, *picture.notes):

@@ -18,6 +18,7 @@ def selftest(
     from collections import Counter
 
     from vkbench import api
+    from vkbench.report.findings.problems import failed_checks
     from vkbench.report.layout import Table, print_table, print_text
     from vkbench.results.schema import FAILING
 
@@ -32,7 +33,7 @@ def selftest(
     )
 
     rows = [
-        [each.case.suite, each.fault, each.result, each.case.status, _found_by(each.case.validation)]
+        [each.case.suite, each.fault, each.result, each.case.status, next(iter(failed_checks(each.case)), "")]
         for each in verdicts
     ]
     remarks = {
@@ -47,7 +48,3 @@ def selftest(
     print_text(f"{counts['caught']} caught, {counts['missed']} missed, {counts['untested']} untested.")
     broken = any(each.result == "untested" and each.case.status in FAILING for each in verdicts)
     raise typer.Exit(1 if counts["missed"] or broken else 0)
-
-
-def _found_by(validation: dict[str, dict[str, object]]) -> str:
-    return next((name for name, seen in validation.items() if not seen["passed"]), "")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from vkbench.cli.options import Device, Force, split_axes
+from vkbench.errors import InputError
 
 
 def view(
@@ -26,6 +27,7 @@ def view(
 ) -> None:
     """Show the scene in a window, and change its settings live. H lists the keys."""
     from vkbench import api
+    from vkbench.report.words import printable
     from vkbench.suites.axes import frame_size, resolution
     from vkbench.viewer import app
     from vkbench.viewer.request import Request, parse_axes
@@ -36,9 +38,11 @@ def view(
     if screenshot:
         check_destination(screenshot, texture, force)
     plan = api.list_cases("scene", textures=[texture] if texture else (), role=role)
+    if len(plan.sources) > 1:
+        raise InputError(f"{texture} holds {len(plan.sources)} pictures, and the viewer shows one: name its file")
     (source,) = plan.sources.values()
     for note in source.notes:
-        print(f"{source.name}: {note}", file=sys.stderr)
+        print(printable(f"{source.name}: {note}"), file=sys.stderr)
     request = Request(
         formats=list(dict.fromkeys(case.params["format"] for case in plan.cases)),
         effort=plan.settings.effort,

@@ -43,6 +43,18 @@ def in_pipelines(change: Callable[[Info], Info], command: str = "CreateGraphicsP
     return {command: create}
 
 
+def compute_constants_changed(change: Callable[[bytes], bytes]) -> dict[str, Interceptor]:
+    """Interceptors that change the specialization data of each compute pipeline that has any."""
+
+    def changed(info: Info) -> Info:
+        stage = info["stage"]
+        if not (constants := stage["pSpecializationInfo"]):
+            return {}
+        return {"stage": stage | {"pSpecializationInfo": constants | {"pData": change(constants["pData"])}}}
+
+    return in_pipelines(changed, "CreateComputePipelines")
+
+
 def pipeline_state(part: str, **fields: Any) -> dict[str, Interceptor]:
     return in_pipelines(lambda info: {part: info[part] | fields})
 

@@ -3,7 +3,15 @@
 import struct
 from typing import Any
 
-from vkbench.faults.fault import Call, Fault, Info, altered, in_pipelines, in_timed_work, pipeline_state
+from vkbench.faults.fault import (
+    Call,
+    Fault,
+    Info,
+    altered,
+    compute_constants_changed,
+    in_timed_work,
+    pipeline_state,
+)
 from vkbench.gpu.api import Interceptor, vk
 
 
@@ -13,15 +21,7 @@ def _no_resolve(info: Info) -> Info:
 
 def _resolve_reads(samples: int) -> dict[str, Interceptor]:
     """Interceptors that set the compute resolve's first constant. No other compute pipeline of these suites has any."""
-
-    def change(info: Info) -> Info:
-        constants = info["stage"]["pSpecializationInfo"]
-        if not constants:
-            return {}
-        data = struct.pack("=i", samples) + constants["pData"][4:]
-        return {"stage": info["stage"] | {"pSpecializationInfo": constants | {"pData": data}}}
-
-    return in_pipelines(change, "CreateComputePipelines")
+    return compute_constants_changed(lambda data: struct.pack("=i", samples) + data[4:])
 
 
 def _one_sample() -> dict[str, Interceptor]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from vkbench.planner.targets import PLANNED_FORMATS
 from vkbench.texture.cells import Candidate
 from vkbench.texture.formats import FORMATS, Format
-from vkbench.texture.image import full_level_count, level_size
+from vkbench.texture.image import full_level_count
 from vkbench.texture.picture import inward_share
 from vkbench.texture.source import Source
 from vkbench.texture.storage import PLAIN, X_IN_RGB_Y_IN_ALPHA, Storage
@@ -51,10 +51,3 @@ def candidates_for(source: Source, formats: Collection[str]) -> list[Candidate]:
         ]
     first_levels = range(min(full_level_count(source.width, source.height), 2))
     return [Candidate(*each, level) for each in holding for level in first_levels]
-
-
-def chain_bytes(format: Format, size: tuple[int, int, int], first_level: int) -> int:
-    """The bytes of a mip chain of a picture with this width, height and depth."""
-    width, height, depth = size
-    levels = range(first_level, full_level_count(max(width, depth), height))
-    return sum(format.level_bytes(*level_size(width, height, level)) * max(depth >> level, 1) for level in levels)

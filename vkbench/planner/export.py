@@ -8,11 +8,10 @@ from pathlib import Path
 import msgspec
 
 from vkbench.outputs import check_replaceable, refuse_inputs, stamp, write_file
-from vkbench.planner.candidates import Candidate
 from vkbench.planner.plan import Item, Limits, Progress, choose
 from vkbench.planner.schema import TexturePlan
 from vkbench.planner.survey import Option, load
-from vkbench.texture.cells import Cells
+from vkbench.texture.cells import Candidate, Cells
 from vkbench.texture.containers.write import dds_bytes, ktx2_bytes
 from vkbench.texture.encode import encode_picture
 from vkbench.texture.estimate import exact_score

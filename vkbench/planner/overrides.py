@@ -54,9 +54,11 @@ class Overrides:
 
 
 def _matches(asset: Asset, glob: str) -> bool:
-    """Whether the glob matches the end of the path, in whole names."""
-    path, glob = PurePath(asset.name).as_posix().lower(), glob.lower().removeprefix("./").replace("**/", "*")
-    return any(fnmatchcase(path, pattern) for pattern in (glob, f"*[/#]{glob}"))
+    """Whether the glob matches the end of the path, in whole names. One with no slash matches the last name alone."""
+    path, glob = PurePath(asset.name).as_posix().lower(), glob.lower().removeprefix("./").removeprefix("**/")
+    path = path if "/" in glob else path.rpartition("/")[2]
+    globs = {glob.replace("**/", ""), glob.replace("**/", "*/")}
+    return any(fnmatchcase(path, start + each) for each in globs for start in ("", "*[/#]"))
 
 
 def _checked(glob: str, table: object) -> Override:

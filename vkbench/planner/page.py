@@ -22,7 +22,7 @@ from vkbench.report.page.frames import data_uri
 from vkbench.report.plots import style
 from vkbench.texture.cells import Cells
 from vkbench.texture.describe import shown
-from vkbench.texture.formats import FORMATS
+from vkbench.texture.formats import COMPRESSED_LAYOUTS
 from vkbench.texture.psnr import psnr
 from vkbench.texture.quality import as_seen, scored_channels
 from vkbench.texture.texels import quantise, rgba
@@ -121,10 +121,9 @@ def _draw_budget(plan: TexturePlan, items: Sequence[Item], singles: Sequence[Sin
         return min(score, style.FLAWLESS_DB)
 
     panel.step([*sizes, largest], [height(psnr(error)) for error in (*errors, errors[-1])], where="post", **looks[0])
-    compressed = {format.layout for format in FORMATS.values() if format.compressed}
     best = -1.0
     for single in sorted(singles, key=lambda each: (each.total_bytes, -each.worst_psnr_db)) if not is_weighted else ():
-        if single.layout in compressed and height(single.worst_psnr_db) > best + LEAST_LABEL_GAP_DB:
+        if single.layout in COMPRESSED_LAYOUTS and height(single.worst_psnr_db) > best + LEAST_LABEL_GAP_DB:
             best = height(single.worst_psnr_db)
             panel.plot(single.total_bytes, best, **looks[1])
             label = single.layout + ", half" * single.half_size

@@ -15,7 +15,7 @@ from vkbench.planner.schema import PlannedTexture, SingleFormat, Skipped, Textur
 from vkbench.planner.survey import Option, Survey, survey
 from vkbench.planner.targets import Target
 from vkbench.texture.assets import Asset, Found
-from vkbench.texture.formats import FORMATS
+from vkbench.texture.formats import COMPRESSED_LAYOUTS, FORMATS
 from vkbench.texture.image import level_size
 from vkbench.texture.psnr import PSNR_CEILING_DB, psnr
 
@@ -137,9 +137,8 @@ def single_format_plans(items: Sequence[Item], chosen: Sequence[Option], limits:
 
 def _best_single_format(plans: Sequence[SingleFormat], limits: Limits) -> SingleFormat | None:
     """The best by the plan's own aim. An uncompressed one counts only if no compressed one fits."""
-    compressed = {format.layout for format in FORMATS.values() if format.compressed}
     fitting = [plan for plan in plans if plan.fits]
-    fitting = [plan for plan in fitting if plan.layout in compressed] or fitting
+    fitting = [plan for plan in fitting if plan.layout in COMPRESSED_LAYOUTS] or fitting
     if limits.min_psnr is not None and limits.budget_bytes is None:
         return min(fitting, key=lambda plan: (plan.total_bytes, -plan.worst_psnr_db), default=None)
     return min(fitting, key=lambda plan: (-plan.worst_psnr_db, plan.total_bytes), default=None) or min(

@@ -84,9 +84,10 @@ def _code(formats: tuple[str, ...], effort: str) -> str:
 
 
 def _measure(source: "Source", formats: Collection[str], effort: str, pool: Executor) -> Survey:
-    from vkbench.planner.candidates import Candidate, candidates_for, chain_bytes
-    from vkbench.texture.cells import Cells
+    from vkbench.planner.candidates import candidates_for
+    from vkbench.texture.cells import Candidate, Cells
     from vkbench.texture.estimate import detail_table, estimated_score
+    from vkbench.texture.image import chain_bytes, full_level_count
 
     candidates, file = candidates_for(source, formats), source.picture_file
     chains = file.layers * file.faces if file.texture else 1
@@ -95,7 +96,8 @@ def _measure(source: "Source", formats: Collection[str], effort: str, pool: Exec
 
     def option(candidate: Candidate) -> Option:
         format, storage, first_level = candidate
-        size = chains * chain_bytes(format, (source.width, source.height, file.depth), first_level)
+        levels = range(first_level, full_level_count(max(source.width, file.depth), source.height))
+        size = chains * chain_bytes(format, source.width, source.height, levels, file.depth)
         score = estimated_score(Cells(source, candidate, effort), source, details)
         return Option(format.name, storage.swizzle, first_level, size, *score)
 

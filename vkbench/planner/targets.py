@@ -100,7 +100,7 @@ def _add_run(target: Target, run: Run) -> None:
 
 
 def _blocks(name: str) -> tuple[str, str]:
-    return FORMATS[name].family, FORMATS[name].layout
+    return FORMATS[name].family, name.replace("_SRGB", "_UNORM")
 
 
 def _summary(names: list[str], among: list[str]) -> str:

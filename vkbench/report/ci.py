@@ -6,11 +6,11 @@ from xml.etree import ElementTree
 
 from vkbench.outputs import stamp
 from vkbench.report import words
-from vkbench.report.comparison_text import by_run, describe_time, outcome, ratio_interval, what_changed
+from vkbench.report.comparison_text import by_run, describe_time, outcome, time_cells, what_changed
 from vkbench.report.gate_text import decision_lines
 from vkbench.report.layout import Table, markdown_lines, markdown_text
 from vkbench.report.plots.data import grouped
-from vkbench.results.comparison import Comparison, TimeChange
+from vkbench.results.comparison import Comparison
 from vkbench.results.gates import Decision, Gates
 
 # A comment on a pull request holds 65,536 characters.
@@ -36,21 +36,10 @@ def markdown_comparison(comparison: Comparison, gates: Gates) -> Iterator[str]:
         worst_first = sorted(changes[summary.run], key=lambda change: not change.regression)
         yield from _table(["case", "change"], [[each.id, what_changed(each)] for each in worst_first], most)
         moved = [case for case in times[summary.run] if case.verdict in ("slower", "faster")]
-        rows = [_time_row(case) for case in sorted(moved, key=lambda case: -case.ratio)]
+        rows = [[case.id, *time_cells(case)] for case in sorted(moved, key=lambda case: -case.ratio)]
         yield from _table(["case", "base", "new", "ratio", "interval", "verdict"], rows, most, range(1, 5))
         means = [[suite, words.figure(mean)] for suite, mean in summary.geometric_means.items()]
         yield from _table(["suite", "new time over base time, as a geometric mean"], means, most, range(1, 2))
-
-
-def _time_row(case: TimeChange) -> list[str]:
-    times = map(words.duration, (case.base_ns, case.new_ns))
-    return [
-        case.id,
-        *times,
-        words.figure(case.ratio),
-        ratio_interval(case),
-        case.verdict + ", unchecked" * case.unchecked,
-    ]
 
 
 def _table(headers: list[str], rows: list[list[str]], most: int, right: range = range(0)) -> Iterator[str]:

@@ -144,20 +144,19 @@ def ratio_interval(case: TimeChange) -> str:
     return f"{words.figure(case.ci95[0])}-{words.figure(case.ci95[1])}"
 
 
+def verdict_text(case: TimeChange) -> str:
+    return case.verdict + ", unchecked" * case.unchecked
+
+
+def time_cells(case: TimeChange) -> list[str]:
+    times = map(words.duration, (case.base_ns, case.new_ns))
+    return [*times, words.figure(case.ratio), ratio_interval(case), verdict_text(case)]
+
+
 def _suite_table(suite: SuiteResults, times: list[TimeChange], mean: float) -> Table:
     cases = {case.id: case for case in suite.cases}
     columns = key_columns(suite)
-    rows = [
-        [
-            *(column.cell(cases[case.id]) for column in columns),
-            words.duration(case.base_ns),
-            words.duration(case.new_ns),
-            words.figure(case.ratio),
-            ratio_interval(case),
-            case.verdict + ", unchecked" * case.unchecked,
-        ]
-        for case in times
-    ]
+    rows = [[*(column.cell(cases[case.id]) for column in columns), *time_cells(case)] for case in times]
     keys = len(columns)
     return Table(
         [*(column.header for column in columns), "base", "new", "ratio", "interval", "verdict"],

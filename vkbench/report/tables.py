@@ -71,7 +71,7 @@ def tally(run: Run) -> str:
 
 def _fold_unsupported(suite: SuiteResults) -> tuple[list[Case], list[str]]:
     """The cases that keep a row, and a line for each reason that several with no score or memory figure share."""
-    figures = {name for name, metric in suite.metrics.items() if metric.kind in ("quality", "memory")}
+    figures = {metric.name for metric in suite.exact_metrics}
     groups: dict[str, list[Case]] = {}
     for case in suite.cases:
         if case.status == "unsupported" and case.reason and not case.time and figures.isdisjoint(case.metrics):
@@ -103,18 +103,18 @@ def suite_table(run: Run, suite: SuiteResults, cases: Sequence[Case], every_metr
         remarks={
             index: said
             for index, case in enumerate(cases)
-            if case.status != "unchecked" and (said := remark(suite, case))
+            if (said := remark(suite, case, with_reason=case.status != "unchecked"))
         },
         notes=[notes] * bool(notes) + legend(suite),
     )
 
 
-def remark(suite: SuiteResults, case: Case) -> str:
+def remark(suite: SuiteResults, case: Case, with_reason: bool = True) -> str:
     """A case's reason, and the explanation of any value below zero."""
     negative = [
         each.if_negative for each in suite.metrics.values() if each.if_negative and (number(case, each.name) or 0) < 0
     ]
-    return "; ".join(filter(None, (case.reason, *negative)))
+    return "; ".join(filter(None, (case.reason if with_reason else None, *negative)))
 
 
 def suite_title(suite: SuiteResults) -> str:

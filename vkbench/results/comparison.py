@@ -160,10 +160,7 @@ class _Base:
         self.cases = {case.id: case for case in run.cases}
         self.inputs = {case.id: inputs_of(run, case) for case in run.cases}
         self.speeds = _speeds(run, self.cases)
-        self.exact_metrics = {
-            name: [metric for metric in suite.metrics.values() if metric.kind in ("quality", "memory")]
-            for name, suite in by_suite(run).items()
-        }
+        self.exact_metrics = {name: suite.exact_metrics for name, suite in by_suite(run).items()}
 
 
 def _speeds(run: Run, cases: dict[str, Case]) -> dict[str, Speed]:

@@ -23,7 +23,7 @@ class Decision(msgspec.Struct, frozen=True):
     slower: list[TimeChange]
     regressions: list[Change]
     unmatched: list[str]
-    """The runs that have no case id in common with the base."""
+    """The runs that have none of the base's cases, if it has any."""
     undecided: list[Undecided]
 
     @property
@@ -48,7 +48,7 @@ class Gates(msgspec.Struct, frozen=True):
         regressions = comparison.regressions if self.fail_on_regression else []
         undecided = [doubt for run in comparison.runs if self for doubt in _gaps_in_the_base(comparison, run)]
         undecided += [
-            Undecided(change.run, change.id, f"it has lost its score {change.metric.name}")
+            Undecided(change.run, change.id, change.reason or f"it has lost its score {change.metric.name}")
             for change in comparison.changes
             if self.fail_on_regression and change.kind == "quality" and change.metric and change.new is None
         ]
@@ -63,7 +63,9 @@ class Gates(msgspec.Struct, frozen=True):
             for run in comparison.runs
             if run.run not in looked_at
         ]
-        return Decision(slower, regressions, [run.run for run in comparison.runs if not run.shared], undecided)
+        lacking = {change.run for change in comparison.changes if change.kind == "missing"}
+        unmatched = [run.run for run in comparison.runs if not run.shared and run.run in lacking]
+        return Decision(slower, regressions, unmatched, undecided)
 
 
 def _gaps_in_the_base(comparison: Comparison, run: RunSummary) -> list[Undecided]:

@@ -1,8 +1,8 @@
 """Where each case's time, status or quality changed, over a series of runs."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from math import exp, nan
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,6 +14,7 @@ from vkbench.errors import InputError
 from vkbench.results.comparison import BADNESS, metric_changes
 from vkbench.results.files import device_slug, load
 from vkbench.results.schema import Case, Metric, Run
+from vkbench.results.sources import RunOrPath, path_text
 from vkbench.results.steps import find_steps, newest_jumps
 from vkbench.results.suite_results import by_suite, declaration, differing, inputs_of, trusted_time
 
@@ -76,21 +77,21 @@ class _Night(NamedTuple):
     run: Run
 
 
-def _nights(sources: Iterable[Run | str | os.PathLike[str]], skipped: list[str]) -> Iterator[_Night]:
+def _nights(sources: Iterable[RunOrPath], skipped: list[str]) -> Iterator[_Night]:
     for source in sources:
-        is_folder = not isinstance(source, Run) and Path(source).is_dir()
-        for each in sorted(Path(source).rglob("*.json")) if is_folder and not isinstance(source, Run) else [source]:
+        folder = None if isinstance(source, Run) or not Path(source).is_dir() else Path(source)
+        for each in sorted(folder.rglob("*.json")) if folder else [source]:
             try:
                 yield _night(each)
             except InputError as error:
-                if not is_folder:
+                if not folder:
                     raise
                 skipped.append(str(error))
 
 
-def _night(source: Run | str | os.PathLike[str]) -> _Night:
+def _night(source: RunOrPath) -> _Night:
     run = source if isinstance(source, Run) else _slimmed(load(source))
-    name = run.started if isinstance(source, Run) else os.fspath(source).encode(errors="replace").decode()
+    name = run.started if isinstance(source, Run) else path_text(source)
     try:
         date = datetime.fromisoformat(run.started)
     except ValueError:
@@ -114,9 +115,7 @@ def driver_of(run: Run) -> str:
     return f"{run.device.driver}, {run.device.driver_version_text}" if run.device.driver_version else run.device.driver
 
 
-def history_of(
-    sources: Iterable[Run | str | os.PathLike[str]], wanted: Callable[[set[str]], set[str]]
-) -> tuple[History, list[Times]]:
+def history_of(sources: Iterable[RunOrPath], wanted: Callable[[set[str]], set[str]]) -> tuple[History, list[Times]]:
     skipped: list[str] = []
     nights: dict[str, list[_Night]] = {}
     for night in sorted(_nights(sources, skipped), key=lambda night: (night.date, night.info.file)):
@@ -147,12 +146,21 @@ class _Series:
 
     def follow(self, identities: set[str]) -> Times:
         latest: dict[str, tuple[int, Case, list[float]]] = {}
+        statuses: dict[str, tuple[int, Case]] = {}
         for index, (_, _, run) in enumerate(self._nights):
             for suite in by_suite(run).values():
-                exact = [metric for metric in suite.metrics.values() if metric.kind in ("quality", "memory")]
                 for case in (case for case in suite.cases if case.id in identities):
-                    earlier = latest.get(case.id)
-                    if earlier and self._compare(*earlier[:2], index, case, exact):
+                    previous, old = statuses.get(case.id, (index, case))
+                    if old.status != case.status:
+                        is_worse = BADNESS[case.status] > BADNESS[old.status]
+                        self._note(
+                            case, previous, index, "status", is_worse, old.status, case.status, reason=case.reason
+                        )
+                    statuses[case.id], earlier = (index, case), latest.get(case.id)
+                    # A failed case may lack its scores and sizes, so the next sound one is held to the last.
+                    if case.status in ("invalid", "error") and earlier:
+                        continue
+                    if earlier and self._compare(*earlier[:2], index, case, suite.exact_metrics):
                         row = earlier[2]
                     else:
                         self._rows.append((case.id, row := [nan] * len(self._nights)))
@@ -168,22 +176,31 @@ class _Series:
             identity, new.file, facts.pop("ratio", None), device=new.device, started=new.started, **facts
         )
 
+    def _note(
+        self,
+        case: Case,
+        previous: int,
+        index: int,
+        kind: str,
+        regression: bool,
+        before: object,
+        after: object,
+        **more: object,
+    ) -> None:
+        facts = {"kind": kind, "regression": regression, "before": before, "after": after, **more}
+        self._history.changes.append(self._change(case.id, previous, index, **facts))
+
     def _compare(self, previous: int, old: Case, index: int, new: Case, exact: list[Metric]) -> bool:
-        """Note what changed besides the time, and return whether the two are the same work."""
-
-        def note(kind: str, regression: bool, before: object, after: object, **more: object) -> None:
-            facts = {"kind": kind, "regression": regression, "before": before, "after": after, **more}
-            self._history.changes.append(self._change(new.id, previous, index, **facts))
-
-        if old.status != new.status:
-            note("status", BADNESS[new.status] > BADNESS[old.status], old.status, new.status, reason=new.reason)
+        """Note the changes in inputs, quality and memory, and return whether the two are the same work."""
+        note = partial(self._note, new, previous, index)
         old_run, new_run = self._nights[previous].run, self._nights[index].run
         is_alike = old.sizes == new.sizes and old_run.textures == new_run.textures
         is_alike &= declaration(old_run, old).workload_version == declaration(new_run, new).workload_version
         if not is_alike and (other := differing(inputs_of(old_run, old), inputs_of(new_run, new))):
             note("inputs", False, None, None, reason=f"it was run with a different {other}")
             return False
-        for change in metric_changes(old, new, exact, "", declaration(new_run, new).estimate_flag):
+        estimate_flag = declaration(new_run, new).estimate_flag or declaration(old_run, old).estimate_flag
+        for change in metric_changes(old, new, exact, "", estimate_flag):
             note(change.kind, change.regression, change.base, change.new, metric=change.metric, reason=change.reason)
         return True
 

@@ -21,9 +21,12 @@ def open_runs(sources: Sequence[RunOrPath], globs: str | Sequence[str] = ()) -> 
     runs = [source if isinstance(source, Run) else load(source) for source in sources]
     if globs:
         runs = _matching(runs, [globs] if isinstance(globs, str) else globs)
-    names = [source.device.name if isinstance(source, Run) else os.fspath(source) for source in sources]
-    # A file's name may hold bytes that are not text, which JSON and HTML cannot carry.
-    return runs, numbered([name.encode(errors="replace").decode() for name in names])
+    return runs, numbered([each.device.name if isinstance(each, Run) else path_text(each) for each in sources])
+
+
+def path_text(path: str | os.PathLike[str]) -> str:
+    """A file's name may hold bytes that are not text, which JSON and HTML cannot carry."""
+    return os.fspath(path).encode(errors="replace").decode()
 
 
 def _matching(runs: list[Run], globs: Sequence[str]) -> list[Run]:

@@ -59,6 +59,11 @@ class SuiteResults:
         return {name: _completed(declared.get(name) or Metric(name)) for name in declared | present}
 
     @cached_property
+    def exact_metrics(self) -> list[Metric]:
+        """The metrics that do not depend on any time."""
+        return [metric for metric in self.metrics.values() if metric.kind in ("quality", "memory")]
+
+    @cached_property
     def quality(self) -> Metric | None:
         """The score that decides the suite's quality."""
         scores = [metric for metric in self.metrics.values() if metric.kind == "quality" and metric.better]

@@ -48,7 +48,7 @@ class Speed(NamedTuple):
     crowding: float
     """The logarithm of the factor by which other programs cut the processor time that was left."""
     fast: float
-    """The logarithm of the fast end of the times that were seen, with no allowance."""
+    """The logarithm of the fast end of the times that were seen, allowing only for throttling."""
     measurements: int
 
 
@@ -82,7 +82,7 @@ def _seen(time: Time) -> Speed:
     return Speed(least, middle, log(max(time.ci95_ns[1], time.median_ns)), crowding, least, time.measurements)
 
 
-def _drift_range(software: bool) -> list[float]:
+def drift_range(software: bool) -> list[float]:
     return [log(1 + share) for share in (SOFTWARE_DRIFT if software else HARDWARE_DRIFT)]
 
 
@@ -93,7 +93,7 @@ def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float
     if len(shifts) >= FEWEST_CASES_FOR_SPREAD:
         centre = median(shifts)
         spread = DEVIATIONS_IN_95_PERCENT * median(abs(shift - centre) for shift in shifts)
-    least, most = _drift_range(software)
+    least, most = drift_range(software)
     return max(least, min(spread, most))
 
 
@@ -131,7 +131,7 @@ def verdict_of(ratio: Ratio, software: bool) -> Verdict:
         return "slower"
     if ratio.high < 1:
         return "faster"
-    margin = (1 + SAME_WITHIN) * exp(_drift_range(software)[0])
+    margin = (1 + SAME_WITHIN) * exp(drift_range(software)[0])
     return "same" if 1 / margin <= ratio.low and ratio.high <= margin else "inconclusive"
 
 

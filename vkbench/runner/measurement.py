@@ -24,6 +24,8 @@ from vkbench.timing.timestamp_check import Reading, check_timestamps
 IDLE_SAMPLES = 3
 # A busy host makes an honest clock look slow, so a doubted one gets this many more samples to clear itself.
 EXTRA_SAMPLES_IF_SUSPECT = 40
+# A host can wake a millisecond late every time, so a clock is not failed on samples that are shorter than this.
+SHORTEST_SUSPECT_SAMPLE_NS = 8e6
 # This many digits are enough for the clock's step and for any interval, and keep the file small.
 SIGNIFICANT_DIGITS = 6
 # No replica is added once this share of the device's memory is in use.
@@ -176,7 +178,18 @@ class Measurement:
             if rules.is_warm(self._warm_ups, self._limits) and self._outweigh_floor(min(self._warm_ups)):
                 self._calibrate()
                 break
-        return needs_more
+        return needs_more or self._lengthen_if_suspect()
+
+    def _lengthen_if_suspect(self) -> bool:
+        """Start again with more repeats. A late wake then counts for less, and a wrong clock for as much."""
+        if self._extra_samples < EXTRA_SAMPLES_IF_SUSPECT or not self._timestamp_failure():
+            return False
+        repeats, sample_ns = self._meter.repeats, min(sample.host_ns for sample in self._samples)
+        more = min(ceil(repeats * SHORTEST_SUSPECT_SAMPLE_NS / sample_ns), rules.MOST_REPEATS)
+        if more > repeats:
+            self._use_meter(more, sample_ns * more / repeats)
+            self._calibrate()
+        return more > repeats
 
     def _needs_more(self) -> bool:
         everyone = self.companions or [self]

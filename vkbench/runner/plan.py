@@ -93,6 +93,13 @@ class Plan:
     def suites(self) -> dict[str, Suite]:
         return {case.suite.name: case.suite for case in self.cases}
 
+    @property
+    def notes(self) -> list[str]:
+        """What was chosen for the user, or left out."""
+        return [note for suite in self.suites.values() for note in suite.notes] + [
+            f"skipped {line}" for line in self.skipped
+        ]
+
     def textures(self, progress: Callable[[float], None]) -> Textures:
         return Textures(
             self.sources, self.settings.effort, progress, self.settings.quick and not self.settings.exact_scores

@@ -1,7 +1,7 @@
 """What a suite is: axes that span its cases, and for each case a workload that can be timed and checked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -220,10 +220,12 @@ class Suite(ABC):
         )
 
 
-def with_baselines(cases: Sequence[Case], baseline: Mapping[str, Value]) -> Iterable[tuple[Case, Time, Time]]:
-    """Each timed case with its time and that of the case which differs from it only in having these params."""
-    times = {frozenset(case.params.items()): case.time for case in cases if case.status in TIMED}
+def set_costs(cases: Sequence[Case], metric: str, baseline: Callable[[Params], Params]) -> None:
+    """Give each timed case its time over that of the case whose params `baseline` returns for its own."""
+    timed = [(case, case.time.median_ns) for case in cases if case.status in TIMED and case.time]
+    times = {frozenset(case.params.items()): time for case, time in timed}
     for case in cases:
-        base = times.get(frozenset({**case.params, **baseline}.items()))
-        if case.status in TIMED and case.time and base:
-            yield case, case.time, base
+        case.metrics.pop(metric, None)  # A baseline that was measured again may have failed since.
+    for case, time in timed:
+        if base := times.get(frozenset(baseline(case.params).items())):
+            case.metrics[metric] = time / base

@@ -49,6 +49,8 @@ class Found:
     """The name of each input that cannot be read, and why."""
     files: list[Path] = field(default_factory=list)
     """Every file that was taken as an input."""
+    alternatives: list[Path] = field(default_factory=list)
+    """The files that models offer in place of a picture. They are inputs, but not pictures to use."""
 
     def add_problem(self, name: str | Path, error: InputError | str) -> None:
         self.problems.append((str(name), str(error).removeprefix(f"{name}: ")))
@@ -62,8 +64,8 @@ def find_assets(paths: Iterable[Path]) -> Found:
     """The pictures in the inputs, each once. A picture that a model uses has the role that the model gives it."""
     from vkbench.texture.gltf import combined, read_model
 
-    found, assets = Found(), dict[tuple[str, str], Asset]()
-    for root in paths:
+    found, assets, roots = Found(), dict[tuple[str, str], Asset](), list(paths)
+    for root in roots:
         is_folder = os.path.isdir(root)  # noqa: PTH112 (never raises)
         for path in _files_in(root, found) if is_folder else [root]:
             relative = path.relative_to(root) if is_folder else Path(path.name)
@@ -73,7 +75,9 @@ def find_assets(paths: Iterable[Path]) -> Found:
                 key = (os.path.realpath(asset.path) if "\0" not in asset.name else "", asset.part)
                 known = assets.setdefault(key, asset)
                 assets[key] = replace(known, usage=combined(known.usage, asset.usage))
-    found.assets = list(assets.values())
+    unused = {(os.path.realpath(path), "") for path in found.alternatives if path not in roots}
+    found.assets = [asset for key, asset in assets.items() if asset.usage or key not in unused]
+    found.files += found.alternatives
     return found
 
 

@@ -2,6 +2,7 @@
 
 At full size a cell is a block. At half size it is the texels that bilinear magnification fills from one block, with the
 help of the blocks to its right and below. Blocks are encoded independently, so a cell scores as in the whole texture.
+The exception is BC7, whose encoder searches other modes for opaque blocks if it is given alpha beside them.
 """
 
 from typing import NamedTuple

@@ -10,12 +10,11 @@ from vkbench.errors import InputError, choose
 from vkbench.outputs import stamped_png, write_file
 from vkbench.texture.image import full_level_count, level_size
 from vkbench.texture.picture import level_signal
-from vkbench.texture.quality import tone_map
 from vkbench.texture.roles import Role
 from vkbench.texture.source import Source
 from vkbench.texture.stack import FACES
-from vkbench.texture.strips import map_strips
-from vkbench.texture.texels import quantise, rgba, to_float
+from vkbench.texture.strips import by_strips
+from vkbench.texture.texels import quantise, rgba, to_float, tone_map
 
 
 def describe(source: Source) -> dict[str, Any]:
@@ -62,7 +61,7 @@ class Place(NamedTuple):
     def index_in(self, source: Source) -> int:
         """The image's index within its level. A picture file has the levels that vkbench would make."""
         stack, face = source.stack, str(self.face)
-        number = int(face) if face.lstrip("-").isdecimal() else FACES.index(choose("face", face, FACES))
+        number = int(face) if face.removeprefix("-").isdecimal() else FACES.index(choose("face", face, FACES))
         levels = len(stack.levels) if stack else full_level_count(source.width, source.height)
         layers, faces, slices = (stack.layers, stack.faces, stack.slices(max(self.level, 0))) if stack else (1, 1, 1)
         for noun, index, count in zip(
@@ -83,9 +82,7 @@ def write_png(source: Source, place: Place, path: Path) -> None:
     level, index = place.level, place.index_in(source)
     texture = source.stack and source.stack.image(level, index)
     deep = texture.format.bits > 8 if texture else source.signal().dtype != np.uint8
-    width, height = level_size(source.width, source.height, level)
-    picture = np.empty((height, width, 4), np.uint16 if deep and source.role != "hdr" else np.uint8)
-
+    dtype = np.uint16 if deep and source.role != "hdr" else np.uint8
     signal = level_signal(texture, source.role) if texture else source.level(level) if level else source.signal()
-    map_strips(lambda rows: np.copyto(picture[rows], shown(signal[rows], source.role, picture.dtype)), height, width)
+    picture = by_strips((*signal.shape[:2], 4), dtype, lambda rows: shown(signal[rows], source.role, dtype))
     write_file(path, stamped_png(imagecodecs.png_encode(picture, level=3), "texture level"))

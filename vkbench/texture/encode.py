@@ -26,10 +26,7 @@ def encode(source: Source, format: Format, effort: str = "fast", progress: Progr
     `progress` hears the fraction done, on the calling thread. A lossless result samples as `source.sampled(format)`.
     """
     effort = choose("effort", effort, EFFORTS)
-    if source.native_format == format and source.native:
-        return source.native
-
-    return encode_picture(source, format, effort, progress=progress)
+    return source.native_in(format) or encode_picture(source, format, effort, progress=progress)
 
 
 def encode_picture(

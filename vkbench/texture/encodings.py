@@ -70,19 +70,13 @@ class Textures:
 
     def encoder(self, params: Mapping[str, Any]) -> str:
         source, format = self._parts(params)
-        return (
-            source.native.encoder
-            if source.native_format == format and source.native
-            else encoder_name(format, self.effort)
-        )
+        native = source.native_in(format)
+        return native.encoder if native else encoder_name(format, self.effort)
 
     def level_count(self, params: Mapping[str, Any]) -> int:
         source, format = self._parts(params)
-        return (
-            len(source.native.levels)
-            if source.native_format == format and source.native
-            else full_level_count(source.width, source.height)
-        )
+        native = source.native_in(format)
+        return len(native.levels) if native else full_level_count(source.width, source.height)
 
     def _encode(self, source: Source, format: Format, first_level: int) -> Texture:
         if first_level:

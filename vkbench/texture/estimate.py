@@ -13,7 +13,7 @@ from vkbench.jit import kernel
 from vkbench.texture.cells import Cells, Errors
 from vkbench.texture.quality import as_seen, scored_channels
 from vkbench.texture.source import Source
-from vkbench.texture.strips import map_strips
+from vkbench.texture.strips import by_strips, map_strips
 from vkbench.texture.texels import quantise, rgba
 
 # 0.25 dB is 5.9% of the squared error, so this standard error puts about 97% of the estimates within it.
@@ -40,13 +40,10 @@ def detail_table(source: Source) -> np.ndarray:
     """The summed-area table of each texel's squared differences from its neighbours. Its sums wrap at 32 bits."""
     signal = source.signal()
     if signal.dtype != np.uint8 or source.opacity:
-        given, signal = signal, np.empty((source.height, source.width, 4), np.uint8)
-        map_strips(
-            lambda rows: np.copyto(signal[rows], quantise(as_seen(rgba(given[rows]), source), np.uint8)),
-            *signal.shape[:2],
-        )
+        given, shape = signal, (source.height, source.width, 4)
+        signal = by_strips(shape, np.uint8, lambda rows: quantise(as_seen(rgba(given[rows]), source), np.uint8))
     table = np.zeros((source.height + 1, source.width + 1), np.uint32)
-    channels = np.array([channel for channel in scored_channels(source) if channel < signal.shape[2]])
+    channels = np.array([channel for channel in scored_channels(source) if channel < signal.shape[2]], np.intp)
     texels = np.ascontiguousarray(signal).view()
     texels.flags.writeable = False  # Numba compiles a variant for each kind of array.
     _sum_detail(texels, channels, STEEP_NORMAL_BELOW if source.role == "normal" else 0, table)

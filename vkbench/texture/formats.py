@@ -145,6 +145,7 @@ def _astc_layout(block: tuple[int, int]) -> str:
 
 FORMATS: dict[str, Format] = {format.name: format for format in _table()}
 FORMATS_BY_VK: dict[int, Format] = {format.vk: format for format in FORMATS.values()}
+COMPRESSED_LAYOUTS = {format.layout for format in FORMATS.values() if format.compressed}
 
 # What engineers call each layout. A numeric type may follow: rgba8_srgb.
 _NICKNAMES = {

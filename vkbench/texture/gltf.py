@@ -6,6 +6,7 @@ import re
 import struct
 from base64 import b64decode
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -84,12 +85,10 @@ def combined(first: Usage | None, second: Usage | None) -> Usage | None:
     leading = min(first, second, key=lambda usage: ROLES.index(usage.role))
     channels = "".join(letter for letter in LETTERS if letter in first.channels + second.channels)
     is_cut_out = all(each.is_cut_out for each in (first, second) if "a" in each.channels) and "a" in channels
-    reason = (
-        first.reason
-        if second.channels in first.channels
-        else f"{first.reason} and {second.reason.partition('its ')[2]}"
-    )
-    return Usage(leading.role, reason if first.role == second.role else leading.reason, channels, is_cut_out)
+    slot = second.reason.rpartition(" its ")[2]
+    reason = first.reason if second.channels in first.channels else f"{first.reason} and {slot}"
+    reason = reason if first.role == second.role else leading.reason
+    return Usage(leading.role, reason, channels, is_cut_out, first.alpha_is_data or second.alpha_is_data)
 
 
 def read_model(path: Path, relative: Path, found: Found) -> list[Asset]:
@@ -105,17 +104,21 @@ def read_model(path: Path, relative: Path, found: Found) -> list[Asset]:
         return []
     if not model.images:
         found.add_problem(path, "it holds no picture")
-    alternatives = {source for texture in model.textures for source in texture.sources[1:]} - usages.keys()
+    alternatives = {source for texture in model.textures for source in texture.sources[1:]}
+    alternatives -= {source for texture in model.textures for source in texture.sources[:1]}
     names = [image.name for image in model.images]
     assets = []
     for index, image in enumerate(model.images):
         name = image.name if image.name and names.count(image.name) == 1 else f"{index}-{image.name or 'image'}"
         part = f"{path}#{name.replace('#', '_')}"
+        is_a_file = image.uri is not None and not image.uri.startswith("data:")
+        if index in alternatives:
+            with suppress(InputError):
+                found.alternatives += [_inside(path.parent, image.uri or "")] if is_a_file else []
+            continue
         try:
-            if index in alternatives:
-                continue
-            if image.uri is not None and not image.uri.startswith("data:"):
-                file = _inside(path.parent, image.uri)
+            if is_a_file:
+                file = _inside(path.parent, image.uri or "")
                 assets.append(Asset(file, "", usages.get(index), relative / file.relative_to(path.parent)))
             else:
                 file, read = _embedded(path, model, index, binary_at)
@@ -159,7 +162,8 @@ def _usages(model: _Model) -> dict[int, Usage]:
             role, channels = SLOTS[slot]
             has_opacity = slot in OPACITY_SLOTS and mode != "OPAQUE"
             is_cut_out = has_opacity and mode == "MASK" and material.get("alphaCutoff", 0.5) == 0.5
-            usage = Usage(role, f"the material {name} has it as its {slot}", channels + "a" * has_opacity, is_cut_out)
+            reason = f"the material {name} has it as its {slot}"
+            usage = Usage(role, reason, channels + "a" * has_opacity, is_cut_out, "a" in channels)
             for source in model.textures[index].sources[:1]:
                 usages[source] = combined(usages.get(source), usage) or usage
     return usages

@@ -17,6 +17,11 @@ def full_level_count(width: int, height: int) -> int:
     return max(width, height).bit_length()
 
 
+def chain_bytes(format: Format, width: int, height: int, levels: range, depth: int = 1) -> int:
+    """The bytes of the blocks in these levels."""
+    return sum(format.level_bytes(*level_size(width, height, level)) * max(depth >> level, 1) for level in levels)
+
+
 @dataclass(frozen=True, eq=False)
 class Texture:
     format: Format

@@ -10,7 +10,7 @@ from vkbench.texture.picture import level_signal
 from vkbench.texture.psnr import psnr
 from vkbench.texture.roles import Role
 from vkbench.texture.srgb import linear_to_srgb, srgb_to_linear
-from vkbench.texture.texels import rgba, to_float
+from vkbench.texture.texels import rgba, to_float, tone_map
 
 SAMPLED_SIDE, THUMBNAIL_SIDE = 192, 12
 # A cause is named if undoing it leaves at most this share of the error, and the error is above 50 dB's.
@@ -28,7 +28,7 @@ def likely_cause(texture: Texture, original: np.ndarray, role: Role, has_opacity
 
     def seen(texels: np.ndarray) -> np.ndarray:
         if role == "hdr":
-            texels = linear_to_srgb(np.abs(texels) / (1 + np.abs(texels)))
+            texels = tone_map(texels)
         return (
             np.dstack([texels[..., :3] * texels[..., 3:], texels[..., 3:]]) if has_opacity and channels == 4 else texels
         )

@@ -11,7 +11,7 @@ from vkbench.texture.icc import differs_from_srgb, in_srgb
 from vkbench.texture.image import Texture
 from vkbench.texture.roles import Role, signal_from_stored, unit_normals
 from vkbench.texture.storage import Storage, straightened
-from vkbench.texture.strips import map_strips
+from vkbench.texture.strips import by_strips
 from vkbench.texture.texels import LARGEST_HALF, decode_srgb, encode_srgb, one, quantise, to_float
 
 # BC7 and ASTC decode an opaque picture's alpha as 254 or 253 here and there, which no one can see.
@@ -26,17 +26,15 @@ def signal_of(file: TextureFile, role: Role) -> np.ndarray:
         return level_signal(file.texture, role)
     pixels = file.pixels
     assert pixels is not None
-    if role == "normal" and pixels.dtype.kind != "f" and not pixels[..., 2].any():
-        return _converted(pixels, _with_rebuilt_z, np.uint16)
+    if role == "normal":
+        has_z = pixels[..., 2].any()
+        pixels = _converted(pixels, _from_vectors, np.uint16) if pixels.min() < 0 else pixels
+        return pixels if has_z else _converted(pixels, _with_rebuilt_z, np.uint16)
     if pixels.dtype.kind != "f":
         if role in ("colour", "hdr") and file.icc_profile and differs_from_srgb(file.icc_profile):
             pixels = in_srgb(pixels, file.icc_profile)
         return _converted(pixels, decode_srgb, np.float32) if role == "hdr" else pixels
-    if role == "colour":
-        return _converted(pixels, encode_srgb, np.uint16)
-    if role == "normal" and pixels.min() < 0:
-        return _converted(pixels, lambda vectors: 0.5 * to_float(vectors) + 0.5, np.uint16)
-    return pixels
+    return _converted(pixels, encode_srgb, np.uint16) if role == "colour" else pixels
 
 
 def strip_signal(stored: np.ndarray, role: Role, format: Format, storage: Storage) -> np.ndarray:
@@ -77,6 +75,12 @@ def used_channels(signal: np.ndarray, role: Role) -> int:
     return count
 
 
+def _from_vectors(vectors: np.ndarray) -> np.ndarray:
+    signal = to_float(vectors)
+    signal[..., :3] = 0.5 * signal[..., :3] + 0.5
+    return signal
+
+
 def _with_rebuilt_z(pixels: np.ndarray) -> np.ndarray:
     """A normal map that was saved with x and y alone, and a blue of 0, with its z put back."""
     signal = to_float(pixels)
@@ -85,9 +89,7 @@ def _with_rebuilt_z(pixels: np.ndarray) -> np.ndarray:
 
 
 def _converted(pixels: np.ndarray, convert: Callable[[np.ndarray], np.ndarray], dtype: type) -> np.ndarray:
-    signal: np.ndarray = np.empty(pixels.shape, dtype)
-    map_strips(lambda rows: np.copyto(signal[rows], quantise(convert(pixels[rows]), dtype)), *pixels.shape[:2])
-    return signal
+    return by_strips(pixels.shape, dtype, lambda rows: quantise(convert(pixels[rows]), dtype))
 
 
 def level_signal(texture: Texture, role: Role, level: int = 0) -> np.ndarray:

@@ -12,9 +12,8 @@ from vkbench.texture.psnr import psnr
 from vkbench.texture.revision import revision
 from vkbench.texture.roles import unit_normals
 from vkbench.texture.source import Source
-from vkbench.texture.srgb import linear_to_srgb
 from vkbench.texture.storage import LETTERS
-from vkbench.texture.texels import LARGEST_HALF, rgba, to_float
+from vkbench.texture.texels import LARGEST_HALF, rgba, to_float, tone_map
 
 # The log measure counts stops above this level, and turns linear below it, where ratios stop being visible.
 LOG_BLACK = 2.0**-8
@@ -95,11 +94,3 @@ def _channel_squares(errors: np.ndarray) -> np.ndarray:
 
 def _stops(linear: np.ndarray) -> np.ndarray:
     return np.copysign(np.log2(LOG_BLACK + np.abs(linear)) - log2(LOG_BLACK), linear)
-
-
-def tone_map(linear: np.ndarray) -> np.ndarray:
-    """RGBA linear light as it might be shown: Reinhard's x / (1 + x), then sRGB. Signs and alpha are kept."""
-    size = np.abs(linear)
-    shown = np.copysign(linear_to_srgb(size / (1 + size)), linear)
-    shown[..., 3] = linear[..., 3]
-    return shown

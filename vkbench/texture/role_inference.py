@@ -18,6 +18,7 @@ WORDS: dict[Role, str] = {
     "data": "roughness metallic metalness occlusion ambientocclusion displacement glossiness smoothness heightmap "
     "maskmap orm rma mra mrao ao disp",
 }
+ROLE_BY_WORD = {word: role for role, known in WORDS.items() for word in known.split()}
 # These words also name things, as in robot_arm or rusty_metal, so they count only if the content looks like data.
 DOUBTFUL_DATA_WORDS = (
     "arm rough metal mask gloss spec specular height bump cavity curvature opacity flow packed mr r m h"
@@ -25,7 +26,7 @@ DOUBTFUL_DATA_WORDS = (
 # A short word counts only at the end of a name, apart from any size or variant that follows it.
 LONGEST_SHORT_WORD = 2
 TRAILING_WORD = re.compile(r"\d+k?|k|gl|dx|map|tex|texture|png|jpg|lod")
-FORMAT_WORD = re.compile(r"(?<![a-z])bc[1-7]h?(?![0-9a-z])", re.IGNORECASE)
+FORMAT_WORD = re.compile(r"(?<![a-z])bc[1-7]h?(?![0-9a-z])|(?<![0-9])[23]d(?![0-9a-z])", re.IGNORECASE)
 SAMPLED_SIDE = 96
 # Compression and JPEG move the length of a normal, and the channels of a grey picture, by about this much.
 LENGTH_TOLERANCE, GREY_TOLERANCE, CONSTANT_TOLERANCE = 0.12, 0.012, 0.02
@@ -102,8 +103,17 @@ class Content:
         is_unit = np.abs(np.sqrt(np.square(vectors).sum(axis=1)) - 1) < LENGTH_TOLERANCE
         if is_unit.mean() > LEAST_UNIT_SHARE and vectors[:, 2].mean() > LEAST_MEAN_Z:
             return self._are_x_and_y(0, 1)
-        has_no_z = not self._texels[..., 2].any() and min(self._spread(0), self._spread(1)) > 0
-        return has_no_z and self._are_x_and_y(0, 1)
+        has_no_z = self.stores_zero_for_z or not self._texels[..., 2].any()
+        return has_no_z and min(self._spread(0), self._spread(1)) > 0 and self._are_x_and_y(0, 1)
+
+    @property
+    def stores_zero_for_z(self) -> bool:
+        """Whether a texture has a blue channel that holds nothing."""
+        texture = self._file.texture
+        if not texture or texture.format.channels < 3 or texture.storage.swizzle != LETTERS:
+            return False
+        zero = 0.5 if texture.format.numeric == "snorm" else 0
+        return bool(np.abs(self._texels[..., 2] - zero).mean() < CONSTANT_TOLERANCE)
 
     @property
     def normal_packing(self) -> str | None:
@@ -176,9 +186,7 @@ def _words(stem: str) -> list[str]:
 
 def role_of_word(name: str) -> Role | None:
     """The role that any word of a name stands for, where there is no content to look at."""
-    return next(
-        (role for word in reversed(_words(name)) for role, known in WORDS.items() if word in known.split()), None
-    )
+    return next(filter(None, map(ROLE_BY_WORD.get, reversed(_words(name)))), None)
 
 
 def _named(stem: str, content: Content) -> Usage | None:
@@ -189,7 +197,7 @@ def _named(stem: str, content: Content) -> Usage | None:
     for place, word in enumerate(reversed(words)):
         if len(word) <= LONGEST_SHORT_WORD and (place or (len(words) == 1 and len(word) == 1)):
             continue
-        role = next((role for role, known in WORDS.items() if word in known.split()), None)
+        role = ROLE_BY_WORD.get(word)
         if role == "normal" and (content.is_like_colour or (content.is_grey and content.is_opaque)):
             continue  # A button's normal state is no normal map.
         if role is None and word in DOUBTFUL_DATA_WORDS.split() and not place and content.is_like_data:

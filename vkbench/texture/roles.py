@@ -78,6 +78,8 @@ class Usage(NamedTuple):
     """The channels that are read, such as `gb`. If it is empty, the content decides."""
     is_cut_out: bool = False
     """Whether alpha is tested against one half."""
+    alpha_is_data: bool = False
+    """Whether a colour picture's alpha holds something other than opacity, such as glossiness."""
 
 
 def parse_role(role: str) -> Role:

@@ -24,8 +24,8 @@ from vkbench.texture.picture import signal_of, used_channels, uses_alpha
 from vkbench.texture.role_inference import Content, infer_usage
 from vkbench.texture.roles import GIVEN, Role, Usage, linear_from_signal, parse_role, stored_from_signal
 from vkbench.texture.stack import Shape, Stack
-from vkbench.texture.storage import LETTERS, X_IN_ALPHA_Y_IN_GREEN, X_IN_RGB_Y_IN_ALPHA, Storage
-from vkbench.texture.strips import map_strips
+from vkbench.texture.storage import LETTERS, WITHOUT_Z, X_IN_ALPHA_Y_IN_GREEN, X_IN_RGB_Y_IN_ALPHA, Storage
+from vkbench.texture.strips import by_strips
 from vkbench.texture.texels import decode_srgb, one, rgba, to_float
 
 LONGEST_NAME = 48
@@ -39,6 +39,7 @@ BUILTINS: dict[str, tuple[str, Role]] = {
 PACKING_NOTES = {
     X_IN_RGB_Y_IN_ALPHA: "it holds a normal's x in RGB and y in alpha, and z is rebuilt",
     X_IN_ALPHA_Y_IN_GREEN: "it holds a normal's x in alpha and y in green, and z is rebuilt",
+    WITHOUT_Z: "its blue is 0 everywhere, so z is rebuilt",
     "rgb1": "it is marked as opaque, so its alpha is ignored",
 }
 ICC_NOTES = {
@@ -68,7 +69,7 @@ class Pixels:
 
     @cached_property
     def opacity(self) -> Opacity | None:
-        opacity = opacity_of(self.signal, self.usage.role)
+        opacity = None if self.usage.alpha_is_data else opacity_of(self.signal, self.usage.role)
         return "cut-out" if opacity and self.usage.is_cut_out else opacity
 
     @cached_property
@@ -101,6 +102,9 @@ class Source:
         """The file's own blocks, if it is in a GPU format."""
         return self.pixels().native if self.native_format else None
 
+    def native_in(self, format: Format) -> Texture | None:
+        return self.native if self.native_format == format else None
+
     @property
     def stack(self) -> Stack | None:
         """Every image of the file, if it is in a GPU format."""
@@ -114,7 +118,7 @@ class Source:
     @property
     def picture_key(self) -> tuple[object, ...]:
         """What identifies the picture in cache keys."""
-        return self.original_sha256 or self.sha256, self.role, self.usage.channels, self.usage.is_cut_out
+        return self.original_sha256 or self.sha256, self.usage._replace(reason="")
 
     @cached_property
     def channels_in_use(self) -> str:
@@ -170,9 +174,7 @@ class Source:
 
     def _convert(self, level: int, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         signal = self.level(level)
-        image = np.empty((*signal.shape[:2], 4), np.float32)
-        map_strips(lambda rows: np.copyto(image[rows], convert(rgba(signal[rows]))), *signal.shape[:2])
-        return image
+        return by_strips((*signal.shape[:2], 4), np.float32, lambda rows: convert(rgba(signal[rows])))
 
 
 def load_source(
@@ -232,6 +234,7 @@ def _interpreted(file: TextureFile, role: Role) -> TextureFile:
     packing = Content(file).normal_packing if role == "normal" else None
     texture, pixels, notes = file.texture, file.pixels, list(file.notes)
     if texture:
+        packing = packing or (WITHOUT_Z if role == "normal" and Content(file).stores_zero_for_z else None)
         storage = replace(texture.storage, swizzle=packing or texture.storage.swizzle)
         texture, packing = replace(texture, storage=storage), storage.swizzle
         notes += ["it is stored bottom row first"] * storage.bottom_up

@@ -45,6 +45,7 @@ class Storage:
 PLAIN = Storage()
 # The arrangements of a normal map's x and y in a format with four channels: astcenc's, and DXT5nm.
 X_IN_RGB_Y_IN_ALPHA, X_IN_ALPHA_Y_IN_GREEN = "ra01", "ag01"
+WITHOUT_Z = "rg0a"
 
 
 def straightened(texels: np.ndarray, in_linear_light: bool) -> np.ndarray:

@@ -7,6 +7,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 Result = TypeVar("Result")
 
 # A strip is large enough to hide the cost of a call, and small enough that its float copies stay in the CPU's cache.
@@ -42,3 +45,10 @@ def map_strips(
         # Cancelling keeps Ctrl-C from waiting for the whole image.
         wait([future for future in futures[len(results) :] if not future.cancel()])
     return results
+
+
+def by_strips(shape: tuple[int, ...], dtype: DTypeLike, strip_of: Callable[[slice], np.ndarray]) -> np.ndarray:
+    """A new image whose rows are what `strip_of` returns for them."""
+    image = np.empty(shape, dtype)
+    map_strips(lambda rows: np.copyto(image[rows], strip_of(rows)), shape[0], shape[1])
+    return image

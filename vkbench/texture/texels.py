@@ -75,3 +75,11 @@ def encode_srgb(texels: np.ndarray) -> np.ndarray:
     encoded = linear_to_srgb(linear)
     encoded[..., 3:] = linear[..., 3:]
     return encoded
+
+
+def tone_map(linear: np.ndarray) -> np.ndarray:
+    """RGBA linear light as it might be shown: Reinhard's x / (1 + x), then sRGB. Signs and alpha are kept."""
+    size = np.abs(linear)
+    shown = np.copysign(linear_to_srgb(size / (1 + size)), linear)
+    shown[..., 3] = linear[..., 3]
+    return shown

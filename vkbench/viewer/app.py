@@ -182,9 +182,7 @@ class Viewer:
         def progress(fraction: float) -> None:
             self._show_progress(f"Encoding {format}: {fraction:.0%}")
 
-        return within_limit(encode(self._request.source_for(format), FORMATS[format], self._request.effort, progress))[
-            0
-        ]
+        return within_limit(encode(self._request.source_for(format), FORMATS[format], self._request.effort, progress))
 
     def _show_progress(self, notice: str) -> None:
         """Keeps the window responsive during long work. Key presses wait for its end, unless the next is to quit."""

@@ -11,7 +11,8 @@ from vkbench.suites.scene import SUITE
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.source import Source, builtin_for, builtin_source
 
-AXES = {axis.name: axis for axis in SUITE.axes if axis.name != "resolution"}
+# The window sets the frame's size, and shows only an 8-bit target.
+AXES = {axis.name: axis for axis in SUITE.axes if axis.name not in ("resolution", "target")}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from vkbench.errors import InputError
-from vkbench.outputs import check_replaceable, stamped_png, write_file, write_new_file
+from vkbench.outputs import check_replaceable, refuse_inputs, stamped_png, write_file, write_new_file
 
 
 def check_destination(path: Path, texture: Path | None, force: bool) -> None:
@@ -17,8 +17,7 @@ def check_destination(path: Path, texture: Path | None, force: bool) -> None:
         raise InputError(f"{path}: a screenshot is a PNG file, and needs a name that ends in .png")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-    if texture and path.exists() and texture.exists() and path.samefile(texture):
-        raise InputError(f"{path}: the screenshot would replace the texture")
+    refuse_inputs([path], filter(None, [texture]))
     check_replaceable(path, "screenshot", force)
 
 

@@ -28,7 +28,7 @@ class Copies:
         half = max(total_bytes // 2 // ALIGNMENT, 1) * ALIGNMENT
         self.noise = np.random.default_rng(0).integers(0, 256, min(half, NOISE_BYTES), np.uint8)
         count = -(-half // LARGEST_BUFFER_BYTES)
-        tiles = half // count // self.noise.size
+        tiles = round(half / count / self.noise.size)
         self._size, tile = tiles * self.noise.size, upload_buffer(scope, self.noise)
         self._sources = [Buffer(scope, self._size) for _ in range(count)]
         for source in self._sources:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from math import log
 
 from vkbench.report import words
 from vkbench.report.findings.finding import Finding, amount, bracketed, cell, label, listed, some, varying
@@ -10,7 +11,7 @@ from vkbench.results.choice import is_faster
 from vkbench.results.presentation import TIME_NAME, Cheapest, Costs, Flagged, Statements
 from vkbench.results.schema import TIMED, Case, Run, Value
 from vkbench.results.suite_results import SuiteResults, trusted_time
-from vkbench.results.verdicts import HARDWARE_DRIFT, SOFTWARE_DRIFT
+from vkbench.results.verdicts import drift_range
 
 MOST_VALUES, MOST_SETTINGS_OF_A_VALUE, MOST_STATEMENTS, MOST_ANSWERS = 8, 2, 6, 4
 FIELD = re.compile(r"\{([^{}]+)\}")
@@ -87,8 +88,7 @@ def _item(suite: SuiteResults, rule: Costs, group: list[Case], sides: Sequence[V
 def is_tied(fastest: Case, other: Case, is_software: bool) -> bool:
     """Whether two times cannot be told apart, or differ by less than two runs do."""
     assert fastest.time and other.time
-    drift, _ = SOFTWARE_DRIFT if is_software else HARDWARE_DRIFT
-    is_close = other.time.median_ns < (1 + drift) * fastest.time.median_ns
+    is_close = log(other.time.median_ns / fastest.time.median_ns) < drift_range(is_software)[0]
     return is_close or not is_faster(fastest.time, other.time)
 
 

@@ -104,7 +104,7 @@ def _details(suite: SuiteResults, case: Case) -> Iterator[str]:
     yield case.status * (case.status != "ok")
     if time := shown_time(case):
         yield words.duration(time.median_ns)
-    if suite.quality and (score := case.metrics.get(suite.quality.name)):
+    if suite.quality and (score := case.metrics.get(suite.quality.name)) is not None:
         yield words.quantity(suite.quality, score)
 
 

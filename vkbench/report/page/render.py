@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from vkbench.outputs import stamp
 from vkbench.report import tables, words
-from vkbench.report.comparison_text import ratio_interval, summary_table, what_changed
+from vkbench.report.comparison_text import ratio_interval, summary_table, verdict_text, what_changed
 from vkbench.report.page.across_runs import sections
 from vkbench.report.page.frames import data_uri, gallery
 from vkbench.report.plots.catalogue import MOST_DEVICES, charts
@@ -138,7 +138,7 @@ def _case_table(runs: Sequence[Run], labels: Sequence[str], suite: SuiteResults,
         after_time = len(keys) + 1 + 2 * any(case.time for case in cases)
         columns[after_time:after_time] = [
             (ratio, [f"{words.figure(each.ratio)} ({ratio_interval(each)})" if each else "" for each in changes]),
-            (Heading("verdict"), [change.verdict if change else "" for change in changes]),
+            (Heading("verdict"), [verdict_text(change) if change else "" for change in changes]),
         ]
         columns.insert(len(keys), (Heading("device"), [label for label, _ in owned]))
     headings, cells = zip(*columns, strict=True)

@@ -41,7 +41,8 @@ class ChainWorkload(Workload):
         (image,) = self._texels.upload(scope)
         texture = image.view("array"), sampler(scope, SamplerState("nearest"))
         self._steps = (SOFTWARE_STEPS if gpu.info.is_software else STEPS) // (QUICK_DIVISOR if bench.quick else 1)
-        self._bytes = round(self._texels.texels * texel_bytes(gpu, format)[0])
+        per_texel, self._is_emulated = texel_bytes(gpu, format)
+        self._bytes = round(self._texels.texels * per_texel)
         self.units, self.period = self._steps / LOOKUPS_PER_UNIT, min(max(image.layers // 2, 1), MOST_TURNS)
 
         self._target = None
@@ -87,7 +88,8 @@ class ChainWorkload(Workload):
         )
         check = Check("chain", None if (state, done, x, y) == expected else failure, seen={"lookups": done})
         sizes = {"width": width, "height": height, "layers": layers, "texels": self._texels.texels}
-        return Outcome([check], {"working_set_bytes": self._bytes}, sizes | {"lookups_per_thread": self._steps})
+        metrics: Metrics = {"working_set_bytes": self._bytes, "emulated": self._is_emulated}
+        return Outcome([check], metrics, sizes | {"lookups_per_thread": self._steps})
 
     def timed_metrics(self, time: Time) -> Metrics:
         return {"latency_ns": time.median_ns / LOOKUPS_PER_UNIT}

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from vkbench.errors import UnsupportedError
 from vkbench.gpu.commands import run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.meter import Replica
@@ -14,15 +13,14 @@ from vkbench.suites.checks import Check
 from vkbench.texture.formats import FORMATS
 from vkbench.workloads.copying import Copies
 from vkbench.workloads.sampling.walks import LOOKUPS_PER_UNIT
-from vkbench.workloads.sampling.working_set import STREAMING_HEAP_SHARE, texel_count
+from vkbench.workloads.sampling.working_set import require_room, texel_count
 
 
 class CopyWorkload(Workload):
     def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
         self._gpu, self._texel_bytes = scope.gpu, FORMATS[params["format"]].bits_per_texel / 8
         size = texel_count(params["working_set"], self._texel_bytes, scope.gpu.info, bench.quick) * self._texel_bytes
-        if size > STREAMING_HEAP_SHARE * scope.gpu.info.memory_bytes:
-            raise UnsupportedError(f"the working set would take over {STREAMING_HEAP_SHARE:.0%} of the device's memory")
+        require_room(scope.gpu.info, size)
         self._copies = Copies(scope, round(size))
         self.passes, self.outputs = self.replica(scope)
         self.digests, self._texels = self._copies.digests, round(self._copies.bytes_moved / self._texel_bytes)

@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from vkbench.errors import UnsupportedError
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Image
 from vkbench.gpu.transfer import upload_layers
@@ -16,10 +15,10 @@ from vkbench.texture.formats import Format
 from vkbench.texture.image import Texture, full_level_count, level_size
 from vkbench.workloads.sampling.texture_parts import shared_texel_ranges, tiled
 from vkbench.workloads.sampling.working_set import (
-    STREAMING_HEAP_SHARE,
     Layout,
     layout,
-    side_for,
+    one_layer,
+    require_room,
     texel_bytes,
     texel_count,
 )
@@ -64,12 +63,10 @@ class WorkingSet:
     def of(cls, gpu: Gpu, tile: Texture, params: Params, quick: bool, stride: int = 1) -> "WorkingSet":
         per_texel, _ = texel_bytes(gpu, tile.format)
         texels = texel_count(params["working_set"], per_texel, gpu.info, quick)
-        if texels * per_texel > STREAMING_HEAP_SHARE * gpu.info.memory_bytes:
-            raise UnsupportedError(f"the working set would take over {STREAMING_HEAP_SHARE:.0%} of the device's memory")
+        require_room(gpu.info, texels * per_texel)
         linear = params["tiling"] == "linear"
         # A device need not offer layers in a linear image, and hardly any does.
-        one_layer = Layout(side_for(texels), round(texels / side_for(texels)), 1)
-        shape = one_layer if linear else layout(params["working_set"], per_texel, gpu.info, quick, stride)
+        shape = one_layer(texels) if linear else layout(params["working_set"], per_texel, gpu.info, quick, stride)
         levels = min(full_level_count(shape.width, shape.height), MIP_LEVELS) if params.get("mips") == "on" else 1
         return cls(tile, shape, linear, levels)
 

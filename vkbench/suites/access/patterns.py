@@ -16,7 +16,7 @@ from vkbench.suites.base import Bench, Metrics, Outcome, Params
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.workloads.sampling.kernel import Mode, Program, Walk, plain_mode, plain_program
-from vkbench.workloads.sampling.walks import LOOKUP_RATE, largest_grid_side, lookups_per_thread
+from vkbench.workloads.sampling.walks import LOOKUP_RATE, SHORT_WALK_LOOKUPS, largest_grid_side, lookups_per_thread
 from vkbench.workloads.sampling.working_set import STEP, texel_bytes
 from vkbench.workloads.sampling.workload import SamplingWorkload
 
@@ -25,7 +25,6 @@ MINIFICATION = 4
 TEXELS_PER_RANDOM_LOOKUP = 16
 # With more lookups than this, a thread's coordinates would be too large for float32 to hold exactly.
 MOST_LOOKUPS_PER_THREAD = 512
-SHORT_WALK_LOOKUPS = 7
 
 
 class PatternWorkload(SamplingWorkload):

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from vkbench.results.schema import TIMED, Case
 from vkbench.suites.access.knees import FEWEST_SIZES, cache_levels
-from vkbench.suites.base import with_baselines
+from vkbench.suites.base import Params, set_costs
 from vkbench.texture.formats import FORMATS
 
 PLAIN_FORMAT = "R8G8B8A8_UNORM"
@@ -29,12 +29,18 @@ def derive_profile(cases: Sequence[Case]) -> None:
     for case in cases:  # A resumed or measured-again run has the figures of its earlier state.
         case.metrics = {name: value for name, value in case.metrics.items() if name not in DERIVED}
     timed = [case for case in cases if case.status in TIMED and case.time]
-    _costs(timed)
+    rates = [case for case in timed if case.params["pattern"] not in ("dependent", "copy")]
+    set_costs(rates, "cost_over_coherent", _coherent)
     _peak_and_bandwidth(timed)
     for sweep in _sweeps(timed, lambda case: case.params["pattern"] == "dependent"):
         _levels(sweep, timed)
-    for sweep in _sweeps(timed, lambda case: FORMATS[str(case.params["format"])].compressed):
+    for sweep in _sweeps(timed, _is_compressed_lookup):
         _compression(sweep, timed)
+
+
+def _is_compressed_lookup(case: Case) -> bool:
+    """A copy of fewer bytes always wins, which says nothing of a format."""
+    return case.params["pattern"] != "copy" and FORMATS[str(case.params["format"])].compressed
 
 
 def _sweeps(cases: Sequence[Case], is_wanted: Callable[[Case], bool]) -> list[list[Case]]:
@@ -50,13 +56,9 @@ def _figure(case: Case, metric: str) -> float:
     return float(case.metrics[metric])
 
 
-def _costs(cases: Sequence[Case]) -> None:
-    coherent = {frozenset(case.params.items()): case.time for case in cases}
-    for case in (case for case in cases if case.params["pattern"] not in ("dependent", "copy")):
-        params = {name: value for name, value in case.params.items() if name not in ("angle", "mips")}
-        base = coherent.get(frozenset((params | {"pattern": "coherent", "tiling": "optimal"}).items()))
-        if base and case.time:
-            case.metrics["cost_over_coherent"] = case.time.median_ns / base.median_ns
+def _coherent(params: Params) -> Params:
+    kept = {name: value for name, value in params.items() if name not in ("angle", "mips")}
+    return kept | {"pattern": "coherent", "tiling": "optimal"}
 
 
 def _peak_and_bandwidth(cases: Sequence[Case]) -> None:
@@ -97,11 +99,12 @@ def _compression(sweep: Sequence[Case], cases: Sequence[Case]) -> None:
 
     A format that the driver unpacks is left out, since it saves no traffic.
     """
-    members = {id(case) for case in sweep}
+    plain = {frozenset(case.params.items()): case.time for case in cases}
     pairs = {
-        id(case): (time.ci95_ns[1] < plain.ci95_ns[0] and time.median_ns <= (1 - LEAST_SAVING) * plain.median_ns)
-        for case, time, plain in with_baselines(cases, {"format": PLAIN_FORMAT})
-        if id(case) in members and not case.metrics.get("emulated")
+        id(case): time.ci95_ns[1] < base.ci95_ns[0] and time.median_ns <= (1 - LEAST_SAVING) * base.median_ns
+        for case in sweep
+        if (time := case.time) and not case.metrics.get("emulated")
+        if (base := plain.get(frozenset((case.params | {"format": PLAIN_FORMAT}).items())))
     }
     compared = [case for case in sweep if id(case) in pairs]
     if len(compared) < FEWEST_SIZES_COMPARED:

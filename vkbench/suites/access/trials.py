@@ -3,17 +3,10 @@
 import struct
 from typing import Any
 
-from vkbench.faults.fault import Call, Fault, in_pipelines, in_timed_work
+from vkbench.faults.fault import Call, Fault, compute_constants_changed, in_timed_work
 from vkbench.faults.sampling import LAYERS_DROPPED, MIPS_IGNORED
 from vkbench.faults.work import HALF_THE_WORK, push_constants_changed
 from vkbench.suites.base import Trial
-
-
-def _not_scattered(info: dict[str, Any]) -> dict[str, Any]:
-    stage = info["stage"]
-    if not (constants := stage["pSpecializationInfo"]):
-        return {}
-    return {"stage": stage | {"pSpecializationInfo": constants | {"pData": constants["pData"][:-4] + bytes(4)}}}
 
 
 def _halve_word(index: int, push: bytes) -> bytes:
@@ -29,18 +22,17 @@ def _copy_half(call: Call, *arguments: Any) -> Any:
     return call(*arguments[:-1], [region | {"size": region["size"] // 2} for region in arguments[-1]])
 
 
-def _swap_axes(call: Call, *arguments: Any) -> Any:
-    push = arguments[-1]
-    return call(*arguments[:-1], push[:8] + push[16:24] + push[8:16] + push[24:])
+def _swap_axes(push: bytes) -> bytes:
+    return push[:8] + push[16:24] + push[8:16] + push[24:]
 
 
 TRIALS = (
     Trial(HALF_THE_WORK, {"pattern": "coherent", "stage": "fragment"}),
     Trial(LAYERS_DROPPED, {"pattern": "coherent"}),
-    Trial(in_timed_work("screen axes swapped", lambda: {"CmdPushConstants": _swap_axes}), {"pattern": "rotated"}),
+    Trial(push_constants_changed("screen axes swapped", _swap_axes), {"pattern": "rotated"}),
     Trial(MIPS_IGNORED, {"pattern": "minified", "mips": "on"}),
     Trial(
-        Fault("random lookups made coherent", lambda: in_pipelines(_not_scattered, "CreateComputePipelines")),
+        Fault("random lookups made coherent", lambda: compute_constants_changed(lambda data: data[:-4] + bytes(4))),
         {"pattern": "random"},
     ),
     Trial(LAYERS_DROPPED, {"pattern": "dependent"}),

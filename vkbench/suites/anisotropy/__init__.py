@@ -9,7 +9,7 @@ from vkbench.suites import axes
 from vkbench.suites.anisotropy.trials import TRIALS
 from vkbench.suites.anisotropy.workload import AnisotropyWorkload
 from vkbench.suites.axes import one_at_a_time
-from vkbench.suites.base import Bench, Params, Suite, with_baselines
+from vkbench.suites.base import Bench, Params, Suite, set_costs
 from vkbench.workloads.sampling.axes import DEGREES, PRECISION, STAGE
 from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 from vkbench.workloads.sampling.texture_parts import LARGEST_SIDE, drop_large_mips
@@ -92,12 +92,8 @@ class AnisotropySuite(Suite):
         return AnisotropyWorkload(scope, drop_large_mips(bench.textures.encoded(params, LARGEST_SIDE)), params)
 
     def relate(self, cases: Sequence[Case]) -> None:
-        for case, time, isotropic in with_baselines(cases, {"anisotropy": 1}):
-            case.metrics["cost_over_1x"] = time.median_ns / isotropic.median_ns
-        for degree in DEGREES[1:]:
-            for case, time, half in with_baselines(cases, {"anisotropy": degree // 2}):
-                if case.params["anisotropy"] == degree:
-                    case.metrics["step_cost"] = time.median_ns / half.median_ns
+        set_costs(cases, "cost_over_1x", lambda params: params | {"anisotropy": 1})
+        set_costs(cases, "step_cost", lambda params: params | {"anisotropy": params["anisotropy"] // 2})
 
 
 SUITE = AnisotropySuite()

@@ -39,6 +39,6 @@ class AnisotropyWorkload(SamplingWorkload):
         on_axis, *probes = self.checker.checks(measure_degree=True)
         outcome = self.outcome(outputs, [on_axis, here, *probes])
         # The LOD alone would credit a device that only sharpens.
-        degree = here.seen["degree"] if on_axis.seen.get("averages", True) else on_axis.seen["degree"]
-        outcome.metrics["effective_anisotropy"] = round(min(degree, here.seen["degree"]), 2)
+        shown = [here] if on_axis.seen.get("averages", True) else [here, on_axis]
+        outcome.metrics["effective_anisotropy"] = round(min(check.seen["degree"] for check in shown), 2)
         return outcome

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from vkbench.errors import UnsupportedError
 from vkbench.suites.atlas import reference
 from vkbench.suites.atlas.reference import NO_FACE, ORIENTATIONS, Sprites, Wall
 from vkbench.suites.base import Metrics, Outcome
@@ -56,6 +57,8 @@ class Checker:
         worst_errors, error_sums, sums = zip(*map_strips(measure, *words.shape), strict=True)
         _, right, wrong, bled = np.bincount(kinds.ravel(), minlength=len(ERROR_COLORS)).tolist()
         on_faces = right + wrong + bled
+        if not on_faces:
+            raise UnsupportedError("at this distance and angle, no pixel lies clearly on a face")
         covariance, variance = np.sum(sums, axis=0)
         orientation = reference.orientation_from(covariance / variance)
         metrics: Metrics = {

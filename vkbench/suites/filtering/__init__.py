@@ -9,7 +9,7 @@ from vkbench.results.presentation import Costs, Dots
 from vkbench.results.schema import Case, Metric
 from vkbench.suites import axes
 from vkbench.suites.axes import Sweep
-from vkbench.suites.base import Bench, Params, Suite, with_baselines
+from vkbench.suites.base import Bench, Params, Suite, set_costs
 from vkbench.suites.filtering.trials import TRIALS
 from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
@@ -78,8 +78,7 @@ class FilteringSuite(Suite):
         )
 
     def relate(self, cases: Sequence[Case]) -> None:
-        for case, time, bilinear in with_baselines(cases, {"filter": "bilinear"}):
-            case.metrics["cost_over_bilinear"] = time.median_ns / bilinear.median_ns
+        set_costs(cases, "cost_over_bilinear", lambda params: params | {"filter": "bilinear"})
 
 
 SUITE = FilteringSuite()

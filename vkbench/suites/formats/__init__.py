@@ -1,8 +1,10 @@
 """What each texture format costs to sample and to hold, and what it keeps of the picture."""
 
+from math import prod
 from types import MappingProxyType
 
 from vkbench.gpu.device import Scope
+from vkbench.gpu.resources import HEAP_SHARE
 from vkbench.results.presentation import BestPerRate, Dots, Flagged, Lines, Pareto
 from vkbench.results.schema import Metric
 from vkbench.suites import axes
@@ -10,7 +12,7 @@ from vkbench.suites.base import Bench, Metrics, Params, Suite
 from vkbench.suites.formats.trials import TRIALS
 from vkbench.suites.formats.workload import FormatsWorkload
 from vkbench.texture.formats import FORMATS
-from vkbench.texture.image import level_size
+from vkbench.texture.image import chain_bytes
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
 from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT_OF_WORK
@@ -18,6 +20,7 @@ from vkbench.workloads.sampling.working_set import (
     Layout,
     allocated_bytes,
     layout,
+    require_room,
     streaming_bytes,
     texel_bytes,
     working_sets,
@@ -134,14 +137,15 @@ class FormatsSuite(Suite):
             "memory_bytes": allocated_bytes(bench.gpu, format, *size, levels),
             "texture_bytes": format.level_bytes(shape.width, shape.height) * shape.layers * shape.images,
             "bits_per_texel": format.bits_per_texel,
-            "source_bytes": sum(format.level_bytes(*level_size(*size, level)) for level in range(levels)),
+            "source_bytes": chain_bytes(format, *size, range(levels)),
             **bench.textures.scores(params),
             **({"estimated": True} if bench.textures.is_partial(params) else {}),
         }
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> FormatsWorkload:
         copy_bytes = streaming_bytes(bench.gpu.info, bench.quick) if params["working_set"] == "memory" else 0
-        shape = self._layout(bench, params)
+        shape, (per_texel, _) = self._layout(bench, params), texel_bytes(bench.gpu, FORMATS[params["format"]])
+        require_room(bench.gpu.info, prod(shape) * per_texel, HEAP_SHARE)
         tile = bench.textures.middle(params, min(shape.width, LARGEST_TILE_SIDE))
         return FormatsWorkload(scope, tile, shape, params, copy_bytes)
 

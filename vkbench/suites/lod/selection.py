@@ -50,9 +50,8 @@ class Groups(NamedTuple):
 
 @kernel(error_model="numpy")
 def fade_byte(share: float) -> int:
-    """A signed share of the pixels, from -1 to 1, as -127 to 127. It is never 0, which means no fade."""
-    steps = int((1 + share) * FULL_FADE + 0.5)
-    return (min(max(steps, 0), 126) if share < 0 else min(max(steps, 128), 254)) - FULL_FADE
+    """A share of the pixels, from 0 to 1, as 1 to 127. It is never 0, which means no fade."""
+    return min(max(int((1 + share) * FULL_FADE + 0.5) - FULL_FADE, 1), FULL_FADE)
 
 
 @kernel(error_model="numpy")

@@ -132,6 +132,8 @@ class LookupsSuite(Suite):
 
     def relate(self, cases: Sequence[Case]) -> None:
         timed = [(case, case.time.median_ns) for case in cases if case.status in TIMED and case.time]
+        for case in cases:
+            case.metrics.pop("cost_over_2d", None)
         for case, time in timed:
             wanted, texture = _baseline(case.params).items(), case.params.get("texture")
             bases = (

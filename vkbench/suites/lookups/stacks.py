@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 
 from vkbench.cache import cached
+from vkbench.jit import sources_digest
 from vkbench.texture.codecs.registry import encoder_name
 from vkbench.texture.encode import encode_chain, encode_signal
 from vkbench.texture.formats import Format
@@ -45,7 +47,10 @@ def _encoded(
         return [np.concatenate(encode_chain(format, images, to_blocks)) for images in pictures()]
 
     encoder = encoder_name(format, effort)
-    levels = cached(["stack", revision(), key, like.shape, like.width, role, format.name, encoder], make)
+    levels = cached(
+        ["stack", revision(), sources_digest(Path(__file__)), key, like.shape, like.width, role, format.name, encoder],
+        make,
+    )
     counts = [like.layers * like.faces * like.slices(level) for level in range(len(levels))]
     split = tuple(level.reshape(count, -1) for level, count in zip(levels, counts, strict=True))
     return replace(like, format=format, levels=split, encoder=encoder, storage=PLAIN)

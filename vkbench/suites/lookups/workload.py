@@ -22,13 +22,12 @@ from vkbench.texture.stack import Stack
 from vkbench.workloads.sampling.expectation import Bounds
 from vkbench.workloads.sampling.kernel import Mode, Program, Walk, footprint, plain_program
 from vkbench.workloads.sampling.probes import sampler_checker
-from vkbench.workloads.sampling.walks import SINGLE_LOOKUPS_SIZE, WalkWorkload, patch_walk
+from vkbench.workloads.sampling.walks import SHORT_WALK_LOOKUPS, SINGLE_LOOKUPS_SIZE, WalkWorkload, patch_walk
 
 # Texels per pixel. A trilinear lookup then blends levels 0 and 1, and a bilinear one reads level 0.
 SCALE = 1.5
 # These LODs cover the top level, a blend, and the last levels, where most of a cube's texels are at an edge.
 PROBE_LODS = (0.0, 1.3125, 3.6875)
-SHORT_WALK_LOOKUPS = 7
 LINEAR_FILTER = "sampled_image_filter_linear"
 
 

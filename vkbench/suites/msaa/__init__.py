@@ -7,7 +7,7 @@ from vkbench.gpu.needs import Need
 from vkbench.results.presentation import Cheapest, Costs, Dots, Lines
 from vkbench.results.schema import Case, Metric, Value
 from vkbench.suites.axes import Axis, Sweep, formats_among, one_of
-from vkbench.suites.base import Bench, Metrics, Params, Suite, Workload, with_baselines
+from vkbench.suites.base import Bench, Metrics, Params, Suite, Workload, set_costs
 from vkbench.suites.msaa.pattern import EDGES
 from vkbench.suites.msaa.traffic import modelled_bytes
 from vkbench.suites.msaa.trials import TRIALS
@@ -145,8 +145,8 @@ class MsaaSuite(Suite):
         return MsaaWorkload(bench, scope, params)
 
     def relate(self, cases: Sequence[Case]) -> None:
-        for case, time, base in with_baselines(cases, {"samples": 1, "resolve": "none", "depth_resolve": "none"}):
-            case.metrics["cost_over_1x"] = time.median_ns / base.median_ns
+        single = {"samples": 1, "resolve": "none", "depth_resolve": "none"}
+        set_costs(cases, "cost_over_1x", lambda params: params | single)
 
 
 SUITE = MsaaSuite()

@@ -24,7 +24,7 @@ from vkbench.texture.revision import revision
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.source import Source
 from vkbench.texture.srgb import linear_to_srgb
-from vkbench.texture.strips import map_strips
+from vkbench.texture.strips import by_strips, map_strips
 
 # The first camera's frame is timed. Each next camera is moved by an eighth of a pixel: enough to make a far
 # pixel read other texels, and too little to change a blurred picture's error by much.
@@ -54,9 +54,7 @@ def truths(source: Source, top_level: int, size: tuple[int, int]) -> list[np.nda
     def truth(camera: Camera) -> np.ndarray:
         def make() -> np.ndarray:
             light = ground_truth(picture(), Projection(camera, size), look=Look.of(source))
-            codes = np.empty(light.shape, np.float16)
-            map_strips(lambda rows: np.copyto(codes[rows], 255 * linear_to_srgb(light[rows].clip(0, 1))), *size[::-1])
-            return codes
+            return by_strips(light.shape, np.float16, lambda rows: 255 * linear_to_srgb(light[rows].clip(0, 1)))
 
         return cached_array(_truth_key(source, top_level, camera, size), make)
 

@@ -19,18 +19,17 @@ from vkbench.workloads.sampling.probes import sampler_checker
 from vkbench.workloads.sampling.texture_parts import LARGEST_SIDE, drop_large_mips, shared_texel_ranges
 
 
-def within_limit(texture: Texture) -> tuple[Texture, int]:
-    """The texture from its first level that the reference can hold, and that level's number."""
+def within_limit(texture: Texture) -> Texture:
+    """The texture from its first level that the reference can hold."""
     if max(texture.level_size(len(texture.levels) - 1)) > LARGEST_SIDE:
         raise UnsupportedError(f"the scene needs a mip level of at most {LARGEST_SIDE} texels per side")
-    kept = drop_large_mips(texture)
-    return kept, len(texture.levels) - len(kept.levels)
+    return drop_large_mips(texture)
 
 
 class SceneWorkload(Workload):
     def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
         self._bench, self._source = bench, bench.textures.source(params)
-        texture, _ = within_limit(bench.textures.encoded(params, LARGEST_SIDE))
+        texture = within_limit(bench.textures.encoded(params, LARGEST_SIDE))
         levels = bench.textures.level_count(params)
         self._top_level = levels - len(texture.levels)
         self._view = Projection(CAMERAS[0], size_of(bench, params))

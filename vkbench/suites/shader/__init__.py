@@ -16,7 +16,7 @@ from vkbench.results.schema import Metric, Value
 from vkbench.suites.axes import Axis, Parser, format_names, one_of
 from vkbench.suites.base import Bench, Params, Sampled, Suite
 from vkbench.suites.shader.capabilities import UNDECLARED_NEEDS, needs_of
-from vkbench.suites.shader.inputs import AS_GIVEN, TRUTHS, Inputs
+from vkbench.suites.shader.inputs import AS_GIVEN, TRUTHS, Inputs, resources_of
 from vkbench.suites.shader.reference import load_reference
 from vkbench.suites.shader.spirv import Module
 from vkbench.suites.shader.variants import variants_of
@@ -85,7 +85,8 @@ class ShaderSuite(Suite):
         }
         modules = [variant.module for variant in self._variants.values() if variant.module]
         self._constants = list(dict.fromkeys(name for module in modules for name in module.constants))
-        uniforms = {name: value for name, value in values.items() if name not in self._constants}
+        fields = {field.name for each in resources_of(modules) for field in each.block.fields}
+        uniforms = {name: value for name, value in values.items() if name in fields or name not in self._constants}
         # With no module there are no names to check, and every case reports its own problem.
         self._inputs = inputs = Inputs(modules, bind, uniforms) if modules else Inputs([], {}, {})
         self._reference = None if reference is None else load_reference(reference)
@@ -106,6 +107,8 @@ class ShaderSuite(Suite):
         )
         self._compared = ["variant", *(self._constants if len(self._variants) == 1 else ())]
         """The axes along which cases are compared. A single shader's constants are its variants."""
+        self._values_seen: dict[str, set[Value]] = {}
+        """The values in every plan so far, since one run may be planned in several parts."""
 
     def _texture_axes(self) -> Iterable[Axis]:
         if not self._inputs.sampled:
@@ -126,8 +129,8 @@ class ShaderSuite(Suite):
         if "view" in values and "view" not in given and any(degree != 1 for degree in values.get("anisotropy", ())):
             values["view"] = ["floor"]
         order = [*(axis for axis in values if axis not in self._compared), *self._compared]
-        self._first = {axis: values[axis][0] for axis in self._compared}
-        self._varying = [axis for axis in order if len(values[axis]) > 1]
+        for axis in order:
+            self._values_seen.setdefault(axis, set()).update(values[axis])
         for combination in product(*(values[axis] for axis in order)):
             params: Params = dict(zip(order, combination, strict=True))
             if params.get("anisotropy", 1) > 1 and params["filter"] in ("nearest", "bilinear"):
@@ -143,14 +146,16 @@ class ShaderSuite(Suite):
         return ShaderWorkload(bench, scope, self._variants[params["variant"]], params, self._inputs, self._reference)
 
     def relate_group(self, members: Sequence[Sampled]) -> None:
+        varying = [axis for axis, values in self._values_seen.items() if len(values) > 1]
+
         def name_of(params: Mapping[str, Value]) -> str:
-            constants = (f"{axis}={params[axis]}" for axis in self._compared[1:] if axis in self._varying)
+            constants = (f"{axis}={params[axis]}" for axis in self._compared[1:] if axis in varying)
             return " ".join([str(params["variant"]), *constants])
 
         params = members[0].case.params
-        conditions = ", ".join(f"{axis}={params[axis]}" for axis in self._varying if axis not in self._compared)
+        conditions = ", ".join(f"{axis}={params[axis]}" for axis in varying if axis not in self._compared)
         names = [name_of(member.case.params) for member in members]
-        compare_with_first(members, names, name_of(self._first), f"{conditions}: " * bool(conditions))
+        compare_with_first(members, names, f"{conditions}: " * bool(conditions))
 
 
 def _words(given: Any) -> list[str]:

@@ -27,18 +27,23 @@ NUMERIC_BY_ROLE = {"colour": ("srgb",), "normal": ("unorm",), "data": ("unorm",)
 # A uniform of one of these names gets the frame's size, unless it is set.
 SIZE_NAMES = ("resolution", "iresolution", "u_resolution", "uresolution")
 TRUTHS = {"true": 1.0, "false": 0.0}
-PICTURED = ("texture", "sampled image", "image")
+SAMPLED = ("texture", "sampled image")
+PICTURED = (*SAMPLED, "image")
+
+
+def resources_of(modules: Iterable[Module]) -> list[Resource]:
+    return [each for module in modules for each in (*module.resources, module.push_constants) if each]
 
 
 class Inputs:
     def __init__(self, modules: Sequence[Module], bound: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-        resources = [each for module in modules for each in (*module.resources, module.push_constants) if each]
+        resources = resources_of(modules)
         self.notes: list[str] = []
         self.sources: dict[str, Source] = {}
         """The picture of each texture and of each storage image that is read, by the resource's name."""
         self.contents: dict[str, np.ndarray] = {}
         """The bytes that were given for a storage buffer's array."""
-        self.sampled = list(dict.fromkeys(each.name for each in resources if each.binding in PICTURED[:2]))
+        self.sampled = list(dict.fromkeys(each.name for each in resources if each.binding in SAMPLED))
         self._values: dict[tuple[str, str], np.ndarray] = {}
         self._bind(resources, bound)
         self._set(resources, values)
@@ -81,7 +86,12 @@ class Inputs:
             for resource, field in matching:
                 self._values[resource.name, field.name] = numbers = _numbers(name, value)
                 _filled(field, numbers)
-        unset = [field for each, field in fields if (each.name, field.name) not in self._values and not each.is_written]
+        filled = {
+            each.name for each in resources if each.is_written or (each.name in self.contents and not each.block.stride)
+        }
+        unset = [
+            field for each, field in fields if (each.name, field.name) not in self._values and each.name not in filled
+        ]
         for is_matrix, meaning in ((False, "0"), (True, "the identity")):
             names = dict.fromkeys(
                 each.name for each in unset if each.is_matrix == is_matrix and each.name.lower() not in SIZE_NAMES
@@ -182,6 +192,11 @@ def _bytes_of(given: Any, resource: Resource) -> np.ndarray:
     dtypes = {field.dtype for field in block.elements or block.fields}
     if given.dtype.kind in "biuf" and len(dtypes) == 1:
         given = given.astype(dtypes.pop())
+        # An array with a row for each element gets the shader's padding, as between vec3s.
+        if len(block.elements) == 1 and given.ndim and given.shape[1:] == block.elements[0].offsets.shape:
+            padded = np.zeros(len(given) * block.stride, np.uint8)
+            _write(padded, element_offsets(block, block.elements[0], len(given)) - block.start, given)
+            given = padded
     data = np.frombuffer(given.tobytes(), np.uint8)
     if not len(data) or (len(data) % block.stride if block.stride else len(data) > block.size()):
         wanted = f"whole elements of {block.stride}" if block.stride else f"at most {block.size()}"

@@ -221,7 +221,7 @@ class _Reader:
             extensions=set(map(_text, self._by_op[Op.EXTENSION])),
             resources=[resource for _, resource in described],
             push_constants=pushed[0] if pushed else None,
-            constants=dict(self._constants()),
+            constants=dict(self._constants().values()),
             local_size=local_size,
             shared_bytes=sum(self._packed_bytes(kind) for _, kind in variables[StorageClass.WORKGROUP]),
             output_channels=self._check_interface(variables[StorageClass.INPUT], variables[StorageClass.OUTPUT])
@@ -264,11 +264,13 @@ class _Reader:
             return np.bool_(op == Op.SPEC_TRUE)
         return np.array(words, "<u4").view(self._dtype(kind))[0]
 
-    def _constants(self) -> Iterator[tuple[str, Constant]]:
-        for constant in self._declared:
-            if Decoration.SPEC_ID in self._decorations[constant]:
-                number = self._decorations[constant][Decoration.SPEC_ID]
-                yield self._names.get(constant) or f"constant_{number}", Constant(number, self._value(constant))
+    def _constants(self) -> dict[int, tuple[str, Constant]]:
+        """The name and default for each SpecId. Of constants that share one, the first with a name speaks for all."""
+        found: dict[int, tuple[str, Constant]] = {}
+        for constant in sorted(self._declared, key=lambda each: not self._names.get(each)):
+            if (number := self._decorations[constant].get(Decoration.SPEC_ID)) is not None:
+                found.setdefault(number, (self._names.get(constant, ""), Constant(number, self._value(constant))))
+        return {number: (name or f"constant_{number}", each) for number, (name, each) in found.items()}
 
     def _local_size(self, function: int) -> list[int | str]:
         sizes: list[int | str] = [1, 1, 1]
@@ -281,10 +283,10 @@ class _Reader:
             if self._decorations[constant].get(Decoration.BUILT_IN) == WORKGROUP_SIZE_BUILT_IN:
                 constants = operands[1:]
         for axis, constant in enumerate(constants):
-            is_specialized = Decoration.SPEC_ID in self._decorations[constant]
-            if is_specialized and not self._names.get(constant):
+            number = self._decorations[constant].get(Decoration.SPEC_ID)
+            if number is not None and self._constants()[number][0] == f"constant_{number}":
                 self._names[constant] = f"local_size_{'xyz'[axis]}"
-            sizes[axis] = self._names[constant] if is_specialized else self._value(constant).item()
+            sizes[axis] = self._value(constant).item() if number is None else self._constants()[number][0]
         return sizes
 
     def _packed_bytes(self, kind: int) -> int:

@@ -13,9 +13,9 @@ MOST_STATISTICS_SAID = 4
 INVOCATIONS = ("fragment_shader_invocations", "compute_shader_invocations")
 
 
-def compare_with_first(members: Sequence[Sampled], names: Sequence[str], first_name: str, conditions: str) -> None:
-    """Add the metrics that compare each of a group's cases with the one that is named `first_name`."""
-    first = members[0] if names[0] == first_name and members[0].workload else None
+def compare_with_first(members: Sequence[Sampled], names: Sequence[str], conditions: str) -> None:
+    """Add the metrics that compare each of a group's cases with its first."""
+    first, first_name = members[0] if members[0].workload else None, names[0]
     for member, name in zip(members, names, strict=True):
         case, workload = member.case, member.workload
         if not isinstance(workload, ShaderWorkload):

@@ -21,7 +21,7 @@ from vkbench.suites.checks import Check
 from vkbench.suites.shader import view
 from vkbench.suites.shader.capabilities import require_support, require_within
 from vkbench.suites.shader.checks import Written, check_against_reference, checked_pixels, to_look_at
-from vkbench.suites.shader.inputs import Inputs, arrays_in
+from vkbench.suites.shader.inputs import AS_GIVEN, SAMPLED, Inputs, arrays_in
 from vkbench.suites.shader.reference import INTERPOLATION_ERROR, Reference, SampledTexture, expected_bounds
 from vkbench.suites.shader.spirv import Module, Resource
 from vkbench.suites.shader.variants import Variant
@@ -81,7 +81,7 @@ class ShaderWorkload(Workload):
                 {"texture": each.name, "format": inputs.format_of(each.name, params).name}
             )
             for each in self._module.resources
-            if each.name in inputs.sampled and each.binding in ("texture", "sampled image")
+            if each.binding in SAMPLED
         }
         self._given = [self._input(scope, resource) for resource in self._module.resources]
         pushed = self._module.push_constants
@@ -125,7 +125,7 @@ class ShaderWorkload(Workload):
         """What to bind for a resource that is only read, or else the buffer with its first content, if it needs one."""
         if resource.binding == "sampler":
             return self._sampler
-        if resource.name in self._textures and resource.binding in ("texture", "sampled image"):
+        if resource.name in self._textures and resource.binding in SAMPLED:
             require_sampling(self._gpu, self._textures[resource.name].format, self._state.linear)
             image_view = upload_texture(scope, self._textures[resource.name]).view(
                 "array" if resource.is_array else "2d"
@@ -340,9 +340,9 @@ class ShaderWorkload(Workload):
 
 def constants_of(module: Module, params: Params) -> dict[str, np.generic]:
     """Each specialization constant's value in a case. `auto` leaves every variant its own default."""
-    chosen = {name: params.get(name, "auto") for name in module.constants}
+    chosen = {name: params.get(name, AS_GIVEN) for name in module.constants}
     return {
-        name: each.default if chosen[name] == "auto" else each.default.dtype.type(chosen[name])
+        name: each.default if chosen[name] == AS_GIVEN else each.default.dtype.type(chosen[name])
         for name, each in module.constants.items()
     }
 

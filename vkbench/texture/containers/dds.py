@@ -134,7 +134,7 @@ def read(data: memoryview) -> TextureFile:
     else:
         layout = _fourcc_layout(fourcc) if fourcc else _mask_layout(flags, bits, masks)
     if flags & SRGB and (srgb := FORMATS.get(f"{layout.format.layout}_SRGB")):
-        layout = replace(layout, format=srgb)
+        layout = replace(layout, format=srgb) if layout.widen else table_layout(srgb)
     layers, claimed, depth = max(layers, 1), max(claimed, 1), max(depth, 1) if is_volume else 1
     check_size(width, height, claimed, depth)
 

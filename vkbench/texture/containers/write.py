@@ -88,7 +88,10 @@ def _model_and_samples(format: Format) -> tuple[int, list[_Sample]]:
             _Sample(11 * channel, bits, channel | FLOAT, 0, ONE) for channel, bits in enumerate((11, 11, 10))
         ]
     plain = RGBSDA_MODEL, [0, 1, 2, ALPHA][: format.channels]
-    model, channels = BLOCKS.get(format.layout, (ASTC_MODEL, [RED])) if format.compressed else plain
+    astc = ASTC_MODEL, [RED]
+    model, channels = (
+        astc if format.family.startswith("ASTC") else BLOCKS[format.layout] if format.compressed else plain
+    )
     bits = 8 * format.block_bytes // len(channels)
     parts = [(bits * index, channel) for index, channel in enumerate(channels)]
     parts += [(0, ALPHA)] * (format.layout == "ETC2_R8G8B8A1")

@@ -28,6 +28,8 @@ SMALLEST_GRID_SIDE = 32
 # Threads that differ by a multiple of this read the same texels, so that a case's work is the same at any grid size.
 PATCH_MASK = SMALLEST_GRID_SIDE - 1
 CHECKED_COLUMNS, CHECKED_ROWS = 8, 8
+# This many lookups take both of the kernel's loops, and each of them still shows in the mean.
+SHORT_WALK_LOOKUPS = 7
 SINGLE_LOOKUPS_SIZE = (SMALLEST_GRID_SIDE, GROUP[1])
 
 

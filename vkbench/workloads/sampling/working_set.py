@@ -12,7 +12,7 @@ from vkbench.gpu.transfer import texture_allocation
 from vkbench.results.schema import Value
 from vkbench.suites import axes
 from vkbench.texture.formats import Format
-from vkbench.texture.image import level_size
+from vkbench.texture.image import chain_bytes
 from vkbench.workloads.sampling.walks import largest_grid_side
 
 # This many texels take 16 KiB as RGBA8, which the smallest first-level texture caches hold.
@@ -71,6 +71,15 @@ def side_for(area: int) -> int:
     return 1 << isqrt(area - 1).bit_length()
 
 
+def one_layer(texels: int) -> Layout:
+    return Layout(side_for(texels), round(texels / side_for(texels)), 1)
+
+
+def require_room(device: DeviceInfo, size: float, share: float = STREAMING_HEAP_SHARE) -> None:
+    if size > share * device.memory_bytes:
+        raise UnsupportedError(f"the working set would take over {share:.0%} of the device's memory")
+
+
 def layout(working_set: Value, texel_bytes: float, device: DeviceInfo, quick: bool, stride: int = 1) -> Layout:
     """The images that hold a working set, each with one layer or an even number.
 
@@ -81,7 +90,7 @@ def layout(working_set: Value, texel_bytes: float, device: DeviceInfo, quick: bo
     most_layers = min(MOST_LAYERS, device.limit("maxImageArrayLayers"))
     side = min(max(stride * largest_grid_side(device), side_for(ceil(texels / most_layers))), LARGEST_LAYER_SIDE)
     if texels <= side * side:
-        return Layout(side_for(texels), round(texels / side_for(texels)), 1)
+        return one_layer(texels)
 
     pairs = ceil(texels / (2 * side * side))
     fitting = int(IMAGE_ALLOCATION_SHARE * largest_allocation(device) / (2 * side * side * texel_bytes))
@@ -96,7 +105,7 @@ def allocated_bytes(gpu: Gpu, format: Format, width: int, height: int, levels: i
     try:
         return texture_allocation(gpu, format, width, height, levels)
     except UnsupportedError:
-        return sum(format.level_bytes(*level_size(width, height, level)) for level in range(levels))
+        return chain_bytes(format, width, height, range(levels))
 
 
 def texel_bytes(gpu: Gpu, format: Format) -> tuple[float, bool]:
