@@ -99,3 +99,20 @@ def test_a_host_that_wakes_late_after_all_work_does_not_fail_the_clock(run_cases
     monkeypatch.setattr(Meter, "_run", late)
     (case,) = run_cases(physical_device, "formats", format=["rgba8_unorm"], working_set=["cache"], stage=["compute"])
     assert case.status == "ok", case.reason
+
+
+def test_a_stall_during_calibration_does_not_leave_the_samples_short(run_cases, physical_device, monkeypatch):
+    run, queue, sampling_began = Meter._run, measurement.Measurement.queue_sample, []
+
+    def stalled(meter, submissions):
+        sample = run(meter, submissions)()
+        return lambda: sample._replace(host_ns=sample.host_ns + 5e7 * (not sampling_began))
+
+    monkeypatch.setattr(Meter, "_run", stalled)
+    monkeypatch.setattr(rules, "growth_over_floor", lambda _share: 1)
+    monkeypatch.setattr(
+        measurement.Measurement, "queue_sample", lambda self, **turn: sampling_began.append(1) or queue(self, **turn)
+    )
+    axes = {"format": ["rgba8_unorm"], "working_set": ["cache"], "stage": ["compute"]}
+    (case,) = run_cases(physical_device, "formats", limits=replace(rules.SHORTEST_LIMITS, sample_ms=20), **axes)
+    assert case.status == "ok" and case.sizes["threads"] > 1024

@@ -145,6 +145,9 @@ class Measurement:
         queued = [self._meter.sample() for _ in range(count)]
         sample = min((self._note(each()) for each in queued), key=lambda sample: sample.host_ns)
         self._warm_ups.append(sample.host_ns)
+        return self._elapsed_ns(sample)
+
+    def _elapsed_ns(self, sample: Sample) -> float:
         return sample.host_ns - sample.submissions * self._scope.gpu.latency_ns
 
     def queue_sample(self, round_number: int) -> None:
@@ -164,6 +167,11 @@ class Measurement:
         queued, self._queued, needs_more = self._queued, [], True
         for round_number, each in queued:
             sample = self._note(each())
+            # A stall during calibration, or a GPU's idle clocks, can make too little work look like a whole sample.
+            elapsed_ns = self._elapsed_ns(sample)
+            if len(self._samples) < 2 and rules.growth(elapsed_ns, self._limits) > 2 and self._fill_sample(elapsed_ns):
+                self._calibrate()
+                return True
             if rules.is_warm(self._warm_ups, self._limits):
                 self._first_load = self._first_load if self._samples else load_before
                 self._last_load = load_after
