@@ -42,8 +42,9 @@ def advise(
         limits_ms = [] if max_ms is None else [float(word) for word in max_ms.split(",")]
     except ValueError:
         raise InputError(f"--max-ms takes numbers, as in 8 or 4,8,16, not {max_ms!r}") from None
+    runs, files = open_runs(results)
     advice = api.advise(
-        results,
+        results if figure else runs,  # Only a figure needs the files' names, which opened runs lack.
         min_psnr=min_psnr,
         max_ms=limits_ms,
         max_memory=max_memory,
@@ -57,5 +58,4 @@ def advise(
     if as_json:
         print(msgspec.json.encode(advice).decode())
     else:
-        runs, files = open_runs(results)
         print_advice(advice, runs, device_labels(runs, files))

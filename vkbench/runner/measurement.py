@@ -65,12 +65,16 @@ class Measurement:
         while self._outweigh_floor(elapsed_ns := self._least_time()) or self._fill_sample(elapsed_ns):
             pass
         self._idle = self._meter.idle_samples(IDLE_SAMPLES)
-        self._samples, self._extra_samples = [], 0
-        self._rounds: list[int] = []
+        self._drop_samples()
 
     def restart(self) -> None:
-        """Drop the samples, to take them again."""
-        self._warm_ups, self._samples, self._rounds, self._extra_samples = [], [], [], 0
+        """Drop the samples, to warm up and take them again."""
+        self._warm_ups = []
+        self._drop_samples()
+
+    def _drop_samples(self) -> None:
+        self._samples, self._extra_samples = [], 0
+        self._rounds: list[int] = []
 
     def _use_meter(self, repeats: int, expected_ns: float) -> None:
         self._meter_scope.close()
@@ -97,7 +101,11 @@ class Measurement:
             return True
         if self._least_work_ns <= 0:
             return False  # Each repeat has timestamps of its own, so more of them cannot cure a reading of zero.
-        more = min(repeats * factor, rules.MOST_REPEATS)
+        return self._add_repeats(factor, elapsed_ns)
+
+    def _add_repeats(self, factor: float, elapsed_ns: float) -> bool:
+        repeats = self._meter.repeats
+        more = min(ceil(repeats * factor), rules.MOST_REPEATS)
         if more > repeats:
             self._use_meter(more, elapsed_ns * more / repeats)
         return more > repeats
@@ -192,12 +200,10 @@ class Measurement:
         """Start again with more repeats. A late wake then counts for less, and a wrong clock for as much."""
         if self._extra_samples < EXTRA_SAMPLES_IF_SUSPECT or not self._timestamp_failure():
             return False
-        repeats, sample_ns = self._meter.repeats, min(sample.host_ns for sample in self._samples)
-        more = min(ceil(repeats * SHORTEST_SUSPECT_SAMPLE_NS / sample_ns), rules.MOST_REPEATS)
-        if more > repeats:
-            self._use_meter(more, sample_ns * more / repeats)
+        sample_ns = min(sample.host_ns for sample in self._samples)
+        if lengthened := self._add_repeats(SHORTEST_SUSPECT_SAMPLE_NS / sample_ns, sample_ns):
             self._calibrate()
-        return more > repeats
+        return lengthened
 
     def _needs_more(self) -> bool:
         everyone = self.companions or [self]

@@ -231,10 +231,11 @@ def _recent_pixels(reload: Callable[[], Pixels]) -> Pixels:
 
 def _interpreted(file: TextureFile, role: Role) -> TextureFile:
     """The file with a packed normal map recognised, and with a note on each thing that reading it has to undo."""
-    packing = Content(file).normal_packing if role == "normal" else None
+    content = Content(file)
+    packing = content.normal_packing if role == "normal" else None
     texture, pixels, notes = file.texture, file.pixels, list(file.notes)
     if texture:
-        packing = packing or (WITHOUT_Z if role == "normal" and Content(file).stores_zero_for_z else None)
+        packing = packing or (WITHOUT_Z if role == "normal" and content.stores_zero_for_z else None)
         storage = replace(texture.storage, swizzle=packing or texture.storage.swizzle)
         texture, packing = replace(texture, storage=storage), storage.swizzle
         notes += ["it is stored bottom row first"] * storage.bottom_up

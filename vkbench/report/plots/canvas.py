@@ -35,7 +35,7 @@ def _word(word: str, font: FontProperties, dpi: float) -> _Word:
     advance = measure(f"H{word} H", font, False)[0] - measure("HH", font, False)[0]
     renderer = RendererAgg(ceil(max(width, advance)) + 2 * MARGIN, 3 * third, dpi)
     renderer.draw_text(renderer.new_gc(), MARGIN, 2 * third, word, font, 0)
-    return _Word(width, height - descent, descent, advance, np.array(renderer.buffer_rgba())[..., 3].copy())
+    return _Word(width, height - descent, descent, advance, np.asarray(renderer.buffer_rgba())[..., 3].copy())
 
 
 def _side_by_side(words: list[_Word]) -> np.ndarray:
