@@ -14,8 +14,10 @@ from vkbench.kit.axes import Axis, Sweep, count, format_names, number, one_of, r
 from vkbench.kit.checks import Check, within
 from vkbench.kit.suite import Bench, Metrics, Outcome, Params, Suite, Trial, Workload
 from vkbench.results.presentation import (
+    Answer,
     Artefacts,
     BestPerRate,
+    CardFigure,
     Cheapest,
     Costs,
     Curves,
@@ -34,12 +36,14 @@ from vkbench.texture.texture import Texture
 
 __all__ = [
     "FORMATS",
+    "Answer",
     "Artefacts",
     "Axis",
     "Bench",
     "BestPerRate",
     "Bound",
     "Buffer",
+    "CardFigure",
     "Cheapest",
     "Check",
     "Commands",

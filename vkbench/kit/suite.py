@@ -18,7 +18,7 @@ from vkbench.gpu.needs import Need
 from vkbench.gpu.resources import Buffer, Image
 from vkbench.kit.axes import Axis, Sweep
 from vkbench.kit.checks import Check
-from vkbench.results.presentation import Figure, FindingRule, PictureKey
+from vkbench.results.presentation import CardFigure, Figure, FindingRule, PictureKey
 from vkbench.results.schema import TIMED, AxisInfo, Case, Metric, SuiteInfo, Time, Value, case_id
 from vkbench.texture.sources.source import Source
 from vkbench.texture.textures import Textures
@@ -135,12 +135,16 @@ class Suite(ABC):
     """The entries of an outcome's `sizes` that may differ between two runs of the same work, as calibrated ones do."""
     memory: Sequence[str] = ()
     """The metrics that add up to a setting's memory. The default is the first memory metric that is in bytes."""
+    traffic: str = ""
+    """The metric for a setting's memory traffic, which settles a tie after memory."""
     advice_priority: int = 0
     """The suite's rank for `advise`, which takes the suite with the highest unless one is named."""
     figures: Sequence[Figure] | None = None
     """The figures that `plot` and the report draw."""
     findings: Sequence[FindingRule] | None = None
     """The rules for the suite's findings. If this or `figures` is None, it is chosen from the axes and metrics."""
+    card: Sequence[CardFigure] = ()
+    """The suite's rows in `show --card`."""
     picture_keys: Mapping[str, PictureKey] = MappingProxyType({})
     """The key to each picture in false colour, by the end of the picture's name."""
     specification: Mapping[str, str] = MappingProxyType({})

@@ -10,10 +10,20 @@ import msgspec
 
 Value = int | float | str
 TIME_NAME = "time"
+Section = Literal["run", "problem", "decision", "technique"]
+DETAIL_RANK = 3
 
 
 class _Declared(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=str.lower):
     pass
+
+
+class _Finding(_Declared, frozen=True, kw_only=True):
+    topic: str = ""
+    """The heading, of up to 12 characters. By default it is the suite's name. Findings of one topic stand together."""
+    section: Section = "technique"
+    rank: int = 1
+    """The claim to a place in the one-screen summary: 1 comes first, 2 if there is room, and 3 never."""
 
 
 class Dots(_Declared, frozen=True):
@@ -76,7 +86,43 @@ class Curves(_Declared, frozen=True):
     """What to leave out of each series' name in the legend."""
 
 
-class Costs(_Declared, frozen=True):
+class Answer(_Finding, frozen=True):
+    """A finding in your own sentences, about cases that differ only in one axis."""
+
+    axis: str
+    sentences: tuple[str | tuple[str, ...], ...]
+    """Of a tuple, the first that can be filled is taken. Without its first sentence, there is no answer.
+
+    In the fields of a sentence, X and Y are values of the axis, or else:
+
+    - `base` and `last`: the axis's baseline, and the last value that was run;
+    - `fastest`, `slowest` and `finest`: the winner in time, the loser, and the winner in quality;
+    - `enough`: the fastest value that has nine tenths of what `finest` gains over `base`.
+
+    | field | becomes |
+    |---|---|
+    | `{X}`, `{ties}` | the value's label; the other values that tie with `fastest` |
+    | `{X:name}` | the case's `time`, metric or param |
+    | `{X vs Y}` | "takes 31% longer than", "is 3.6 times as fast as", "takes as long as" |
+    | `{X:metric vs Y}` | "5.9 dB more", "42% less", "the same" |
+    | `{if X faster Y}` | nothing, if true; likewise with `slower`, `tied` and `is`, and after `if not` |
+    | `{if X:metric better Y}` | the same; likewise with `worse` and `tied` |
+    | `{if X:metric}` | the same, for a metric that is true or not zero |
+
+    A sentence is left out if one of its cases was not run, or a condition is false.
+    """
+    at: dict[str, Value | tuple[Value, ...]] = {}
+    """The params that the cases must have. Other axes keep to their baselines.
+
+    Of a tuple, the first value that was run is taken. For `axis` itself, it lists the values to compare.
+    """
+    per: str = ""
+    """An axis that gets an answer for each of its values. The one-screen summary gives only the first."""
+    quality: str = ""
+    """The metric for quality. By default it is the suite's quality metric."""
+
+
+class Costs(_Finding, frozen=True):
     """A finding: a metric for each value of an axis. If it is a ratio, the axis's baseline is left out."""
 
     axis: str
@@ -88,25 +134,25 @@ class Costs(_Declared, frozen=True):
     held: tuple[str, ...] = ()
     """Axes that are held at their baseline, or else at their first value. The finding says so."""
     across: str = ""
-    """A condition whose values are given side by side."""
+    """A condition that gets a finding for each of its values."""
     buys: str = ""
     """Another metric to give for the same cases."""
 
 
-class Cheapest(_Declared, frozen=True):
+class Cheapest(_Finding, frozen=True):
     """A finding: the value of an axis that takes the least time, for each setting of the other axes."""
 
     axis: str
 
 
-class BestPerRate(_Declared, frozen=True):
+class BestPerRate(_Finding, frozen=True):
     """A finding: for each value of the metric `rate`, the value of an axis with the best quality."""
 
     axis: str
     rate: str
 
 
-class Artefacts(_Declared, frozen=True):
+class Artefacts(_Finding, frozen=True):
     """A finding: the values of an axis for which the first metric is always zero, and the worst case of the others."""
 
     axis: str
@@ -115,7 +161,7 @@ class Artefacts(_Declared, frozen=True):
     """A condition that gets an answer for each of its values."""
 
 
-class Flagged(_Declared, frozen=True):
+class Flagged(_Finding, frozen=True):
     """A finding: the values of an axis for which a metric is true."""
 
     axis: str
@@ -124,11 +170,11 @@ class Flagged(_Declared, frozen=True):
     """The finding's text, with `{}` where the values go."""
 
 
-class Extremes(_Declared, frozen=True):
+class Extremes(_Finding, frozen=True):
     """A finding: the fastest setting, and the one with the best quality."""
 
 
-class Statements(_Declared, frozen=True):
+class Statements(_Finding, frozen=True):
     """A finding from the cases that have a metric: each in the words of `parts`, or else in the metric's own."""
 
     metric: str
@@ -137,6 +183,21 @@ class Statements(_Declared, frozen=True):
     sentence: str = "{}"
     implies: tuple[str, ...] = ()
     """Axes that need not be named, because the parts' figures stand for them."""
+    at: dict[str, Value] = {}
+    """The params and metrics that a case must have."""
+
+
+class CardFigure(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A row of `show --card`: a metric of the case with one value of an axis."""
+
+    label: str
+    axis: str
+    value: Value
+    metric: str = TIME_NAME
+    over: Value | None = None
+    """Another value of the axis. The row then gives the ratio of the two cases' times."""
+    at: dict[str, Value | tuple[Value, ...]] = {}
+    """The params that the cases must have, as in `Answer`."""
 
 
 class PictureKey(msgspec.Struct, frozen=True):
@@ -153,4 +214,4 @@ class PictureKey(msgspec.Struct, frozen=True):
 
 
 Figure = Dots | Lines | Pareto | Curves
-FindingRule = Costs | Cheapest | BestPerRate | Artefacts | Flagged | Extremes | Statements
+FindingRule = Answer | Costs | Cheapest | BestPerRate | Artefacts | Flagged | Extremes | Statements

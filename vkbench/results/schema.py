@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from vkbench.hardware.info import DeviceInfo
-from vkbench.results.presentation import Figure, FindingRule, PictureKey
+from vkbench.results.presentation import CardFigure, Figure, FindingRule, PictureKey
 from vkbench.results.presentation import Value as Value
 
 SCHEMA_VERSION = 2
@@ -78,11 +78,15 @@ class SuiteInfo(msgspec.Struct, frozen=True):
     """The entries of a case's `sizes` that may differ between two runs of the same work."""
     memory: list[str] = []
     """The metrics that add up to a setting's memory. By default it is the first that is of that kind and in bytes."""
+    traffic: str = ""
+    """The metric for a setting's memory traffic, which settles a tie after memory."""
     advice_priority: int = 0
     """Unless a suite is named, `advise` takes the one with the highest."""
     figures: list[Figure] | None = None
     findings: list[FindingRule] | None = None
     """The findings to report. If `figures` or `findings` is None, it is chosen from the axes and metrics."""
+    card: list[CardFigure] = []
+    """The suite's rows in `show --card`."""
     conclusion: str = ""
     """A metric whose texts end the printed results."""
     inputs_sha256: str = ""
