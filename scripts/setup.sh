@@ -5,6 +5,8 @@ python="$root/.venv/bin/python"
 drivers="$root/.drivers"
 archives="$drivers/apt/archives"
 export PYTHONPATH="$root${PYTHONPATH:+:$PYTHONPATH}"
+# The catalogue's drivers are those of the tests, unless the caller has chosen a place for them.
+[ -n "${VKBENCH_CACHE:-}" ] || export VKBENCH_DRIVERS="${VKBENCH_DRIVERS:-$drivers}"
 
 say() { echo "vkbench: $*" >&2; }
 
@@ -38,19 +40,9 @@ private_apt() {
         -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)" "$@" >&2
 }
 
-# Moves the packages that apt has downloaded into .drivers/FOLDER, unpacked.
-unpack_downloads() {
-    local archive
-    for archive in "$archives"/*.deb; do
-        dpkg -x "$archive" "$drivers/unpacking" || return
-    done
-    rm -f "$archives"/*.deb
-    mv "$drivers/unpacking" "$drivers/$1"
-}
-
 # Unpacks one of the distribution's packages into .drivers/PACKAGE: alone, or with the dependencies that are missing.
 unpack() {
-    local package=$1 with=${2:-alone}
+    local package=$1 with=${2:-alone} archive
     [ -d "$drivers/$package" ] && return
     command -v apt-get >/dev/null || return
     say "unpacking the package $package into .drivers/"
@@ -61,39 +53,12 @@ unpack() {
     else
         private_apt install --download-only --reinstall --no-install-recommends --yes "$package" || return
     fi
-    unpack_downloads "$package"
+    for archive in "$archives"/*.deb; do
+        dpkg -x "$archive" "$drivers/unpacking" || return
+    done
+    rm -f "$archives"/*.deb
+    mv "$drivers/unpacking" "$drivers/$package"
 }
-
-# Unpacks packages of Debian 13 and its backports, with all that they need down to libc, into .drivers/FOLDER:
-#   unpack_trixie FOLDER ARCHITECTURE PACKAGE ...
-# They come from the machine's own Debian source, and apt checks them against Debian's keys.
-unpack_trixie() {
-    local folder=$1 architecture=$2 source apt="$drivers/apt/trixie"
-    [ -d "$drivers/$folder" ] && return
-    say "unpacking packages of Debian 13 into .drivers/$folder"
-    source=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | sort -u | head -n 1)
-    [ -n "$source" ] || { say "apt's settings name no source for Debian 12 (bookworm)"; return 2; }
-    mkdir -p "$apt/$architecture/partial"
-    printf "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n" \
-        "$source" trixie "$source" trixie-backports >"$apt/sources.list"
-    local as_if_empty=(-o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
-        -o "Dir::State::Lists=$apt/$architecture" -o Dir::State::Status=/dev/null
-        -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture")
-    private_apt "${as_if_empty[@]}" update --error-on=any
-    rm -rf "$archives"/*.deb "$drivers/unpacking"
-    private_apt "${as_if_empty[@]}" install --download-only --no-install-recommends --yes \
-        --target-release trixie-backports "${@:3}"
-    unpack_downloads "$folder"
-}
-
-# Mesa 26 for one processor architecture, with the loader, the validation layer and a Python to run the worker.
-unpack_mesa() {
-    unpack_trixie "mesa-26-$1" "$1" mesa-vulkan-drivers mesa-drm-shim libvulkan1 vulkan-validationlayers \
-        python3-minimal libpython3.13-stdlib
-}
-
-# Debian 12's own qemu computes wrong values.
-unpack_qemu() { unpack_trixie qemu "$(dpkg --print-architecture)" qemu-user/trixie; }
 
 use_libraries_of() {
     local folder

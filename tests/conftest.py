@@ -18,6 +18,9 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 DRIVERS = ("swiftshader", "llvmpipe")
 
+# A test that has a cache of its own must not fetch the catalogue's drivers again.
+os.environ.setdefault("VKBENCH_DRIVERS", str(ROOT / ".drivers"))
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -40,6 +40,7 @@ from vkbench.runner.request.request import Request as Request
 from vkbench.timing.rules import Limits as Limits
 
 if TYPE_CHECKING:
+    from vkbench.catalogue.entries import Entry
     from vkbench.gpu.measure.counters import Counter
     from vkbench.kit.suite import Suite
     from vkbench.planner.schema import TexturePlan
@@ -61,18 +62,25 @@ def _save_figure(chart: "Chart", place: PathLike, inputs: list[Path], force: boo
     write_file(path, chart.render(kind)[0])
 
 
-def devices(*, host: str | None = None) -> list[DeviceInfo]:
-    """Every device of this machine, or of the `host`, in the order of its index."""
+def gpus() -> "list[Entry]":
+    """The catalogue: the GPUs that `gpu=` takes. Their drivers are Mesa's, and execute nothing."""
+    from vkbench.catalogue import entries
+
+    return entries.gpus()
+
+
+def devices(*, host: str | None = None, gpu: str | None = None) -> list[DeviceInfo]:
+    """Every device of this machine or of the `host`, in the order of its index, or else that `gpu` of the catalogue."""
     from vkbench.gpu.queries import list_devices
 
-    return list_devices(host)
+    return list_devices(host, gpu)
 
 
-def device(wanted: str | int | None = None, /, *, host: str | None = None) -> DeviceInfo:
-    """The device with this index or part of a name. By default it is the fastest kind present."""
+def device(wanted: str | int | None = None, /, *, host: str | None = None, gpu: str | None = None) -> DeviceInfo:
+    """The device with this index or part of a name, or that `gpu` of the catalogue. The default is the fastest kind."""
     from vkbench.gpu.queries import device_info
 
-    return device_info(wanted, host)
+    return device_info(wanted, host, gpu)
 
 
 def counters(device: str | int | None = None, /, *, host: str | None = None) -> "list[Counter]":

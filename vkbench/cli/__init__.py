@@ -31,6 +31,7 @@ COMMANDS = (
     "advise",
     "plan",
     "devices",
+    "gpus",
     "formats",
     "inspect",
     "selftest",

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from vkbench.cli.options import Host, Json, only_one
+from vkbench.cli.options import CatalogueGpu, Host, Json, only_one
 
 if TYPE_CHECKING:
     from vkbench.hardware.info import DeviceInfo
@@ -13,25 +13,38 @@ FAMILIES = {
     "textureCompressionASTC_LDR": "ASTC",
     "textureCompressionASTC_HDR": "ASTC HDR",
 }
+INVENTED_BY_A_SHIM = ("memory", "clock")
 
 
-def devices(host: Host = None, as_json: Json = False) -> None:
+def devices(host: Host = None, gpu: CatalogueGpu = None, as_json: Json = False) -> None:
     """List the Vulkan devices, their drivers and the limits that matter here."""
     import msgspec
 
     from vkbench import api
-    from vkbench.report.layout import Table, print_table
+    from vkbench.report.layout import Table, print_table, print_text
 
-    found = api.devices(host=only_one("--host", host))
+    if gpu:
+        from vkbench.catalogue.entries import CAVEAT, find_gpus
+
+        names = [each.name for each in find_gpus(name for word in gpu for name in word.split(","))]
+        found = [api.device(host=only_one("--host", host), gpu=name) for name in names]
+        labels: list[dict[str, object]] = [{"index": 0, "gpu": name, "note": CAVEAT} for name in names]
+    else:
+        found = api.devices(host=only_one("--host", host))
+        labels = [{"index": index} for index in range(len(found))]
     if as_json:
-        described = [{"index": index, **msgspec.structs.asdict(info)} for index, info in enumerate(found)]
+        described = [label | msgspec.structs.asdict(info) for label, info in zip(labels, found, strict=True)]
         for each in described:
             del each["formats"]
         print(msgspec.json.format(msgspec.json.encode(described)).decode())
         return
     columns = [_summary(info) for info in found]
     rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
-    print_table(Table(["index", *map(str, range(len(found)))], rows))
+    if gpu:
+        print_table(Table(["GPU", *names], [row for row in rows if row[0] not in INVENTED_BY_A_SHIM]))
+        print_text(CAVEAT)
+    else:
+        print_table(Table(["index", *map(str, range(len(found)))], rows))
 
 
 def _summary(info: "DeviceInfo") -> dict[str, object]:

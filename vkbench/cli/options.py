@@ -17,6 +17,9 @@ Device = Annotated[
 ]
 HOST_HELP = "Use that machine's devices: ssh://[USER@]NAME[:PORT] or adb://[SERIAL]."
 Host = Annotated[list[str] | None, typer.Option("--host", metavar="HOST", help=HOST_HELP)]
+CatalogueGpu = Annotated[
+    list[str] | None, typer.Option("--gpu", metavar="NAME", help="Describe a GPU of the catalogue, which `gpus` lists.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Cases = Annotated[list[str] | None, typer.Option("--case", metavar="ID_GLOB", help="Consider only these cases.")]
 Figure = Annotated[

@@ -59,13 +59,18 @@ class Instance:
     message_sink: Callable[[str], None] | None = None
     """Receives validation messages. While it is set, new instances run the Khronos layer, synchronization too."""
 
-    def __init__(self, address: Address | None = None, window_extensions: Sequence[str] = ()) -> None:
-        """With `window_extensions`, the driver runs in this process, since a window's surface has to be made there."""
+    def __init__(
+        self, address: Address | None = None, window_extensions: Sequence[str] = (), gpu: str | None = None
+    ) -> None:
+        """With `gpu`, the only device is that GPU of the catalogue, which executes nothing.
+
+        With `window_extensions`, the driver runs in this process, since a window's surface has to be made there.
+        """
         self._extensions, self._environment = window_extensions, dict[str, str]()
         self._destructors, self._fails_on_names = ExitStack(), False
         with ExitStack() as on_failure:
             try:
-                self.host = Host(InProcess()) if window_extensions else connect(address)
+                self.host = Host(InProcess()) if window_extensions else connect(address, gpu)
                 on_failure.callback(self.host.close)
                 on_failure.callback(self._stop)
                 self.physical_devices, left_out = self._list_physical_devices()

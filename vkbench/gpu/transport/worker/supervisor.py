@@ -41,7 +41,8 @@ class Supervisor:
         """Start an executor, with these variables added. With `keep_log`, `stop` returns its error output."""
         self.stop(True)
         self._log = tempfile.TemporaryFile() if keep_log else None  # noqa: SIM115
-        python = shlex.split(os.environ.get(PYTHON_VARIABLE, "")) or [sys.executable]
+        environment = {**os.environ, **environment}
+        python = shlex.split(environment.get(PYTHON_VARIABLE, "")) or [sys.executable]
         apart: dict[str, Any]
         with tempfile.TemporaryFile() as file, ExitStack() as childs_descriptors:
             if sys.platform == "win32":
@@ -65,7 +66,7 @@ class Supervisor:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env={**os.environ, **environment},
+                env=environment,
                 **apart,
             )
         _widen(child.stdin, child.stdout)
