@@ -29,7 +29,7 @@ from vkbench.results.presentation import (
     PictureKey,
     Statements,
 )
-from vkbench.results.schema import Metric, Time
+from vkbench.results.schema import Crops, Metric, Time
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.texture import Texture
@@ -48,6 +48,7 @@ __all__ = [
     "Check",
     "Commands",
     "Costs",
+    "Crops",
     "Curves",
     "Dots",
     "Extremes",

@@ -19,7 +19,7 @@ from vkbench.gpu.resources import Buffer, Image
 from vkbench.kit.axes import Axis, Sweep
 from vkbench.kit.checks import Check
 from vkbench.results.presentation import CardFigure, Figure, FindingRule, PictureKey
-from vkbench.results.schema import TIMED, AxisInfo, Case, Metric, SuiteInfo, Time, Value, case_id
+from vkbench.results.schema import TIMED, AxisInfo, Case, Crops, Metric, SuiteInfo, Time, Value, case_id
 from vkbench.texture.sources.source import Source
 from vkbench.texture.textures import Textures
 
@@ -147,6 +147,8 @@ class Suite(ABC):
     """The suite's rows in `show --card`."""
     picture_keys: Mapping[str, PictureKey] = MappingProxyType({})
     """The key to each picture in false colour, by the end of the picture's name."""
+    crops: Crops | None = None
+    """The parts of the saved pictures that the report shows side by side."""
     specification: Mapping[str, str] = MappingProxyType({})
     """For each check, by its name or the last word of it, the sections of the Vulkan specification that it rests on."""
     needs: Sequence[Need] = ()

@@ -57,6 +57,16 @@ class Metric(msgspec.Struct, frozen=True):
     """What a table says beside a value below zero."""
 
 
+class Crops(msgspec.Struct, frozen=True):
+    """The parts of a saved picture that the report shows side by side, for all of a suite's cases."""
+
+    picture: str
+    regions: dict[str, tuple[float, float, float, float]]
+    """Each part's left, top, width and height, as shares of the picture's size."""
+    truth: str = ""
+    """Another saved picture, which shows what is right. Its part comes first."""
+
+
 class SuiteInfo(msgspec.Struct, frozen=True):
     workload_version: int = 1
     """The version of the timed work. Times compare only within one version."""
@@ -92,6 +102,7 @@ class SuiteInfo(msgspec.Struct, frozen=True):
     inputs_sha256: str = ""
     picture_keys: dict[str, PictureKey] = {}
     """The key to each saved picture in false colour, by the end of the picture's name."""
+    crops: Crops | None = None
     estimate_flag: str = ""
     """A metric that is true where a case's scores are estimates."""
 
