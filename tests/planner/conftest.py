@@ -30,14 +30,6 @@ def art(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", autouse=True)
-def private_cache(tmp_path_factory):
-    """Tests compare cached encodings with fresh ones, and astcenc's blocks can differ slightly in another process."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VKBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
-
-
 @pytest.fixture(scope="session")
 def decoder(instance):
     """SwiftShader, which samples every format that a plan can choose."""

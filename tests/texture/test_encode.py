@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import imagecodecs
@@ -74,6 +75,20 @@ def test_encoding_is_repeatable_whatever_ran_before(name, effort):
         codec_for(FORMATS[before]).encode(FORMATS[before], texels[:8], "fast")
         outputs.add(codec_for(format).encode(format, texels, effort).tobytes())
     assert len(outputs) == 1
+
+
+def test_astc_blocks_do_not_depend_on_the_effort_that_a_process_used_first():
+    code = """
+import sys
+from vkbench.texture.codecs import astc
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.sources.source import builtin_source
+for effort in sys.argv[1:]:
+    blocks = astc.encode(FORMATS["ASTC_4x4_SRGB"], builtin_source("coffee").linear()[:128, :128], effort)
+print(blocks.tobytes())
+"""
+    first, second = (subprocess.check_output([sys.executable, "-c", code, each, "fast"]) for each in EFFORTS[::2])
+    assert first == second
 
 
 def test_unknown_effort():

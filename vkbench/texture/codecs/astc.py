@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from threading import Lock
 
 import numpy as np
@@ -17,7 +18,7 @@ from astc_encoder import (
     ASTCType,
 )
 
-from vkbench.texture.formats import Format
+from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.texels import quantise
 
 PROFILES = {"srgb": ASTCProfile.LDR_SRGB, "unorm": ASTCProfile.LDR, "sfloat": ASTCProfile.HDR}
@@ -55,9 +56,18 @@ def encode(format: Format, texels: np.ndarray, effort: str, is_normal_map: bool 
         kind, texels = ASTCType.U8, quantise(texels, np.uint8)
     else:
         kind, texels = ASTCType.F32, np.clip(quantise(texels, np.float32), 0, 1)
+    _settle_first_preset()
     with _context(format, effort, is_normal_map) as context:
         blocks = context.compress(ASTCImage(kind, width, height, 1, texels.tobytes()), ASTCSwizzle())
     return np.frombuffer(blocks, np.uint8)
+
+
+@cache
+def _settle_first_preset() -> None:
+    """astcenc keeps one threshold of the first preset that a process uses. Blocks must not depend on which that was."""
+    texels = np.arange(64, dtype=np.uint8).tobytes()
+    with _context(FORMATS["ASTC_4x4_UNORM"], "medium") as context:
+        context.compress(ASTCImage(ASTCType.U8, 4, 4, 1, texels), ASTCSwizzle())
 
 
 @contextmanager
