@@ -49,11 +49,14 @@ def encoder_name(format: Format, effort: str) -> str:
     if not format.compressed:
         return "rounded to nearest"
     own = f"vkbench {__version__}"
+    if format.layout in ("BC4", "BC5"):
+        return own
     if format.layout.startswith("EAC") or (format.family == "ETC2" and not has_etcpak()):
         return f"{own} {effort}"
     if format.family == "ETC2":
         libraries = [name_and_version("etcpak")]
     else:
         libraries = [name_and_version("ispc-texcomp" if format.family == "BC" else "astc-encoder-py")]
-    libraries += [own] if format.cut_out or (format.layout.startswith("ETC2") and effort != "fast") else []
+    if format.cut_out or format.layout == "BC3" or (format.layout.startswith("ETC2") and effort != "fast"):
+        libraries.append(own)
     return f"{' + '.join(libraries)} {effort}"

@@ -1,10 +1,11 @@
-"""BC1 to BC5. The decoders give D3D's reference values to 16 bits; the ISPC texture compressor encodes."""
+"""BC1 to BC5. The decoders give D3D's reference values to 16 bits. Colour is encoded by ISPC's compressor."""
 
 import ispc_texcomp
 import numpy as np
 
 from vkbench.jit import kernel
 from vkbench.texture.codecs import ispc
+from vkbench.texture.codecs.bc4_encode import encode_ramps
 from vkbench.texture.codecs.blocks import OPAQUE_FROM, column_of_tiles, tiles, words
 from vkbench.texture.formats import Format
 from vkbench.texture.texels import quantise, to_float
@@ -47,12 +48,12 @@ def endpoint_distances(format: Format, blocks: np.ndarray) -> np.ndarray:
 def encode(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
     if format.channels <= 2:
         signed = format.numeric == "snorm"
-        values = quantise(texels[..., : format.channels], np.int8 if signed else np.uint8)
-        return np.hstack([_encode_ramps(values[..., channel]) for channel in range(format.channels)])
+        values = to_float(tiles(texels[..., : format.channels]))
+        return np.hstack([encode_ramps(values[..., channel], signed) for channel in range(format.channels)])
     texels = quantise(texels, np.uint8)
     colours = _encode_colours(texels)
     if format.layout == "BC3":
-        return np.hstack([_encode_ramps(texels[..., 3]), colours])
+        return np.hstack([encode_ramps(to_float(tiles(texels[..., 3:]))[..., 0], signed=False), colours])
     if format.layout == "BC2":
         nibbles = np.rint(tiles(texels[..., 3:])[..., 0] / 17).astype(np.uint8)
         return np.hstack([nibbles[:, 0::2] | nibbles[:, 1::2] << 4, colours])
@@ -90,16 +91,6 @@ def _encode_with_holes(tiled: np.ndarray) -> np.ndarray:
     palette = np.concatenate([palette, palette.mean(axis=1, keepdims=True)], axis=1)
     nearest = np.square(tiled[:, :, None, :3] - palette[:, None]).sum(axis=-1).argmin(axis=-1)
     blocks.view("<u4")[:, 1] = (np.where(opaque[..., 0], nearest, 3) << np.arange(0, 32, 2)).sum(axis=1)
-    return blocks
-
-
-def _encode_ramps(values: np.ndarray) -> np.ndarray:
-    """BC4 blocks from uint8 or int8. Flipping the top bit maps one on to the other and keeps their order."""
-    flip = 0x80 if values.dtype == np.int8 else 0
-    blocks = ispc.compress(ispc_texcomp.compress_blocks_bc4, values.view(np.uint8) ^ flip, 8)
-    blocks[:, :2] ^= flip
-    # Equal endpoints select the six-value mode, in which indices 6 and 7 are the ends of the range.
-    blocks[blocks[:, 0] == blocks[:, 1], 2:] = 0
     return blocks
 
 
