@@ -84,6 +84,11 @@ class Commands:
         """Let the next command start without a barrier, since it shares nothing with those after the last barrier."""
         self._unordered = False
 
+    def wait(self, *images: tuple[Image, Use]) -> None:
+        """Wait for everything so far, even after `overlap`, and move these images to the layouts of their uses."""
+        self._unordered = True
+        self._barrier({image: layout_for(use) for image, use in images})
+
     def rest(self) -> None:
         """Wait for everything so far, and return every image to its resting layout."""
         self._barrier({image: image.resting_layout for image in self._layouts})
@@ -160,15 +165,21 @@ class Commands:
             "renderPass": target.render_pass,
             "framebuffer": target.framebuffer,
             "renderArea": _rectangle(area or whole),
-            "pClearValues": [
-                {"depthStencil": {"depth": 1.0}} if use == "depth" else {"color": {"float32": list(clear)}}
-                for _, use in target.attachments
-            ],
+            "pClearValues": [_clear_value(image, clear) for image, _ in target.attachments],
         }
         vk.CmdBeginRenderPass(self.handle, begin, vk.SUBPASS_CONTENTS_INLINE)
         self.viewport(whole, scissor=area)
         yield
         vk.CmdEndRenderPass(self.handle)
+
+    def next_subpass(self) -> None:
+        vk.CmdNextSubpass(self.handle, vk.SUBPASS_CONTENTS_INLINE)
+
+    def clear_attachment(self, image: Image, color: Sequence[float]) -> None:
+        """Inside a render pass, clear its first colour attachment or its depth attachment, as `render` would."""
+        attachment = {"aspectMask": image.aspect, "clearValue": _clear_value(image, color)}
+        area = {"rect": _rectangle((0, 0, image.width, image.height)), "layerCount": 1}
+        vk.CmdClearAttachments(self.handle, 1, [attachment], 1, [area])
 
     def viewport(self, area: Rectangle, scissor: Rectangle | None = None) -> None:
         viewport = dict(zip(("x", "y", "width", "height"), area, strict=True), maxDepth=1.0)
@@ -196,6 +207,15 @@ class Commands:
             region |= {"srcOffset": corner, "dstOffset": corner, "extent": extent | {"depth": 1}}
         vk.CmdResolveImage(self.handle, *self._at(source), *self._at(destination), 1, [region])
         self.transfer_targets.append(destination)
+
+    def blit(self, source: Image, destination: Image) -> None:
+        """Scale the whole of one image onto another, with a linear filter."""
+        self._step((source, "transfer_src"), (destination, "transfer_dst"))
+        region: dict[str, Any] = {}
+        for side, image in (("src", source), ("dst", destination)):
+            far_corner = {"x": image.width, "y": image.height, "z": 1}
+            region |= {f"{side}Subresource": _layer(image), f"{side}Offsets": [{}, far_corner]}
+        vk.CmdBlitImage(self.handle, *self._at(source), *self._at(destination), 1, [region], vk.FILTER_LINEAR)
 
     def clear(self, image: Image, color: Sequence[float]) -> None:
         """Clear an image. A depth image takes the colour's first component."""
@@ -236,20 +256,21 @@ class Commands:
 
     def copy_to_image(self, source: Buffer, image: Image, pieces: Sequence[Piece]) -> None:
         self._step((image, "transfer_dst"))
-        is_volume = image.shape == "3d"
-        regions = [
-            {
-                "bufferOffset": offset,
-                "imageSubresource": _layer(image, level, 0 if is_volume else index),
-                "imageOffset": {"y": top, "z": index if is_volume else 0},
-                "imageExtent": _extent(image, level) | ({"height": rows} if rows else {}),
-            }
-            for offset, level, index, top, rows in pieces
-        ]
+        regions = [{"bufferOffset": piece.offset, **image_region(image, piece)} for piece in pieces]
         vk.CmdCopyBufferToImage(self.handle, source.handle, *self._at(image), len(regions), regions)
 
     def _at(self, image: Image) -> tuple[Handle, int]:
         return image.handle, self._layouts[image]
+
+
+def image_region(image: Image, piece: Piece) -> dict[str, Any]:
+    """The fields of a copy's region that say where in the image a piece goes."""
+    layer, depth = (0, piece.layer_or_slice) if image.shape == "3d" else (piece.layer_or_slice, 0)
+    return {
+        "imageSubresource": _layer(image, piece.level, layer),
+        "imageOffset": {"y": piece.top, "z": depth},
+        "imageExtent": _extent(image, piece.level) | ({"height": piece.rows} if piece.rows else {}),
+    }
 
 
 def seconds_to_run(gpu: Gpu, record: Callable[[Commands], object]) -> float:
@@ -275,12 +296,16 @@ def _after_writes(access: int) -> bytes:
     return packed("VkMemoryBarrier", srcAccessMask=vk.ACCESS_MEMORY_WRITE_BIT, dstAccessMask=access)
 
 
+def _clear_value(image: Image, color: Sequence[float]) -> dict[str, Any]:
+    return {"depthStencil": {"depth": 1.0}} if image.is_depth else {"color": {"float32": list(color)}}
+
+
 def _rectangle(area: Rectangle) -> dict[str, Any]:
     return {"offset": {"x": area[0], "y": area[1]}, "extent": {"width": area[2], "height": area[3]}}
 
 
 def _layer(image: Image, level: int = 0, layer: int = 0) -> dict[str, int]:
-    return {"aspectMask": image.aspect, "mipLevel": level, "baseArrayLayer": layer, "layerCount": 1}
+    return {"aspectMask": image.aspect, "mipLevel": image.first_level + level, "baseArrayLayer": layer, "layerCount": 1}
 
 
 def _extent(image: Image, level: int = 0) -> dict[str, int]:

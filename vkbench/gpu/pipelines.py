@@ -1,7 +1,8 @@
 """Render passes, pipelines and descriptor sets. Passes and pipelines are cached per device, by their description."""
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -11,10 +12,11 @@ from vkbench.gpu.binding.api import ATTACHMENT_UNUSED, WHOLE_SIZE, Handle, Struc
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Buffer, Image, Use, View, layout_for
 
-Binding = Literal["texture", "buffer", "image", "sampled image", "sampler", "uniform", "texel buffer"]
+Binding = Literal["texture", "buffer", "image", "sampled image", "sampler", "uniform", "texel buffer", "input"]
 """A kind of descriptor. A texture is a combined image sampler, and a buffer and an image are for storage."""
 Bindings = tuple[Binding | tuple[Binding, int], ...]
 """The descriptors of set 0, numbered by position. An array is given with its length."""
+Load = Literal["CLEAR", "LOAD", "DONT_CARE"]
 Described = tuple[View, Handle] | Buffer | View
 Constants = tuple[bool | int | float, ...]
 """Specialization constants, numbered by position and given to every stage."""
@@ -43,6 +45,7 @@ DESCRIPTOR_TYPES = {
     "sampler": "SAMPLER",
     "uniform": "UNIFORM_BUFFER",
     "texel buffer": "UNIFORM_TEXEL_BUFFER",
+    "input": "INPUT_ATTACHMENT",
 }
 PUSH_CONSTANT_BYTES = 128
 UNUSED = {"attachment": ATTACHMENT_UNUSED}
@@ -96,11 +99,18 @@ class Target:
         resolve: Image | Mapping[int, Image] | None = None,
         depth_resolve: Image | None = None,
         depth_resolve_mode: str = "SAMPLE_ZERO",
-        load: Literal["CLEAR", "LOAD", "DONT_CARE"] = "CLEAR",
-        store_color: bool = True,
+        load: Load = "CLEAR",
+        load_depth: Load | None = None,
+        store_color: bool | Collection[int] = True,
         store_depth: bool = False,
+        then: Image | None = None,
     ) -> None:
-        """Several colours and resolves are given by location. `load` applies to colour, and to depth if it is LOAD."""
+        """Several colours and resolves are given by location, and `store_color` may list the locations to store.
+
+        Without `load_depth`, depth is loaded if colour is, and is otherwise cleared. With `then`, a second subpass
+        reads the colours as input attachments, and covers that image.
+        """
+        self.subpass = 0
         colors = {0: color} if isinstance(color, Image) else color
         self.color, self.depth, self.locations = colors[min(colors)], depth, max(colors) + 1
         self.attachments: list[tuple[Image, Use]] = []
@@ -124,11 +134,16 @@ class Target:
             )
             return {"attachment": len(descriptions) - 1, "layout": layout_for(use)}
 
+        if isinstance(store_color, bool):
+            store_color = colors if store_color else ()
         references: dict[str, Any] = {
-            "color": [attach(colors.get(location), "color", load, store_color) for location in range(self.locations)]
+            "color": [attach(colors.get(place), "color", load, place in store_color) for place in range(self.locations)]
         }
         if depth:
-            references["depth"] = attach(depth, "depth", "LOAD" if load == "LOAD" else "CLEAR", store_depth)
+            load_depth = load_depth or ("LOAD" if load == "LOAD" else "CLEAR")
+            references["depth"] = attach(depth, "depth", load_depth, store_depth)
+        if then:
+            references["then"] = attach(then, "color")
         if isinstance(resolve, Image):
             references["resolve"] = attach(resolve, "color")
         elif resolve:
@@ -148,6 +163,29 @@ class Target:
         }
         self.framebuffer = scope.create("Framebuffer", framebuffer)
 
+    def second_subpass(self) -> "Target":
+        """What the pipelines of the subpass that covers `then` are made for."""
+        second = copy(self)
+        second.subpass, second.locations, second.key = 1, 1, f"{self.key}, second subpass"
+        return second
+
+
+def _second_subpass(references: dict[str, Any]) -> tuple[dict[str, Any], dict[str, int]]:
+    """The subpass, and its dependency on the first. It is by region, which lets a GPU keep the colours in its tiles."""
+    subpass = {
+        "pipelineBindPoint": vk.PIPELINE_BIND_POINT_GRAPHICS,
+        "pInputAttachments": [color | {"layout": layout_for("input")} for color in references["color"]],
+        "pColorAttachments": [references["then"]],
+    }
+    return subpass, {
+        "dstSubpass": 1,
+        "srcStageMask": vk.PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT,
+        "dstStageMask": vk.PIPELINE_STAGE_FRAGMENT_SHADER_BIT,
+        "srcAccessMask": vk.ACCESS_COLOR_ATTACHMENT_WRITE_BIT,
+        "dstAccessMask": vk.ACCESS_INPUT_ATTACHMENT_READ_BIT,
+        "dependencyFlags": vk.DEPENDENCY_BY_REGION_BIT,
+    }
+
 
 def _render_pass(gpu: Gpu, attachments: list[dict[str, int]], references: dict[str, Any], depth_mode: str) -> Handle:
     subpass = {
@@ -157,6 +195,9 @@ def _render_pass(gpu: Gpu, attachments: list[dict[str, int]], references: dict[s
         "pDepthStencilAttachment": references.get("depth"),
     }
     create = {"pAttachments": attachments, "pSubpasses": [subpass]}
+    if "then" in references:
+        second, dependency = _second_subpass(references)
+        create |= {"pSubpasses": [subpass, second], "pDependencies": [dependency]}
     if "depth_resolve" not in references:
         return gpu.scope.create("RenderPass", create)
     mode = getattr(vk, f"RESOLVE_MODE_{depth_mode}_BIT")
@@ -179,13 +220,18 @@ def _descriptor_type(binding: Binding) -> int:
 
 def _layouts(gpu: Gpu, bindings: tuple[tuple[Binding, int], ...], push_bytes: int) -> tuple[Handle, Handle]:
     def make() -> tuple[Handle, Handle]:
-        everywhere = {"stageFlags": vk.SHADER_STAGE_ALL}
         entries = [
-            {"binding": index, "descriptorType": _descriptor_type(binding), "descriptorCount": count, **everywhere}
+            {
+                "binding": index,
+                "descriptorType": _descriptor_type(binding),
+                "descriptorCount": count,
+                "stageFlags": vk.SHADER_STAGE_FRAGMENT_BIT if binding == "input" else vk.SHADER_STAGE_ALL,
+            }
             for index, (binding, count) in enumerate(bindings)
         ]
         set_layout = gpu.scope.create("DescriptorSetLayout", {"pBindings": entries})
-        create = {"pSetLayouts": [set_layout], "pPushConstantRanges": [{"size": push_bytes, **everywhere}]}
+        push_range = {"size": push_bytes, "stageFlags": vk.SHADER_STAGE_ALL}
+        create = {"pSetLayouts": [set_layout], "pPushConstantRanges": [push_range]}
         return gpu.scope.create("PipelineLayout", create), set_layout
 
     return gpu.shared(("layouts", bindings, push_bytes), make)
@@ -289,6 +335,7 @@ def graphics_pipeline(
             },
             "pDynamicState": {"pDynamicStates": [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR]},
             "renderPass": target.render_pass,
+            "subpass": target.subpass,
         }
         return _pipeline(gpu, "Graphics", (vertex, fragment), bindings, create)
 
@@ -371,5 +418,6 @@ class Bound:
             return {"pBufferInfo": {"buffer": resource.handle, "range": WHOLE_SIZE}}
         view, sampler = (resource, None) if isinstance(resource, View) else resource
         use: Use = "storage" if binding == "image" else "sampled"
-        self.images.append((view.image, use))
+        if binding != "input":  # The render pass sets an input attachment's layout.
+            self.images.append((view.image, use))
         return {"pImageInfo": {"sampler": sampler, "imageView": view.handle, "imageLayout": layout_for(use)}}

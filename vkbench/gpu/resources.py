@@ -1,6 +1,7 @@
 """Buffers and images, which belong to the scope that they are made in, and samplers."""
 
 from collections.abc import Callable, Collection
+from copy import copy
 from functools import partial, reduce
 from operator import and_
 from typing import Any, Literal, NamedTuple
@@ -8,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from vkbench.errors import DeviceError, UnsupportedError
-from vkbench.gpu.binding.api import WHOLE_SIZE, Handle, vk
+from vkbench.errors import UnsupportedError
+from vkbench.gpu.binding.api import WHOLE_SIZE, Handle, Struct, vk
 from vkbench.gpu.describe import CUBE_FACES, MEMORY_BUDGET, image_limits, sample_counts
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import PhysicalDevice
@@ -17,18 +18,24 @@ from vkbench.hardware.info import DeviceInfo
 from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.stack import Shape
+from vkbench.texture.texture import level_size
 
-Use = Literal["present", "color", "depth", "sampled", "storage", "transfer_src", "transfer_dst"]
+Use = Literal[
+    "present", "mapped", "host_transfer", "color", "depth", "input", "sampled", "storage", "transfer_src", "transfer_dst"
+]
 
 # For each use of an image, its usage bit and its layout. An image rests in the layout of the first use that it has.
 USES: dict[Use, tuple[str, str]] = {
     "present": ("", "PRESENT_SRC_KHR"),  # Only a swapchain's images have this use; it needs no bit.
-    "storage": ("STORAGE", "GENERAL"),
-    "color": ("COLOR_ATTACHMENT", "COLOR_ATTACHMENT_OPTIMAL"),
-    "depth": ("DEPTH_STENCIL_ATTACHMENT", "DEPTH_STENCIL_ATTACHMENT_OPTIMAL"),
-    "sampled": ("SAMPLED", "SHADER_READ_ONLY_OPTIMAL"),
-    "transfer_dst": ("TRANSFER_DST", "TRANSFER_DST_OPTIMAL"),
-    "transfer_src": ("TRANSFER_SRC", "TRANSFER_SRC_OPTIMAL"),
+    "mapped": ("", "GENERAL"),  # The host writes a linear image's memory.
+    "host_transfer": ("HOST_TRANSFER_BIT_EXT", "GENERAL"),
+    "storage": ("STORAGE_BIT", "GENERAL"),
+    "color": ("COLOR_ATTACHMENT_BIT", "COLOR_ATTACHMENT_OPTIMAL"),
+    "depth": ("DEPTH_STENCIL_ATTACHMENT_BIT", "DEPTH_STENCIL_ATTACHMENT_OPTIMAL"),
+    "input": ("INPUT_ATTACHMENT_BIT", "SHADER_READ_ONLY_OPTIMAL"),
+    "sampled": ("SAMPLED_BIT", "SHADER_READ_ONLY_OPTIMAL"),
+    "transfer_dst": ("TRANSFER_DST_BIT", "TRANSFER_DST_OPTIMAL"),
+    "transfer_src": ("TRANSFER_SRC_BIT", "TRANSFER_SRC_OPTIMAL"),
 }
 SAMPLE_COUNT_LIMITS = {"color": "framebufferColorSampleCounts", "depth": "framebufferDepthSampleCounts"}
 ADDRESS_MODES = {"repeat": "REPEAT", "mirror": "MIRRORED_REPEAT", "clamp": "CLAMP_TO_EDGE", "border": "CLAMP_TO_BORDER"}
@@ -50,7 +57,9 @@ class TargetFormat(NamedTuple):
 R32_UINT = TargetFormat("R32_UINT", 98, 4)
 RGBA32_UINT = TargetFormat("R32G32B32A32_UINT", 107, 16)
 D16_UNORM = TargetFormat("D16_UNORM", 124, 2)
+X8_D24_UNORM = TargetFormat("X8_D24_UNORM_PACK32", 125, 4)
 D32_SFLOAT = TargetFormat("D32_SFLOAT", 126, 4)
+DEPTH_FORMATS = (D16_UNORM, X8_D24_UNORM, D32_SFLOAT)
 
 
 def layout_for(use: Use) -> int:
@@ -89,7 +98,11 @@ def _allocate(scope: Scope, needs: dict[str, int], *choices: int) -> tuple[Handl
                 gpu.allocations[memory] = needs["size"]
                 scope.defer(partial(gpu.allocations.pop, memory))
                 return memory, flags
-    raise DeviceError("the device offers no memory type for a resource that it created")
+    raise UnsupportedError("the device offers no suitable memory type for a resource that it created")
+
+
+def _mappable() -> int:
+    return vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.MEMORY_PROPERTY_HOST_COHERENT_BIT
 
 
 class Buffer:
@@ -113,9 +126,8 @@ class Buffer:
             usage |= vk.BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
         create = {"size": size, "usage": usage}
         self.handle = scope.create("Buffer", create, f"{'staging' if host else 'device'} buffer of {size} bytes")
-        mappable = vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.MEMORY_PROPERTY_HOST_COHERENT_BIT
         choices = (
-            (mappable | vk.MEMORY_PROPERTY_HOST_CACHED_BIT, mappable)
+            (_mappable() | vk.MEMORY_PROPERTY_HOST_CACHED_BIT, _mappable())
             if host
             else (vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
         )
@@ -126,19 +138,19 @@ class Buffer:
         self._address = vk.MapMemory.get(device, memory, 0, WHOLE_SIZE, 0) if host else None
         scope.defer(lambda: setattr(self, "_address", None))
 
-    def _mapped(self) -> Handle:
+    def mapped(self) -> Handle:
         assert self._address is not None, "only a live host buffer is mapped"
         return self._address
 
     def write(self, data: np.ndarray, offset: int = 0) -> None:
         if not 0 <= offset <= self.size - data.nbytes:
             raise ValueError(f"{data.nbytes} bytes at {offset} do not fit a buffer of {self.size}")
-        address = self._mapped()
+        address = self.mapped()
         address.link.write(address, offset, np.ascontiguousarray(data).reshape(-1).view(np.uint8).data)
 
     def read_later(self, dtype: DTypeLike = np.uint8, size: int = 0) -> Callable[[], np.ndarray]:
         """A function that gives what the buffer, or its first `size` bytes, holds at this point."""
-        address = self._mapped()
+        address = self.mapped()
         call = address.link.operation("read", address.number, size or self.size)
         return lambda: np.frombuffer(call.data, dtype)
 
@@ -173,12 +185,17 @@ class Image:
         shape: Shape = "2d",
         depth: int = 1,
         linear: bool = False,
+        mutable: bool = False,
+        chain: Struct | None = None,
     ) -> None:
-        """`layers` counts a cube's faces. If `handle` is given, this wraps an existing image, such as a swapchain's."""
+        """`layers` counts a cube's faces. If `handle` is given, this wraps an existing image, such as a swapchain's.
+
+        A `mutable` image can be viewed in other formats. `chain` extends its VkImageCreateInfo.
+        """
         self.shape, self.depth, self._linear = shape, depth, linear
         self.scope, self.format, self.width, self.height = scope, format, width, height
-        self.levels, self.layers, self.samples = levels, layers, samples
-        self.is_depth = format in (D16_UNORM, D32_SFLOAT)
+        self.first_level, self.levels, self.layers, self.samples = 0, levels, layers, samples
+        self.is_depth = format in DEPTH_FORMATS
         self.aspect = vk.IMAGE_ASPECT_DEPTH_BIT if self.is_depth else vk.IMAGE_ASPECT_COLOR_BIT
         self.resting_layout = layout_for(next(use for use in USES if use in uses))
         self.laid_out = False
@@ -186,20 +203,23 @@ class Image:
         self.allocated_bytes = 0
         self._commitment_is_known = False
         self._bytes_at_binding = 0
-        self._views: dict[Shape, View] = {}
-        self.handle = handle or self._create(uses, transient)
+        self._views: dict[tuple[Shape, Format | None], View] = {}
+        self.handle = handle or self._create(uses, transient, mutable, chain)
 
-    def _create(self, uses: Collection[Use], transient: bool) -> Handle:
+    def _create(self, uses: Collection[Use], transient: bool, mutable: bool, chain: Struct | None) -> Handle:
         device = self.scope.gpu.handle
-        usage = sum(getattr(vk, f"IMAGE_USAGE_{USES[use][0]}_BIT") for use in set(uses))
+        usage = sum(getattr(vk, f"IMAGE_USAGE_{USES[use][0]}") for use in set(uses) if USES[use][0])
         usage |= vk.IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT if transient else 0
         kind = {
             "imageType": vk.IMAGE_TYPE_3D if self.shape == "3d" else vk.IMAGE_TYPE_2D,
             "flags": vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT if self.shape.startswith("cube") else 0,
             "tiling": vk.IMAGE_TILING_LINEAR if self._linear else vk.IMAGE_TILING_OPTIMAL,
         }
+        if mutable:
+            kind["flags"] |= vk.IMAGE_CREATE_MUTABLE_FORMAT_BIT
         self._require_support(uses, usage, *kind.values())
         create = {
+            "pNext": chain,
             **kind,
             "format": self.format.vk,
             "extent": {"width": self.width, "height": self.height, "depth": self.depth},
@@ -215,7 +235,10 @@ class Image:
         needs = _requirements(self.scope.gpu, "Image", handle, create)
         lazy = [vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT] if transient else []
         used_before = heap_usage(self.scope.gpu.physical_device) if transient else None
-        self._memory, memory_flags = _allocate(self.scope, needs, *lazy, vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
+        required = _mappable() if "mapped" in uses else 0
+        choices = (*lazy, required | vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT, required)
+        self._memory, memory_flags = _allocate(self.scope, needs, *choices)
+        self.is_device_local = bool(memory_flags & vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
         vk.BindImageMemory(device, handle, self._memory, 0)
         self.allocated_bytes = self._bytes_at_binding = needs["size"]
         if memory_flags & vk.MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT:
@@ -266,23 +289,39 @@ class Image:
 
     @property
     def whole(self) -> dict[str, Any]:
-        return {"aspectMask": self.aspect, "levelCount": self.levels, "layerCount": self.layers}
+        levels = {"baseMipLevel": self.first_level, "levelCount": self.levels}
+        return {"aspectMask": self.aspect, **levels, "layerCount": self.layers}
+
+    def level(self, level: int) -> "Image":
+        """One mip level, as an image with a layout of its own. No command buffer may use both it and the whole."""
+        assert self.laid_out, "only an image that has been used is split into levels"
+        part = copy(self)
+        part.width, part.height = level_size(self.width, self.height, level)
+        part.first_level, part.levels, part._views = level, 1, {}
+        return part
+
+    def map(self) -> Handle:
+        """The address of the memory of an image that has the use `mapped`."""
+        return vk.MapMemory.get(self.scope.gpu.handle, self._memory, 0, WHOLE_SIZE, 0)
 
     def committed_bytes(self) -> int:
         """The memory committed to the image now. It is less than was allocated if the allocation is lazy."""
         return self._commitment() if self._commitment_is_known else self._bytes_at_binding
 
-    def view(self, shape: Shape = "2d") -> View:
-        """A view of every level, and of as many layers as its shape takes."""
-        if shape not in self._views:
+    def view(self, shape: Shape = "2d", sampled_as: Format | None = None) -> View:
+        """A view of every level, and of as many layers as its shape takes. A mutable image may be `sampled_as`."""
+        if (shape, sampled_as) not in self._views:
             create = {
                 "image": self.handle,
                 "viewType": getattr(vk, f"IMAGE_VIEW_TYPE_{VIEW_TYPES[shape]}"),
                 "format": self.format.vk,
                 "subresourceRange": self.whole | {"layerCount": {"2d": 1, "cube": CUBE_FACES}.get(shape, self.layers)},
             }
-            self._views[shape] = View(self, self.scope.create("ImageView", create))
-        return self._views[shape]
+            if sampled_as:
+                only_sampled = Struct("VkImageViewUsageCreateInfo", usage=vk.IMAGE_USAGE_SAMPLED_BIT)
+                create |= {"format": sampled_as.vk, "pNext": only_sampled}
+            self._views[shape, sampled_as] = View(self, self.scope.create("ImageView", create))
+        return self._views[shape, sampled_as]
 
 
 def sampler(scope: Scope, state: SamplerState, **fields: Any) -> Handle:

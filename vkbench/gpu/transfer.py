@@ -139,7 +139,11 @@ def _fill(image: Image, data: Sequence[np.ndarray], pieces: Sequence[Piece], nee
 
 
 def packed_bytes(source: Buffer | Image) -> int:
-    return source.size if isinstance(source, Buffer) else source.width * source.height * source.format.block_bytes
+    if isinstance(source, Buffer):
+        return source.size
+    if isinstance(source.format, Format):
+        return source.format.level_bytes(source.width, source.height)
+    return source.width * source.height * source.format.block_bytes
 
 
 def _kept_staging(gpu: Gpu, size: int) -> Buffer:
@@ -164,7 +168,7 @@ def download_later(gpu: Gpu, source: Buffer | Image) -> Callable[[], np.ndarray]
 
 
 def download(gpu: Gpu, source: Buffer | Image) -> np.ndarray:
-    """The bytes of a buffer, or of an uncompressed image's first level, as flat uint8."""
+    """The bytes of a buffer, or of an image's first level, as flat uint8."""
     return download_later(gpu, source)()
 
 
