@@ -45,19 +45,21 @@ class Commands:
         self._unordered = True
         self._recording = True
 
-    def submit(self, wait_for: Handle = None, signal: Handle = None) -> Callable[[], int]:
+    def submit(
+        self, wait_for: Handle = None, signal: Handle = None, meanwhile: Callable[[], object] | None = None
+    ) -> Callable[[], int]:
         """End the recording if it is still open, and run it as `Gpu.submit` does. It may be submitted again."""
         if self._recording:
             self.end()
         new_images = [image for image in self._layouts if not image.laid_out]
         if not new_images:
-            return self.gpu.submit([self.handle], wait_for, signal)
+            return self.gpu.submit([self.handle], wait_for, signal, meanwhile=meanwhile)
         # A new image's first transition gets a command buffer of its own, so that no replay repeats or times it.
         with Scope(self.gpu) as scope:
             first = Commands(scope)
             first._layouts = dict.fromkeys(new_images, vk.IMAGE_LAYOUT_UNDEFINED)
             first.end()
-            elapsed = self.gpu.submit([first.handle, self.handle], wait_for, signal)
+            elapsed = self.gpu.submit([first.handle, self.handle], wait_for, signal, meanwhile=meanwhile)
         for image in new_images:
             image.laid_out = True
         return elapsed

@@ -1,10 +1,10 @@
-"""An open device with its one queue, and the scopes that own everything made on it."""
+"""An open device with its queue, and the scopes that own everything made on it."""
 
 import math
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import ExitStack
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple, Self, TypeVar
 
 from vkbench.errors import UnsupportedError
 from vkbench.gpu.binding.api import Handle, Struct, vk
@@ -12,7 +12,7 @@ from vkbench.gpu.binding.calls import Call
 from vkbench.gpu.binding.declarations import PORTABILITY_FEATURES
 from vkbench.gpu.describe import ASTC_HDR, MEMORY_BUDGET, PORTABILITY_FEATURES_USED, PORTABILITY_SUBSET, portability
 from vkbench.gpu.instance import PhysicalDevice
-from vkbench.gpu.needs import CORE_FEATURES, Need, features_by_struct
+from vkbench.gpu.needs import CORE_FEATURES, SECOND_QUEUE, Need, features_by_struct
 
 T = TypeVar("T")
 
@@ -94,6 +94,25 @@ class Scope:
         self.close()
 
 
+class QueuePlace(NamedTuple):
+    family: int
+    number: int
+    kind: str
+    """The most that its family can do: `graphics`, `compute` or `transfer`."""
+
+
+def _second_queue(physical_device: PhysicalDevice) -> QueuePlace | None:
+    """The queue that an engine would upload on: of those that can copy, the one that can do the least else."""
+    kinds = {"graphics": vk.QUEUE_GRAPHICS_BIT, "compute": vk.QUEUE_COMPUTE_BIT, "transfer": vk.QUEUE_TRANSFER_BIT}
+    places = []
+    for index, family in enumerate(vk.GetPhysicalDeviceQueueFamilyProperties.enumerate(physical_device.handle)):
+        flags, number = family["queueFlags"], 1 if index == physical_device.queue_family else 0
+        kind = next((name for name, bit in kinds.items() if flags & bit), None)
+        if kind and number < family["queueCount"]:
+            places.append((-list(kinds).index(kind), flags, QueuePlace(index, number, kind)))
+    return min(places)[-1] if places else None
+
+
 class Gpu:
     def __init__(self, physical_device: PhysicalDevice, needs: Sequence[Need] = ()) -> None:
         physical_device.revive()
@@ -109,9 +128,15 @@ class Gpu:
         core_features, chain = structs.pop(CORE_FEATURES), None
         for name, features in structs.items():
             chain = Struct(name, pNext=chain, **features)
+        self.second_queue = _second_queue(physical_device) if SECOND_QUEUE in needs else None
+        queues = {physical_device.queue_family: 1}
+        if self.second_queue:
+            queues[self.second_queue.family] = self.second_queue.number + 1
         create = {
             "pNext": chain,
-            "pQueueCreateInfos": [{"queueFamilyIndex": physical_device.queue_family, "pQueuePriorities": [1.0]}],
+            "pQueueCreateInfos": [
+                {"queueFamilyIndex": family, "pQueuePriorities": [1.0] * count} for family, count in queues.items()
+            ],
             "ppEnabledExtensionNames": sorted(extensions),
             "pEnabledFeatures": core_features,
         }
@@ -165,9 +190,17 @@ class Gpu:
             raise UnsupportedError(f"{name} is not among the suite's needs" if offered else f"the device lacks {name}")
 
     def submit(
-        self, command_buffers: list[Handle], wait_for: Handle = None, signal: Handle = None, chain: Struct | None = None
+        self,
+        command_buffers: list[Handle],
+        wait_for: Handle = None,
+        signal: Handle = None,
+        chain: Struct | None = None,
+        meanwhile: Callable[[], object] | None = None,
     ) -> Callable[[], int]:
-        """Run command buffers to their end. The function returned gives the nanoseconds by the host's clock."""
+        """Run command buffers to their end. The function returned gives the nanoseconds by the host's clock.
+
+        The calls that `meanwhile` queues are made while the device works.
+        """
         batch: dict[str, Any] = {"pNext": chain, "pCommandBuffers": command_buffers}
         if wait_for:
             batch |= {"pWaitSemaphores": [wait_for], "pWaitDstStageMask": [vk.PIPELINE_STAGE_ALL_COMMANDS_BIT]}
@@ -176,12 +209,24 @@ class Gpu:
         vk.ResetFences(self.handle, 1, [self._fence])
         started = self.link.operation("clock")
         vk.QueueSubmit(self.queue, 1, [batch], self._fence)
-        # The supervisor reports a hang first. This timeout is for an executor that has none.
-        vk.WaitForFences(self.handle, 1, [self._fence], True, int(2e9 * self.link.hang_seconds))
+        if meanwhile:
+            meanwhile()
+        self.wait_for(self._fence)
         ended = self.link.operation("clock")
         self._note_latencies()
         self._submissions.append((started, ended))
         return lambda: ended.result - started.result
+
+    def wait_for(self, fence: Handle) -> None:
+        # The supervisor reports a hang first. This timeout is for an executor that has none.
+        vk.WaitForFences(self.handle, 1, [fence], True, int(2e9 * self.link.hang_seconds))
+
+    @contextmanager
+    def stopwatch(self) -> Iterator[Callable[[], int]]:
+        """Gives a function for the nanoseconds that the worker takes over the block's calls, none of which may wait."""
+        started = self.link.operation("clock")
+        yield lambda: ended.result - started.result
+        ended = self.link.operation("clock")
 
     def _note_latencies(self) -> None:
         while self._submissions and self._submissions[0][1].is_done:

@@ -21,7 +21,16 @@ from vkbench.texture.stack import Shape
 from vkbench.texture.texture import level_size
 
 Use = Literal[
-    "present", "mapped", "host_transfer", "color", "depth", "input", "sampled", "storage", "transfer_src", "transfer_dst"
+    "present",
+    "mapped",
+    "host_transfer",
+    "color",
+    "depth",
+    "input",
+    "sampled",
+    "storage",
+    "transfer_src",
+    "transfer_dst",
 ]
 
 # For each use of an image, its usage bit and its layout. An image rests in the layout of the first use that it has.

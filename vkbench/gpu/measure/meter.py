@@ -9,6 +9,8 @@ to outweigh the floor runs as several replicas between the same two timestamps.
 
 On a device with no timestamps, each pass has a submission of its own, which the host times. The floor is then a
 submission without a pass.
+
+A pass may also have work that no command buffer holds, such as a copy by the host, which the worker's clock times.
 """
 
 import struct
@@ -48,6 +50,9 @@ STATISTICS = (
 DIGEST_LOAD_BYTES = 16
 DIGEST_GROUP_BYTES = 64 * 64 * DIGEST_LOAD_BYTES
 
+HostWork = Callable[[], Callable[[], float]]
+"""Queues calls for the worker, and returns a function that gives the nanoseconds that they took."""
+
 
 @dataclass(frozen=True)
 class Pass:
@@ -57,6 +62,10 @@ class Pass:
     """Records the pass, given the commands and the number of the repeat."""
     counted: bool = True
     """Whether the pass counts towards the work's time. A baseline, for example, does not."""
+    before: HostWork | None = None
+    """Work that the host does before it submits the pass. Its time is added to the pass's."""
+    meanwhile: HostWork | None = None
+    """Work that the host does while the device runs the pass. A workload that has either kind has no replicas."""
 
     def record_once(self, commands: Commands) -> None:
         self.record(commands, 0)
@@ -90,10 +99,32 @@ class _Submission:
     commands: Commands
     clock: Clock
     interval_names: list[str | None] = field(default_factory=list)
+    before: HostWork | None = None
+    meanwhile: HostWork | None = None
 
     def mark(self, ended: str | None) -> None:
         self.clock.mark()
         self.interval_names.append(ended)
+
+    def run(self, by_host: bool) -> Callable[[], tuple[float, list[tuple[str | None, float]]]]:
+        """Submit, and return a function that gives the host's time, and each interval with its name."""
+        before_ns = self.before() if self.before else lambda: 0.0
+        meanwhile_ns: list[Callable[[], float]] = []
+        if work := self.meanwhile:
+            elapsed_ns = self.commands.submit(meanwhile=lambda: meanwhile_ns.append(work()))
+        else:
+            elapsed_ns = self.commands.submit()
+        intervals_ns = self.clock.read_later()
+
+        def finished() -> tuple[float, list[tuple[str | None, float]]]:
+            intervals = [float(elapsed_ns())] if by_host else intervals_ns().tolist()
+            # Host work that outlasts the device's must not look like time that the timestamps have lost.
+            overrun_ns = sum(max(each() - sum(intervals), 0) for each in meanwhile_ns)
+            intervals[-1] += before_ns()
+            named = list(zip(self.interval_names[-len(intervals) :], intervals, strict=True))
+            return elapsed_ns() + before_ns() - overrun_ns, named
+
+        return finished
 
 
 @kernel()
@@ -121,7 +152,8 @@ class Meter:
         """`period` is how many repeats differ in their commands. `submit_apart` gives each pass its own submission."""
         self._scope, self._replicas = scope, replicas
         self._by_host = clock_name(scope.gpu) == "host"
-        self.repeats, self._period, self._submit_apart = repeats, period, submit_apart or self._by_host
+        self._has_host_times = self._by_host or any(each.before or each.meanwhile for each in replicas[0].passes)
+        self.repeats, self._period, self._submit_apart = repeats, period, submit_apart or self._has_host_times
         self._runs = 0
         self._recorded: dict[int, list[_Submission]] = {}
         self._idle: list[_Submission] = []
@@ -164,7 +196,7 @@ class Meter:
 
         def finished() -> Sample:
             self._digests_seen.update(map(tuple, digests().reshape(runs, -1).tolist()))
-            if self._by_host and (digests() == POISON_WORD).all():
+            if self._has_host_times and (digests() == POISON_WORD).all():
                 # The host's clock runs even if the device executes nothing, which a device's clock shows as zero.
                 return sample()._replace(passes_ns=dict.fromkeys(sample().passes_ns, 0.0))
             return sample()
@@ -221,21 +253,20 @@ class Meter:
         return self._digests_seen[tuple(digests)], self._runs
 
     def _run(self, submissions: list[_Submission]) -> Callable[[], Sample]:
-        readings = [(each.interval_names, each.commands.submit(), each.clock.read_later()) for each in submissions]
+        readings = [each.run(self._by_host) for each in submissions]
 
         def finished() -> Sample:
             host_ns = span_ns = 0.0
             passes_ns: dict[str, float] = {}
-            for names, elapsed_ns, intervals_ns in readings:
-                host_ns += elapsed_ns()
-                intervals = [float(elapsed_ns())] if self._by_host else intervals_ns().tolist()
-                for name, interval in zip(names[-len(intervals) :], intervals, strict=True):
+            for elapsed_ns, intervals in (reading() for reading in readings):
+                host_ns += elapsed_ns
+                for name, interval in intervals:
                     span_ns += interval
                     if name:
                         passes_ns[name] = passes_ns.get(name, 0.0) + interval
             floor_ns = passes_ns.pop(FLOOR)
             if self._by_host:
-                parts = Counter(names[-1] for names, _, _ in readings)
+                parts = Counter(each.interval_names[-1] for each in submissions)
                 passes_ns = {name: max(time - parts[name] * floor_ns, LEAST_NS) for name, time in passes_ns.items()}
             return Sample(host_ns, span_ns, passes_ns, floor_ns, len(readings))
 
@@ -256,6 +287,7 @@ class Meter:
                 self._poison(submissions[-1])
             for index in range(pass_count):
                 each, step = self._replicas[0].passes[index], next_step()
+                step.before, step.meanwhile = each.before, each.meanwhile
                 if self._by_host:
                     keep_busy(step.commands, groups=1, rounds=0)
                 with step.commands.labelled(f"{'timed' if each.counted else 'not counted'}: {each.name}"):

@@ -112,14 +112,16 @@ class Link:
         if len(self._arena.data) > LARGEST_ARENA:
             self.wait()
 
+    def send(self, data: memoryview) -> Handle:
+        """A copy of the data in the executor's own memory, which lasts as long as the handle."""
+        handle = Handle(self)
+        self.operation("store", handle.number, self._arena.add(data), data.nbytes)
+        return handle
+
     def _store(self, data: memoryview) -> Handle:
         """The executor's copy of the data, which is sent only if it is not among those used last."""
         key = sha256(data).digest(), data.nbytes
-        handle = self._stored.pop(key, None)
-        if not handle:
-            handle = Handle(self)
-            self.operation("store", handle.number, self._arena.add(data), data.nbytes)
-        self._stored[key] = handle
+        self._stored[key] = handle = self._stored.pop(key, None) or self.send(data)
         while sum(size for _, size in self._stored) > MOST_STORED:
             del self._stored[next(iter(self._stored))]
         return handle

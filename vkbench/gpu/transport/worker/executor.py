@@ -153,6 +153,9 @@ class Executor:
     def do_write_stored(self, number: int, offset: int, stored: int) -> None:
         ctypes.memmove(self._handles[number] + offset, self._handles[stored], len(self._handles[stored]))
 
+    def do_address_of(self, number: int, stored: int, offset: int) -> None:
+        self._handles[number] = (ctypes.cast(self._handles[stored], ctypes.c_void_p).value or 0) + offset
+
     def do_clock(self) -> int:
         return time.perf_counter_ns()
 
