@@ -5,8 +5,8 @@ from vkbench.gpu.binding.api import vk
 from vkbench.runner.request.job import Selection, Settings, make_job
 from vkbench.runner.selftest import selftest
 from vkbench.suites import msaa
-from vkbench.suites.msaa.traffic import modelled_bytes
 from vkbench.workloads.multisample.frame import RESOLVES
+from vkbench.workloads.multisample.traffic import modelled_bytes
 
 PLAIN = {"shading": ["pixel"], "depth_resolve": ["none"], "resolution": ["150x130"]}
 

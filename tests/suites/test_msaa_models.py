@@ -18,7 +18,6 @@ from vkbench.suites.msaa import TARGETS
 from vkbench.suites.msaa import pattern as msaa_pattern
 from vkbench.suites.msaa.checks import check_depth, check_frame, distinct_pixels
 from vkbench.suites.msaa.pattern import FENCE, TILE, Pattern
-from vkbench.suites.scene.checks import check_edges_and_floor, check_interiors
 from vkbench.texture.codecs import plain
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode
@@ -29,6 +28,7 @@ from vkbench.texture.texels import decode_srgb, encode_srgb, rgba, to_float
 from vkbench.workloads.multisample.checks import SampleLocations
 from vkbench.workloads.sampling.expectation import Expectation
 from vkbench.workloads.scene import scenery
+from vkbench.workloads.scene.checks import check_edges_and_floor, check_interiors
 from vkbench.workloads.scene.floor import Camera, Projection, coordinates, quad_gradients
 from vkbench.workloads.scene.renderer import RenderSettings
 from vkbench.workloads.scene.shading import Shading
@@ -280,7 +280,10 @@ def scene_failures(model, state, lane=None, lod_error=0.0, mean="linear"):
     colors[..., :3] += (shades == scenery.FLOOR)[..., None] * floor[:, :, None, :3]
     frame = resolve(colors, TARGET, mean)
     reference = (image, Expectation(state, Precision(8, 8)), Shading.of(TARGET, "colour"), model.locations(VIEW.size))
-    checks = [check_interiors(VIEW, TARGET, frame), check_edges_and_floor(VIEW, TARGET, frame, *reference, "subpass")]
+    checks = [
+        check_interiors(scenery.pixel_shades(VIEW.camera, VIEW.size), TARGET, frame),
+        check_edges_and_floor(VIEW, TARGET, frame, *reference, "subpass"),
+    ]
     return [f"{check.verdict}: {check.failure}" for check in checks if check.failure]
 
 

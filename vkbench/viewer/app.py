@@ -15,7 +15,6 @@ from vkbench.gpu.needs import Need
 from vkbench.gpu.transfer import require_sampling
 from vkbench.kit.suite import Params
 from vkbench.results.schema import Value
-from vkbench.suites.scene.workload import within_limit
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.texture import Texture
@@ -29,6 +28,7 @@ from vkbench.viewer.side import Side, frame_for, held_axes
 from vkbench.viewer.state import BENCHMARK_CAMERA, State
 from vkbench.viewer.window import Key, Window, display, instance_extensions
 from vkbench.workloads.multisample.frame import FRAME_NEEDS
+from vkbench.workloads.scene.renderer import within_limit
 
 # The window's size in points, by whether the device is a software driver.
 WINDOW_SIZES = {False: (1280, 720), True: (640, 360)}

@@ -9,13 +9,13 @@ from vkbench.kit.suite import Bench, Metrics, Params, Suite, Workload, set_costs
 from vkbench.results.presentation import Cheapest, Costs, Dots, Lines
 from vkbench.results.schema import Case, Metric, Value
 from vkbench.suites.msaa.pattern import EDGES
-from vkbench.suites.msaa.traffic import modelled_bytes
 from vkbench.suites.msaa.trials import TRIALS
 from vkbench.suites.msaa.workload import BASELINE, MsaaWorkload
 from vkbench.texture.formats import FORMATS
 from vkbench.workloads.multisample.axes import RESOLUTION, RESOLVE, SAMPLES, size_of, with_resolves
 from vkbench.workloads.multisample.frame import FRAME_NEEDS, depth_format
 from vkbench.workloads.multisample.sections import MULTISAMPLE_SECTIONS
+from vkbench.workloads.multisample.traffic import FRAMES_PER_SECOND, TILED_TRAFFIC, gb_per_s, modelled_bytes
 
 TARGETS = (
     "R8G8B8A8_UNORM",
@@ -26,7 +26,6 @@ TARGETS = (
 )
 SHADINGS = ("pixel", "sample", "alpha-to-coverage")
 DEPTH_RESOLVES = ("none", "sample-zero", "min", "max", "average")
-FRAMES_PER_SECOND = 60
 NEGATIVE_RESOLVE = (
     "resolve is below zero: this frame was quicker than one that stores its samples unresolved, which is noise if the "
     "interval includes zero"
@@ -76,13 +75,7 @@ class MsaaSuite(Suite):
         Metric("cost_over_1x", "x", "lower", "Time relative to the same frame with one sample", "time"),
         Metric("attachment_bytes", "bytes", "lower", "Allocated for colour, depth and the resolved frame", "memory"),
         Metric("committed_bytes", "bytes", "lower", "Committed, if allocation is lazy", "memory", headline=False),
-        Metric(
-            "model_tiled_gb_per_s",
-            "GB/s",
-            "lower",
-            "Memory traffic at 60 frames per second on a tile-based GPU, by calculation and not measured",
-            needs_legend=True,
-        ),
+        TILED_TRAFFIC,
         Metric(
             "model_immediate_gb_per_s",
             "GB/s",
@@ -136,10 +129,7 @@ class MsaaSuite(Suite):
             params["resolve"],
             params["depth_resolve"] != "none",
         )
-        return {
-            "model_tiled_gb_per_s": tiled * FRAMES_PER_SECOND / 1e9,
-            "model_immediate_gb_per_s": immediate * FRAMES_PER_SECOND / 1e9,
-        }
+        return {TILED_TRAFFIC.name: gb_per_s(tiled), "model_immediate_gb_per_s": gb_per_s(immediate)}
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
         return MsaaWorkload(bench, scope, params)

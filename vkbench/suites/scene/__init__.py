@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 
+from msgspec.structs import replace
+
 from vkbench.errors import UnsupportedError
 from vkbench.gpu.device import Scope
 from vkbench.kit.axes import Axis, Sweep, format_names, formats_among, number, one_of
@@ -15,6 +17,7 @@ from vkbench.texture.sampler_state import FILTERS
 from vkbench.workloads.multisample.axes import RESOLUTION, RESOLVE, SAMPLES, with_resolves
 from vkbench.workloads.multisample.frame import FRAME_NEEDS
 from vkbench.workloads.multisample.sections import MULTISAMPLE_SECTIONS
+from vkbench.workloads.multisample.traffic import TILED_TRAFFIC
 from vkbench.workloads.sampling.axes import DEGREES
 from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
 from vkbench.workloads.scene.floor_maps import FALSE_COLORS
@@ -80,6 +83,7 @@ class SceneSuite(Suite):
         Metric("memory_bytes", "bytes", "lower", "The texture and the attachments", "memory"),
         Metric("texture_bytes", "bytes", "lower", "Allocated for the texture and its mips", "memory", headline=False),
         Metric("attachment_bytes", "bytes", "lower", "Committed for colour, depth and the frame", "memory", False),
+        replace(TILED_TRAFFIC, headline=False, needs_legend=False),
         Metric(
             "mean_taps",
             "",
@@ -94,6 +98,7 @@ class SceneSuite(Suite):
     quality = "psnr_db"
     shimmer = "shimmer"
     memory = ("memory_bytes",)
+    traffic = TILED_TRAFFIC.name
     advice_priority = 2
     figures = (
         Pareto("scene-quality-time", "scene: PSNR against time"),

@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from vkbench.errors import UnsupportedError
 from vkbench.gpu.device import Scope
 from vkbench.gpu.measure.meter import Replica
 from vkbench.gpu.transfer import texture_allocation
 from vkbench.kit.suite import Bench, Metrics, Outcome, Params, Workload
-from vkbench.suites.scene.checks import check_edges_and_floor, check_interiors
 from vkbench.texture.storage import PLAIN
-from vkbench.texture.texture import Texture
 from vkbench.workloads.multisample.axes import size_of
 from vkbench.workloads.multisample.checks import SampleLocations
+from vkbench.workloads.multisample.traffic import TILED_TRAFFIC, gb_per_s, modelled_bytes
 from vkbench.workloads.sampling.probes import sampler_checker
-from vkbench.workloads.sampling.texture_parts import LARGEST_SIDE, drop_large_mips, shared_texel_ranges
+from vkbench.workloads.sampling.texture_parts import LARGEST_SIDE, shared_texel_ranges
+from vkbench.workloads.scene.checks import check_edges_and_floor, check_interiors
 from vkbench.workloads.scene.floor import Projection
 from vkbench.workloads.scene.quality import (
     CAMERAS,
@@ -24,14 +23,8 @@ from vkbench.workloads.scene.quality import (
     score_frames,
     truths,
 )
-from vkbench.workloads.scene.renderer import RenderSettings, SceneRenderer
-
-
-def within_limit(texture: Texture) -> Texture:
-    """The texture from its first level that the reference can hold."""
-    if max(texture.level_size(len(texture.levels) - 1)) > LARGEST_SIDE:
-        raise UnsupportedError(f"the scene needs a mip level of at most {LARGEST_SIDE} texels per side")
-    return drop_large_mips(texture)
+from vkbench.workloads.scene.renderer import RenderSettings, SceneRenderer, within_limit
+from vkbench.workloads.scene.scenery import pixel_shades
 
 
 class SceneWorkload(Workload):
@@ -64,7 +57,7 @@ class SceneWorkload(Workload):
         probes = checker.checks()
         locations = SampleLocations.of(gpu.info, settings.samples, view.size)
         checks = [
-            check_interiors(view, settings.target, frame),
+            check_interiors(pixel_shades(view.camera, view.size), settings.target, frame),
             check_edges_and_floor(
                 view,
                 settings.target,
@@ -83,11 +76,14 @@ class SceneWorkload(Workload):
         frame = as_displayed(settings.target, frame)
         frames = [frame, *(as_displayed(settings.target, renderer.render(each)) for each in CAMERAS[1:] if is_scored)]
         texture_bytes, attachment_bytes = self._texture_bytes, renderer.frame.committed_bytes()
+        pixel_bytes = settings.target.block_bytes, renderer.frame.depth.format.block_bytes
+        tiled_bytes, _ = modelled_bytes(width * height, *pixel_bytes, settings.samples, settings.resolve)
         metrics: Metrics = {
             **(score_frames(frames, self._source, self._top_level) if is_scored else {}),
             "texture_bytes": texture_bytes,
             "attachment_bytes": attachment_bytes,
             "memory_bytes": texture_bytes + attachment_bytes,
+            TILED_TRAFFIC.name: gb_per_s(tiled_bytes),
             "mean_taps": mean_taps(view, texture, settings.state),
         }
         sizes = {"width": width, "height": height, "texture_width": texture.width, "texture_height": texture.height}

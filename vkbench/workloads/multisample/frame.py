@@ -72,8 +72,12 @@ class Frame:
         areas: Sequence[Rectangle] = (),
         depth_resolve: str = "none",
         uses: Sequence[Use] = (),
+        keeps_depth: bool = False,
     ) -> None:
-        """Each of `areas`, if any, gets a render pass. `uses` are the usages of `resolved` besides transfers."""
+        """Each of `areas`, if any, gets a render pass. `uses` are the usages of `resolved` besides transfers.
+
+        With `keeps_depth`, a later pass can sample `depth`.
+        """
         self.areas = areas or [(0, 0, *size)]
         self.format, self.size, self.samples, self.resolve = format, size, samples, resolve
         transfers: tuple[Use, ...] = ("transfer_src", "transfer_dst")
@@ -96,7 +100,10 @@ class Frame:
         """The finished frame. After a compute resolve, an sRGB frame's codes are in a UNORM image."""
 
         depths = depth_format(scope.gpu.info)
-        self.depth = Image(scope, depths, *size, ["depth"], samples=samples, transient=not resolves_last)
+        depth_uses: tuple[Use, ...] = ("depth", "sampled", *transfers) if keeps_depth else ("depth",)
+        self.depth = Image(
+            scope, depths, *size, depth_uses, samples=samples, transient=not (resolves_last or keeps_depth)
+        )
         self.resolved_depth = None if depth_resolve == "none" else Image(scope, depths, *size, ("depth", *transfers))
         self.target = self._resolving = Target(
             scope,
@@ -107,6 +114,7 @@ class Frame:
             depth_resolve=self.resolved_depth,
             depth_resolve_mode=(depth_resolve if self.resolved_depth else "sample-zero").upper().replace("-", "_"),
             store_color=keeps_samples,
+            store_depth=keeps_depth,
         )
         if resolves_last:
             self.target = Target(scope, self.target.color, self.depth, store_depth=True)

@@ -56,6 +56,11 @@ class Projection:
         screen[..., :2] /= np.maximum(screen[..., 2:], NEAR)
         return screen
 
+    def reprojection(self, earlier: Camera) -> np.ndarray:
+        """The 3x4 matrix from (x, y, 1, 1 - depth) of a point that stands still to its (x w, y w, w) for `earlier`."""
+        travel = np.array([0, self.camera.position - earlier.position, 0])
+        return np.linalg.inv(Projection(earlier, self.size)._rays) @ np.column_stack([self._rays, travel / NEAR])
+
     def floor_corners(self) -> np.ndarray:
         """The (4, 3) corners of the part of the frame that the floor fills, as x and y in pixels, and metres deep."""
         (width, height), (_, by_row, at_top) = self.size, self._rays[2]

@@ -1,12 +1,13 @@
 """Draws the scene on a device. The `scene` suite times these very passes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
 
+from vkbench.errors import UnsupportedError
 from vkbench.gpu.commands import Commands, Rectangle
 from vkbench.gpu.device import Scope
 from vkbench.gpu.measure.meter import Pass, draw_untimed
@@ -14,11 +15,13 @@ from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.resources import Use, sampler
 from vkbench.gpu.transfer import require_sampling, upload_buffer, upload_texture
 from vkbench.kit.suite import Params
+from vkbench.reference.raster import Polygons
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.sources.source import Source
 from vkbench.texture.texture import Texture
 from vkbench.workloads.multisample.frame import VERTEX_ATTRIBUTES, Draw, Frame, vertices
+from vkbench.workloads.sampling.texture_parts import LARGEST_SIDE, drop_large_mips
 from vkbench.workloads.scene.floor import LEAST_DIP, Camera, Projection
 from vkbench.workloads.scene.scenery import FLOOR, PALETTE, POST, SKY, WIRE, scenery
 from vkbench.workloads.scene.shading import Look, Shading
@@ -27,12 +30,21 @@ from vkbench.workloads.splitting import frame_areas
 TARGETS = ("R8G8B8A8_SRGB", "R16G16B16A16_SFLOAT", "B10G11R11_UFLOAT_PACK32")
 
 
+def within_limit(texture: Texture) -> Texture:
+    """The texture from its first level that the reference can hold."""
+    if max(texture.level_size(len(texture.levels) - 1)) > LARGEST_SIDE:
+        raise UnsupportedError(f"the scene needs a mip level of at most {LARGEST_SIDE} texels per side")
+    return drop_large_mips(texture)
+
+
 @dataclass(frozen=True)
 class RenderSettings:
     state: SamplerState
     samples: int = 1
     resolve: str = "none"
     target: Format = FORMATS[TARGETS[0]]
+    sample_shading: bool = False
+    keeps_depth: bool = False
 
     @classmethod
     def of(cls, params: Params) -> Self:
@@ -42,6 +54,8 @@ class RenderSettings:
 
 class SceneRenderer:
     """Draws the scene into `frame.resolved`. The alpha is for the checks, and not to be shown."""
+
+    vertex_shader = "multisample/shapes.vert"
 
     def __init__(
         self,
@@ -58,7 +72,13 @@ class SceneRenderer:
         require_sampling(gpu, texture.format, settings.state.linear)
         self.sampler = sampler(scope, settings.state)
         self._new_frame = partial(
-            Frame, format=settings.target, size=size, samples=settings.samples, resolve=settings.resolve, uses=uses
+            Frame,
+            format=settings.target,
+            size=size,
+            samples=settings.samples,
+            resolve=settings.resolve,
+            uses=uses,
+            keeps_depth=settings.keeps_depth,
         )
         whole_scope = scope.child()
         self.frame = self._new_frame(whole_scope)
@@ -76,14 +96,14 @@ class SceneRenderer:
             self._bind(scope)
 
     def _bind(self, scope: Scope) -> None:
-        target, raster = self.frame.target, Raster(VERTEX_ATTRIBUTES)
+        target, raster = self.frame.target, Raster(VERTEX_ATTRIBUTES, self.settings.sample_shading)
         self._shapes = Bound(
             scope,
-            graphics_pipeline(self.gpu, target, "multisample/shapes.vert", "multisample/shapes.frag", raster=raster),
+            graphics_pipeline(self.gpu, target, self.vertex_shader, "multisample/shapes.frag", raster=raster),
         )
         constants = (self.shading.decodes_srgb, int(self.shading.look))
         floor = graphics_pipeline(
-            self.gpu, target, "multisample/shapes.vert", "scene/floor.frag", ("texture",), constants, raster
+            self.gpu, target, self.vertex_shader, "scene/floor.frag", ("texture",), constants, raster
         )
         self._floor = Bound(scope, floor, [(self.image.view(), self.sampler)])
 
@@ -94,7 +114,19 @@ class SceneRenderer:
     def draw(self, scope: Scope, camera: Camera) -> Draw:
         """The render pass for one camera, whose vertices live in `scope`."""
         view = Projection(camera, self.size)
-        polygons = scenery(view)
+        return self._render_pass([self._floor], self._scenery_draws(scope, scenery(view), view))
+
+    def _render_pass(self, reads: Sequence[Bound], draws: Callable[[Commands], None]) -> Draw:
+        def record(commands: Commands, target: Target, area: Rectangle) -> None:
+            with commands.render(target, reads, PALETTE[SKY].tolist(), area):
+                draws(commands)
+
+        return record
+
+    def _scenery_draws(
+        self, scope: Scope, polygons: Polygons, view: Projection, vertex_push: bytes = b""
+    ) -> Callable[[Commands], None]:
+        """Draws posts, wires and the floor, which `polygons` has in that order. The floor is textured as in `view`."""
         data = vertices(polygons, PALETTE, self.size)
         buffer = upload_buffer(scope, data)
         push = np.zeros((5, 4), np.float32)
@@ -102,14 +134,13 @@ class SceneRenderer:
         push[3:] = self.shading.scale, self.shading.offset
         counts = (np.bincount(polygons.shades, minlength=len(PALETTE)) * data.shape[1]).tolist()
 
-        def record(commands: Commands, target: Target, area: Rectangle) -> None:
-            with commands.render(target, [self._floor], PALETTE[SKY].tolist(), area):
-                commands.geometry(buffer)
-                commands.bind(self._shapes)
-                commands.draw(counts[POST])
-                commands.draw(counts[WIRE], first_vertex=counts[POST])
-                commands.bind(self._floor, push.tobytes())
-                commands.draw(counts[FLOOR], first_vertex=counts[POST] + counts[WIRE])
+        def record(commands: Commands) -> None:
+            commands.geometry(buffer)
+            commands.bind(self._shapes, vertex_push)
+            commands.draw(counts[POST])
+            commands.draw(counts[WIRE], first_vertex=counts[POST])
+            commands.bind(self._floor, push.tobytes())
+            commands.draw(counts[FLOOR], first_vertex=counts[POST] + counts[WIRE])
 
         return record
 

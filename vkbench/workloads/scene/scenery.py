@@ -25,8 +25,11 @@ DEPTH_PULL = 0.9
 COARSEST_SUBPIXEL_BITS = 4
 
 
-def _ribbons(view: Projection, starts: np.ndarray, ends: np.ndarray, width: float) -> np.ndarray:
-    """The (count, 4, 3) corners of a camera-facing strip along each segment, all at the depth of its nearer end."""
+def ribbons(view: Projection, starts: np.ndarray, ends: np.ndarray, width: float, true_depth: bool) -> np.ndarray:
+    """The (count, 4, 3) corners of a camera-facing strip along each segment.
+
+    A strip lies at the depth of its nearer end, unless it has its `true_depth`, which reprojection needs.
+    """
     first, last = view.project(starts.reshape(-1, 3)), view.project(ends.reshape(-1, 3))
     metres = np.minimum(first[:, 2], last[:, 2])
     along = last[:, :2] - first[:, :2]
@@ -36,15 +39,15 @@ def _ribbons(view: Projection, starts: np.ndarray, ends: np.ndarray, width: floa
     corners = np.empty((len(metres), 4, 3))
     for corner, (end, side) in enumerate([(first, -1), (first, 1), (last, 1), (last, -1)]):
         corners[:, corner, :2] = end[:, :2] + side * across / end[:, 2:]
-    corners[..., 2] = depth_of(DEPTH_PULL * metres)[:, None]
+        corners[:, corner, 2] = depth_of(end[:, 2] if true_depth else DEPTH_PULL * metres)
     return corners[((corners[..., :2].max(axis=1) > 0) & (corners[..., :2].min(axis=1) < view.size)).all(axis=1)]
 
 
-def scenery(view: Projection) -> Polygons:
+def scenery(view: Projection, true_depth: bool = False) -> Polygons:
     """The scene's polygons: posts, then wires, then the floor."""
     distances = (view.camera.position // POST_SPACING + np.arange(POSTS_PER_ROW)) * POST_SPACING
     feet = np.array([[(x, 0.0, z) for z in distances] for x in ROWS_X])
-    posts = _ribbons(view, feet, feet + np.array([0, POST_HEIGHT, 0]), POST_WIDTH)
+    posts = ribbons(view, feet, feet + np.array([0, POST_HEIGHT, 0]), POST_WIDTH, true_depth)
 
     # Wires run from post to post along each row, and at every second post one crosses from row to row.
     lifts = np.array([(0, height, 0) for height in WIRE_HEIGHTS])[:, None, None]
@@ -52,7 +55,7 @@ def scenery(view: Projection) -> Polygons:
     ends = np.concatenate([(feet[:, 1:] + lifts).reshape(-1, 3), feet[1, ::2] + lifts[-1, 0]])
     share = np.linspace(0, 1, SEGMENTS_PER_WIRE + 1)[:, None, None]
     points = starts + share * (ends - starts) - 4 * share * (1 - share) * np.array([0, WIRE_SAG, 0])
-    wires = _ribbons(view, points[:-1], points[1:], WIRE_WIDTH)
+    wires = ribbons(view, points[:-1], points[1:], WIRE_WIDTH, true_depth)
 
     floor = view.floor_corners()
     floor[:, 2] = depth_of(floor[:, 2])
@@ -60,11 +63,15 @@ def scenery(view: Projection) -> Polygons:
     return Polygons(np.concatenate([posts, wires, floor[None]]), shades)
 
 
-@lru_cache(maxsize=2)
-def pixel_shades(camera: Camera, size: tuple[int, int]) -> np.ndarray:
+def shades_touching(polygons: Polygons, size: tuple[int, int]) -> np.ndarray:
     """The shades that any device may show anywhere in each pixel, as uint8 (rows, columns). Two or more are an edge."""
     reach = 0.5 + snapping_reach(COARSEST_SUBPIXEL_BITS, size)
-    return rasterise(scenery(Projection(camera, size)), pixel_grid(*size), CENTRE, reach).shades.reshape(size[::-1])
+    return rasterise(polygons, pixel_grid(*size), CENTRE, reach).shades.reshape(size[::-1])
+
+
+@lru_cache(maxsize=2)
+def pixel_shades(camera: Camera, size: tuple[int, int]) -> np.ndarray:
+    return shades_touching(scenery(Projection(camera, size)), size)
 
 
 def is_edge(shades: np.ndarray) -> np.ndarray:

@@ -19,6 +19,8 @@ POINTS_PER_TEXEL, FEWEST_POINTS, MOST_POINTS = 2, 16, 4096
 POINTS_ON_AN_EDGE = 512
 GOLDEN = (5**0.5 - 1) / 2
 BLENDED, CUT_OUT = int(Look.BLENDED), int(Look.CUT_OUT)
+# A point that lies just on an edge has two shades, and takes the later.
+LAST_SHADE = np.array([max(bits.bit_length() - 1, 0) for bits in range(256)], np.uint8)
 
 
 @njit(inline="always")
@@ -86,39 +88,42 @@ def _integrate(
         store(out, pixel, total * (1 / count))
 
 
+def lattice(count: int) -> np.ndarray:
+    """The (count, 2) positions within a pixel at which `Integrator.means` takes its points."""
+    return np.stack(_lattice.py_func(np.arange(count), count), axis=-1)
+
+
+class Integrator:
+    """Averages the scene's light over pixels. The source repeats and is bilinear; its mips are not used."""
+
+    def __init__(self, source: Pyramid, view: Projection, look: Look, density: int = 1) -> None:
+        _, width, height = source.levels[0].tolist()
+        texels = source.texels if look in (Look.RGB, Look.BLENDED, Look.CUT_OUT) else look.apply(source.texels)
+        self._floor = texels, width, height, view.texture_map((width, height)).astype(np.float64)
+        self._look, self._density = int(look), density
+
+    def means(self, pixels: np.ndarray, shades: np.ndarray) -> np.ndarray:
+        """The (count, 4) means, given the shade at each point of a `lattice`. Plain floor needs no points."""
+        means = np.empty((len(pixels), 4), np.float32)
+        _integrate(*self._floor, pixels, shades, PALETTE, self._density, self._look, means)
+        return means
+
+
 def ground_truth(source: Pyramid, view: Projection, density: int = 1, look: Look = Look.RGB) -> np.ndarray:
-    """The true frame, as float32 (rows, columns, 3). The source repeats and is bilinear; its mips are not used."""
-    (width, height), (_, source_width, source_height) = view.size, source.levels[0].tolist()
-    texture_map = view.texture_map((source_width, source_height)).astype(np.float64)
-    texels = source.texels if look in (Look.RGB, Look.BLENDED, Look.CUT_OUT) else look.apply(source.texels)
+    """The true frame, as float32 (rows, columns, 3)."""
+    (width, height), integrator = view.size, Integrator(source, view, look, density)
     polygons, touching = scenery(view), pixel_shades(view.camera, view.size)
-    edge_points = density * POINTS_ON_AN_EDGE
-    positions = np.stack(_lattice.py_func(np.arange(edge_points), edge_points), axis=-1)
-    # A point that lies just on an edge has two shades, and takes the later.
-    last_shade = np.array([max(bits.bit_length() - 1, 0) for bits in range(256)], np.uint8)
+    positions = lattice(density * POINTS_ON_AN_EDGE)
     truth = np.empty((height, width, 3), np.float32)
 
     def fill(rows: slice) -> None:
         bits = touching[rows].reshape(-1)
         pixels = pixel_grid(width, rows.stop - rows.start) + np.array([0, rows.start], np.int32)
-        colors = PALETTE[last_shade[bits]]
+        colors = PALETTE[LAST_SHADE[bits]]
         edges, floor = is_edge(bits), bits == 1 << FLOOR
-        edge_shades = last_shade[rasterise(polygons, pixels[edges], positions, 0).shades]
+        edge_shades = LAST_SHADE[rasterise(polygons, pixels[edges], positions, 0).shades]
         for chosen, shades in ((edges, edge_shades), (floor, np.empty((0, 0), np.uint8))):
-            means = np.empty((np.count_nonzero(chosen), 4), np.float32)
-            _integrate(
-                texels,
-                source_width,
-                source_height,
-                texture_map,
-                pixels[chosen],
-                shades,
-                PALETTE,
-                density,
-                int(look),
-                means,
-            )
-            colors[chosen] = means
+            colors[chosen] = integrator.means(pixels[chosen], shades)
         truth[rows] = colors[:, :3].reshape(-1, width, 3)
 
     # The strips are narrow, since nearly all the work is in the few rows below the horizon.

@@ -1,4 +1,4 @@
-"""The checks of a frame of the `scene` suite.
+"""The checks of a frame of the scene.
 
 Every pixel is held to the geometry, which the frame's alpha shows even on the floor. A seeded set of the floor's
 pixels is also held to what the sampler may return there.
@@ -27,7 +27,7 @@ FLOOR_BIT = 1 << FLOOR
 UNLIMITED_DEGREE = 1 << 10
 
 
-def _ranges() -> tuple[np.ndarray, np.ndarray]:
+def colour_ranges() -> tuple[np.ndarray, np.ndarray]:
     """The lowest and highest colour of each set of shades, with a floor of any colour."""
     brightest = PALETTE.copy()
     brightest[FLOOR, :3] = BRIGHTEST
@@ -35,9 +35,12 @@ def _ranges() -> tuple[np.ndarray, np.ndarray]:
 
 
 def floor_bounds(
-    view: Projection, image: TexelRanges, expectation: Expectation, pixels: np.ndarray
+    view: Projection, image: TexelRanges, expectation: Expectation, pixels: np.ndarray, reach: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What the sampler may return at (count, 2) pixels. Derivatives may come from either row and column of a quad."""
+    """What the sampler may return at (count, 2) pixels. Derivatives may come from either row and column of a quad.
+
+    The shader runs within `reach` pixels of each pixel's centre.
+    """
     texture_map = view.texture_map(image.size)
     uv = coordinates(texture_map, pixels + 0.5)
     gradients = np.stack([quad_gradients(texture_map, pixels, lane) for lane in pixel_grid(2, 2)])
@@ -50,20 +53,44 @@ def floor_bounds(
 
     widest = gradients[np.square(gradients * image.size).sum(axis=(2, 3)).argmax(axis=0), np.arange(len(pixels))]
     # Rounding in the shader's dot products acts as a small shift of the pixel.
-    uv_error = np.abs(widest).sum(axis=1) * POSITION_ROUNDING * max(view.size) + np.abs(uv) * DIVISION_ROUNDING
+    uv_error = (
+        np.abs(widest).sum(axis=1) * (reach + POSITION_ROUNDING * max(view.size)) + np.abs(uv) * DIVISION_ROUNDING
+    )
     return legal_range(image, expectation.state, expectation.precision, uv, lod_range, widest, uv_error)
 
 
-def check_interiors(view: Projection, target: Format, frame: np.ndarray) -> Check:
+def check_interiors(shades: np.ndarray, target: Format, frame: np.ndarray) -> Check:
     """Check every pixel that lies within one object. `frame` is uint8 (rows, columns, bytes per pixel)."""
-    shades = pixel_shades(view.camera, view.size)
-    low, high = _ranges()
+    low, high = colour_ranges()
     low, high = resolved_bounds(Samples(np.arange(len(low))[:, None].repeat(2, axis=1), low, high), target, "any")
     if target.is_float:
         return within("interiors", stored_values(target, frame), low[shades], high[shades], ~is_edge(shades))
     codes = np.ceil(255 * low), np.floor(255 * high)
     least, most = (each.clip(0, 255).astype(np.uint8).take(shades, axis=0) for each in codes)
     return within("interiors", frame, least, most, ~is_edge(shades))
+
+
+def seeded_choice(mask: np.ndarray, most: int) -> np.ndarray:
+    """The flat indices of up to `most` of the mask's pixels, in order. They are the same in every run."""
+    places = np.flatnonzero(mask)
+    return np.sort(np.random.default_rng(0).choice(places, min(len(places), most), False))
+
+
+def pixels_at(places: np.ndarray, width: int) -> np.ndarray:
+    """The (count, 2) x and y of flat indices."""
+    return np.stack(np.divmod(places, width)[::-1], axis=-1)
+
+
+def checked_pixels(target: Format, frame: np.ndarray, chosen: np.ndarray) -> CheckedPixels:
+    """The frame's pixels at these flat indices, each with a site of its own."""
+
+    def site_map() -> np.ndarray:
+        sites = np.full(frame.shape[:2], -1, np.int32)
+        sites.put(chosen, np.arange(len(chosen)))
+        return sites
+
+    values = stored_values(target, frame.reshape(1, -1, frame.shape[2])[:, chosen])[0]
+    return CheckedPixels(target, frame, values, np.arange(len(chosen)), site_map)
 
 
 def check_edges_and_floor(
@@ -77,14 +104,13 @@ def check_edges_and_floor(
     resolve: str,
 ) -> Check:
     shades = pixel_shades(view.camera, view.size).reshape(-1)
-    on_floor = np.flatnonzero(shades & FLOOR_BIT)
-    textured = np.sort(np.random.default_rng(0).choice(on_floor, min(len(on_floor), CHECKED_FLOOR_PIXELS), False))
+    textured = seeded_choice(shades & FLOOR_BIT, CHECKED_FLOOR_PIXELS)
     chosen = np.union1d(np.flatnonzero(is_edge(shades)), textured)
-    pixels = np.stack(np.divmod(chosen, view.size[0])[::-1], axis=-1)
+    pixels = pixels_at(chosen, view.size[0])
     textured_sites = np.searchsorted(chosen, textured)
     floor_low, floor_high = shading.bounds(*floor_bounds(view, image, expectation, pixels[textured_sites]))
     floor_low[:, 3] = floor_high[:, 3] = PALETTE[FLOOR, 3]
-    polygons, (low, high) = scenery(view), _ranges()
+    polygons, (low, high) = scenery(view), colour_ranges()
 
     def samples_at(locations: SampleLocations) -> Samples:
         entries = rasterise(polygons, pixels, locations.positions, locations.reach).shades.astype(np.intp)
@@ -97,11 +123,5 @@ def check_edges_and_floor(
         own_high = np.maximum(floor_high[place], np.where(alone, -np.inf, high[others]))
         return Samples(entries, np.concatenate([low, own_low]), np.concatenate([high, own_high]))
 
-    def site_map() -> np.ndarray:
-        sites = np.full(shades.shape, -1, np.int32)
-        sites[chosen] = np.arange(len(chosen))
-        return sites.reshape(frame.shape[:2])
-
-    values = stored_values(target, frame.reshape(1, shades.size, -1)[:, chosen])[0]
-    checked = CheckedPixels(target, frame, values, np.arange(len(chosen)), site_map)
+    checked = checked_pixels(target, frame, chosen)
     return check_resolve("edges and floor", checked, samples_at, locations, resolve, textured_shades=FLOOR_BIT)

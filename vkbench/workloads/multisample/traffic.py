@@ -1,6 +1,20 @@
 """A model of the memory traffic of a multisampled frame."""
 
+from vkbench.results.schema import Metric
 from vkbench.workloads.multisample.frame import SAMPLE_USES
+
+FRAMES_PER_SECOND = 60
+TILED_TRAFFIC = Metric(
+    "model_tiled_gb_per_s",
+    "GB/s",
+    "lower",
+    "Memory traffic at 60 frames per second on a tile-based GPU, by calculation and not measured",
+    needs_legend=True,
+)
+
+
+def gb_per_s(frame_bytes: int) -> float:
+    return frame_bytes * FRAMES_PER_SECOND / 1e9
 
 
 def modelled_bytes(
