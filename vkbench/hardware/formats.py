@@ -89,6 +89,7 @@ class Support:
     unstated_formats: Collection[str] = ()
     missing_profiles: Sequence[str] = ()
     """The profiles that this one requires, and that were not given."""
+    vendor_id: int | None = None
 
     @property
     def missing_note(self) -> str | None:
@@ -101,7 +102,8 @@ class Support:
         kinds = {"flags", "samples"} if device.formats else set()
         kinds |= {"flags_2"} if device.has_feature_flags_2 else set()
         kinds |= {"image"} if any(each.image_types is not None for each in device.formats.values()) else set()
-        return cls(device.name, {name: _abilities(support) for name, support in device.formats.items()}, kinds)
+        abilities = {name: _abilities(support) for name, support in device.formats.items()}
+        return cls(device.name, abilities, kinds, vendor_id=device.vendor_id)
 
     @classmethod
     def stated(

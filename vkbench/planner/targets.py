@@ -1,12 +1,21 @@
-"""The formats that a plan may use, and what sampling them was measured to cost."""
+"""The formats that a plan may use, the memory that images take, and what sampling them was measured to cost."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vkbench.catalogue.entries import CAVEAT, gpus_by_name
 from vkbench.device_files import read_devices
-from vkbench.errors import InputError, argument, unknown
+from vkbench.errors import InputError, NoDeviceError, argument, unknown
+from vkbench.gpu.image_memory import image_memory
+from vkbench.gpu.instance import Instance
+from vkbench.gpu.queries import device_info
+from vkbench.gpu.transport.addresses import parse_address
 from vkbench.hardware.formats import SAMPLED, Support
+from vkbench.hardware.images import ImageShape
+from vkbench.planner.target_memory import GpuMemory, platform_memory, stand_in_memory
 from vkbench.results import files
 from vkbench.results.schema import Case, Run
 from vkbench.results.sources import RunOrPath
@@ -30,6 +39,7 @@ PLATFORMS = {
 }
 FILTERED = ({SAMPLED}, {"optimal:sampled_image_filter_linear"})
 MEASURING_SUITE = "formats"
+DEFAULT_DEVICE = "device"
 
 
 @dataclass
@@ -40,31 +50,115 @@ class Target:
     costs: dict[str, dict[str, float]] = field(default_factory=dict)
     """For each measured device, the nanoseconds for a million lookups in each format."""
     notes: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    """The files that were read."""
+    label: str = ""
+    """A short name that is safe as a folder's."""
+    gpus: dict[str, GpuMemory] = field(default_factory=dict)
 
-    def keep(self, name: str, allowed: set[str]) -> None:
+    def keep(self, name: str, allowed: set[str], gpus: Iterable[GpuMemory]) -> None:
         self.names.append(name)
         self.formats = [format for format in self.formats if format in allowed or format in UNIVERSAL]
+        for gpu in gpus:
+            if gpu.source or gpu.name not in self.gpus:
+                self.gpus[gpu.name] = gpu
+
+    def allocated(self, shapes: Iterable[ImageShape]) -> dict[ImageShape, int]:
+        """What the budget must hold for each image: the most that it takes on any part of the target.
+
+        An image that a part cannot create is left out. A call may start a driver, so ask about many at once.
+        """
+        asked = set(shapes)
+        answers = [gpu.of(asked) for gpu in self.gpus.values() if gpu.source]
+        return {shape: max(each[shape] for each in answers) for shape in asked.intersection(*answers)}
+
+    def memory_range(self, shapes: Iterable[ImageShape]) -> dict[str, int]:
+        """The total of the images on each GPU that can create them all, the least first."""
+        counts = Counter(shapes)
+        answers = {name: gpu.of(counts) for name, gpu in self.gpus.items()}
+        totals = {
+            name: sum(sizes[shape] * count for shape, count in counts.items())
+            for name, sizes in answers.items()
+            if len(sizes) == len(counts)
+        }
+        return dict(sorted(totals.items(), key=lambda item: item[1]))
+
+    @property
+    def memory_source(self) -> str:
+        sources = [gpu.source for gpu in self.gpus.values() if gpu.source]
+        if len(sources) == 1:
+            return f"Memory is {sources[0]}."
+        return f"Each texture's memory is the most of these: {'; '.join(sources)}."
 
 
 def read_target(parts: Sequence[RunOrPath]) -> Target:
     if not parts:
-        raise InputError(f"give {argument('target')}: desktop, mobile, a results file or a description of a device")
+        kinds = "desktop, mobile, a GPU of `vkbench gpus`, a results file or a description of a device"
+        raise InputError(f"give {argument('target')}: {kinds}")
     target = Target()
-    paths = [part for part in parts if not isinstance(part, Run) and str(part).lower() not in PLATFORMS]
+    target.files = [Path(part) for part in parts if not isinstance(part, Run) and not _is_name(part)]
     for part in parts:
-        if isinstance(part, str) and part.lower() in PLATFORMS:
-            target.keep(part.lower(), PLATFORMS[part.lower()])
-        elif isinstance(part, str) and not (Path(part).suffix or Path(part).exists()):
-            raise InputError(f"{unknown('target', part, PLATFORMS)} (or a file that describes a device)")
-        elif isinstance(part, Run) or files.is_results_file(Path(part)):
-            _add_run(target, part if isinstance(part, Run) else files.load(part))
+        if isinstance(part, Run):
+            _add_run(target, part)
+        elif _is_name(part):
+            _add_named(target, str(part))
+        elif files.is_results_file(Path(part)):
+            _add_run(target, files.load(part))
         else:
-            for device in read_devices(part, paths):
+            for device in read_devices(part, target.files):
                 _add_device(target, device)
+    target.label = re.sub(r"[^a-z0-9]+", "-", " ".join(map(_short_name, parts)).lower()).strip("-") or "target"
     return target
 
 
-def _add_device(target: Target, device: Support) -> None:
+def _short_name(part: RunOrPath) -> str:
+    if isinstance(part, Run):
+        return part.device.name
+    return str(part) if _is_name(part) else Path(part).absolute().stem
+
+
+def _is_name(part: RunOrPath) -> bool:
+    """Whether the part names a platform, a GPU, a host or a device of this machine, and not a file."""
+    if not isinstance(part, str):
+        return False
+    if part.lower() in (*PLATFORMS, *gpus_by_name(), DEFAULT_DEVICE) or "://" in part:
+        return True
+    return bool(part) and not (Path(part).suffix or Path(part).name != part or Path(part).exists())
+
+
+def _add_named(target: Target, name: str) -> None:
+    if name.lower() in PLATFORMS:
+        target.keep(name.lower(), PLATFORMS[name.lower()], platform_memory(name.lower()))
+    elif entry := gpus_by_name().get(name.lower()):
+        _add_driver(target, gpu=entry.name)
+    elif "://" in name:
+        _add_driver(target, host=name)
+    elif name.lower() == DEFAULT_DEVICE:
+        _add_driver(target)
+    else:
+        try:
+            _add_driver(target, device=name)
+        except (InputError, NoDeviceError):
+            others = "or a device of this machine, or a file that describes one"
+            raise InputError(f"{unknown('target', name, [*PLATFORMS, *gpus_by_name()])} ({others})") from None
+
+
+def _add_driver(target: Target, device: str | None = None, host: str | None = None, gpu: str | None = None) -> None:
+    """A device whose driver is asked about each image."""
+
+    def ask(shapes: list[ImageShape]) -> dict[ImageShape, int]:
+        with Instance(parse_address(host), gpu=gpu) as instance:
+            return image_memory(instance.select(device), shapes)
+
+    info = device_info(device, host, gpu)
+    name = gpu or (f"{info.name} at {host}" if host else info.name)
+    source = f"what Mesa's driver for {name} allocates" if gpu else f"what the driver of {name} allocates"
+    _add_device(target, replace(Support.of(info), name=name), [GpuMemory(name, ask, source)])
+    if gpu and CAVEAT not in target.notes:
+        target.notes.append(CAVEAT)
+
+
+def _add_device(target: Target, device: Support, gpus: Sequence[GpuMemory] = ()) -> None:
     usable = {name for name in PLANNED_FORMATS if device.has_all(name, FILTERED)}
     has_compression = any(FORMATS[name].compressed for name in usable)
     if device.missing_note and not has_compression:
@@ -73,7 +167,7 @@ def _add_device(target: Target, device: Support) -> None:
         target.notes.append(device.missing_note)
     if not has_compression:
         target.notes.append(f"{device.name} is not known to sample any compressed format.")
-    target.keep(device.name, usable)
+    target.keep(device.name, usable, gpus or stand_in_memory(device.name, usable, device.vendor_id))
 
 
 def _add_run(target: Target, run: Run) -> None:
