@@ -16,7 +16,16 @@ from vkbench.names import with_numbers
 
 PathLike = str | os.PathLike[str]
 Kind = Literal[
-    "figure", "report", "texture level", "screenshot", "texture", "manifest", "plan", "bug report", "JUnit file"
+    "figure",
+    "report",
+    "texture level",
+    "screenshot",
+    "texture",
+    "manifest",
+    "plan",
+    "bug report",
+    "JUnit file",
+    "machine code listing",
 ]
 
 # Windows refuses to replace a file while a virus scanner, an indexer or a reader has it open.

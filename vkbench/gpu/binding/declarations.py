@@ -8,12 +8,22 @@ from typing import Any
 
 # The `vulkan` package's declarations leave out provisional extensions.
 PORTABILITY_FEATURES = "VkPhysicalDevicePortabilitySubsetFeaturesKHR"
-PORTABILITY_FEATURES_TYPE = 1000163000
 PORTABILITY_FEATURES_FIELDS = """
     constantAlphaColorBlendFactors, events, imageViewFormatReinterpretation, imageViewFormatSwizzle,
     imageView2DOn3DImage, multisampleArrayImage, mutableComparisonSamplers, pointPolygons, samplerMipLodBias,
     separateStencilMaskRef, shaderSampleRateInterpolationFunctions, tessellationIsolines, tessellationPointMode,
     triangleFans, vertexAttributeAccessBeyondStride"""
+# The `sType` and the members of each struct of features that the declarations lack. The others are newer than they are.
+UNDECLARED_FEATURES = {
+    PORTABILITY_FEATURES: (1000163000, PORTABILITY_FEATURES_FIELDS),
+    "VkPhysicalDeviceShaderQuadControlFeaturesKHR": (1000235000, "shaderQuadControl"),
+    "VkPhysicalDeviceShaderSubgroupRotateFeatures": (1000416000, "shaderSubgroupRotate, shaderSubgroupRotateClustered"),
+    "VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR": (1000434000, "shaderMaximalReconvergence"),
+    "VkPhysicalDeviceShaderFloatControls2Features": (1000528000, "shaderFloatControls2"),
+    "VkPhysicalDeviceShaderExpectAssumeFeatures": (1000544000, "shaderExpectAssume"),
+    "VkPhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR": (1000558000, "shaderRelaxedExtendedInstruction"),
+    "VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT": (1000564000, "shaderReplicatedComposites"),
+}
 
 
 @cache
@@ -31,19 +41,19 @@ def declarations() -> Any:
 
 @cache
 def array_type(item: str) -> Any:
-    if item != PORTABILITY_FEATURES:
+    if item not in UNDECLARED_FEATURES:
         return declarations().typeof(f"{item}[]")
     import cffi
 
     ffi = cffi.FFI()
-    ffi.cdef(f"typedef struct {{ int32_t sType; void *pNext; uint32_t {PORTABILITY_FEATURES_FIELDS}; }} {item};")
+    ffi.cdef(f"typedef struct {{ int32_t sType; void *pNext; uint32_t {UNDECLARED_FEATURES[item][1]}; }} {item};")
     return ffi.typeof(f"{item}[]")
 
 
 def structure_type(struct_type: Any) -> int:
     """The `sType` of a struct that has one."""
-    if struct_type.cname == PORTABILITY_FEATURES:
-        return PORTABILITY_FEATURES_TYPE
+    if struct_type.cname in UNDECLARED_FEATURES:
+        return UNDECLARED_FEATURES[struct_type.cname][0]
     return _structure_types()[struct_type.cname.removeprefix("struct Vk").upper()]
 
 

@@ -3,7 +3,7 @@
 from math import isfinite
 from typing import Any, NamedTuple
 
-from vkbench.gpu.binding.api import vk
+from vkbench.gpu.binding.api import Handle, vk
 from vkbench.gpu.binding.packing import OutArray
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.pipelines import Pipeline
@@ -34,21 +34,28 @@ def executables_of(gpu: Gpu, pipeline: Pipeline, with_assembly: bool) -> list[Ex
 
 
 def _capture(gpu: Gpu, pipeline: Pipeline, with_assembly: bool) -> list[Executable]:
+    with Scope(gpu) as scope:
+        return read_executables(gpu, pipeline.create(scope, capture_flags(with_assembly)), with_assembly)
+
+
+def capture_flags(with_assembly: bool) -> int:
     flags = vk.PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR
     if with_assembly:
         flags |= vk.PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR
-    with Scope(gpu) as scope:
-        handle = pipeline.create(scope, flags)
-        described = vk.GetPipelineExecutablePropertiesKHR.enumerate_later(gpu.handle, {"pipeline": handle}, room=ROOM)()
-        order = sorted(range(len(described)), key=lambda index: described[index]["stages"])
-        infos = [{"pipeline": handle, "executableIndex": index} for index in order]
-        statistics = [
-            vk.GetPipelineExecutableStatisticsKHR.enumerate_later(gpu.handle, info, room=ROOM) for info in infos
-        ]
-        return [
-            Executable(described[index]["name"], _values(each()), _assembly(gpu, info) if with_assembly else "")
-            for index, info, each in zip(order, infos, statistics, strict=True)
-        ]
+    return flags
+
+
+def read_executables(gpu: Gpu, pipeline: Handle, with_assembly: bool, stage: int | None = None) -> list[Executable]:
+    """The executables of a pipeline that was created with `capture_flags`: all, or those of one stage."""
+    described = vk.GetPipelineExecutablePropertiesKHR.enumerate_later(gpu.handle, {"pipeline": pipeline}, room=ROOM)()
+    order = sorted(range(len(described)), key=lambda index: described[index]["stages"])
+    order = [index for index in order if stage is None or described[index]["stages"] & stage]
+    infos = [{"pipeline": pipeline, "executableIndex": index} for index in order]
+    statistics = [vk.GetPipelineExecutableStatisticsKHR.enumerate_later(gpu.handle, info, room=ROOM) for info in infos]
+    return [
+        Executable(described[index]["name"], _values(each()), _assembly(gpu, info) if with_assembly else "")
+        for index, info, each in zip(order, infos, statistics, strict=True)
+    ]
 
 
 def _values(statistics: list[dict[str, Any]]) -> dict[str, float]:
