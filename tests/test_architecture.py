@@ -84,10 +84,11 @@ def test_results_and_reports_name_no_suite_axis_or_metric():
     names = {*SUITE_NAMES, *(each.name for suite in suites for each in (*suite.axes, *suite.metrics))}
     # These words mean something else there: what an axis holds, a heading, an acronym, or a field of the advice.
     other_meanings = {
-        "format": {"schema.py", "suite_results.py", "format_tables.py"},
-        "texture": {"schema.py", "advice.py", "suite_results.py", "data.py", "dots.py", "summary.py", "quality.py"},
+        "format": {"schema.py", "costs.py", "finding.py", "suite_results.py", "format_tables.py"},
+        "texture": {"schema.py", "advice.py", "suite_results.py", "data.py", "dots.py", "quality.py"},
         "kind": {"presentation.py", "render.py", "history.py"},
         "samples": {"format_tables.py"},
+        "technique": {"presentation.py", "summary.py"},
         "scale": {"style.py"},
         "flip": {"words.py"},
         "lod": {"words.py"},

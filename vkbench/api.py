@@ -267,7 +267,7 @@ def advise(
 
 
 def findings(run: RunOrPath, /) -> "list[Finding]":
-    """What a run found, as `show --summary` prints it. Each finding has the ids of the cases that it speaks of."""
+    """All that a run found, as `show` prints it. Each finding has the ids of the cases that it speaks of."""
     from vkbench.report.findings import summary
 
     return summary.findings(open_runs([run])[0][0])

@@ -8,7 +8,7 @@ ScoreVerdict = Literal["same", "better", "worse"]
 
 # Two copies of one piece of work differ steadily by up to this factor, because their code and memory lie elsewhere.
 PLACEMENT = 1.02
-# A software driver also shares its processor with the host. Only samples that are taken in pairs cancel that.
+# A software driver also shares its processor with the host. Only samples that are taken in turns cancel that.
 SOFTWARE_PLACEMENT = 1.05
 # A tie is `same` if the ratio is known to lie within this factor of 1, and otherwise `inconclusive`.
 SAME_WITHIN = 1.05
@@ -19,12 +19,14 @@ SAME_DECIBELS = 0.1
 SAME_SHARE = 0.01
 SAME_AMOUNT = 1e-4
 
-T = TypeVar("T")
-
 
 class Timed(Protocol):
     @property
     def ci95_ns(self) -> tuple[float, float]: ...
+
+
+T = TypeVar("T")
+TimedT = TypeVar("TimedT", bound=Timed)
 
 
 def time_band(software: bool) -> float:
@@ -43,7 +45,7 @@ def verdict_of(low: float, high: float, band: float) -> Verdict:
 
 def compare_times(base: Timed, other: Timed, software: bool) -> Verdict:
     """How `other` compares with `base`, where both were taken in one run."""
-    base_low, base_high, low, high = (max(end, LEAST_NS) for end in (*base.ci95_ns, *other.ci95_ns))
+    base_low, base_high, low, high = (max(end, LEAST_NS) for end in (*sorted(base.ci95_ns), *sorted(other.ci95_ns)))
     return verdict_of(low / base_high, high / base_low, time_band(software))
 
 
@@ -55,10 +57,10 @@ def compare_scores(base: float, other: float, unit: str = "", better: str | None
     return "better" if (other > base) == (better == "higher") else "worse"
 
 
-def fastest_of(options: Sequence[T], time: Callable[[T], Timed], software: bool) -> list[T]:
+def fastest_of(options: Sequence[TimedT], software: bool) -> list[TimedT]:
     """The options than which no other is faster."""
-    surest = min(map(time, options), key=lambda each: each.ci95_ns[1])
-    return [each for each in options if compare_times(surest, time(each), software) != "slower"]
+    surest = min(options, key=lambda each: max(each.ci95_ns))
+    return [each for each in options if compare_times(surest, each, software) != "slower"]
 
 
 def best_of(

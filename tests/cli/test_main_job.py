@@ -19,7 +19,9 @@ def test_a_quick_run_of_every_suite(cli, tmp_path, driver):
     (path,) = (tmp_path / "results").glob("*.json")
     run = json.loads(path.read_text(), parse_constant=pytest.fail)
     assert run["complete"] and list(run["suites"]) == list(SUITE_NAMES)
-    assert "software driver" in result.stderr and "BC7_SRGB" in result.stdout
+    assert "software driver" in result.stderr and "BC7 scores" in result.stdout
+    lines = result.stdout.splitlines()
+    assert len(lines) <= 40 and max(map(len, lines)) <= 100 and "95% interval" not in result.stdout
     for case in run["cases"]:
         declared = {metric["name"] for metric in run["suites"][case["suite"]]["metrics"]}
         assert case["metrics"].keys() <= declared

@@ -2,23 +2,24 @@
 
 import random
 import re
+from itertools import permutations
 
 import pytest
 from msgspec.structs import replace
+from rich.cells import cell_len
 
 import vkbench
 from tests.conftest import ROOT
-from tests.results.builders import call, case, run, saved
-from vkbench.report import tables
+from tests.results.builders import HOSTILE, call, case, run, saved, time_of
 from vkbench.report.findings.summary import findings
+from vkbench.results.presentation import Answer, Artefacts, Costs
 from vkbench.results.schema import TextureInfo
-from vkbench.results.suite_results import by_suite
 from vkbench.suites.registry import find_suite
 
+H100 = ROOT / "results/h100.json"
 RECORDED = [*sorted((ROOT / "results").glob("*.json")), ROOT / "tests/results/schema_1.json"]
-NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
-# These count rows, and so are in none.
-COUNTS = re.compile(r"\d+ (cases?|more|others?|textures|conditions)\b|(?<=for )\d+ (?=\(worst)|over (1x|2D)")
+PHRASE = re.compile(r"takes (\d+)% (longer|less time)|takes ([\d.,]+) times as long|is ([\d.,]+) times as fast")
+DECIBELS = re.compile(r"([\d.]+) dB (more|less)")
 
 
 def varied(path, seed):
@@ -27,71 +28,166 @@ def varied(path, seed):
     made.cases = [each for each in made.cases if not seed or noise.random() < 0.9**seed]
     for each in (each for each in made.cases if seed and each.time):
         factor = noise.uniform(0.5, 2)
-        each.time = replace(each.time, median_ns=factor * each.time.median_ns)
+        each.time = time_of([factor * sample for sample in each.time.samples_ns])
         if noise.random() < 0.03:
             each.status, each.reason = "invalid", f"cause {noise.choice('abcdefghijkl')}: 7 pixels"
-    for name in made.suites if seed else ():
-        for each in (each for each in made.cases if each.suite == name):
-            each.metrics = {key: value for key, value in each.metrics.items() if not key.startswith("cost_")}
-        find_suite(name).relate([each for each in made.cases if each.suite == name])
     return made
+
+
+def stated_ratio(percent, direction, longer, faster):
+    if percent:
+        return 1 + int(percent) / (100 if direction == "longer" else -100)
+    return float(longer.replace(",", "")) if longer else 1 / float(faster.replace(",", ""))
 
 
 @pytest.mark.parametrize("seed", [0, 1, 4, 12])
 @pytest.mark.parametrize("path", RECORDED, ids=lambda path: path.stem)
-def test_every_figure_is_in_a_row_that_the_finding_cites(path, seed):
-    made, rows = varied(path, seed), {}
-    for suite in by_suite(made).values():
-        table = tables.suite_table(made, suite, suite.cases, every_metric=True)
-        for index, each in enumerate(suite.cases):
-            rows[each.id] = " ".join([table.title, *table.rows[index], table.remarks.get(index, "")])
-    found = findings(made, most=1000)
-    about_cases = [each for each in found[1:] if each.topic not in ("busy machine", "throttling", "texture")]
-    assert about_cases
-    for finding in about_cases:
-        shown = set(NUMBER.findall(" ".join(rows[identity] for identity in finding.rows)))
-        assert set(NUMBER.findall(COUNTS.sub("", finding.text))) <= shown and finding.rows, finding.text
+def test_every_difference_is_one_between_rows_that_the_finding_cites(path, seed):
+    made = varied(path, seed)
+    cases, checked = {each.id: each for each in made.cases}, 0
+    for finding in findings(made):
+        assert "{" not in finding.text
+        pairs = list(permutations((cases[row] for row in finding.rows), 2)) if len(finding.rows) < 20 else []
+        for stated in PHRASE.findall(finding.text) if pairs else ():
+            ratios = [one.time.median_ns / other.time.median_ns for one, other in pairs]
+            assert any(ratio == pytest.approx(stated_ratio(*stated), rel=0.05) for ratio in ratios), finding.text
+            checked += 1
+        for stated, _ in DECIBELS.findall(finding.text):
+            gains = [a.metrics[name] - b.metrics[name] for a, b in pairs for name in ("psnr_db", "psnr_edge_db")]
+            assert float(stated) in [round(gain, 1) for gain in gains], finding.text
+    assert checked or seed == 12
 
 
-@pytest.mark.parametrize("width", [80, 240])
-def test_show_ends_with_at_most_25_lines(monkeypatch, width):
-    monkeypatch.setenv("COLUMNS", str(width))
-    summary = call("show", RECORDED[0], "--summary").out
-    assert len(summary.splitlines()) <= 25 and call("show", RECORDED[0]).out.endswith(f"\n\n{summary}")
-    assert ("No room for" in summary) == (width == 80)
+def screen(*arguments):
+    lines = call("show", *arguments, "--summary").out.splitlines()
+    assert len(lines) <= 40 and max(map(cell_len, lines)) <= 100
+    return lines
 
 
-def texts(*cases):
-    return [each.text for each in findings(run(cases))[1:]]
+def topics(lines):
+    return [line[:14].strip() for line in lines[2:-1] if line[13:14] == " " and line[:14].strip()]
 
 
-def test_the_cheapest_is_given_for_each_condition_and_a_tie_is_a_tie():
-    times = {"A": (1.0, 1.62), "B": (1.0, 0.62), "C": (1.0, 1.01)}
-    cases = [
-        case(ms, suite="msaa", samples=4, target=target, resolve=resolve)
-        for target, pair in times.items()
-        for resolve, ms in zip(("subpass", "shader"), pair, strict=True)
+def test_the_summary_of_a_real_gpu():
+    lines = screen(H100)
+    assert topics(lines)[:5] == ["Formats", "Anisotropy", "MSAA", "Resolve", "Filtering"]
+    said = " ".join(" ".join(lines).split())
+    for sentence in (
+        "BC7 scores 43.1 dB at 8 bits per texel, and BC1_RGB 35.1 dB at 4.",
+        "a frame at 16x takes 47% longer than one at 1x, for 6.0 dB more PSNR. Use 8x,",
+        "the shader resolve is the fastest. A frame with subpass takes 4% longer",
+        "A flipped sprite misses by design; the device is not at fault.",
+    ):
+        assert sentence in said
+    assert "100%" not in said and "vkbench show" in lines[-1]
+
+
+def test_an_ineffective_setting_has_its_cost_stated_and_is_never_advised():
+    said = " ".join(" ".join(screen(ROOT / "results/llvmpipe.json")).split())
+    assert "the time for one frame is 41.7 ms with 16x aniso, against 2.78 ms with 1x aniso." in said
+    assert "The device did not apply this as asked." in said and not re.search(r"Use \d+x", said)
+
+
+def test_many_suites_and_problems_fit_with_a_line_for_each_suite(tmp_path):
+    made = vkbench.load(H100)
+    for index in range(4):
+        made.cases += [case(ms, suite=f"own{index}", way=way) for way, ms in (("a", 1), ("b", 2))]
+    for index in range(30):
+        made.cases.append(case(status="invalid", suite="scene", n=index))
+        made.cases[-1].reason = f"{'x' * index}{HOSTILE if index % 2 else ''} {'y' * 300}"
+    made.device = replace(made.device, name=HOSTILE * 3)
+    lines = screen(*saved(tmp_path, made))
+    assert topics(lines)[0] == "Invalid" and "more problems" in " ".join(lines[-2:])
+    assert {"Formats", "Anisotropy", "Resolve", "Atlas", "Mesh LOD", "own0", "own3"} <= set(topics(lines))
+
+
+def test_a_card_has_the_same_rows_for_every_device_and_names_no_machine(tmp_path):
+    made = vkbench.load(H100)
+    made.machine, made.host = "secret", {"address": "ssh://secret"}
+    cards = [call("show", path, "--card").out for path in (*saved(tmp_path, made), ROOT / "results/llvmpipe.json")]
+    h100, software = (dict(re.findall(r"(?m)^\| (.*) \| (.*) \|$", card)) for card in cards)
+    assert list(h100) == list(software) and "secret" not in cards[0] and len(cards[0].splitlines()) <= 17
+    assert "NVIDIA 580.178.04" in cards[0] and "software driver" in cards[1]
+    assert h100["The scene with 4x MSAA, time over none"] == "4.20x"
+    assert h100["The same in ASTC 6x6, time over RGBA8"] == "unsupported"
+    assert software["The scene with 16x anisotropy, time over none"] == "14.97x (ineffective)"
+
+
+def texts(*cases, type="discrete"):
+    return [each.text for each in findings(run(cases, type=type))[1:]]
+
+
+def resolves(target, **times):
+    traffic = {"subpass": 0.5, "command": 4.5, "shader": 4.5}
+    made = []
+    for resolve, time in times.items():
+        made.append(case(suite="msaa", samples=4, target=target, resolve=resolve))
+        made[-1].time = time_of([ms * 1e6 for ms in time])
+        made[-1].metrics = {"model_tiled_gb_per_s": traffic[resolve]}
+    return made
+
+
+def test_each_target_gets_its_resolve_by_frame_time_and_overlapping_intervals_tie():
+    assert texts(
+        *resolves("A", shader=[1.62], subpass=[1]),
+        *resolves("B", shader=[0.62], subpass=[1]),
+        *resolves("C", shader=[12, 14, 26], subpass=[19, 21, 24]),
+    ) == [
+        "By frame time at 4x in A, the subpass resolve is the fastest. "
+        "A frame with shader takes 62% longer than one with subpass. Resolve in the subpass.",
+        "By frame time at 4x in B, the shader resolve is the fastest. "
+        "A frame with subpass takes 61% longer than one with shader. Use shader on this device.",
+        "By frame time at 4x in C, subpass ties with shader. Resolve in the subpass.",
     ]
-    assert texts(*cases) == [
-        "the cheapest resolve: subpass with A (1.00 ms, against 1.62 ms for shader). "
-        "Or shader with B (620 us, against 1.00 ms for subpass). Or shader and subpass tie with C (1.00 ms)."
+
+
+@pytest.mark.parametrize("type", ["discrete", "cpu"])
+@pytest.mark.parametrize("ratio", [1.01, 1.04, 1.08])
+def test_findings_advice_and_compare_name_the_same_winner(type, ratio):
+    shader, subpass = cases = resolves("A", shader=[1], subpass=[ratio])
+    is_tie = ratio < (1.05 if type == "cpu" else 1.02)
+    assert (" ties " in texts(*cases, type=type)[0]) == is_tie
+    assert vkbench.advise(run(cases, type=type)).best == (subpass if is_tie else shader).id
+    later = run([replace(shader, time=subpass.time)], type=type)
+    assert vkbench.compare(run([shader], type=type), later).cases[0].verdict == ("same" if is_tie else "slower")
+
+
+def declaring(rules, *cases):
+    made = run(cases)
+    made.suites["mine"] = replace(made.suites["mine"], findings=rules)
+    return [each.text for each in findings(made)[1:]]
+
+
+def test_a_suite_that_declares_nothing_gets_a_sentence():
+    cases = [case(ms, suite="mine", way=way) for way, ms in (("a", 3), ("b", 1))]
+    assert declaring(None, *cases) == [
+        "By the time for one frame, way=b is the fastest (1.00 ms). Next, way=a takes 3.0 times as long as way=b."
     ]
+    assert declaring(None, cases[0]) == ["The time for one frame is 3.00 ms."]
+    assert declaring([Costs("way")], *cases) == ["The time for one frame is 3.00 ms with way=a; 1.00 ms with way=b."]
 
 
-@pytest.mark.parametrize(("type", "is_tie"), [("discrete", False), ("cpu", True)])
-def test_times_within_a_devices_drift_between_runs_are_a_tie(type, is_tie):
-    cases = [case(ms, suite="msaa", samples=4, resolve=resolve) for resolve, ms in (("subpass", 1), ("shader", 1.04))]
-    assert (" tie " in findings(run(cases, type=type))[1].text) == is_tie
+def test_an_answer_compares_only_cases_that_are_otherwise_alike():
+    rule = Answer("way", ("B {b vs a} A.", "{if b faster a}Use B.", "C takes {c:time}."), topic="Ways")
+    small, large = (
+        [case(ms * size, suite="mine", way=way, size=size) for way, ms in (("a", 3), ("b", 1))] for size in (1, 9)
+    )
+    assert declaring([rule], *small, *large) == ["B is 3.0 times as fast as A. Use B."]
+    assert declaring([rule], small[0], *large) == ["B is 3.0 times as fast as A (size=9). Use B."]
+    assert declaring([rule], small[0], large[1]) == ["The time for one frame is 3.00 ms to 9.00 ms."]
 
 
-def test_an_artefact_is_given_at_its_worst_and_undefined_work_is_never_right():
-    wrong = {"fixed": (0.005, 51.0), "exact": (0, 0), "branch-implicit": (0, 0)}
+def test_an_artefact_is_given_at_its_worst_and_as_the_techniques_own():
+    wrong = {"fixed": (0.005, 51.0), "exact": (0, 0)}
     cases = [
-        case(suite="gradients", metrics={"wrong_mip_percent": share}, technique=technique, view=view)
-        for technique, shares in wrong.items()
+        case(suite="mine", metrics={"seams": share}, way=way, view=view)
+        for way, shares in wrong.items()
         for view, share in zip("ab", shares, strict=True)
     ]
-    assert texts(*cases) == ["exact is right; worst wrong mip: fixed 51.0% (view=b)."]
+    assert declaring([Artefacts("way", ("seams",))], *cases) == [
+        "The figure for seams is zero with way=exact, and reaches 51.0 with way=fixed. "
+        "That is by design, and no fault of the device."
+    ]
 
 
 def test_many_textures_are_summed_up_among_the_formats_that_ran():
@@ -104,7 +200,8 @@ def test_many_textures_are_summed_up_among_the_formats_that_ran():
     ]
     made = run([*cases, scored("t0", "ASTC_4x4_SRGB", 60.0, "unsupported")])
     made.textures = {f"t{n}": TextureInfo(str(n)) for n in range(9)}
-    assert findings(made)[1].text == "best PSNR at each rate for 9 textures: 8 bit BC7_SRGB for 9 (worst: t0, 40.0 dB)."
+    said = "By PSNR on 9 textures, BC7 is best for 9 at 8 bits per texel (at worst 40.0 dB, on t0)."
+    assert findings(made)[1].text == said
 
 
 def test_a_busy_machine_comes_first_and_each_cause_once_with_every_failed_check():
@@ -112,9 +209,9 @@ def test_a_busy_machine_comes_first_and_each_cause_once_with_every_failed_check(
     for number, each in enumerate(cases):
         each.reason, each.time = f"frame: {number} pixels", replace(each.time, host_load=0.5)
         each.validation = {"frame": {"passed": False}, f"check {number}": {"passed": number == 1}}
-    busy, wrong = texts(*cases)
+    busy, *wrong = texts(*cases)
     assert "3 of 3 times" in busy
-    assert wrong == "3 cases of mine and yours, such as: frame: 0 pixels. Failed checks: frame, check 0, check 2."
+    assert wrong == ["3 cases of mine and yours, such as: frame: 0 pixels.", "Failed checks: frame, check 0, check 2."]
 
 
 def test_a_negative_value_is_explained_where_it_stands(tmp_path):

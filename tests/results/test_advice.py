@@ -9,7 +9,7 @@ from tests.results.builders import call, case, run, saved
 from vkbench.report.plots.catalogue import charts
 from vkbench.results.budget import parse_size
 from vkbench.results.comparison import compare_runs
-from vkbench.results.schema import TextureInfo
+from vkbench.results.schema import Metric, TextureInfo
 
 MIB = 2**20
 
@@ -164,6 +164,27 @@ def test_a_wide_interval_does_not_win_a_tie(spreads):
     assert vkbench.advise(run([lean, noisy])).best == lean.id
 
 
+def test_noise_does_not_let_a_slower_setting_win_on_quality():
+    plain, fine = setting("plain", 13, 25, 4, spread=0.6), setting("fine", 30, 29, 4, spread=0.6)
+    assert vkbench.advise(run([fine, plain])).best == plain.id
+
+
+@pytest.mark.parametrize("budget", [{}, {"max_ms": 5}, {"min_psnr": 20}])
+@pytest.mark.parametrize(("suite", "baseline"), [("scene", "subpass"), ("msaa", "command")])
+def test_a_sliver_of_quality_wins_nothing(budget, suite, baseline):
+    """A tie goes to less traffic, or to the baseline in a file that records no traffic."""
+    cases = [
+        case(ms, suite=suite, metrics={"psnr_db": psnr}, resolve=resolve)
+        for resolve, ms, psnr in (("shader", 0.99, 30.00008), (baseline, 1, 30.0))
+    ]
+    made = run(cases)
+    if suite == "msaa":
+        made.suites[suite].metrics.append(Metric("psnr_db", "dB", "higher", kind="quality"))
+        for each, traffic in zip(cases, (4.5, 0.5), strict=True):
+            each.metrics["model_tiled_gb_per_s"] = traffic
+    assert vkbench.advise(made, **budget).best == cases[1].id
+
+
 def test_above_a_floor_a_tie_goes_to_less_memory():
     assert names([vkbench.advise(run([setting("raw", 1, 120, 4), setting("packed", 1, 43, 1)]), min_psnr=40).best]) == [
         "packed"
@@ -178,6 +199,7 @@ def test_a_shimmer_limit_stops_a_negative_bias_from_winning(tmp_path):
         ]
     )
     assert vkbench.advise(made, max_ms=5).best == "scene/bias=-1"
+    assert "In motion it shimmers 29% more than bias=0" in call("advise", *saved(tmp_path, made), "--max-ms", 5).out
     assert vkbench.advise(made, max_ms=5, max_shimmer=8).best == "scene/bias=0"
     assert "shimmers 1.00 levels too much" in " ".join(
         call("advise", *saved(tmp_path, made), "--max-shimmer", 6).out.split()

@@ -172,3 +172,12 @@ def test_a_core_lost_to_another_program_is_no_slower_driver(loads, type, expecte
     base.time, new.time = replace(base.time, host_load=loads[0]), replace(new.time, host_load=loads[1])
     assert verdict(base, new, type) == expected
     assert verdict(new, base, type) == expected.replace("slower", "faster")
+
+
+@pytest.mark.parametrize(("threads", "changes"), [(1024, 1), (4096, 0)])
+def test_statistics_that_follow_from_calibration_are_no_change(threads, changes):
+    base, new = case(suite="formats"), case(suite="formats")
+    base.sizes, base.statistics = {"threads": 1024}, {"vertex_shader_invocations": 4.0}
+    new.sizes, new.statistics = {"threads": threads}, {"vertex_shader_invocations": 1.0}
+    comparison = vkbench.compare(run([base]), run([new]))
+    assert comparison.cases and len(comparison.statistics) == changes

@@ -42,6 +42,20 @@ def test_a_slowdown_far_beyond_any_noise_trips(tmp_path):
     assert said.status == 1 and "index=99: 20.0 times as long" in said.err
 
 
+@pytest.mark.parametrize("loads", [(0, 0.7), (0.7, 0.7), (0.7, 0)])
+def test_a_busy_machine_excuses_at_most_four_times_what_it_took(loads):
+    base, new = timed([1], 0.3, loads[0]), timed([22], 0.85, loads[1])
+    (change,) = vkbench.compare(base, new).slower_than(25)
+    assert change.ci95[0] >= 22 / 4 * (1 - loads[1]) - 1e-9
+
+
+def test_a_gate_prints_only_what_changed(tmp_path):
+    base, new = timed([1] * 50), timed([1] * 49 + [2])
+    rows = [line for line in gate(tmp_path, base, new).out.splitlines() if " ms " in line]
+    assert [row.split()[0] for row in rows] == ["49"]
+    assert gate(tmp_path, base, new, *SLOWER, "--all").out.count(" same") == 49 + 1
+
+
 def test_a_noisy_run_is_not_slower_than_itself(tmp_path):
     assert gate(tmp_path, timed([1] * 9, 0.5), timed([1] * 9, 0.5)).status == 0
 

@@ -16,7 +16,7 @@ def compare(
     fail_on_slower: FailOnSlower = None,
     fail_on_regression: FailOnRegression = False,
     case: Cases = None,
-    in_full: Annotated[bool, typer.Option("--all", help="List every case, however many runs there are.")] = False,
+    in_full: Annotated[bool, typer.Option("--all", help="List every case, even for a gate or many runs.")] = False,
     as_json: Json = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown for a pull request.")] = False,
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML, a test per case.")] = None,
@@ -55,6 +55,6 @@ def compare(
         }
         print(msgspec.json.encode(msgspec.structs.asdict(comparison) | outcome).decode())
     else:
-        print_comparison(comparison, runs[0], in_full)
+        print_comparison(comparison, runs[0], in_full, only_changes=bool(gates))
     announce(gates, decision, comparison)
     raise typer.Exit(EXIT_STATUSES[decision.result])

@@ -36,9 +36,10 @@ def run(
     exact_scores: Annotated[
         bool, typer.Option("--exact-scores", help="With --quick, encode a large texture whole to score it.")
     ] = False,
+    tables: Annotated[bool, typer.Option("--tables", help="Print every table, as well as the summary.")] = False,
     list_only: ListOnly = False,
 ) -> None:
-    """Time and check suites on a device, print tables and save a results file."""
+    """Time and check suites on a device, print a summary and save a results file."""
     request.update(
         {
             "textures": texture or (),
@@ -47,10 +48,12 @@ def run(
             "exact_scores": exact_scores,
         }
     )
-    run_and_print(suites or (), request, list_only)
+    run_and_print(suites or (), request, list_only, tables)
 
 
-def run_and_print(suites: "Sequence[PathLike | Suite]", request: "Request", list_only: bool) -> None:
+def run_and_print(
+    suites: "Sequence[PathLike | Suite]", request: "Request", list_only: bool, tables: bool = False
+) -> None:
     from vkbench.report.words import printable
     from vkbench.runner.request.listing import job_for
 
@@ -62,29 +65,38 @@ def run_and_print(suites: "Sequence[PathLike | Suite]", request: "Request", list
         return
 
     from vkbench.cli.progress import TerminalProgress
-    from vkbench.report.findings.summary import print_findings
-    from vkbench.report.tables import print_tables
     from vkbench.results.gates import Gates
     from vkbench.results.sources import open_runs
     from vkbench.runner.start import start_job
 
-    against, status = request.get("against"), 0
+    against, gates, status = request.get("against"), request.get("gates") or Gates(), 0
     # The base is read before the run, so that the run is compared with the base that it was measured against.
     bases, names = ([], []) if against is None else open_runs([against])
     with TerminalProgress() as progress:
         for result in start_job(job, request, "results", progress):
             with progress.paused():
-                print_tables(result)
-                print()
-                print_findings(result)
+                if tables or not gates:
+                    _print_run(result, tables)
             if bases:
-                status = _print_decision(request.get("gates") or Gates(), bases[0], names[0], result)
+                status = _print_decision(gates, bases[0], names[0], result, tables)
             elif result.failed:
                 status = 1
     raise typer.Exit(status)
 
 
-def _print_decision(gates: "Gates", base: "Run", base_name: str, new: "Run") -> int:
+def _print_run(result: "Run", tables: bool) -> None:
+    from vkbench.report.findings.screen import print_findings, print_summary
+    from vkbench.report.tables import print_tables
+
+    if tables or len({case.suite for case in result.cases}) == 1:
+        print_tables(result)
+        print()
+        print_findings(result)
+    else:
+        print_summary(result)
+
+
+def _print_decision(gates: "Gates", base: "Run", base_name: str, new: "Run", tables: bool) -> int:
     """Print the comparison with the base, and return the exit status."""
     from vkbench.report.comparison_text import print_comparison
     from vkbench.report.layout import print_text
@@ -94,6 +106,6 @@ def _print_decision(gates: "Gates", base: "Run", base_name: str, new: "Run") -> 
     print()
     if shared < total:
         print_text(f"This command ran {shared} of the base's {total} cases; the rest are left out.")
-    print_comparison(decided.comparison, decided.base)
+    print_comparison(decided.comparison, decided.base, in_full=tables, only_changes=True)
     announce(gates, decided.decision, decided.comparison)
     return EXIT_STATUSES[decided.result]

@@ -1,11 +1,13 @@
 """`vkbench show`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from vkbench.cli.options import Cases
 from vkbench.errors import InputError
 
 
@@ -13,33 +15,40 @@ def show(
     results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="A results file.", readable=False)],
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one row per case, with every metric.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, with every metric.")] = False,
-    summary: Annotated[bool, typer.Option("--summary", help="Print only the findings.")] = False,
+    summary: Annotated[bool, typer.Option("--summary", help="Print only the one-screen summary.")] = False,
+    card: Annotated[bool, typer.Option("--card", help="Print a short Markdown card, to paste into a thread.")] = False,
+    case: Cases = None,
 ) -> None:
     """Print a saved run as tables and findings."""
-    from vkbench import api
-    from vkbench.report.findings.summary import markdown_findings, print_findings
-    from vkbench.report.layout import print_text
+    from vkbench.report.card import card_lines
+    from vkbench.report.findings.screen import print_findings, print_summary
+    from vkbench.report.findings.summary import markdown_findings
     from vkbench.report.spreadsheet import write_csv
-    from vkbench.report.tables import INCOMPLETE, heading, markdown_tables, print_tables
+    from vkbench.report.tables import INCOMPLETE, markdown_tables, print_tables
+    from vkbench.results.sources import open_runs, path_text
 
-    if as_csv and (markdown or summary):
-        raise InputError(f"choose one of --csv and {'--markdown' if markdown else '--summary'}")
-    runs = [api.load(path) for path in results]
+    if as_csv and (markdown or summary or card):
+        other = "--markdown" if markdown else "--summary" if summary else "--card"
+        raise InputError(f"choose one of --csv and {other}")
+    if card and summary:
+        raise InputError("choose one of --card and --summary")
+    runs, _ = open_runs(results, case or ())
     if as_csv:
         write_csv(runs, sys.stdout)
         if not all(run.complete for run in runs):
             print(INCOMPLETE, file=sys.stderr)
         return
-    for index, run in enumerate(runs):
+    for index, (run, path) in enumerate(zip(runs, results, strict=True)):
         if index:
             print()
-        if markdown:
+        if card:
+            print(*card_lines(run), sep="\n")
+        elif markdown:
             tables = [] if summary else [*markdown_tables(run), "## Findings", ""]
             print(*tables, *markdown_findings(run), sep="\n")
-            continue
-        if not summary:
+        elif summary:
+            print_summary(run, shlex.quote(path_text(path)))
+        else:
             print_tables(run)
             print()
-        elif len(runs) > 1:
-            print_text(heading(run), bold=True)
-        print_findings(run)
+            print_findings(run)

@@ -27,6 +27,16 @@ def _schema_1_meanings() -> Json:
     return json.loads(Path(__file__).with_name("schema_1.json").read_bytes())
 
 
+@cache
+def _wordings() -> Json:
+    return json.loads(Path(__file__).with_name("wording.json").read_bytes())
+
+
+def later_wording(name: str) -> Json:
+    """The `findings`, `card` and `traffic` for a built-in suite in a file of version 0.2.0 or earlier."""
+    return dict(_wordings().get(name, {}))
+
+
 def suite_from_schema_1(name: str, suite: Json, axis_names: Iterable[str], metric_names: set[str]) -> Json:
     """A suite's declaration in schema 2. The names are those that its cases use, declared or not."""
     meanings = _schema_1_meanings()

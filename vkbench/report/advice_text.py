@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from vkbench.ranking import SAME_WITHIN, compare_scores
 from vkbench.report import words
 from vkbench.report.layout import Table, print_table, print_text
 from vkbench.report.tables import cautions
 from vkbench.results.advice import Advice
 from vkbench.results.budget import Budget, Setting, amount_for
-from vkbench.results.choice import Choice, is_faster
-from vkbench.results.comparison import SAME_DECIBELS
+from vkbench.results.choice import Choice
 from vkbench.results.schema import Run
 from vkbench.results.suite_results import describe_params
 
@@ -76,6 +77,7 @@ def _preset_sentences(advice: Advice, index: int) -> Iterator[str]:
             yield f"{lead}: the same as {first}; more time buys nothing."
         else:
             yield f"{lead}: {described(advice, choice, choice.best)}."
+            yield from _more_shimmer(advice, choice, choice.best)
 
 
 def sentences(advice: Advice, choice: Choice) -> list[str]:
@@ -87,28 +89,37 @@ def sentences(advice: Advice, choice: Choice) -> list[str]:
     assert choice.best and choice.cheapest and choice.finest
     said = [f"Best: {described(advice, choice, choice.best)}."]
     if choice.tied and choice.best == choice.cheapest:
-        order = "memory and then quality" if budget.has_floor else "quality and then memory"
-        said.append(
-            f"Its time ties with that of {words.counted(len(choice.tied), 'other setting')}, so {order} decided."
-        )
-    metric, both = choice.quality_metric, (choice.cheapest, choice.finest)
+        said += _tie(advice, choice)
+    said += _more_shimmer(advice, choice, choice.best)
     if choice.best != choice.cheapest:
-        if (nearly := _nearly_as_good(advice, choice)) not in (None, choice.cheapest):
-            said.append(f"Within {SAME_DECIBELS} dB, and faster: {described(advice, choice, str(nearly))}.")
         said.append(f"For the least time: {described(advice, choice, choice.cheapest)}.")
-    elif metric and len({words.value(metric, advice.settings[identity].quality) for identity in both}) > 1:
+    elif choice.finest != choice.best and _is_finer(advice, choice):
         said.append(f"For the best quality: {described(advice, choice, choice.finest)}.")
     return said
 
 
-def _nearly_as_good(advice: Advice, choice: Choice) -> str | None:
-    """The fastest setting within the budget whose PSNR cannot be told from that of the best."""
-    best = advice.settings[str(choice.best)]
-    for setting in (advice.settings[identity] for identity in choice.front):
-        is_close = best.psnr and best.psnr == best.quality and (setting.psnr or 0) >= best.psnr - SAME_DECIBELS
-        if is_close and is_faster(setting, best) and not advice.budget.shortfalls(setting):
-            return setting.id
-    return None
+def _is_finer(advice: Advice, choice: Choice) -> bool:
+    best, finest = (advice.settings[str(identity)].quality for identity in (choice.best, choice.finest))
+    metric = choice.quality_metric
+    if not metric or finest is None:
+        return False
+    return best is None or compare_scores(best, finest, metric.unit, metric.better) == "better"
+
+
+def _tie(advice: Advice, choice: Choice) -> Iterator[str]:
+    others = words.counted(len(choice.tied), "other setting")
+    yield f"Its time ties with that of {others}. A tie goes to less memory, then less traffic, then better quality."
+    best, quickest = advice.settings[str(choice.best)], advice.settings[choice.tied[0]]
+    if best.median_ns > SAME_WITHIN * quickest.median_ns:
+        yield f"The times are too noisy to rule out that this is faster: {described(advice, choice, quickest.id)}."
+
+
+def _more_shimmer(advice: Advice, choice: Choice, identity: str) -> Iterator[str]:
+    """A still frame's score can be bought with shimmer, as by a negative LOD bias."""
+    if steadier := advice.steadier.get(identity):
+        ratio = (advice.settings[identity].shimmer_levels or 0) / (advice.settings[steadier].shimmer_levels or inf)
+        more = f"{ratio - 1:.0%} more" if ratio else "more"
+        yield f"In motion it shimmers {more} than {described(advice, choice, steadier)}; --max-shimmer sets a limit."
 
 
 def described(advice: Advice, choice: Choice, identity: str) -> str:

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from vkbench.outputs import stamp
 from vkbench.report import words
-from vkbench.report.comparison_text import by_run, describe_time, outcome, time_cells, what_changed
+from vkbench.report.comparison_text import by_run, describe_time, has_moved, outcome, time_cells, what_changed
 from vkbench.report.gate_text import decision_lines
 from vkbench.report.layout import Table, markdown_lines, markdown_text
 from vkbench.report.plots.data import grouped
@@ -35,9 +35,9 @@ def markdown_comparison(comparison: Comparison, gates: Gates) -> Iterator[str]:
             )
         worst_first = sorted(changes[summary.run], key=lambda change: not change.regression)
         yield from _table(["case", "change"], [[each.id, what_changed(each)] for each in worst_first], most)
-        moved = [case for case in times[summary.run] if case.verdict in ("slower", "faster")]
+        moved = [case for case in times[summary.run] if has_moved(case)]
         rows = [[case.id, *time_cells(case)] for case in sorted(moved, key=lambda case: -case.ratio)]
-        yield from _table(["case", "base", "new", "ratio", "interval", "verdict"], rows, most, range(1, 5))
+        yield from _table(["case", "base", "new", "time ratio", "interval", "verdict"], rows, most, range(1, 5))
         means = [[suite, words.figure(mean)] for suite, mean in summary.geometric_means.items()]
         yield from _table(["suite", "new time over base time, as a geometric mean"], means, most, range(1, 2))
 

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar, get_args
 
+from vkbench.ranking import Verdict
 from vkbench.report import words
 from vkbench.report.layout import Table, print_table, print_text
 from vkbench.report.tables import key_columns, suite_title
 from vkbench.results.comparison import Change, Comparison, RunSummary, StatisticChange, TimeChange, Untimed
 from vkbench.results.schema import Run
 from vkbench.results.suite_results import SuiteResults, by_suite
-from vkbench.results.verdicts import Verdict
 
 # With more runs than this, every case of every run would be more than anyone reads.
 MOST_RUNS_IN_FULL = 3
@@ -27,7 +27,9 @@ WORSE = {
 Entry = TypeVar("Entry", TimeChange, Change, Untimed)
 
 
-def print_comparison(comparison: Comparison, base: Run, in_full: bool = False) -> None:
+def print_comparison(comparison: Comparison, base: Run, in_full: bool = False, only_changes: bool = False) -> None:
+    """Print every case of a few runs, or with `only_changes` those that changed. `in_full` prints all of any number."""
+    only_changes = only_changes and not in_full
     in_full |= len(comparison.runs) <= MOST_RUNS_IN_FULL
     times, changes, untimed = by_run(comparison.cases), by_run(comparison.changes), by_run(comparison.untimed)
     suites = by_suite(base)
@@ -35,12 +37,13 @@ def print_comparison(comparison: Comparison, base: Run, in_full: bool = False) -
         print_text(f"{summary.run} against {comparison.base}", bold=True)
         print_text(*(f"{each.what}: {each.base} -> {each.new}" for each in summary.differences))
         if in_full:
+            listed = [case for case in times[summary.run] if not only_changes or has_moved(case)]
             for name, mean in summary.geometric_means.items():
-                print()
-                print_table(
-                    _suite_table(suites[name], [case for case in times[summary.run] if case.suite == name], mean)
-                )
-            _print_list("Not timed in either run", map(describe_untimed, untimed[summary.run]))
+                if own := [case for case in listed if case.suite == name]:
+                    print()
+                    print_table(_suite_table(suites[name], own, mean))
+            if not only_changes:
+                _print_list("Not timed in either run", map(describe_untimed, untimed[summary.run]))
             _print_list("Changes", map(describe_change, changes[summary.run]))
             statistics = (each for each in comparison.statistics if each.run == summary.run)
             _print_list("Statistics that changed", describe_statistics(statistics))
@@ -51,6 +54,10 @@ def print_comparison(comparison: Comparison, base: Run, in_full: bool = False) -
         print()
     if len(comparison.runs) > 1:
         print_table(summary_table(comparison))
+
+
+def has_moved(case: TimeChange) -> bool:
+    return case.verdict in ("slower", "faster")
 
 
 def by_run(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
@@ -162,12 +169,12 @@ def _suite_table(suite: SuiteResults, times: list[TimeChange], mean: float) -> T
     rows = [[*(column.cell(cases[case.id]) for column in columns), *time_cells(case)] for case in times]
     keys = len(columns)
     return Table(
-        [*(column.header for column in columns), "base", "new", "ratio", "interval", "verdict"],
+        [*(column.header for column in columns), "base", "new", "time ratio", "interval", "verdict"],
         rows,
         title=suite_title(suite),
         right=range(keys, keys + 4),
         keys=keys,
-        notes=[f"New time over base time has a geometric mean of {words.figure(mean)}."],
+        notes=[f"New time over base time has a geometric mean of {words.figure(mean)} in this suite."],
     )
 
 

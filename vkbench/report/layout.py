@@ -112,7 +112,7 @@ def _markdown_row(cells: Iterable[object]) -> str:
 
 def _column(header: str, cells: Iterable[object], right: bool) -> _Column:
     header, texts = printable(header), [printable(cell) for cell in cells]
-    return _Column(header, texts, right, max(map(_width, {"-", *header.split(), *texts})))
+    return _Column(header, texts, right, max(map(text_width, {"-", *header.split(), *texts})))
 
 
 def _span(columns: Sequence[_Column]) -> int:
@@ -155,7 +155,7 @@ def _without_repeats(keys: list[_Column], values: list[_Column]) -> tuple[list[_
 
 
 def _part(columns: list[_Column], rows: range, remarks: dict[int, str], width: int) -> Iterator[str]:
-    roomy = [column._replace(width=max(column.width, _width(column.header))) for column in columns]
+    roomy = [column._replace(width=max(column.width, text_width(column.header))) for column in columns]
     columns = roomy if _span(roomy) <= width else columns
 
     def line(cells: Iterable[str]) -> str:
@@ -168,7 +168,7 @@ def _part(columns: list[_Column], rows: range, remarks: dict[int, str], width: i
     sharing = 0
     for row in rows:
         text, remark = line(column.cells[row] for column in columns), remarks.get(row)
-        if remark and not sharing and _width(STYLE_CODES.sub("", text) + GAP + remark) <= width:
+        if remark and not sharing and text_width(STYLE_CODES.sub("", text) + GAP + remark) <= width:
             yield text + GAP + printable(remark)
             continue
         yield text
@@ -191,7 +191,15 @@ def wrap(text: str, width: int, indent: str = "", hanging: str = "") -> list[str
     )
 
 
-def _width(text: str) -> int:
+def folded(text: str, width: int, most: int | None = None) -> list[str]:
+    """The text in lines of at most `width` columns, even if a word must be broken. It is cut short after `most`."""
+    text = printable(text)
+    # A wide character takes two columns.
+    characters = width if text_width(text) <= len(text) else width // 2
+    return textwrap.wrap(text, max(characters, 20), break_on_hyphens=False, max_lines=most, placeholder=" ...")
+
+
+def text_width(text: str) -> int:
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -200,6 +208,6 @@ def _width(text: str) -> int:
 
 
 def _pad(text: str, column: _Column) -> str:
-    space = " " * (column.width - _width(text))
+    space = " " * (column.width - text_width(text))
     shown = typer.style(text, fg=COLOURS[text]) if text in COLOURS else text
     return space + shown if column.right else shown + space

@@ -58,7 +58,11 @@ def markdown_tables(run: Run) -> Iterator[str]:
 
 
 def heading(run: Run) -> str:
-    return ", ".join(filter(None, (run.device.name, run.device.driver, run.host.get("address"), run.started)))
+    return ", ".join(filter(None, (device_heading(run), run.started)))
+
+
+def device_heading(run: Run) -> str:
+    return ", ".join(filter(None, (run.device.name, run.device.driver, run.host.get("address"))))
 
 
 def cautions(run: Run) -> list[str]:

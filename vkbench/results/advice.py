@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from vkbench.errors import InputError, argument, choose
-from vkbench.results.budget import Budget, Setting, amount_for
-from vkbench.results.choice import Choice, choose_among
-from vkbench.results.schema import Case, Metric, Run, Value
+from vkbench.ranking import compare_scores
+from vkbench.results.budget import Budget, Setting, amount_for, setting_of
+from vkbench.results.choice import Choice, Judge, choose_among
+from vkbench.results.schema import Metric, Run, Value
 from vkbench.results.suite_results import (
     SuiteResults,
     axes_holding,
     differing,
     inputs_of,
     merged,
-    number,
     trusted_time,
     why_not_recommended,
 )
@@ -65,6 +65,8 @@ class Advice(msgspec.Struct, frozen=True):
     """The ids of cases that are measured but never advised, each with the reason."""
     channels_unknown: bool = False
     """Whether a run is too old to record its picture's channels, so that a format which lacks one may be advised."""
+    steadier: dict[str, str] = {}
+    """For a setting that shimmers more than the same one with an axis back at its baseline, the id of that one."""
     presets: list[Preset] = []
     """With several time limits, the advice for each, lowest first. The other fields are for the highest."""
 
@@ -102,6 +104,7 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
         if shared and all(amount_for(limit, each.setting) is None for each in shared):
             raise InputError(f"{argument(limit)}: suite {suite.name} {LACKS[limit]}")
     eligible = [each for each in shared if not each.objection]
+    software = any(run.device.is_software for run in runs)
 
     def choices(axes: Sequence[str]) -> Iterator[tuple[Choice, int]]:
         groups: dict[tuple[tuple[str, Value], ...], list[_Candidate]] = {}
@@ -109,7 +112,8 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
             params = each.setting.params
             groups.setdefault(tuple((axis, params[axis]) for axis in axes if axis in params), []).append(each)
         for conditions, group in groups.items():
-            choice = choose_among([each.setting for each in group], budget, group[0].quality, dict(conditions))
+            judge = Judge(software, group[0].quality, suite.info.baseline)
+            choice = choose_among([each.setting for each in group], budget, judge, dict(conditions))
             yield msgspec.structs.replace(choice, best=choice.finest) if finest else choice, len(group)
 
     # Scores of different pictures cannot be compared, so the overall advice is for one texture.
@@ -127,6 +131,7 @@ def advise_on(runs: Sequence[Run], budget: Budget, suite_name: str | None = None
         left_out=len({case.id for case in suite.cases}) - len(shared),
         not_recommended={each.setting.id: each.objection for each in shared if each.objection},
         channels_unknown=any(texture.channels is None for run in runs for texture in run.textures.values()),
+        steadier=dict(_steadier(suite, [each.setting for each in eligible])),
     )
 
 
@@ -143,6 +148,18 @@ def advise_presets(runs: Sequence[Run], budget: Budget, limits_ms: Sequence[floa
     return msgspec.structs.replace(each[-1], presets=presets)
 
 
+def _steadier(suite: SuiteResults, settings: list[Setting]) -> Iterator[tuple[str, str]]:
+    scored = {frozenset(each.params.items()): each for each in settings if each.shimmer_levels is not None}
+    for setting in scored.values():
+        plainer = (
+            setting.params | {axis: suite.baseline_of(axis)} for axis in setting.params.keys() - suite.conditions
+        )
+        twins = [twin for params in plainer if (twin := scored.get(frozenset(params.items())))]
+        steadiest = min(twins, key=lambda each: (each.shimmer_levels, each.id), default=setting)
+        if compare_scores(setting.shimmer_levels or 0, steadiest.shimmer_levels or 0) == "better":
+            yield setting.id, steadiest.id
+
+
 def _unsuitability(suite: SuiteResults) -> tuple[bool, int, bool]:
     return not any(map(trusted_time, suite.cases)), -suite.info.advice_priority, suite.quality is None
 
@@ -150,34 +167,13 @@ def _unsuitability(suite: SuiteResults) -> tuple[bool, int, bool]:
 def _candidates(runs: Sequence[Run], suite: SuiteResults) -> Iterator[_Candidate]:
     """The cases that are `ok`, and the same work, in every run."""
     by_id = [{case.id: case for case in run.cases if case.suite == suite.name} for run in runs]
-    psnr = suite.quality if suite.quality and suite.quality.unit == "dB" else None
-    shimmer = suite.metrics.get(suite.info.shimmer)
-    axes = [axis for axis, values in suite.axes.items() if values != [suite.axis(axis).implied]]
     for identity in dict.fromkeys(case.id for case in suite.cases):
         cases = [found[identity] for found in by_id if identity in found]
-        times = [time for case in cases if case.status == "ok" and (time := trusted_time(case))]
-        if len(times) < len(runs):
+        if sum(1 for case in cases if case.status == "ok" and trusted_time(case)) < len(runs):
             continue
         owned = list(zip(runs, cases, strict=True))
         if any(differing(inputs_of(*owned[0]), inputs_of(*each)) for each in owned[1:]):
             continue
-        slowest, quality = max(times, key=lambda time: time.median_ns), suite.quality_of(*owned[0])
-        setting = Setting(
-            id=identity,
-            params={axis: cases[0].params[axis] for axis in axes if axis in cases[0].params},
-            median_ns=slowest.median_ns,
-            ci95_ns=slowest.ci95_ns,
-            memory_bytes=max((size for case in cases if (size := suite.memory_bytes(case)) is not None), default=None),
-            quality=_worst(cases, quality),
-            psnr=_worst(cases, psnr),
-            shimmer_levels=_worst(cases, shimmer),
-            angle_deg=_worst(cases, quality if quality and quality.unit == "deg" else None),
-        )
+        quality = suite.quality_of(*owned[0])
+        setting = setting_of(suite, cases, quality)
         yield _Candidate(setting, quality, next(filter(None, (why_not_recommended(*each) for each in owned)), None))
-
-
-def _worst(cases: list[Case], metric: Metric | None) -> float | None:
-    if not metric:
-        return None
-    scores = [score for case in cases if (score := number(case, metric.name)) is not None]
-    return (min if metric.better == "higher" else max)(scores, default=None)

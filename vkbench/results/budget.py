@@ -1,12 +1,14 @@
-"""The limits that advice must keep to, and how far a setting is from them."""
+"""A setting's figures, the limits that advice must keep to, and how far a setting is from them."""
 
 import re
+from collections.abc import Sequence
 from math import inf, isfinite, log10
 
 import msgspec
 
 from vkbench.errors import InputError, argument
-from vkbench.results.schema import Value
+from vkbench.results.schema import Case, Metric, Value
+from vkbench.results.suite_results import SuiteResults, number
 
 
 class Setting(msgspec.Struct, frozen=True):
@@ -22,6 +24,33 @@ class Setting(msgspec.Struct, frozen=True):
     psnr: float | None = None
     shimmer_levels: float | None = None
     angle_deg: float | None = None
+    traffic: float | None = None
+    """The suite's figure for memory traffic, which settles a tie after memory."""
+
+
+def setting_of(suite: SuiteResults, cases: Sequence[Case], quality: Metric | None) -> Setting:
+    """The setting that one case has in each run. All the cases must have a time."""
+    slowest = max((case.time for case in cases if case.time), key=lambda time: time.median_ns)
+    psnr = suite.quality if suite.quality and suite.quality.unit == "dB" else None
+    return Setting(
+        id=cases[0].id,
+        params={axis: cases[0].params[axis] for axis in suite.named_axes if axis in cases[0].params},
+        median_ns=slowest.median_ns,
+        ci95_ns=slowest.ci95_ns,
+        memory_bytes=max((size for case in cases if (size := suite.memory_bytes(case)) is not None), default=None),
+        quality=_worst(cases, quality),
+        psnr=_worst(cases, psnr),
+        shimmer_levels=_worst(cases, suite.metrics.get(suite.info.shimmer)),
+        angle_deg=_worst(cases, quality if quality and quality.unit == "deg" else None),
+        traffic=_worst(cases, suite.metrics.get(suite.info.traffic)),
+    )
+
+
+def _worst(cases: Sequence[Case], metric: Metric | None) -> float | None:
+    if not metric:
+        return None
+    scores = [score for case in cases if (score := number(case, metric.name)) is not None]
+    return (min if metric.better == "higher" else max)(scores, default=None)
 
 
 class Budget(msgspec.Struct, frozen=True):

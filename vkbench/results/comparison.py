@@ -8,19 +8,16 @@ from typing import Any, Literal
 import msgspec
 
 from vkbench.errors import InputError
+from vkbench.ranking import Verdict, compare_scores
 from vkbench.results import verdicts
 from vkbench.results.fingerprints import output_changes
 from vkbench.results.schema import Case, Metric, Run, Status
 from vkbench.results.suite_results import by_suite, declaration, differing, inputs_of, number, trusted_time
-from vkbench.results.verdicts import Speed, Verdict
+from vkbench.results.verdicts import Speed
 
 BADNESS: dict[Status, int] = {
     "ok": 0, "unchecked": 1, "ineffective": 2, "unsupported": 3, "unreliable": 4, "invalid": 5, "error": 5,
 }  # fmt: skip
-# Scores repeat exactly on one driver. These margins let a new driver round differently, far below what an eye can see.
-SAME_DECIBELS = 0.1
-SAME_SHARE = 0.01
-SAME_AMOUNT = 1e-4
 
 
 class TimeChange(msgspec.Struct, frozen=True):
@@ -221,7 +218,7 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
     for (old, new), pair in zip(timed, speeds, strict=True):
         assert old.time and new.time
         ratio = verdicts.ratio_of(*pair, drift, software)
-        verdict = verdicts.verdict_of(ratio, software)
+        verdict = verdicts.verdict_on(ratio, software)
         times, interval = (old.time.median_ns, new.time.median_ns), (ratio.low, ratio.high)
         noise = ratio.beyond_any_noise, (old.time.host_load or 0.0, new.time.host_load or 0.0)
         unchecked = "unchecked" in (old.status, new.status)
@@ -246,13 +243,14 @@ def _add_run(comparison: Comparison, base: _Base, run: Run, label: str) -> None:
 
 
 def _statistic_changes(old: Case, new: Case) -> Iterator[tuple[str, str, float, float]]:
-    before, after = (case.compiler | {case.suite: case.statistics} for case in (old, new))
-    for where, values in before.items():
-        # A count for a unit of work moves a little with the calibration.
-        slack = SAME_SHARE if where == old.suite else 0
+    for where, values in old.compiler.items():
         for name, value in values.items():
-            if abs(after.get(where, {}).get(name, value) - value) > slack * abs(value):
-                yield where, name, value, after[where][name]
+            if (after := new.compiler.get(where, {}).get(name, value)) != value:
+                yield where, name, value, after
+    # Counts for a unit of work follow the sizes that calibration chose, so they compare only where those are equal.
+    for name, value in old.statistics.items() if old.sizes == new.sizes else ():
+        if compare_scores(value, after := new.statistics.get(name, value)) != "same":
+            yield old.suite, name, value, after
 
 
 def metric_changes(old: Case, new: Case, metrics: list[Metric], label: str, estimate_flag: str) -> Iterator[Change]:
@@ -273,13 +271,11 @@ def metric_changes(old: Case, new: Case, metrics: list[Metric], label: str, esti
             continue
         if before is not None and after is None and metric.kind == "quality" and old.status == new.status:
             yield Change(old.id, label, "quality", False, before, None, metric)
-        if before is None or after is None or before == after:
+        if before is None or after is None:
             continue
-        slack = SAME_DECIBELS if metric.unit == "dB" else max(SAME_SHARE * abs(before), SAME_AMOUNT)
-        if abs(after - before) > slack:
+        if (verdict := compare_scores(before, after, metric.unit, metric.better)) != "same":
             kind: Literal["quality", "memory"] = "quality" if metric.kind == "quality" else "memory"
-            worse = metric.better == ("higher" if after < before else "lower")
-            worse = worse and kind == "quality" and not follows_the_status
+            worse = verdict == "worse" and metric.better is not None and kind == "quality" and not follows_the_status
             reason = f"the encoder was {old.encoder}, and is {new.encoder}" if old.encoder != new.encoder else None
             yield Change(old.id, label, kind, worse, before, after, metric, reason)
 

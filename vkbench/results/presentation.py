@@ -23,7 +23,7 @@ class _Finding(_Declared, frozen=True, kw_only=True):
     """The heading, of up to 12 characters. By default it is the suite's name. Findings of one topic stand together."""
     section: Section = "technique"
     rank: int = 1
-    """The claim to a place in the one-screen summary: 1 comes first, 2 if there is room, and 3 never."""
+    """Its claim to a place in the summary: 1 comes first, 2 if there is room, and 3 only if it is alone."""
 
 
 class Dots(_Declared, frozen=True):

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import msgspec
+
+from vkbench.migration import later_wording
 from vkbench.results.schema import SHOWN, TIMED, AxisInfo, Case, Metric, Run, SuiteInfo, TextureInfo, Time, Value
 from vkbench.texture.formats import FORMATS
 
@@ -43,6 +46,11 @@ class SuiteResults:
         return [name for name in self.axes if name not in self.constants]
 
     @cached_property
+    def named_axes(self) -> list[str]:
+        """The axes that some case's id names."""
+        return [axis for axis, values in self.axes.items() if values != [self.axis(axis).implied]]
+
+    @cached_property
     def metrics(self) -> dict[str, Metric]:
         """Each metric that some case has, the declared ones first."""
         present = dict.fromkeys(name for case in self.cases for name in case.metrics)
@@ -76,6 +84,14 @@ class SuiteResults:
 
     def axis(self, name: str) -> AxisInfo:
         return self._declared_axes.get(name) or AxisInfo(name)
+
+    def baseline_of(self, axis: str) -> Value:
+        """The declared baseline, or else the first value that was run."""
+        return self.info.baseline.get(axis, self.axes[axis][0])
+
+    def followers(self, axis: str) -> list[str]:
+        """The axes whose values this one can decide. A picture is never traded for another, so its axis is not one."""
+        return [each.name for each in self.info.axes if each.follows == axis and each.holds != "texture"]
 
     def word(self, axis: str, value: Value) -> str:
         """How a figure or a finding names a value of an axis. It may be empty."""
@@ -113,9 +129,17 @@ def merged(runs: Sequence[Run]) -> dict[str, SuiteResults]:
     for run in runs:
         for case in run.cases:
             if case.suite not in suites:
-                suites[case.suite] = SuiteResults(case.suite, declaration(run, case), [])
+                suites[case.suite] = SuiteResults(case.suite, _reworded(case.suite, declaration(run, case)), [])
             suites[case.suite].cases.append(case)
     return suites
+
+
+def _reworded(name: str, info: SuiteInfo) -> SuiteInfo:
+    """A built-in suite of an older file, whose findings have no topics, with the findings and card of today."""
+    if info.findings is None or any(rule.topic for rule in info.findings) or not (fields := later_wording(name)):
+        return info
+    later = msgspec.convert(fields, SuiteInfo)
+    return msgspec.structs.replace(info, **{field: getattr(later, field) for field in fields})
 
 
 def trusted_time(case: Case) -> Time | None:

@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from math import exp, log
 from statistics import NormalDist, median
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from vkbench.ranking import Verdict, time_band, verdict_of
 from vkbench.results.schema import Time
 
-Verdict = Literal["same", "faster", "slower", "inconclusive"]
-
-# Runs differ by more than their samples do: memory lands elsewhere, and clocks settle at another step. These are the
-# least and the most drift allowed for. Past the most, the cases' disagreement is taken for a change in the driver.
-HARDWARE_DRIFT = (0.02, 0.10)
-# A software driver also shares its processor with everything else on the host.
-SOFTWARE_DRIFT = (0.05, 0.25)
+# Runs differ by more than their samples do: memory lands elsewhere, and clocks settle at another step. The band of the
+# one rule is the least drift allowed for. Past the most, the cases' disagreement is taken for a change in the driver.
+MOST_HARDWARE_DRIFT, MOST_SOFTWARE_DRIFT = 1.10, 1.25
 # Where a suite's typical case scatters by more than this factor, other work was running, and may have slowed every
 # sample of some cases.
 CALM_SCATTER = 1.25
@@ -26,8 +23,6 @@ LEAST_CROWDING_COST, MOST_CROWDING_COST = 1.5, 2.0
 FEWEST_CASES_FOR_SPREAD = 8
 # For normal noise, three median deviations hold 95% of the values.
 DEVIATIONS_IN_95_PERCENT = 3.0
-# Two times are the same if their ratio is known to lie within this of 1, beyond the least drift.
-SAME_WITHIN = 0.05
 # The share of whole comparisons in which noise alone may trip the gate.
 GATE_RISK = 0.01
 # After this many separate measurements, a case's least disturbed one is taken to show how fast it can be.
@@ -82,10 +77,6 @@ def _seen(time: Time) -> Speed:
     return Speed(least, middle, log(max(time.ci95_ns[1], time.median_ns)), crowding, least, time.measurements)
 
 
-def drift_range(software: bool) -> list[float]:
-    return [log(1 + share) for share in (SOFTWARE_DRIFT if software else HARDWARE_DRIFT)]
-
-
 def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float:
     """The logarithm of the factor by which any time may have moved with nothing changed."""
     shifts = [new.median - base.median for base, new in pairs]
@@ -93,8 +84,8 @@ def drift_between(pairs: Sequence[tuple[Speed, Speed]], software: bool) -> float
     if len(shifts) >= FEWEST_CASES_FOR_SPREAD:
         centre = median(shifts)
         spread = DEVIATIONS_IN_95_PERCENT * median(abs(shift - centre) for shift in shifts)
-    least, most = drift_range(software)
-    return max(least, min(spread, most))
+    most = MOST_SOFTWARE_DRIFT if software else MOST_HARDWARE_DRIFT
+    return max(log(time_band(software)), min(spread, log(most)))
 
 
 def ratio_of(base: Speed, new: Speed, drift: float, software: bool) -> Ratio:
@@ -109,10 +100,16 @@ def ratio_of(base: Speed, new: Speed, drift: float, software: bool) -> Ratio:
         # software driver can the host's load show that the base was undisturbed.
         hidden = 0.0 if software and not base.crowding else base.fast - base.least
         high = min(high, _larger_shift(base, new) + hidden + drift + _handicap(base, new))
-    seen = min(new.median - base.median, new.fast - base.fast)
-    past_noise = seen - log(MOST_NOISE) - max(new.crowding - base.crowding, 0)
-    low = max(low, past_noise) if past_noise > 0 else low
-    return Ratio(_exp(new.median - base.median), _exp(low), _exp(high), past_noise > 0)
+    least_slowdown = _past_any_noise(base, new)
+    low, high = max(low, least_slowdown), min(high, -_past_any_noise(new, base))
+    return Ratio(_exp(new.median - base.median), _exp(low), _exp(high), least_slowdown > 0)
+
+
+def _past_any_noise(base: Speed, new: Speed) -> float:
+    """The logarithm of the part of the ratio that no allowance may excuse."""
+    beyond = new.median - base.median - log(MOST_NOISE) - max(new.crowding - base.crowding, 0)
+    # Samples that are as fast as the base's show that the work can still be done in that time.
+    return min(beyond, new.fast - base.median) if new.fast <= base.median else beyond
 
 
 def apparent_slowdown(base: Time, new: Time) -> float:
@@ -129,13 +126,10 @@ def _handicap(one: Speed, other: Speed) -> float:
     return max(MOST_CROWDING_COST * one.crowding - LEAST_CROWDING_COST * other.crowding, 0)
 
 
-def verdict_of(ratio: Ratio, software: bool) -> Verdict:
-    if ratio.low > 1:
-        return "slower"
-    if ratio.high < 1:
-        return "faster"
-    margin = (1 + SAME_WITHIN) * exp(drift_range(software)[0])
-    return "same" if 1 / margin <= ratio.low and ratio.high <= margin else "inconclusive"
+def verdict_on(ratio: Ratio, software: bool) -> Verdict:
+    """The one rule's verdict. The ratio's interval already includes the band, as its least drift."""
+    band = time_band(software)
+    return verdict_of(ratio.low * band, ratio.high / band, band)
 
 
 def gate_widening(cases: int) -> float:

@@ -2,14 +2,10 @@
 
 from collections.abc import Mapping
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from vkbench.ranking import PLACEMENT, Verdict, verdict_of
 from vkbench.timing.statistics import FEWEST_SAMPLES, median_interval
-
-# Two copies of one shader differ by up to this factor, steadily, because their code and their memory lie elsewhere.
-PLACEMENT = 1.02
-# Two times are the same if their ratio is known to lie within this factor of 1.
-SAME_WITHIN = 1.04
 
 
 class PairedRatio(NamedTuple):
@@ -20,10 +16,8 @@ class PairedRatio(NamedTuple):
     high: float
 
     @property
-    def verdict(self) -> Literal["same", "faster", "slower", "inconclusive"]:
-        if self.low > PLACEMENT or self.high < 1 / PLACEMENT:
-            return "slower" if self.value > 1 else "faster"
-        return "same" if self.low >= 1 / SAME_WITHIN and self.high <= SAME_WITHIN else "inconclusive"
+    def verdict(self) -> Verdict:
+        return verdict_of(self.low, self.high, PLACEMENT)
 
 
 def paired_ratio(first: Mapping[int, float], second: Mapping[int, float]) -> PairedRatio | None:

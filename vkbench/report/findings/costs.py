@@ -1,20 +1,29 @@
-"""Findings about what settings cost."""
+"""Findings about what settings cost, for a suite that has no sentences of its own."""
 
-import re
-from collections.abc import Iterator, Sequence
-from math import log
+from collections.abc import Iterator
 
 from vkbench.report import words
-from vkbench.report.findings.finding import Finding, amount, bracketed, cell, label, listed, some, varying
+from vkbench.report.findings.finding import (
+    FIELD,
+    Finding,
+    amount,
+    bracketed,
+    cell,
+    label,
+    listed,
+    some,
+    speed_phrase,
+    time_measure,
+    value_name,
+    varying,
+)
 from vkbench.report.plots.data import grouped
-from vkbench.results.choice import is_faster
 from vkbench.results.presentation import TIME_NAME, Cheapest, Costs, Flagged, Statements
+from vkbench.results.rivals import Rivals
 from vkbench.results.schema import TIMED, Case, Run, Value
-from vkbench.results.suite_results import SuiteResults, trusted_time
-from vkbench.results.verdicts import drift_range
+from vkbench.results.suite_results import SuiteResults, shown_time, trusted_time
 
-MOST_VALUES, MOST_SETTINGS_OF_A_VALUE, MOST_STATEMENTS, MOST_ANSWERS = 8, 2, 6, 4
-FIELD = re.compile(r"\{([^{}]+)\}")
+MOST_VALUES, MOST_STATEMENTS = 8, 6
 
 
 def costs(suite: SuiteResults, rule: Costs) -> Iterator[Finding]:
@@ -30,123 +39,115 @@ def costs(suite: SuiteResults, rule: Costs) -> Iterator[Finding]:
     values = [value for value in rule.values if any(case.params[rule.axis] == value for case in cases)]
     if rule.values:
         cases = [case for case in cases if case.params[rule.axis] in (values or [cases[-1].params[rule.axis]])]
-    held: dict[str, Value] = {}
     for axis in rule.held:
-        cases, value = _held(suite, cases, rule.axis, axis)
-        held |= {axis: value} if value is not None and axis in suite.varying else {}
-    groups = list(grouped(cases, lambda case: case.params[rule.axis]).values())
-    sides = list(dict.fromkeys(case.params[rule.across] for case in cases if rule.across in case.params))
-    has_range = any(_is_range(suite, rule, group) for group in groups)
-    if len(sides) > (1 if has_range else MOST_SETTINGS_OF_A_VALUE):
-        sides = []
-    said = [suite.word(axis, value) for axis, value in held.items()]
-    said += [" / ".join(suite.word(rule.across, side) for side in sides)] if rule.across in suite.varying else []
-    items = [_item(suite, rule, group, sides, held) for group in groups]
-    text = rule.sentence.replace("{}", some(items, "; ", MOST_VALUES))
-    yield Finding(suite.name, f"{text}{bracketed(*said)}.", [case.id for case in cases])
+        cases = _held(suite, cases, rule.axis, axis)
+    measure = time_measure(suite) if rule.metric == TIME_NAME else words.name_of(suite.metrics[rule.metric])
+    sentence = f"The {measure} is {{}}" if rule.sentence == "{}" else rule.sentence
+    for side in grouped(cases, lambda case: case.params.get(rule.across)).values():
+        differing = varying(suite, side, [rule.axis])
+        named = [axis for axis in (rule.across, *rule.held) if axis in suite.varying]
+        own = [axis for axis in named if axis in differing]
+        items = [_item(suite, rule, each, own) for each in grouped(side, lambda case: case.params[rule.axis]).values()]
+        held = label(suite, side[0], [axis for axis in named if axis not in own])
+        text = sentence.replace("{}", some(items, "; ", MOST_VALUES))
+        yield Finding("", f"{text}{bracketed(held)}.", [case.id for case in side])
 
 
-def _held(suite: SuiteResults, cases: list[Case], subject: str, axis: str) -> tuple[list[Case], Value | None]:
-    """The cases at one value of the axis, and that value. A value of the subject that lacks it keeps its cases."""
+def _held(suite: SuiteResults, cases: list[Case], subject: str, axis: str) -> list[Case]:
+    """The cases at one value of the axis. A value of the subject that lacks it keeps its cases."""
     values = [case.params[axis] for case in cases if axis in case.params]
     baseline = suite.info.baseline.get(axis)
     value = baseline if baseline in values else next(iter(values), None)
     have = {case.params[subject] for case in cases if case.params.get(axis) == value}
-    return [case for case in cases if case.params.get(axis) == value or case.params[subject] not in have], value
+    return [case for case in cases if case.params.get(axis) == value or case.params[subject] not in have]
 
 
-def _is_range(suite: SuiteResults, rule: Costs, group: list[Case]) -> bool:
-    axes = varying(suite, group, [rule.across])
-    return len({label(suite, case, axes) for case in group}) > MOST_SETTINGS_OF_A_VALUE
-
-
-def _item(suite: SuiteResults, rule: Costs, group: list[Case], sides: Sequence[Value], held: dict[str, Value]) -> str:
-    """One value of the axis, with its figures: each if they are few, or else the least and the most."""
-    axes = varying(suite, group, [rule.across] if sides else [])
-    own = [axis for axis, value in held.items() if axis not in axes and group[0].params.get(axis, value) != value]
+def _item(suite: SuiteResults, rule: Costs, group: list[Case], own: list[str]) -> str:
+    """One value of the axis, with its figure, or else the least and the most of them."""
 
     def figures(metric: str) -> str:
-        cases = [case for case in group if amount(case, metric) is not None]
-        if len({cell(suite, case, metric) for case in cases}) == 1 and len(cases) >= len(sides):
-            return cell(suite, cases[0], metric)
-        settings = grouped(cases, lambda case: label(suite, case, axes))
-        if len(settings) > MOST_SETTINGS_OF_A_VALUE:
-            ends = (pick(cases, key=lambda case: amount(case, metric) or 0) for pick in (min, max))
-            return "from " + " to ".join(cell(suite, end, metric) + bracketed(label(suite, end, axes)) for end in ends)
-        said = []
-        for setting, members in settings.items():
-            by_side = {case.params.get(rule.across): cell(suite, case, metric) for case in members}
-            said.append(" / ".join(by_side.get(side, "-") for side in sides or by_side) + bracketed(setting))
-        return ", ".join(said)
+        cases = sorted(
+            (case for case in group if amount(case, metric) is not None), key=lambda c: amount(c, metric) or 0
+        )
+        return " to ".join(dict.fromkeys(cell(suite, case, metric) for case in (cases[0], cases[-1])))
 
-    text = f"{label(suite, group[0], [rule.axis, *own])} {figures(rule.metric)}"
+    steady = [axis for axis in own if axis not in varying(suite, group)]
+    text = f"{figures(rule.metric)} with {label(suite, group[0], [rule.axis, *steady]) or group[0].params[rule.axis]}"
     if any(amount(case, rule.buys) is not None for case in group):
-        text += f", with {words.name_of(suite.metrics[rule.buys])} {figures(rule.buys)}"
+        text += f" ({words.name_of(suite.metrics[rule.buys])} {figures(rule.buys)})"
     return text
 
 
-def is_tied(fastest: Case, other: Case, is_software: bool) -> bool:
-    """Whether two times cannot be told apart, or differ by less than two runs do."""
-    assert fastest.time and other.time
-    is_close = log(other.time.median_ns / fastest.time.median_ns) < drift_range(is_software)[0]
-    return is_close or not is_faster(fastest.time, other.time)
-
-
 def cheapest(run: Run, suite: SuiteResults, rule: Cheapest) -> Iterator[Finding]:
+    """A finding for each outcome, with the figures of the first setting of the other axes that has it."""
     others = [axis for axis in suite.varying if rule.axis not in (axis, suite.axis(axis).follows)]
     timed = [case for case in suite.cases if trusted_time(case) and rule.axis in case.params]
+    groups = grouped(timed, lambda case: tuple(map(case.params.get, others))).values()
     contests = [
-        sorted(cases, key=lambda case: amount(case, TIME_NAME) or 0)
-        for cases in grouped(timed, lambda case: tuple(map(case.params.get, others))).values()
-        if len(cases) > 1
+        (winners, cases)
+        for cases in groups
+        if (winners := Rivals(run, suite, cases, suite.quality_of(run, cases[0])).fastest())
     ]
-    if not contests:
-        return
-    axes = varying(suite, [cases[0] for cases in contests], [rule.axis])
+    axes = varying(suite, [cases[0] for _, cases in contests], [rule.axis])
 
     def name(case: Case) -> str:
-        return str(case.params[rule.axis])
+        return value_name(suite, rule.axis, case.params[rule.axis])
 
-    def fastest(cases: list[Case]) -> tuple[str, ...]:
-        return tuple(sorted(name(each) for each in cases if is_tied(cases[0], each, run.device.is_software)))
+    for alike in grouped(contests, lambda contest: frozenset(map(name, contest[0]))).values():
+        winners, cases = alike[0]
+        outcome = f"{listed(map(name, winners))} tie" if len(winners) > 1 else f"{name(winners[0])} is the fastest"
+        text = f"By the {time_measure(suite)}, {outcome}"
+        text += bracketed(cell(suite, winners[0], TIME_NAME))
+        places = [label(suite, each[0], axes) for _, each in alike]
+        text += f" with {places[0]}." if places[0] else "."
+        if beaten := [case for case in cases if case not in winners and case.time]:
+            second = min(beaten, key=lambda case: amount(case, TIME_NAME) or 0)
+            text += f" Next, {name(second)} {speed_phrase(run, second, winners[0])} {name(winners[0])}."
+        if len(places) > 1:
+            text += f" The outcome is the same with {some(places[1:], '; ')}."
+        yield Finding("", text, [case.id for _, each in alike for case in each])
 
-    said = []
-    for winners, won in grouped(contests, fastest).items():
-        first = won[0]
-        beaten = next((case for case in first if name(case) not in winners), None)
-        times = cell(suite, first[0], TIME_NAME)
-        times += f", against {cell(suite, beaten, TIME_NAME)} for {name(beaten)}" if beaten else ""
-        places = [label(suite, cases[0], axes) for cases in won]
-        where = f"{places[0]} ({times})".lstrip() + (f", and with {some(places[1:], '; ')}" if len(places) > 1 else "")
-        who = f"{listed(winners)} tie" if len(winners) > 1 else listed(winners)
-        said.append(f"{who} with {where}" if axes else f"{who} {where}")
-    text = f"the cheapest {rule.axis}: {'. Or '.join(said[:MOST_ANSWERS])}."
-    if len(said) > MOST_ANSWERS:
-        text += f" Other conditions have {words.counted(len(said) - MOST_ANSWERS, 'more answer')}."
-    yield Finding(suite.name, text, [case.id for cases in contests for case in cases])
+
+def bare_time(suite: SuiteResults) -> Iterator[Finding]:
+    """What is left to say of a suite in which nothing can be compared."""
+    if cases := [case for case in suite.cases if shown_time(case)]:
+        cases.sort(key=lambda case: case.time.median_ns if case.time else 0)
+        ends = " to ".join(dict.fromkeys(cell(suite, case, TIME_NAME) for case in (cases[0], cases[-1])))
+        yield Finding("", f"The {time_measure(suite)} is {ends}.", [case.id for case in cases])
 
 
 def flagged(suite: SuiteResults, rule: Flagged) -> Iterator[Finding]:
     if cases := [case for case in suite.cases if case.metrics.get(rule.metric) is True]:
-        values = listed(str(case.params.get(rule.axis)) for case in cases)
-        yield Finding(suite.name, rule.sentence.replace("{}", values), [case.id for case in cases])
+        values = listed(_plain_name(suite, rule.axis, case.params.get(rule.axis, "")) for case in cases)
+        yield Finding("", rule.sentence.replace("{}", values), [case.id for case in cases])
 
 
 def statements(suite: SuiteResults, rule: Statements) -> Iterator[Finding]:
-    cases = [case for case in suite.cases if rule.metric in case.metrics]
+    cases = [
+        case
+        for case in suite.cases
+        if rule.metric in case.metrics and rule.at.items() <= (case.params | case.metrics).items()
+    ]
 
     def filled(case: Case, part: str) -> str:
-        known = {axis: str(value) for axis, value in case.params.items()}
+        known = {axis: _plain_name(suite, axis, value) for axis, value in case.params.items()}
         known |= {name: cell(suite, case, name) for name in case.metrics}
         return FIELD.sub(lambda field: known[field[1]], part) if known.keys() >= set(FIELD.findall(part)) else ""
 
     if not rule.parts:
-        yield from (Finding(suite.name, str(case.metrics[rule.metric]), [case.id]) for case in cases)
+        yield from (Finding("", str(case.metrics[rule.metric]), [case.id]) for case in cases)
     elif cases:
         named = FIELD.findall("".join(rule.parts))
         axes = varying(suite, cases, [*named, *rule.implies])
         said = [
             "".join(filled(case, part) for part in rule.parts) + bracketed(label(suite, case, axes)) for case in cases
         ]
-        text = rule.sentence.replace("{}", some(said, "; ", MOST_STATEMENTS))
-        yield Finding(suite.name, f"{text}.", [case.id for case in cases])
+        text = rule.sentence.replace("{}", listed(said, MOST_STATEMENTS, ", and "))
+        yield Finding("", f"{text}.", [case.id for case in cases])
+
+
+def _plain_name(suite: SuiteResults, axis: str, value: Value) -> str:
+    """A value for a sentence that says itself what the axis is."""
+    if suite.axis(axis).holds == "format":
+        return value_name(suite, axis, value)
+    return f"{value:,}" if isinstance(value, int) and value >= 10_000 else str(value)

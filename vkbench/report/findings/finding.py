@@ -1,14 +1,19 @@
 """A finding, and the words in which findings quote a table's rows."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from vkbench.report import words
-from vkbench.results.presentation import TIME_NAME
-from vkbench.results.schema import Case
+from vkbench.report.findings.phrases import time_phrase
+from vkbench.results.presentation import TIME_NAME, Section
+from vkbench.results.rivals import speed_against
+from vkbench.results.schema import Case, Run, Value
 from vkbench.results.suite_results import SuiteResults, number, trusted_time
+from vkbench.texture.formats import FORMATS
 
 MOST_LISTED = 3
+FIELD = re.compile(r"\{([^{}]+)\}")
 
 
 class Finding(NamedTuple):
@@ -17,6 +22,9 @@ class Finding(NamedTuple):
     rows: Sequence[str] = ()
     """The ids of the cases that it speaks of."""
     warning: bool = False
+    section: Section = "run"
+    rank: int = 1
+    """1 for a headline, 2 for a further finding, and 3 for a detail."""
 
 
 def amount(case: Case, metric: str) -> float | None:
@@ -30,6 +38,23 @@ def cell(suite: SuiteResults, case: Case, metric: str) -> str:
     if metric == TIME_NAME:
         return words.duration(case.time.median_ns) if case.time else ""
     return words.quantity(suite.metrics[metric], case.metrics.get(metric))
+
+
+def time_measure(suite: SuiteResults) -> str:
+    return f"time for {suite.info.unit_of_work or 'one unit of work'}"
+
+
+def speed_phrase(run: Run, case: Case, base: Case) -> str:
+    assert case.time and base.time
+    return time_phrase(case.time.median_ns / base.time.median_ns, speed_against(run, case, base))
+
+
+def value_name(suite: SuiteResults, axis: str, value: Value) -> str:
+    """A value as a sentence names it. A format drops its numeric type, unless another of the run differs only in it."""
+    if suite.axis(axis).holds == "format" and (format := FORMATS.get(str(value))):
+        others = (FORMATS.get(str(each)) for each in suite.axes[axis] if each != value)
+        return format.name if any(other and other.layout == format.layout for other in others) else format.layout
+    return suite.word(axis, value) or str(value)
 
 
 def varying(suite: SuiteResults, cases: Sequence[Case], apart_from: Collection[str] = ()) -> list[str]:
@@ -52,6 +77,6 @@ def some(texts: Iterable[str], separator: str = ", ", most: int = MOST_LISTED) -
     return separator.join(shown)
 
 
-def listed(texts: Iterable[str]) -> str:
-    *others, last = some(texts, "\0").split("\0")
-    return f"{', '.join(others)} and {last.removeprefix('and ')}" if others else last
+def listed(texts: Iterable[str], most: int = MOST_LISTED, conjunction: str = " and ") -> str:
+    *others, last = some(texts, "\0", most).split("\0")
+    return f"{', '.join(others)}{conjunction}{last.removeprefix('and ')}" if others else last

@@ -3,16 +3,29 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from vkbench.pareto import front_of
+from vkbench.ranking import compare_scores
 from vkbench.report import words
-from vkbench.report.findings.finding import Finding, amount, bracketed, cell, label, listed, some, varying
+from vkbench.report.findings.finding import (
+    Finding,
+    amount,
+    bracketed,
+    cell,
+    label,
+    listed,
+    time_measure,
+    value_name,
+    varying,
+)
 from vkbench.report.plots.data import grouped, is_lossless
 from vkbench.results.advice import advise_on
 from vkbench.results.budget import Budget
-from vkbench.results.presentation import TIME_NAME, Artefacts, BestPerRate
+from vkbench.results.presentation import DETAIL_RANK, TIME_NAME, Artefacts, BestPerRate
 from vkbench.results.schema import TIMED, Case, Metric, Run
 from vkbench.results.suite_results import SuiteResults, axes_holding, texture_of, why_not_recommended
+from vkbench.texture.formats import FORMATS
 
-MOST_RATES, MOST_CONDITIONS = 7, 2
+MOST_RATES, MOST_RATES_OF_MANY_PICTURES, MOST_CONDITIONS = 4, 2, 2
 
 
 def _merit(metric: Metric, case: Case) -> float:
@@ -21,7 +34,8 @@ def _merit(metric: Metric, case: Case) -> float:
 
 
 def _score(suite: SuiteResults, case: Case, metric: Metric) -> str:
-    return "lossless" if is_lossless(metric, amount(case, metric.name) or 0) else cell(suite, case, metric.name)
+    text = cell(suite, case, metric.name)
+    return f"{text} (lossless)" if is_lossless(metric, amount(case, metric.name) or 0) else text
 
 
 def best_per_rate(run: Run, suite: SuiteResults, rule: BestPerRate) -> Iterator[Finding]:
@@ -33,85 +47,100 @@ def best_per_rate(run: Run, suite: SuiteResults, rule: BestPerRate) -> Iterator[
         if (quality := suite.quality_of(run, case)) and amount(case, quality.name) is not None
     ]
     pictures = axes_holding(suite.info, "texture")
-    for cases in grouped(scored, lambda case: (texture := texture_of(run, case)) and texture.role).values():
+    roles = grouped(scored, lambda case: (texture := texture_of(run, case)) and texture.role).values()
+    for index, cases in enumerate(roles):
         quality = suite.quality_of(run, cases[0])
         assert quality
-        # A score is the same under every condition, so one case stands for each value and picture.
-        distinct = [each[0] for each in grouped(cases, lambda c: label(suite, c, [rule.axis, *pictures])).values()]
-        names = list(dict.fromkeys(str(case.params[axis]) for case in distinct for axis in pictures))
-        rates = grouped(sorted(distinct, key=lambda case: amount(case, rule.rate) or 0), lambda c: amount(c, rule.rate))
-        said, cited = [], []
-        for rivals in rates.values():
-            by_picture = grouped(rivals, lambda case: label(suite, case, pictures)).values()
-            winners = [_best(suite, each, quality) for each in by_picture]
-            said.append(f"{cell(suite, rivals[0], rule.rate)} {_winners(suite, rule.axis, winners, quality, pictures)}")
-            cited += [case.id for tied in winners for case in tied]
-            if all(_score(suite, tied[0], quality) == "lossless" for tied in winners):
-                break
-        if len(distinct) > len(names):
-            subject = f"{len(names)} textures" if len(names) > 1 else "".join(names) or "the picture"
-            estimated = " estimated" if any(case.metrics.get(suite.info.estimate_flag) for case in cases) else ""
-            text = (
-                f"best{estimated} {words.name_of(quality)} at each rate for {subject}: {some(said, '; ', MOST_RATES)}."
-            )
-            yield Finding(suite.name, text, cited)
+        by_picture = grouped(cases, lambda case: ", ".join(str(case.params.get(axis)) for axis in pictures))
+        fronts = {name: _worth_their_rate(each, rule.rate, quality) for name, each in by_picture.items()}
+        estimated = "estimated " if any(case.metrics.get(suite.info.estimate_flag) for case in cases) else ""
+        describe = _of_one_picture if len(fronts) == 1 else _of_many_pictures
+        subject, text, cited = describe(suite, rule, quality, fronts)
+        text = f"By {estimated}{words.name_of(quality)} on {subject or 'the picture'}, {text}."
+        yield Finding("", text, [case.id for case in cited], rank=DETAIL_RANK if index else 1)
 
 
-def _best(suite: SuiteResults, rivals: list[Case], quality: Metric) -> list[Case]:
-    """The best case, and those whose score reads the same."""
-    best = max(rivals, key=lambda case: _merit(quality, case))
-    return [case for case in rivals if _score(suite, case, quality) == _score(suite, best, quality)]
+def _worth_their_rate(cases: list[Case], rate: str, quality: Metric) -> list[Case]:
+    """The cases that score better than every one of a lower rate, best first."""
+
+    def beats(one: Case, other: Case) -> bool:
+        return compare_scores(_merit(quality, one), _merit(quality, other), quality.unit, "higher") != "better"
+
+    return front_of(sorted(cases, key=lambda case: (amount(case, rate), -_merit(quality, case))), beats)[::-1]
 
 
-def _winners(suite: SuiteResults, axis: str, winners: list[list[Case]], quality: Metric, pictures: list[str]) -> str:
-    """The winner for one picture, or for several the usual winner and the picture that scores worst."""
-    worst = min(winners, key=lambda tied: _merit(quality, tied[0]))
-    if len(winners) == 1:
-        names = listed(str(case.params[axis]) for case in worst)
-        return f"{names}{' (a tie)' if len(worst) > 1 else ''} {_score(suite, worst[0], quality)}"
-    wins = Counter(str(case.params[axis]) for tied in winners for case in tied)
-    most = max(wins.values())
-    usual = listed(name for name, count in wins.items() if count == most)
-    picture = ", ".join(str(worst[0].params[each]) for each in pictures)
-    in_another = f" in {worst[0].params[axis]}" if str(worst[0].params[axis]) != usual else ""
-    return f"{usual} for {most} (worst: {picture}{in_another}, {_score(suite, worst[0], quality)})"
+def _rate(suite: SuiteResults, rule: BestPerRate, case: Case, is_first: bool) -> str:
+    number = f"{amount(case, rule.rate):.3g}"
+    return f"{number} {words.name_of(suite.metrics[rule.rate])}" if is_first else number
+
+
+def _of_one_picture(
+    suite: SuiteResults, rule: BestPerRate, quality: Metric, fronts: dict[str, list[Case]]
+) -> tuple[str, str, list[Case]]:
+    ((picture, front),) = fronts.items()
+    shown = _compressed(rule, front)[:MOST_RATES]
+    said = [
+        f"{value_name(suite, rule.axis, case.params[rule.axis])} {'' if index else 'scores '}"
+        f"{_score(suite, case, quality)} at {_rate(suite, rule, case, not index)}"
+        for index, case in enumerate(shown)
+    ]
+    return picture, listed(said, MOST_RATES, ", and "), shown
+
+
+def _of_many_pictures(
+    suite: SuiteResults, rule: BestPerRate, quality: Metric, fronts: dict[str, list[Case]]
+) -> tuple[str, str, list[Case]]:
+    """At each rate, the usual winner and the picture on which it scores worst."""
+    pictures = {case.id: name for name, front in fronts.items() for case in front}
+    winners = _compressed(rule, [case for front in fronts.values() for case in front])
+    rates = grouped(sorted(winners, key=lambda case: -(amount(case, rule.rate) or 0)), lambda c: amount(c, rule.rate))
+    said: list[str] = []
+    cited: list[Case] = []
+    for cases in list(rates.values())[:MOST_RATES_OF_MANY_PICTURES]:
+        usual, wins = Counter(case.params[rule.axis] for case in cases).most_common(1)[0]
+        won = [case for case in cases if case.params[rule.axis] == usual]
+        worst = min(won, key=lambda case: _merit(quality, case))
+        said.append(
+            f"{value_name(suite, rule.axis, usual)} is best for {wins} at {_rate(suite, rule, worst, not said)} "
+            f"(at worst {_score(suite, worst, quality)}, on {pictures[worst.id]})"
+        )
+        cited += won
+    return f"{len(fronts)} textures", ", and ".join(said), cited
+
+
+def _compressed(rule: BestPerRate, cases: list[Case]) -> list[Case]:
+    """The cases in compressed formats, if there are any: the others are what compression is measured against."""
+    return [case for case in cases if (each := FORMATS.get(str(case.params[rule.axis]))) and each.compressed] or cases
 
 
 def artefacts(run: Run, suite: SuiteResults, rule: Artefacts) -> Iterator[Finding]:
     first, *further = rule.metrics
     cases = [case for case in suite.cases if case.status in TIMED and amount(case, first) is not None]
 
-    def worst_of(cases: list[Case], metric: str) -> Case:
-        return max(cases, key=lambda case: (amount(case, metric) or 0, *(amount(case, each) or 0 for each in further)))
+    def name(case: Case) -> str:
+        return value_name(suite, rule.axis, case.params.get(rule.axis, ""))
 
-    def figure(case: Case, metric: str) -> str:
-        return f"{words.name_of(suite.metrics[metric])} {cell(suite, case, metric)}"
+    def size(case: Case) -> list[float]:
+        return [amount(case, metric) or 0 for metric in rule.metrics]
 
-    said: list[str] = []
-    cited: list[str] = []
     for group in grouped(cases, lambda case: case.params.get(rule.per)).values():
-        by_value = grouped(group, lambda case: str(case.params.get(rule.axis)))
-        axes = varying(suite, group, [rule.axis])
-        worst = {value: worst_of(members, first) for value, members in by_value.items()}
-        right = [
-            value for value, case in worst.items() if not amount(case, first) and not why_not_recommended(run, case)
-        ]
-        text = f"with {label(suite, group[0], [rule.per])}, " if rule.per in suite.varying else ""
-        text += f"{listed(right)} {'are' if len(right) > 1 else 'is'} right" if right else "none is right"
-        for metric in (each for each in further[:1] if right and each in suite.metrics):
-            flawed = worst_of([case for value in right for case in by_value[value]], metric)
-            text, cited = f"{text} ({figure(flawed, metric)})", [*cited, flawed.id]
-        wrong = sorted((case for case in worst.values() if amount(case, first)), key=lambda c: -(amount(c, first) or 0))
+        worst = sorted((max(each, key=size) for each in grouped(group, name).values()), key=size, reverse=True)
+        right = [case for case in worst if not amount(case, first) and not why_not_recommended(run, case)]
+        wrong = [f"{cell(suite, case, first)} with {name(case)}" for case in worst if amount(case, first)]
+        said = []
+        if right:
+            left = [metric for metric in further[:1] if metric in right[0].metrics]
+            flaws = (f"{words.name_of(suite.metrics[each])} {cell(suite, right[0], each)}" for each in left)
+            said.append(f"is zero with {listed(map(name, right))}{bracketed(*flaws)}")
         if wrong:
-            head = f"{wrong[0].params[rule.axis]} {cell(suite, wrong[0], first)}"
-            if right:
-                head += bracketed(label(suite, wrong[0], axes))
-            rest = (f"{case.params[rule.axis]} {cell(suite, case, first)}" for case in wrong[1:])
-            text += f"; worst {words.name_of(suite.metrics[first])}: {some([head, *rest])}"
-        said.append(text)
-        cited += [case.id for case in worst.values()]
-    if said:
-        yield Finding(suite.name, f"{some(said, '. And ')}.", cited)
+            said.append(f"reaches {listed(wrong)}")
+        if not said:
+            continue
+        lead = f"With {label(suite, group[0], [rule.per])}, the" if rule.per in suite.varying else "The"
+        text = f"{lead} figure for {words.name_of(suite.metrics[first])} {', and '.join(said)}."
+        if wrong and all(case.status == "ok" for case in worst):
+            text += " That is by design, and no fault of the device."
+        yield Finding("", text, [case.id for case in worst])
 
 
 def extremes(run: Run, suite: SuiteResults) -> Iterator[Finding]:
@@ -138,7 +167,7 @@ def extremes(run: Run, suite: SuiteResults) -> Iterator[Finding]:
         ]
         where = among + label(suite, finest, [axis for axis in choice.conditions if axis in suite.varying])
         tie = f", tied with {words.counted(len(choice.tied), 'other')}" if choice.tied else ""
-        text = f"fastest: {ends[0]}{tie}. Best {words.name_of(quality)}: {ends[1]}."
-        if fastest is finest:
-            text = f"fastest{tie}, and best in {words.name_of(quality)}: {ends[0]}."
-        yield Finding(suite.name, f"with {where}, {text}" if where else text, [fastest.id, finest.id])
+        text = f"{f'With {where}, the' if where else 'The'} least {time_measure(suite)} is that of {ends[0]}{tie}."
+        best = f"best {words.name_of(quality)}"
+        text += f" It also has the {best}." if fastest is finest else f" The {best} is that of {ends[1]}."
+        yield Finding("", text, [fastest.id, finest.id])

@@ -1,13 +1,16 @@
-"""Chooses a run's findings, so that they fit on one screen."""
+"""Gathers a run's findings, in the order to read them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import get_args
 
-from vkbench.report import words
 from vkbench.report.findings import costs, quality
+from vkbench.report.findings.answers import answers
 from vkbench.report.findings.finding import Finding
 from vkbench.report.findings.problems import circumstances, problems
-from vkbench.report.layout import markdown_text, print_text, terminal_width, wrap
+from vkbench.report.layout import markdown_text
+from vkbench.report.plots.data import grouped
 from vkbench.results.presentation import (
+    Answer,
     Artefacts,
     BestPerRate,
     Cheapest,
@@ -15,74 +18,83 @@ from vkbench.results.presentation import (
     Extremes,
     FindingRule,
     Flagged,
+    Section,
     Statements,
 )
 from vkbench.results.schema import Run
 from vkbench.results.suite_results import SuiteResults, by_suite
 
-MOST_LINES = 25
+
+def findings(run: Run) -> list[Finding]:
+    """Every finding: the run's circumstances, its problems, the decisions, and then the techniques."""
+    return in_reading_order([*circumstances(run), *problems(run)], findings_by_suite(run))
 
 
-def findings(run: Run, most: int = MOST_LINES, lines_of: Callable[[Finding], int] = lambda _: 1) -> list[Finding]:
-    """The findings in the order to read them. If they take over `most` lines, each suite's later ones give way."""
-    ranked = [(0, each) for each in (*circumstances(run), *problems(run))]
-    ranked += [(2, each) for each in _texture_notes(run)]
-    for suite in by_suite(run).values():
-        ranked += enumerate(_of_suite(run, suite), 1)
-    if sum(lines_of(each) for _, each in ranked) <= most:
-        return [each for _, each in ranked]
-    kept, room = set[int](), most - lines_of(_left_out(len(ranked)))
-    for index in sorted(range(len(ranked)), key=lambda index: ranked[index][0]):
-        if lines_of(ranked[index][1]) <= room:
-            kept, room = kept | {index}, room - lines_of(ranked[index][1])
-    return [*(ranked[index][1] for index in sorted(kept)), _left_out(len(ranked) - len(kept))]
+def findings_by_suite(run: Run) -> list[list[Finding]]:
+    return [list(_texture_notes(run)), *(_of_suite(run, suite) for suite in by_suite(run).values())]
 
 
-def _left_out(count: int) -> Finding:
-    return Finding("", f"No room for {words.counted(count, 'more finding')}; `show --markdown` has all.")
+def in_reading_order(leading: list[Finding], of_suites: list[list[Finding]]) -> list[Finding]:
+    """The findings by section, with those of one topic together and the most important of them first."""
+    sections = get_args(Section)
+    ordered = sorted((each for own in of_suites for each in own), key=lambda each: sections.index(each.section))
+    topics = grouped(ordered, lambda each: each.topic).values()
+    return [*leading, *(each for topic in topics for each in sorted(topic, key=lambda each: each.rank))]
 
 
 def _texture_notes(run: Run) -> Iterator[Finding]:
     if noted := {name: texture.notes for name, texture in run.textures.items() if texture.notes}:
         name, notes = next(iter(noted.items()))
         others = f" The tables have notes on {len(noted) - 1} more." if len(noted) > 1 else ""
-        yield Finding("texture", f"{name}: {'; '.join(notes)}.{others}")
+        yield Finding("Texture", f"{name}: {'; '.join(notes)}.{others}", section="problem")
 
 
-def _of_suite(run: Run, suite: SuiteResults) -> Iterator[Finding]:
-    default: list[FindingRule] = [*map(Cheapest, suite.subject), *([Extremes()] if suite.quality else [])]
-    declared = default if suite.info.findings is None else suite.info.findings
-    for rule in [*declared, *([Statements(suite.info.conclusion)] if suite.info.conclusion else [])]:
-        match rule:
-            case Costs():
-                yield from costs.costs(suite, rule)
-            case Cheapest():
-                yield from costs.cheapest(run, suite, rule)
-            case Flagged():
-                yield from costs.flagged(suite, rule)
-            case Statements():
-                yield from costs.statements(suite, rule)
-            case BestPerRate():
-                yield from quality.best_per_rate(run, suite, rule)
-            case Artefacts():
-                yield from quality.artefacts(run, suite, rule)
-            case Extremes():
-                yield from quality.extremes(run, suite)
+def _of_suite(run: Run, suite: SuiteResults) -> list[Finding]:
+    """The declared findings. Where the cases that were run give none of them, a general one stands in."""
+    declared = suite.info.findings
+    found = _by_rules(run, suite, declared or [])
+    if not found and declared != []:
+        rules: list[FindingRule] = [*map(Cheapest, suite.subject), *([Extremes()] if suite.quality else [])]
+        found = _by_rules(run, suite, rules)
+        found = found or [each._replace(topic=suite.name, section="technique") for each in costs.bare_time(suite)]
+    # A conclusion stands under no topic, so that it has the whole line.
+    concluded = [case for case in suite.cases if suite.info.conclusion in case.metrics]
+    texts = ((f"{suite.name}: {case.metrics[suite.info.conclusion]}", [case.id]) for case in concluded)
+    return found + [Finding("", text, rows, section="technique") for text, rows in texts]
 
 
-def sentence(finding: Finding) -> str:
-    return f"{finding.topic}: {finding.text}" if finding.topic else finding.text
+def _by_rules(run: Run, suite: SuiteResults, rules: list[FindingRule]) -> list[Finding]:
+    return [
+        each._replace(
+            topic=rule.topic or suite.name,
+            warning=rule.section == "problem",
+            section=rule.section,
+            rank=max(rule.rank, each.rank),
+        )
+        for rule in rules
+        for each in _by_rule(run, suite, rule)
+    ]
 
 
-def print_findings(run: Run) -> None:
-    width = terminal_width()
-
-    def lines(finding: Finding) -> list[str]:
-        return wrap(sentence(finding), width, hanging="    ")
-
-    for finding in findings(run, lines_of=lambda each: len(lines(each))):
-        print_text(*lines(finding), bold=finding.warning, wrapped=False)
+def _by_rule(run: Run, suite: SuiteResults, rule: FindingRule) -> Iterator[Finding]:
+    match rule:
+        case Answer():
+            return answers(run, suite, rule)
+        case Costs():
+            return costs.costs(suite, rule)
+        case Cheapest():
+            return costs.cheapest(run, suite, rule)
+        case Flagged():
+            return costs.flagged(suite, rule)
+        case Statements():
+            return costs.statements(suite, rule)
+        case BestPerRate():
+            return quality.best_per_rate(run, suite, rule)
+        case Artefacts():
+            return quality.artefacts(run, suite, rule)
+        case Extremes():
+            return quality.extremes(run, suite)
 
 
 def markdown_findings(run: Run) -> list[str]:
-    return [f"- {markdown_text(sentence(each))}" for each in findings(run, most=len(run.cases) + 10 * MOST_LINES)]
+    return [f"- {markdown_text(f'{each.topic}: {each.text}' if each.topic else each.text)}" for each in findings(run)]

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from vkbench.gpu.device import Scope
 from vkbench.kit.axes import Axis, format_axis, one_of
 from vkbench.kit.suite import Bench, Params, Suite, Values, Workload
-from vkbench.results.presentation import Costs, Dots, Flagged, Lines, Statements
+from vkbench.results.presentation import Answer, Dots, Flagged, Lines, Statements
 from vkbench.results.schema import Case, Metric
 from vkbench.suites.access.chain import ChainWorkload
 from vkbench.suites.access.copy import CopyWorkload
@@ -86,30 +86,66 @@ class AccessSuite(Suite):
         ),
     )
     findings = (
-        Flagged("tiling", "may_be_tiled", "this driver runs over another API, and may not honour {} tiling."),
+        Answer(
+            "pattern",
+            ("From memory, a lookup at random {random vs coherent} one in order.",),
+            at={"working_set": "memory"},
+            topic="Access",
+        ),
+        Answer(
+            "mips",
+            ("Minified without mips, a lookup {off vs on} one with them.", "{if off slower on}Use mips."),
+            at={"pattern": "minified", "working_set": "memory"},
+            topic="Access",
+            rank=2,
+        ),
         Statements(
             "level_bytes",
-            ("{level_bytes} at {level_latency_ns}", " and {level_lookups_per_s} random lookups"),
-            "clear cache levels: {}",
+            ("{level_bytes} ({level_latency_ns})",),
+            "The latency shows a cache of {}",
             implies=("working_set",),
+            topic="Access",
+            rank=2,
         ),
-        Statements("no_clear_level", ("up to {working_set_bytes}",), "the latency shows no clear cache level {}"),
-        Costs(
-            "pattern",
-            "cost_over_coherent",
-            "time over coherent lookups: {}",
-            held=("format", "tiling", "working_set"),
-            across="stage",
+        Statements(
+            "no_clear_level",
+            ("up to {working_set_bytes}",),
+            "The latency shows no clear cache level {}",
+            topic="Access",
+            rank=2,
         ),
         Statements(
             "peak_lookups_per_s",
-            ("{peak_lookups_per_s} ({stage})", "; from memory, {peak_share_of_copy} of a copy's bandwidth"),
-            "peak lookup rate {}",
+            (
+                "{peak_lookups_per_s} in a {stage} shader",
+                ". From memory, they reach {peak_share_of_copy} of a copy's rate",
+            ),
+            "Lookups peak at {}",
+            topic="Access",
+            rank=3,
         ),
-        Statements(
-            "compression_pays",
-            ("{format} {compression_pays} {working_set} texels ({pattern})",),
-            "compression beats RGBA8 with {}",
+        *(
+            Statements(
+                "compression_pays",
+                (f"{{format}} is {outcome} {{working_set}} texels",),
+                f"Read {order}, {{}}",
+                at={"pattern": pattern, "compression_pays": pays},
+                topic="Access",
+                rank=3,
+            )
+            for pattern, order in (("coherent", "in order"), ("random", "at random"))
+            for pays, outcome in (
+                ("from", "faster than RGBA8 from"),
+                ("only at", "faster than RGBA8 only at"),
+                ("at no size up to", "never faster than RGBA8, up to"),
+            )
+        ),
+        Flagged(
+            "tiling",
+            "may_be_tiled",
+            "This driver runs over another API, and may not honour {} tiling.",
+            topic="Access",
+            rank=2,
         ),
     )
     specification = MappingProxyType(SAMPLING_SECTIONS | {"chain": "Image Operations: Texel Input Operations"})

@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 
 from vkbench.kit.suite import Params, set_costs
+from vkbench.ranking import compare_times
 from vkbench.results.schema import TIMED, Case
 from vkbench.suites.access.knees import FEWEST_SIZES, cache_levels
 from vkbench.texture.formats import FORMATS
 
 PLAIN_FORMAT = "R8G8B8A8_UNORM"
-# Compression pays at a size where it saves at least this share of the time, and the 95% intervals are apart.
-LEAST_SAVING = 0.05
 FEWEST_SIZES_COMPARED = 3
 DERIVED = (
     "cost_over_coherent",
@@ -101,8 +100,9 @@ def _compression(sweep: Sequence[Case], cases: Sequence[Case]) -> None:
     A format that the driver unpacks is left out, since it saves no traffic.
     """
     plain = {frozenset(case.params.items()): case.time for case in cases}
+    # The formats were sampled in turns to the end, so the narrow band holds on a software driver too.
     pairs = {
-        id(case): time.ci95_ns[1] < base.ci95_ns[0] and time.median_ns <= (1 - LEAST_SAVING) * base.median_ns
+        id(case): compare_times(base, time, software=False) == "faster"
         for case in sweep
         if (time := case.time) and not case.metrics.get("emulated")
         if (base := plain.get(frozenset((case.params | {"format": PLAIN_FORMAT}).items())))

@@ -6,7 +6,7 @@ from vkbench.gpu.device import Scope
 from vkbench.kit import axes
 from vkbench.kit.axes import one_at_a_time
 from vkbench.kit.suite import Bench, Params, Suite, set_costs
-from vkbench.results.presentation import Costs, Dots, Lines
+from vkbench.results.presentation import Answer, Dots, Lines
 from vkbench.results.schema import Case, Metric
 from vkbench.suites.anisotropy.trials import TRIALS
 from vkbench.suites.anisotropy.workload import AnisotropyWorkload
@@ -83,7 +83,14 @@ class AnisotropySuite(Suite):
     )
     sweeps = one_at_a_time("angle", "ratio", "format", crossed_with=("stage", "anisotropy"))
     findings = (
-        Costs("anisotropy", "cost_over_1x", "time over 1x: {}", (16,), across="stage", buys="effective_anisotropy"),
+        Answer(
+            "anisotropy",
+            ("On a {last:ratio}:1 footprint, a lookup at {last:anisotropy}x {last vs 1} one at 1x.",),
+            at={"ratio": (16, 4)},
+            topic="Anisotropy",
+            section="decision",
+            rank=2,
+        ),
     )
     specification = SAMPLING_SECTIONS
     trials = TRIALS

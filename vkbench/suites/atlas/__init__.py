@@ -5,7 +5,7 @@ from types import MappingProxyType
 from vkbench.gpu.device import Scope
 from vkbench.kit.axes import Axis, count, number, one_at_a_time, one_of, resolution_axis
 from vkbench.kit.suite import Bench, Params, Suite, Workload
-from vkbench.results.presentation import Artefacts, Dots, PictureKey
+from vkbench.results.presentation import Answer, Artefacts, Dots, PictureKey
 from vkbench.results.schema import Metric
 from vkbench.suites.atlas.checks import ERROR_COLORS
 from vkbench.suites.atlas.reference import LARGEST_ATLAS, ORIENTATIONS
@@ -69,7 +69,25 @@ class AtlasSuite(Suite):
         ),
     )
     sweeps = one_at_a_time("orientation", "angle", "distance", "sprite", crossed_with=("technique", "atlas"))
-    findings = (Artefacts("technique", ("wrong_texel_percent", "worst_error_texels"), per="orientation"),)
+    findings = (
+        Answer(
+            "technique",
+            (
+                "Close up, in an atlas {last:atlas} texels wide, derivatives miss the texel in "
+                "{derivatives:wrong_texel_percent} of pixels, and known sizes in {known-sizes:wrong_texel_percent}.",
+                "{if known-sizes:wrong_texel_percent better derivatives}Use known sizes.",
+            ),
+            at={"orientation": "upright", "atlas": (8192, 4096, 1024), "distance": (0.125, 0.0625)},
+            topic="Atlas",
+        ),
+        Answer(
+            "technique",
+            ("{if last:wrong_texel_percent}A flipped sprite misses by design; the device is not at fault.",),
+            at={"orientation": tuple(ORIENTATIONS)[1:]},
+            topic="Atlas",
+        ),
+        Artefacts("technique", ("wrong_texel_percent", "worst_error_texels"), "orientation", topic="Atlas", rank=3),
+    )
     specification = MappingProxyType(
         SAMPLING_SECTIONS
         | dict.fromkeys(

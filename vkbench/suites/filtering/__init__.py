@@ -8,7 +8,7 @@ from vkbench.gpu.transfer import require_sampling, upload_texture
 from vkbench.kit import axes
 from vkbench.kit.axes import Sweep
 from vkbench.kit.suite import Bench, Params, Suite, set_costs
-from vkbench.results.presentation import Costs, Dots
+from vkbench.results.presentation import Answer, CardFigure, Dots
 from vkbench.results.schema import Case, Metric
 from vkbench.suites.filtering.trials import TRIALS
 from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
@@ -54,14 +54,14 @@ class FilteringSuite(Suite):
         *(Sweep((axis, "format", "stage"), pinned={"filter": -1, "scale": 0}) for axis in ("bias", "address")),
     )
     findings = (
-        Costs(
+        Answer(
             "filter",
-            "cost_over_bilinear",
-            "time over bilinear: {}",
-            held=("format", "scale", "bias", "address", "texture"),
-            across="stage",
+            ("On a minified texture, a trilinear lookup {trilinear vs bilinear} a bilinear one.",),
+            at={"scale": MINIFIED},
+            topic="Filtering",
         ),
     )
+    card = (CardFigure("Trilinear lookup, time over bilinear", "filter", "trilinear", over="bilinear"),)
     specification = SAMPLING_SECTIONS
     trials = TRIALS
 

@@ -7,7 +7,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.resources import HEAP_SHARE
 from vkbench.kit import axes
 from vkbench.kit.suite import Bench, Metrics, Params, Suite
-from vkbench.results.presentation import BestPerRate, Dots, Flagged, Lines, Pareto
+from vkbench.results.presentation import Answer, BestPerRate, CardFigure, Dots, Flagged, Lines, Pareto
 from vkbench.results.schema import Metric
 from vkbench.suites.formats.trials import TRIALS
 from vkbench.suites.formats.workload import FormatsWorkload
@@ -27,6 +27,9 @@ from vkbench.workloads.sampling.working_set import (
 )
 
 LARGEST_TILE_SIDE = 1024
+RGBA8 = "R8G8B8A8_SRGB"
+CACHED: Params = {"working_set": "cache", "stage": "compute"}
+STREAMED: Params = {"working_set": "memory", "stage": "compute"}
 
 
 class FormatsSuite(Suite):
@@ -121,8 +124,28 @@ class FormatsSuite(Suite):
         ),
     )
     findings = (
-        BestPerRate("format", "bits_per_texel"),
-        Flagged("format", "emulated", "the driver unpacks {}, which saves no memory."),
+        BestPerRate("format", "bits_per_texel", topic="Formats", section="decision"),
+        Answer(
+            "format",
+            (
+                tuple(
+                    f"Read from memory by a {{last:stage}} shader, {{{name}}} {{{name} vs {RGBA8}}} RGBA8."
+                    for name in ("BC7_SRGB", "ASTC_6x6_SRGB", "ETC2_R8G8B8_SRGB", "BC1_RGB_SRGB")
+                ),
+            ),
+            at={"working_set": "memory", "stage": ("fragment", "compute")},
+            topic="Formats",
+            section="decision",
+        ),
+        Flagged(
+            "format", "emulated", "The driver unpacks {}, which saves no memory.", topic="Formats", section="decision"
+        ),
+    )
+    card = (
+        CardFigure("RGBA8 lookups in compute, from the cache", "format", RGBA8, "lookups_per_s", at=CACHED),
+        CardFigure("RGBA8 lookups in compute, from memory", "format", RGBA8, "lookups_per_s", at=STREAMED),
+        CardFigure("The same in BC7, time over RGBA8", "format", "BC7_SRGB", over=RGBA8, at=STREAMED),
+        CardFigure("The same in ASTC 6x6, time over RGBA8", "format", "ASTC_6x6_SRGB", over=RGBA8, at=STREAMED),
     )
     specification = SAMPLING_SECTIONS
     trials = TRIALS

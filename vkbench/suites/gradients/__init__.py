@@ -7,7 +7,7 @@ from types import MappingProxyType
 from vkbench.gpu.device import Scope
 from vkbench.kit.axes import Axis, one_of, resolution_axis
 from vkbench.kit.suite import Bench, Params, Suite, Workload
-from vkbench.results.presentation import Artefacts, Dots, PictureKey
+from vkbench.results.presentation import Answer, Dots, PictureKey
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.gradients.quality import LONGEST_GRADIENT_SHOWN
 from vkbench.suites.gradients.reference import TECHNIQUES, VIEWS
@@ -61,7 +61,33 @@ class GradientsSuite(Suite):
             ("technique", "derivatives"),
         ),
     )
-    findings = (Artefacts("technique", ("wrong_mip_percent", "worst_lod_error")),)
+    findings = (
+        Answer(
+            "technique",
+            (
+                "Wrapping in the shader gives {wrap-implicit:wrong_mip_percent} of pixels the wrong mip, by design.",
+                (
+                    "{if repeat-sampler:wrong_mip_percent better wrap-implicit}"
+                    "Let the sampler repeat, which leaves {repeat-sampler:wrong_mip_percent}.",
+                    "{if continuous-gradients:wrong_mip_percent better wrap-implicit}"
+                    "Take the gradients before the wrap, which leaves {continuous-gradients:wrong_mip_percent}.",
+                ),
+            ),
+            at={"view": ("oblique", "head-on")},
+            topic="Gradients",
+        ),
+        Answer(
+            "technique",
+            (
+                "Selecting between two materials gives {select-implicit:wrong_mip_percent} of pixels the wrong mip.",
+                "{if branch-hoisted:wrong_mip_percent better select-implicit}"
+                "Take the gradients before the branch, which leaves {branch-hoisted:wrong_mip_percent}.",
+            ),
+            at={"view": ("oblique", "head-on")},
+            topic="Gradients",
+            rank=3,
+        ),
+    )
     specification = MappingProxyType(
         SAMPLING_SECTIONS
         | {"derivatives": "Shaders: Derivative Operations", "every pixel": "Rasterization: Basic Polygon Rasterization"}

@@ -6,7 +6,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.needs import Need
 from vkbench.kit.axes import Axis, count, one_of, resolution_axis
 from vkbench.kit.suite import Bench, Params, Suite, Workload
-from vkbench.results.presentation import Costs, Dots, Lines, PictureKey
+from vkbench.results.presentation import Answer, Dots, Lines, PictureKey
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.lod.checks import LEVEL_COLORS
 from vkbench.suites.lod.scene import MOST_INSTANCES, MOST_LEVELS, PITCH_DEGREES
@@ -82,7 +82,22 @@ class LodSuite(Suite):
         ),
         Lines("lod-instances", "Mesh LOD: time against instances", "instances", dashed="technique"),
     )
-    findings = (Costs("technique", across="projection", buys="popping"),)
+    findings = (
+        Answer(
+            "technique",
+            ("A frame with levels of detail {cull-lod vs cull} one that only culls.",),
+            topic="Mesh LOD",
+        ),
+        Answer(
+            "technique",
+            (
+                "A frame with cross-fades {cross-fade vs cull-lod} one without, "
+                "for {cross-fade:popping vs cull-lod} popping.",
+            ),
+            topic="Mesh LOD",
+            rank=2,
+        ),
+    )
     specification = MappingProxyType(
         {
             "entries": "Shaders: Compute Shaders; Memory Model",

@@ -10,7 +10,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.needs import Need
 from vkbench.kit import axes
 from vkbench.kit.suite import Bench, Params, Suite, Values
-from vkbench.results.presentation import Costs, Dots, Flagged
+from vkbench.results.presentation import Answer, Dots, Flagged
 from vkbench.results.schema import TIMED, Case, Metric, Value
 from vkbench.suites.lookups import stacks
 from vkbench.suites.lookups.kinds import DEPTH_FORMATS, GATHER_EXTENDED, KINDS, MIN_MAX
@@ -83,10 +83,17 @@ class LookupsSuite(Suite):
     needs = (Need("imageCubeArray"), Need(GATHER_EXTENDED), Need(extension=MIN_MAX))
     figures = (Dots("lookups-cost", "Cost of each kind of lookup", ("cost_over_2d", "time"), ("kind",), ("stage",)),)
     findings = (
-        Costs(
-            "kind", "cost_over_2d", "time over 2D bilinear: {}", QUICK_KINDS, ("format", "filter", "reduction"), "stage"
+        Answer("kind", ("A 3D lookup {3d vs 2d} a 2D one.",), topic="Lookups"),
+        Answer("kind", ("A cube lookup {cube vs 2d} a 2D one.",), topic="Lookups", rank=2),
+        Answer("kind", ("A texel fetch {fetch vs 2d} a bilinear lookup.",), topic="Lookups", rank=3),
+        Answer("kind", ("A gather {gather vs 2d} a bilinear lookup.",), topic="Lookups", rank=3),
+        Flagged(
+            "kind",
+            "needs_draw",
+            "Compute shaders read wrong seams from a new {} until a draw has bound it.",
+            topic="Driver bug",
+            section="problem",
         ),
-        Flagged("kind", "needs_draw", "compute shaders read wrong seams from a new {} until a draw has bound it."),
     )
     specification = MappingProxyType(
         SAMPLING_SECTIONS

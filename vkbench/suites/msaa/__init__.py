@@ -6,7 +6,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.needs import Need
 from vkbench.kit.axes import Axis, Sweep, formats_among, one_of
 from vkbench.kit.suite import Bench, Metrics, Params, Suite, Workload, set_costs
-from vkbench.results.presentation import Cheapest, Costs, Dots, Lines
+from vkbench.results.presentation import Answer, CardFigure, Dots, Lines
 from vkbench.results.schema import Case, Metric, Value
 from vkbench.suites.msaa.pattern import EDGES
 from vkbench.suites.msaa.trials import TRIALS
@@ -105,14 +105,56 @@ class MsaaSuite(Suite):
         ),
     )
     findings = (
-        Cheapest("resolve"),
-        Costs(
+        Answer(
             "samples",
-            "cost_over_1x",
-            "time over one sample: {}",
-            held=("resolve", "target", "edges", "shading", "depth_resolve"),
+            (
+                (
+                    "With {base:edges} edges, a frame with 4x {4 vs 1} one without.",
+                    "With {base:edges} edges, a frame with {last} {last vs 1} one without.",
+                ),
+                "It needs {4:attachment_bytes vs 1} memory.",
+            ),
+            topic="MSAA",
+            section="decision",
+            rank=3,
+        ),
+        Answer(
+            "resolve",
+            (
+                (
+                    "By frame time at {last:samples}x in {last:target}, {fastest} ties with {ties}.",
+                    "By frame time at {last:samples}x in {last:target}, the {fastest} resolve is the fastest.",
+                ),
+                (
+                    "{if subpass slower fastest}A frame with subpass {subpass vs fastest} one with {fastest}.",
+                    "{if slowest slower fastest}A frame with {slowest} {slowest vs fastest} one with {fastest}.",
+                ),
+                (
+                    "{if fastest is subpass}Resolve in the subpass.",
+                    "{if fastest faster subpass}Use {fastest} on this device.",
+                ),
+            ),
+            # The tone-mapped resolve draws another picture, so it is no rival.
+            at={"samples": (4, 8, 2, 16), "resolve": ("subpass", "subpass-store", "command", "shader")},
+            per="target",
+            topic="Resolve",
+            section="decision",
+        ),
+        Answer(
+            "resolve",
+            ("{if fastest:resolve_ms}The resolve column is a difference of two frames' times, and so is noisier.",),
+            at={"samples": (4, 8, 2, 16)},
+            topic="Resolve",
+            section="decision",
+            rank=3,
         ),
     )
+    card = (
+        CardFigure(
+            "4x resolve by command, frame time over subpass", "resolve", "command", over="subpass", at={"samples": 4}
+        ),
+    )
+    traffic = "model_tiled_gb_per_s"
     specification = MULTISAMPLE_SECTIONS
     trials = TRIALS
 

@@ -9,7 +9,7 @@ from vkbench.errors import UnsupportedError
 from vkbench.gpu.device import Scope
 from vkbench.kit.axes import Axis, Sweep, format_names, formats_among, number, one_of
 from vkbench.kit.suite import Bench, Params, Suite, Workload
-from vkbench.results.presentation import Dots, Extremes, Pareto, PictureKey
+from vkbench.results.presentation import Answer, CardFigure, Dots, Extremes, Pareto, PictureKey
 from vkbench.results.schema import Metric, Value
 from vkbench.suites.scene.trials import TRIALS
 from vkbench.suites.scene.workload import SceneWorkload
@@ -110,7 +110,41 @@ class SceneSuite(Suite):
             ("time", "psnr_interior_db", "psnr_edge_db", "shimmer", "memory_bytes"),
         ),
     )
-    findings = (Extremes(),)
+    findings = (
+        Answer(
+            "anisotropy",
+            (
+                "In the scene, a frame at {last:anisotropy}x {last vs 1} one at 1x, for {last:psnr_db vs 1} PSNR.",
+                "{if enough faster last}Use {enough:anisotropy}x, which has nearly all of that gain.",
+            ),
+            topic="Anisotropy",
+            section="decision",
+        ),
+        Answer(
+            "samples",
+            (
+                tuple(
+                    f"In the scene, a frame at {{{count}:samples}}x {{{count} vs 1}} one without, "
+                    f"for {{{count}:psnr_edge_db vs 1}} PSNR at edges and {{{count}:shimmer vs 1}} shimmer."
+                    for count in (4, "last")
+                ),
+            ),
+            topic="MSAA",
+            section="decision",
+        ),
+        Answer(
+            "bias",
+            ("On the slanted floor, a LOD bias of -1 gives {-1:psnr_db vs 0} PSNR and {-1:shimmer vs 0} shimmer.",),
+            topic="Filtering",
+            rank=3,
+        ),
+        Extremes(topic="Scene", rank=3),
+    )
+    card = (
+        CardFigure("The scene, one frame", "samples", 1),
+        CardFigure("The scene with 16x anisotropy, time over none", "anisotropy", 16, over=1),
+        CardFigure("The scene with 4x MSAA, time over none", "samples", 4, over=1),
+    )
     specification = MappingProxyType(SAMPLING_SECTIONS | MULTISAMPLE_SECTIONS)
     picture_keys = MappingProxyType(
         {

@@ -1,0 +1,39 @@
+"""Differences between cases in words. The one rule decides which words."""
+
+from vkbench.ranking import Verdict, compare_scores
+from vkbench.report import words
+from vkbench.results.schema import Metric
+
+# From this ratio on, a factor is easier to read than a percentage.
+LEAST_FACTOR = 2
+
+
+def time_phrase(ratio: float, verdict: Verdict) -> str:
+    """What stands between two names, where the first one's time is `ratio` times the second's."""
+    if verdict == "same":
+        return "takes as long as"
+    if verdict == "inconclusive":
+        return "is not measurably faster or slower than"
+    if ratio >= LEAST_FACTOR:
+        return f"takes {_factor(ratio)} times as long as"
+    if ratio <= 1 / LEAST_FACTOR:
+        return f"is {_factor(1 / ratio)} times as fast as"
+    return f"takes {abs(ratio - 1):.0%} {'longer' if ratio > 1 else 'less time'} than"
+
+
+def amount_phrase(metric: Metric, amount: float, base: float) -> str:
+    """What stands before the metric's noun."""
+    if compare_scores(base, amount, metric.unit) == "same":
+        return "the same"
+    direction = "more" if amount > base else "less"
+    if metric.unit == "dB":
+        return f"{abs(amount - base):.1f} dB {direction}"
+    if min(amount, base) <= 0:
+        return f"{words.quantity(metric, abs(amount - base))} {direction}"
+    if amount >= LEAST_FACTOR * base:
+        return f"{_factor(amount / base)} times as much"
+    return f"{min(abs(amount / base - 1), 0.99):.0%} {direction}"
+
+
+def _factor(ratio: float) -> str:
+    return f"{ratio:.1f}" if round(ratio, 1) < 10 else f"{float(f'{ratio:.2g}'):,.0f}"
