@@ -12,8 +12,8 @@ import vkbench
 from tests.conftest import ROOT
 from tests.results.builders import HOSTILE, call, case, run, saved, time_of
 from vkbench.report.findings.summary import findings
-from vkbench.results.presentation import Answer, Artefacts, Costs
-from vkbench.results.schema import TextureInfo
+from vkbench.results.presentation import Answer, Artefacts, Budgets, Costs
+from vkbench.results.schema import Metric, TextureInfo
 from vkbench.suites.registry import find_suite
 
 H100 = ROOT / "results/h100.json"
@@ -154,7 +154,9 @@ def test_findings_advice_and_compare_name_the_same_winner(type, ratio):
 
 def declaring(rules, *cases):
     made = run(cases)
-    made.suites["mine"] = replace(made.suites["mine"], findings=rules)
+    made.suites["mine"] = replace(
+        made.suites["mine"], findings=rules, metrics=[Metric("score", "dB", "higher", kind="quality")]
+    )
     return [each.text for each in findings(made)[1:]]
 
 
@@ -175,6 +177,14 @@ def test_an_answer_compares_only_cases_that_are_otherwise_alike():
     assert declaring([rule], *small, *large) == ["B is 3.0 times as fast as A. Use B."]
     assert declaring([rule], small[0], *large) == ["B is 3.0 times as fast as A (size=9). Use B."]
     assert declaring([rule], small[0], large[1]) == ["The time for one frame is 3.00 ms to 9.00 ms."]
+
+
+def test_each_budget_names_its_best_setting_once():
+    rows = (("plain", 1, 25.0), ("good", 1.4, 28.0), ("sliver", 2, 28.05), ("dear", 9, 40.0))
+    cases = [case(ms, suite="mine", metrics={"score": score}, way=way) for way, ms, score in rows]
+    assert declaring([Budgets()], *cases) == [
+        "Against way=plain (1.00 ms, 25.0 dB), the best score is: within 1.5x that time, way=good (28.0 dB)."
+    ]
 
 
 def test_an_artefact_is_given_at_its_worst_and_as_the_techniques_own():

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from vkbench.report import words
+from vkbench.report.compiler_cases import compiler_sentences, compiler_table
 from vkbench.report.layout import Table, markdown_lines, markdown_text, print_table, print_text
 from vkbench.results.schema import Case, Metric, Run, Time
 from vkbench.results.suite_results import SuiteResults, by_suite, describe_params, number, shown_time
@@ -41,20 +42,28 @@ class Column(NamedTuple):
 def print_tables(run: Run) -> None:
     print_text(heading(run), bold=True)
     print_text(*cautions(run))
-    for suite in by_suite(run).values():
+    suites = by_suite(run)
+    for suite in suites.values():
         print()
         listed, folded = _fold_unsupported(suite)
         print_table(suite_table(run, suite, listed))
         print_text(*folded)
+        # With several suites, the compiler's statistics would double the length.
+        if len(suites) == 1 and (table := compiler_table(suite)):
+            print()
+            print_table(table)
+            print_text(*compiler_sentences(run, suite))
 
 
 def markdown_tables(run: Run) -> Iterator[str]:
     yield from (f"# {markdown_text(heading(run))}", "")
     for caution in cautions(run):
         yield from (markdown_text(caution), "")
-    for suite in by_suite(run).values():
-        yield from markdown_lines(suite_table(run, suite, suite.cases, every_metric=True))
-        yield ""
+    suites = by_suite(run)
+    for suite in suites.values():
+        yield from (*markdown_lines(suite_table(run, suite, suite.cases, every_metric=True)), "")
+        if len(suites) == 1 and (table := compiler_table(suite)):
+            yield from (*markdown_lines(table), "", *map(markdown_text, compiler_sentences(run, suite)), "")
 
 
 def heading(run: Run) -> str:

@@ -174,6 +174,12 @@ class Extremes(_Finding, frozen=True):
     """A finding: the fastest setting, and the one with the best quality."""
 
 
+class Budgets(_Finding, frozen=True):
+    """A finding: the setting with the best quality within each multiple of the baseline's time."""
+
+    multiples: tuple[float, ...] = (1, 1.5, 3)
+
+
 class Statements(_Finding, frozen=True):
     """A finding from the cases that have a metric: each in the words of `parts`, or else in the metric's own."""
 
@@ -214,4 +220,4 @@ class PictureKey(msgspec.Struct, frozen=True):
 
 
 Figure = Dots | Lines | Pareto | Curves
-FindingRule = Answer | Costs | Cheapest | BestPerRate | Artefacts | Flagged | Extremes | Statements
+FindingRule = Answer | Costs | Cheapest | BestPerRate | Artefacts | Flagged | Extremes | Budgets | Statements

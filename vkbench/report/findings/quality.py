@@ -20,9 +20,10 @@ from vkbench.report.findings.finding import (
 from vkbench.report.plots.data import grouped, is_lossless
 from vkbench.results.advice import advise_on
 from vkbench.results.budget import Budget
-from vkbench.results.presentation import DETAIL_RANK, TIME_NAME, Artefacts, BestPerRate
+from vkbench.results.presentation import DETAIL_RANK, TIME_NAME, Artefacts, BestPerRate, Budgets
+from vkbench.results.rivals import Rivals, remoteness
 from vkbench.results.schema import TIMED, Case, Metric, Run
-from vkbench.results.suite_results import SuiteResults, axes_holding, texture_of, why_not_recommended
+from vkbench.results.suite_results import SuiteResults, axes_holding, texture_of, trusted_time, why_not_recommended
 from vkbench.texture.formats import FORMATS
 
 MOST_RATES, MOST_RATES_OF_MANY_PICTURES, MOST_CONDITIONS = 4, 2, 2
@@ -141,6 +142,31 @@ def artefacts(run: Run, suite: SuiteResults, rule: Artefacts) -> Iterator[Findin
         if wrong and all(case.status == "ok" for case in worst):
             text += " That is by design, and no fault of the device."
         yield Finding("", text, [case.id for case in worst])
+
+
+def budgets(run: Run, suite: SuiteResults, rule: Budgets) -> Iterator[Finding]:
+    """The winners under the conditions nearest the baseline. One that wins twice is named once."""
+    quality = suite.quality
+    scored = [case for case in suite.cases if quality and trusted_time(case) and amount(case, quality.name) is not None]
+    if not (quality and scored):
+        return
+    base = min(scored, key=lambda case: remoteness(suite, case))
+    alike = [
+        case for case in scored if all(case.params.get(axis) == base.params.get(axis) for axis in suite.conditions)
+    ]
+    axes = varying(suite, alike)
+    said: dict[str, str] = {}
+    for multiple in rule.multiples:
+        limit = multiple * (amount(base, TIME_NAME) or 0)
+        within = [case for case in alike if (amount(case, TIME_NAME) or 0) <= limit]
+        if (best := Rivals(run, suite, within, quality).finest()) and best is not base:
+            setting = label(suite, best, [axis for axis in axes if best.params.get(axis) != base.params.get(axis)])
+            time = "that time" if multiple == 1 else f"{multiple:g}x that time"
+            said.setdefault(best.id, f"within {time}, {setting} ({cell(suite, best, quality.name)})")
+    if said:
+        plain = label(suite, base, suite.subject) or "the baseline"
+        text = f"Against {plain} ({cell(suite, base, TIME_NAME)}, {cell(suite, base, quality.name)}), the best"
+        yield Finding("", f"{text} {words.name_of(quality)} is: {'; '.join(said.values())}.", [base.id, *said])
 
 
 def extremes(run: Run, suite: SuiteResults) -> Iterator[Finding]:

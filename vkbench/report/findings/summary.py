@@ -13,6 +13,7 @@ from vkbench.results.presentation import (
     Answer,
     Artefacts,
     BestPerRate,
+    Budgets,
     Cheapest,
     Costs,
     Extremes,
@@ -92,6 +93,8 @@ def _by_rule(run: Run, suite: SuiteResults, rule: FindingRule) -> Iterator[Findi
             return quality.best_per_rate(run, suite, rule)
         case Artefacts():
             return quality.artefacts(run, suite, rule)
+        case Budgets():
+            return quality.budgets(run, suite, rule)
         case Extremes():
             return quality.extremes(run, suite)
 
