@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 MOST_NAMES_LISTED = 12
 ON_COMMAND_LINE = ContextVar("ON_COMMAND_LINE", default=False)
-OPTION_NAMES = {"output": "-o", "textures": "--texture", "cases": "--case", "defines": "-D"}
+OPTION_NAMES = {"output": "-o", "textures": "--texture", "cases": "--case", "defines": "-D", "include": "-I"}
 
 
 class VkbenchError(Exception):

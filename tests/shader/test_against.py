@@ -24,7 +24,7 @@ void main() {
     imageStore(result, at, sum);
 }
 """
-GIVEN = {"set": {"taps": 8, "width": 0.25}, "bind": {"picture": "coffee", "weights": np.full(8, 1 / 16)}}
+GIVEN = {"set": {"taps": 6, "width": 0.25}, "bind": {"picture": "coffee", "weights": np.full(8, 1 / 16)}}
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +48,8 @@ def base(measure):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"set": {"width": 0.25}}, "uniform taps (8, then 0)"),
-        ({"set": {"taps": 8, "width": 0.5}}, "uniform width (0.25, then 0.5)"),
+        ({"set": {"width": 0.25}}, "uniform taps (6, then 8)"),
+        ({"set": {"taps": 6, "width": 0.5}}, "uniform width (0.25, then 0.5)"),
         ({"bind": GIVEN["bind"] | {"picture": "leaves"}}, "picture in picture"),
         ({"bind": GIVEN["bind"] | {"weights": np.ones(8)}}, "content of weights"),
         ({"groups": "2,2"}, "number of work groups"),
@@ -67,7 +67,7 @@ def test_other_inputs_are_other_work(base, measure, options, said):
 
 def test_an_edit_is_judged_by_its_picture(base, measure):
     def changes(old, new):
-        return vkbench.compare(base, measure(SOURCE.replace(old, new), set={"taps": "8.0", "width": ".25"})).changes
+        return vkbench.compare(base, measure(SOURCE.replace(old, new), set={"taps": "6.0", "width": ".25"})).changes
 
     assert changes("tap++", "tap += 1") == []
     (rounded,) = changes("at, sum", "at, sum + 1e-5")

@@ -148,7 +148,7 @@ def test_constants_that_share_an_id_are_one_axis(shade, write):
 def test_rows_of_three_numbers_are_padded_as_the_shader_has_them(write):
     source = SCALE.replace("float numbers", "vec3 numbers").replace("numbers[i]", "numbers[i].y")
     suite = vkbench.shader_suite(write("a.comp", source), bind={"numbers": np.arange(12.0).reshape(4, 3)})
-    (content,) = suite._inputs.contents.values()
+    (content,) = suite._inputs.contents.arrays.values()
     assert content.view(np.float32).reshape(4, 4)[:, 1].tolist() == [1, 4, 7, 10]
 
 

@@ -104,7 +104,8 @@ def test_the_bounds_of_a_product_reach_its_corners_and_no_further():
 
 def test_two_blank_pictures_are_not_passed_off_as_agreement(shade, fragment):
     path = fragment("colour = tint * uv.x;", "layout(push_constant) uniform P { vec4 tint; };")
-    assert "a draws a single colour" in shade(path, path)[1].metrics["summary"]
+    summary = shade(path, path, set={"tint": 0})[1].metrics["summary"]
+    assert "a draws a single colour" in summary and "may not be typical" in summary
 
 
 @pytest.mark.parametrize(

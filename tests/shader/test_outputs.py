@@ -8,7 +8,7 @@ import vkbench
 from tests.results.builders import call
 from vkbench.faults.fault import in_timed_work
 from vkbench.gpu.binding.api import vk
-from vkbench.shading import dispatches
+from vkbench.shading.running import dispatches
 
 RAMP = "colour = vec4(uv, 0, 1);"
 PIXELS = 96 * 64

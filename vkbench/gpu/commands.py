@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from vkbench.gpu.binding.api import QUEUE_FAMILY_IGNORED, WHOLE_SIZE, Handle, vk
 from vkbench.gpu.binding.packing import packed
 from vkbench.gpu.device import Gpu, Scope
-from vkbench.gpu.pipelines import Bound, Pipeline, Target
+from vkbench.gpu.pipelines import Bound, Pipeline
 from vkbench.gpu.resources import Buffer, Image, Use, layout_for
+from vkbench.gpu.targets import RenderPass
 
 Rectangle = tuple[int, int, int, int]
 """A rectangle of pixels: x, y, width and height."""
@@ -28,6 +29,13 @@ class Piece(NamedTuple):
     layer_or_slice: int = 0
     top: int = 0
     rows: int = 0
+
+
+class Access(NamedTuple):
+    """One side of a barrier."""
+
+    stages: int = 0
+    mask: int = 0
 
 
 class Commands:
@@ -69,7 +77,8 @@ class Commands:
         self._recording = False
         self.rest()
         stages = (vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.PIPELINE_STAGE_HOST_BIT)
-        vk.CmdPipelineBarrier(self.handle, *stages, 0, 1, _after_writes(vk.ACCESS_HOST_READ_BIT), 0, None, 0, None)
+        access = _memory_barrier(vk.ACCESS_MEMORY_WRITE_BIT, vk.ACCESS_HOST_READ_BIT)
+        vk.CmdPipelineBarrier(self.handle, *stages, 0, 1, access, 0, None, 0, None)
         last()
         vk.EndCommandBuffer(self.handle)
 
@@ -91,12 +100,20 @@ class Commands:
         self._unordered = True
         self._barrier({image: layout_for(use) for image, use in images})
 
+    def depend(self, earlier: Access, later: Access, *images: tuple[Image, Use]) -> None:
+        """Give the next command a barrier between only these accesses, or none if there is nothing to wait for."""
+        self._unordered = bool(earlier.stages)
+        earlier = earlier._replace(stages=earlier.stages or vk.PIPELINE_STAGE_TOP_OF_PIPE_BIT)
+        self._barrier({image: layout_for(use) for image, use in images}, between=(earlier, later))
+
     def rest(self) -> None:
         """Wait for everything so far, and return every image to its resting layout."""
         self._barrier({image: image.resting_layout for image in self._layouts})
 
-    def _barrier(self, layouts: dict[Image, int], discarded: Sequence[Image] = ()) -> None:
-        any_access = vk.ACCESS_MEMORY_READ_BIT | vk.ACCESS_MEMORY_WRITE_BIT
+    def _barrier(
+        self, layouts: dict[Image, int], discarded: Sequence[Image] = (), between: tuple[Access, Access] | None = None
+    ) -> None:
+        earlier, later = between or _everything()
         transitions = []
         for image, layout in layouts.items():
             current = self._layouts.get(image, image.resting_layout)
@@ -104,8 +121,8 @@ class Commands:
             if current != layout:
                 transitions.append(
                     {
-                        "srcAccessMask": vk.ACCESS_MEMORY_WRITE_BIT,
-                        "dstAccessMask": any_access,
+                        "srcAccessMask": earlier.mask,
+                        "dstAccessMask": later.mask,
                         "oldLayout": vk.IMAGE_LAYOUT_UNDEFINED if image in discarded else current,
                         "newLayout": layout,
                         "srcQueueFamilyIndex": QUEUE_FAMILY_IGNORED,
@@ -115,8 +132,8 @@ class Commands:
                     }
                 )
         if self._unordered or transitions:
-            stage, access = vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, _after_writes(any_access)
-            vk.CmdPipelineBarrier(self.handle, stage, stage, 0, 1, access, 0, None, len(transitions), transitions)
+            stages, access = (earlier.stages, later.stages), _memory_barrier(earlier.mask, later.mask)
+            vk.CmdPipelineBarrier(self.handle, *stages, 0, 1, access, 0, None, len(transitions), transitions)
         self._unordered = False
 
     def _step(self, *images: tuple[Image, Use], discarded: Sequence[Image] = ()) -> None:
@@ -155,19 +172,20 @@ class Commands:
     @contextmanager
     def render(
         self,
-        target: Target,
+        target: RenderPass,
         reads: Sequence[Bound] = (),
         clear: Sequence[float] = (0.0, 0.0, 0.0, 1.0),
         area: Rectangle | None = None,
     ) -> Iterator[None]:
         """Record a render pass. `reads` are what its draws will bind, since no layout can change inside it."""
-        self._step(*target.attachments, *(image for bound in reads for image in bound.images))
+        attached = ((image, each.use) for image, each in target.attachments.items())
+        self._step(*attached, *(image for bound in reads for image in bound.images))
         whole = (0, 0, target.color.width, target.color.height)
         begin = {
             "renderPass": target.render_pass,
             "framebuffer": target.framebuffer,
             "renderArea": _rectangle(area or whole),
-            "pClearValues": [_clear_value(image, clear) for image, _ in target.attachments],
+            "pClearValues": [_clear_value(image, each.clear or clear) for image, each in target.attachments.items()],
         }
         vk.CmdBeginRenderPass(self.handle, begin, vk.SUBPASS_CONTENTS_INLINE)
         self.viewport(whole, scissor=area)
@@ -294,8 +312,14 @@ def run_once(gpu: Gpu) -> Iterator[Commands]:
 
 
 @cache
-def _after_writes(access: int) -> bytes:
-    return packed("VkMemoryBarrier", srcAccessMask=vk.ACCESS_MEMORY_WRITE_BIT, dstAccessMask=access)
+def _everything() -> tuple[Access, Access]:
+    stages, writes = vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.ACCESS_MEMORY_WRITE_BIT
+    return Access(stages, writes), Access(stages, vk.ACCESS_MEMORY_READ_BIT | writes)
+
+
+@cache
+def _memory_barrier(earlier: int, later: int) -> bytes:
+    return packed("VkMemoryBarrier", srcAccessMask=earlier, dstAccessMask=later)
 
 
 def _clear_value(image: Image, color: Sequence[float]) -> dict[str, Any]:

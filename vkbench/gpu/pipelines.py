@@ -1,22 +1,35 @@
-"""Render passes, pipelines and descriptor sets. Passes and pipelines are cached per device, by their description."""
+"""Pipelines and descriptor sets. Pipelines are cached per device, by their description."""
 
 import struct
-from collections.abc import Callable, Collection, Mapping, Sequence
-from copy import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from vkbench.errors import UnsupportedError
-from vkbench.gpu.binding.api import ATTACHMENT_UNUSED, WHOLE_SIZE, Handle, Struct, vk
+from vkbench.gpu.binding.api import WHOLE_SIZE, Handle, vk
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.resources import Buffer, Image, Use, View, layout_for
+from vkbench.gpu.targets import Load as Load
+from vkbench.gpu.targets import RenderPass
+from vkbench.gpu.targets import Target as Target
 
-Binding = Literal["texture", "buffer", "image", "sampled image", "sampler", "uniform", "texel buffer", "input"]
+Binding = Literal[
+    "texture",
+    "buffer",
+    "image",
+    "sampled image",
+    "sampler",
+    "uniform",
+    "texel buffer",
+    "storage texel buffer",
+    "input",
+    "acceleration structure",
+]
 """A kind of descriptor. A texture is a combined image sampler, and a buffer and an image are for storage."""
 Bindings = tuple[Binding | tuple[Binding, int], ...]
 """The descriptors of set 0, numbered by position. An array is given with its length."""
-Load = Literal["CLEAR", "LOAD", "DONT_CARE"]
 Described = tuple[View, Handle] | Buffer | View
 Constants = tuple[bool | int | float, ...]
 """Specialization constants, numbered by position and given to every stage."""
@@ -45,10 +58,11 @@ DESCRIPTOR_TYPES = {
     "sampler": "SAMPLER",
     "uniform": "UNIFORM_BUFFER",
     "texel buffer": "UNIFORM_TEXEL_BUFFER",
+    "storage texel buffer": "STORAGE_TEXEL_BUFFER",
     "input": "INPUT_ATTACHMENT",
+    "acceleration structure": "ACCELERATION_STRUCTURE_KHR",
 }
 PUSH_CONSTANT_BYTES = 128
-UNUSED = {"attachment": ATTACHMENT_UNUSED}
 _PACKAGE = Path(__file__).parents[1]
 # The SPIR-V and its sources are inside the package in a wheel, and beside it in a checkout.
 SPIRV = _PACKAGE / "spirv" if (_PACKAGE / "spirv").is_dir() else _PACKAGE.parent / "spirv"
@@ -70,148 +84,25 @@ class Pipeline:
     shaders: tuple[Shader, ...]
 
 
+class Attribute(NamedTuple):
+    location: int
+    numbers: int = 4
+    kind: str = "f"
+    """numpy's letter for the numbers, which have 32 bits: f, i or u."""
+
+
 @dataclass(frozen=True)
 class Raster:
     """Fixed-function state. Triangle lists, no culling, a test if there is depth; a dynamic viewport."""
 
-    attributes: tuple[int, ...] = ()
-    """The number of floats in each attribute of one interleaved vertex buffer."""
+    attributes: tuple[int | Attribute, ...] = ()
+    """The attributes of one interleaved vertex buffer. A number stands for so many floats, at the next location."""
     sample_shading: bool = False
     alpha_to_coverage: bool = False
     blend: Literal["add", "over"] | None = None
     depth_compare: Literal["LESS", "ALWAYS"] = "LESS"
     masked: tuple[int, ...] = ()
     """The locations of the colour attachments that are not written."""
-
-
-class Target:
-    """A render pass with its framebuffer: colour attachments, optional depth, and optional subpass resolves.
-
-    `load` is `CLEAR`, `LOAD` or `DONT_CARE`.
-    """
-
-    def __init__(
-        self,
-        scope: Scope,
-        color: Image | Mapping[int, Image],
-        depth: Image | None = None,
-        *,
-        resolve: Image | Mapping[int, Image] | None = None,
-        depth_resolve: Image | None = None,
-        depth_resolve_mode: str = "SAMPLE_ZERO",
-        load: Load = "CLEAR",
-        load_depth: Load | None = None,
-        store_color: bool | Collection[int] = True,
-        store_depth: bool = False,
-        then: Image | None = None,
-    ) -> None:
-        """Several colours and resolves are given by location, and `store_color` may list the locations to store.
-
-        Without `load_depth`, depth is loaded if colour is, and is otherwise cleared. With `then`, a second subpass
-        reads the colours as input attachments, and covers that image.
-        """
-        self.subpass = 0
-        colors = {0: color} if isinstance(color, Image) else color
-        self.color, self.depth, self.locations = colors[min(colors)], depth, max(colors) + 1
-        self.attachments: list[tuple[Image, Use]] = []
-        descriptions: list[dict[str, int]] = []
-
-        def attach(image: Image | None, use: Use, load_op: str = "DONT_CARE", stored: bool = True) -> dict[str, int]:
-            if image is None:
-                return UNUSED
-            self.attachments.append((image, use))
-            descriptions.append(
-                {
-                    "format": image.format.vk,
-                    "samples": image.samples,
-                    "loadOp": getattr(vk, f"ATTACHMENT_LOAD_OP_{load_op}"),
-                    "storeOp": vk.ATTACHMENT_STORE_OP_STORE if stored else vk.ATTACHMENT_STORE_OP_DONT_CARE,
-                    "stencilLoadOp": vk.ATTACHMENT_LOAD_OP_DONT_CARE,
-                    "stencilStoreOp": vk.ATTACHMENT_STORE_OP_DONT_CARE,
-                    "initialLayout": layout_for(use),
-                    "finalLayout": layout_for(use),
-                }
-            )
-            return {"attachment": len(descriptions) - 1, "layout": layout_for(use)}
-
-        if isinstance(store_color, bool):
-            store_color = colors if store_color else ()
-        references: dict[str, Any] = {
-            "color": [attach(colors.get(place), "color", load, place in store_color) for place in range(self.locations)]
-        }
-        if depth:
-            load_depth = load_depth or ("LOAD" if load == "LOAD" else "CLEAR")
-            references["depth"] = attach(depth, "depth", load_depth, store_depth)
-        if then:
-            references["then"] = attach(then, "color")
-        if isinstance(resolve, Image):
-            references["resolve"] = attach(resolve, "color")
-        elif resolve:
-            references["resolve"] = [attach(resolve.get(location), "color") for location in range(self.locations)]
-        if depth_resolve:
-            references["depth_resolve"] = attach(depth_resolve, "depth")
-        self.key = repr((descriptions, references, depth_resolve_mode))
-        self.render_pass = scope.gpu.shared(
-            self.key, lambda: _render_pass(scope.gpu, descriptions, references, depth_resolve_mode)
-        )
-        framebuffer = {
-            "renderPass": self.render_pass,
-            "pAttachments": [image.view().handle for image, _ in self.attachments],
-            "width": self.color.width,
-            "height": self.color.height,
-            "layers": 1,
-        }
-        self.framebuffer = scope.create("Framebuffer", framebuffer)
-
-    def second_subpass(self) -> "Target":
-        """What the pipelines of the subpass that covers `then` are made for."""
-        second = copy(self)
-        second.subpass, second.locations, second.key = 1, 1, f"{self.key}, second subpass"
-        return second
-
-
-def _second_subpass(references: dict[str, Any]) -> tuple[dict[str, Any], dict[str, int]]:
-    """The subpass, and its dependency on the first. It is by region, which lets a GPU keep the colours in its tiles."""
-    subpass = {
-        "pipelineBindPoint": vk.PIPELINE_BIND_POINT_GRAPHICS,
-        "pInputAttachments": [color | {"layout": layout_for("input")} for color in references["color"]],
-        "pColorAttachments": [references["then"]],
-    }
-    return subpass, {
-        "dstSubpass": 1,
-        "srcStageMask": vk.PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT,
-        "dstStageMask": vk.PIPELINE_STAGE_FRAGMENT_SHADER_BIT,
-        "srcAccessMask": vk.ACCESS_COLOR_ATTACHMENT_WRITE_BIT,
-        "dstAccessMask": vk.ACCESS_INPUT_ATTACHMENT_READ_BIT,
-        "dependencyFlags": vk.DEPENDENCY_BY_REGION_BIT,
-    }
-
-
-def _render_pass(gpu: Gpu, attachments: list[dict[str, int]], references: dict[str, Any], depth_mode: str) -> Handle:
-    subpass = {
-        "pipelineBindPoint": vk.PIPELINE_BIND_POINT_GRAPHICS,
-        "pColorAttachments": references["color"],
-        "pResolveAttachments": references.get("resolve"),
-        "pDepthStencilAttachment": references.get("depth"),
-    }
-    create = {"pAttachments": attachments, "pSubpasses": [subpass]}
-    if "then" in references:
-        second, dependency = _second_subpass(references)
-        create |= {"pSubpasses": [subpass, second], "pDependencies": [dependency]}
-    if "depth_resolve" not in references:
-        return gpu.scope.create("RenderPass", create)
-    mode = getattr(vk, f"RESOLVE_MODE_{depth_mode}_BIT")
-    if not gpu.info.limit("supportedDepthResolveModes") & mode:
-        raise UnsupportedError(f"the device has no {depth_mode} depth resolve")
-    subpass["pResolveAttachments"] = references.get("resolve", [UNUSED] * len(references["color"]))
-    subpass["pNext"] = Struct(
-        "VkSubpassDescriptionDepthStencilResolve",
-        depthResolveMode=mode,
-        pDepthStencilResolveAttachment=references["depth_resolve"],
-    )
-    name = "CreateRenderPass2KHR" if "VK_KHR_create_renderpass2" in gpu.info.extensions else "CreateRenderPass2"
-    handle = getattr(vk, name).get(gpu.handle, create, None)
-    return gpu.scope.own(vk.DestroyRenderPass, handle)
 
 
 def _descriptor_type(binding: Binding) -> int:
@@ -268,7 +159,9 @@ def _stage(gpu: Gpu, stage: int, shader: Shader, constants: Constants) -> dict[s
 def _pipeline(gpu: Gpu, kind: str, shaders: tuple[Shader, ...], bindings: Bindings, info: dict[str, Any]) -> Pipeline:
     shader = shaders[-1]
     counted = tuple((each, 1) if isinstance(each, str) else each for each in bindings)
-    push_bytes = max(PUSH_CONSTANT_BYTES, shader.push_constant_bytes if isinstance(shader, Spirv) else 0)
+    push_bytes = max(
+        PUSH_CONSTANT_BYTES, *(each.push_constant_bytes if isinstance(each, Spirv) else 0 for each in shaders)
+    )
     layout, set_layout = _layouts(gpu, counted, push_bytes)
 
     def create(scope: Scope, flags: int) -> Handle:
@@ -296,7 +189,7 @@ def compute_pipeline(
 
 def graphics_pipeline(
     gpu: Gpu,
-    target: Target,
+    target: RenderPass,
     vertex: Shader,
     fragment: Shader,
     bindings: Bindings = (),
@@ -342,19 +235,21 @@ def graphics_pipeline(
     return gpu.shared((target.key, vertex, fragment, bindings, repr(constants), raster), make)
 
 
-def _vertex_input(attributes: tuple[int, ...]) -> dict[str, Any]:
-    if not attributes:
+def _vertex_input(given: tuple[int | Attribute, ...]) -> dict[str, Any]:
+    if not given:
         return {}
-    formats = ("R32", "R32G32", "R32G32B32", "R32G32B32A32")
+    attributes = [Attribute(at, each) if isinstance(each, int) else each for at, each in enumerate(given)]
+    layouts, numerics = ("R32", "R32G32", "R32G32B32", "R32G32B32A32"), {"f": "SFLOAT", "i": "SINT", "u": "UINT"}
+    *offsets, stride = accumulate((4 * each.numbers for each in attributes), initial=0)
     return {
-        "pVertexBindingDescriptions": [{"stride": 4 * sum(attributes)}],
+        "pVertexBindingDescriptions": [{"stride": stride}],
         "pVertexAttributeDescriptions": [
             {
-                "location": location,
-                "format": getattr(vk, f"FORMAT_{formats[floats - 1]}_SFLOAT"),
-                "offset": 4 * sum(attributes[:location]),
+                "location": each.location,
+                "format": getattr(vk, f"FORMAT_{layouts[each.numbers - 1]}_{numerics[each.kind]}"),
+                "offset": offset,
             }
-            for location, floats in enumerate(attributes)
+            for each, offset in zip(attributes, offsets, strict=True)
         ],
     }
 
@@ -409,7 +304,7 @@ class Bound:
     def _describe(self, gpu: Gpu, binding: Binding, resource: Any) -> dict[str, Any]:
         if binding == "sampler":
             return {"pImageInfo": {"sampler": resource}}
-        if binding == "texel buffer":
+        if binding in ("texel buffer", "storage texel buffer"):
             return {"pTexelBufferView": resource.texel_view}
         if isinstance(resource, Buffer):
             most = gpu.info.limit("maxStorageBufferRange")

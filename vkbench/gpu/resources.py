@@ -48,7 +48,17 @@ USES: dict[Use, tuple[str, str]] = {
 }
 SAMPLE_COUNT_LIMITS = {"color": "framebufferColorSampleCounts", "depth": "framebufferDepthSampleCounts"}
 ADDRESS_MODES = {"repeat": "REPEAT", "mirror": "MIRRORED_REPEAT", "clamp": "CLAMP_TO_EDGE", "border": "CLAMP_TO_BORDER"}
-VIEW_TYPES = {"2d": "2D", "array": "2D_ARRAY", "cube": "CUBE", "cube-array": "CUBE_ARRAY", "3d": "3D"}
+ViewShape = Shape | Literal["1d", "1d-array"]
+VIEW_TYPES = {
+    "1d": "1D",
+    "1d-array": "1D_ARRAY",
+    "2d": "2D",
+    "array": "2D_ARRAY",
+    "cube": "CUBE",
+    "cube-array": "CUBE_ARRAY",
+    "3d": "3D",
+}
+IMAGE_TYPES = {"1d": "1D", "1d-array": "1D", "3d": "3D"}
 # One allocation may take this share of the heap: the rest is for the desktop, staging and other cases.
 HEAP_SHARE = 0.6
 # Samplers last as long as the device, since a driver may compile code for each new one. Every device allows 4,000.
@@ -117,8 +127,15 @@ def _mappable() -> int:
 class Buffer:
     """A buffer for storage, uniforms, vertices, indices, indirect draws and transfers. Device-local unless `host`."""
 
-    def __init__(self, scope: Scope, size: int, host: bool = False, texels: Format | None = None) -> None:
-        """With `texels`, it is also a uniform texel buffer of that format."""
+    def __init__(
+        self,
+        scope: Scope,
+        size: int,
+        host: bool = False,
+        texels: Format | TargetFormat | None = None,
+        stores_texels: bool = False,
+    ) -> None:
+        """With `texels`, it is also a texel buffer of that format: a uniform one, unless it `stores_texels`."""
         device = scope.gpu.handle
         self.size = size
         uses = (
@@ -132,7 +149,9 @@ class Buffer:
         )
         usage = sum(getattr(vk, f"BUFFER_USAGE_{use}_BIT") for use in uses)
         if texels:
-            usage |= vk.BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
+            usage |= (
+                vk.BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT if stores_texels else vk.BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
+            )
         create = {"size": size, "usage": usage}
         self.handle = scope.create("Buffer", create, f"{'staging' if host else 'device'} buffer of {size} bytes")
         choices = (
@@ -191,7 +210,7 @@ class Image:
         samples: int = 1,
         transient: bool = False,
         handle: Handle = None,
-        shape: Shape = "2d",
+        shape: ViewShape = "2d",
         depth: int = 1,
         linear: bool = False,
         mutable: bool = False,
@@ -212,7 +231,7 @@ class Image:
         self.allocated_bytes = 0
         self._commitment_is_known = False
         self._bytes_at_binding = 0
-        self._views: dict[tuple[Shape, Format | None], View] = {}
+        self._views: dict[tuple[ViewShape, Format | None], View] = {}
         self.handle = handle or self._create(uses, transient, mutable, chain)
 
     def _create(self, uses: Collection[Use], transient: bool, mutable: bool, chain: Struct | None) -> Handle:
@@ -220,7 +239,7 @@ class Image:
         usage = sum(getattr(vk, f"IMAGE_USAGE_{USES[use][0]}") for use in set(uses) if USES[use][0])
         usage |= vk.IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT if transient else 0
         kind = {
-            "imageType": vk.IMAGE_TYPE_3D if self.shape == "3d" else vk.IMAGE_TYPE_2D,
+            "imageType": getattr(vk, f"IMAGE_TYPE_{IMAGE_TYPES.get(self.shape, '2D')}"),
             "flags": vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT if self.shape.startswith("cube") else 0,
             "tiling": vk.IMAGE_TILING_LINEAR if self._linear else vk.IMAGE_TILING_OPTIMAL,
         }
@@ -317,14 +336,15 @@ class Image:
         """The memory committed to the image now. It is less than was allocated if the allocation is lazy."""
         return self._commitment() if self._commitment_is_known else self._bytes_at_binding
 
-    def view(self, shape: Shape = "2d", sampled_as: Format | None = None) -> View:
+    def view(self, shape: ViewShape = "2d", sampled_as: Format | None = None) -> View:
         """A view of every level, and of as many layers as its shape takes. A mutable image may be `sampled_as`."""
         if (shape, sampled_as) not in self._views:
             create = {
                 "image": self.handle,
                 "viewType": getattr(vk, f"IMAGE_VIEW_TYPE_{VIEW_TYPES[shape]}"),
                 "format": self.format.vk,
-                "subresourceRange": self.whole | {"layerCount": {"2d": 1, "cube": CUBE_FACES}.get(shape, self.layers)},
+                "subresourceRange": self.whole
+                | {"layerCount": {"1d": 1, "2d": 1, "cube": CUBE_FACES}.get(shape, self.layers)},
             }
             if sampled_as:
                 only_sampled = Struct("VkImageViewUsageCreateInfo", usage=vk.IMAGE_USAGE_SAMPLED_BIT)

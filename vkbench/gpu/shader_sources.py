@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,13 +20,14 @@ class SourceFile(NamedTuple):
     """The real path of each include that was found, by its name in the text."""
 
 
-def with_includes(path: Path) -> dict[Path, SourceFile]:
+def with_includes(path: Path, include_folders: Sequence[Path] = ()) -> dict[Path, SourceFile]:
     """The file, and then those that it includes, by their real paths.
 
-    An include is sought as glslang seeks it: beside each file of the chain that led to it, and in the current folder.
+    An include is sought as glslang seeks it: beside each file of the chain that led to it, then in the
+    include folders, and in the current folder.
     """
     files: dict[Path, SourceFile] = {}
-    waiting = [(path, [Path()])] if path.is_file() else []
+    waiting = [(path, [*include_folders, Path()])] if path.is_file() else []
     while waiting:
         file, outer_folders = waiting.pop()
         if file.resolve() in files:

@@ -10,7 +10,7 @@ from vkbench.errors import UnsupportedError
 from vkbench.gpu.commands import Commands, Piece, run_once
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.pipelines import Bound, Target, graphics_pipeline
-from vkbench.gpu.resources import Buffer, Image, TargetFormat, Use, sampler
+from vkbench.gpu.resources import Buffer, Image, TargetFormat, Use, ViewShape, sampler
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.stack import Shape, Stack
@@ -22,15 +22,17 @@ COPY_ALIGNMENT = 16
 BYTES_PER_SUBMISSION, SOFTWARE_BYTES_PER_SUBMISSION = 2**25, 2**22
 # Mapping new memory takes longer than copying into it, so downloads of up to this size share one buffer.
 KEPT_STAGING_BYTES = 2**24
-BINDING_DRAWS: dict[Shape, tuple[Shape, str]] = {
+BINDING_DRAWS: dict[ViewShape, tuple[Shape, str]] = {
     "3d": ("3d", "volume"),
     "cube": ("cube", "cube"),
     "cube-array": ("cube-array", "cube_array"),
 }
 
 
-def upload_buffer(scope: Scope, data: np.ndarray, texels: Format | None = None) -> Buffer:
-    buffer = Buffer(scope, data.nbytes, texels=texels)
+def upload_buffer(
+    scope: Scope, data: np.ndarray, texels: Format | TargetFormat | None = None, stores_texels: bool = False
+) -> Buffer:
+    buffer = Buffer(scope, data.nbytes, texels=texels, stores_texels=stores_texels)
     with Scope(scope.gpu) as temporary, run_once(scope.gpu) as commands:
         staging = Buffer(temporary, data.nbytes, host=True)
         staging.write(data)
@@ -103,11 +105,18 @@ def upload_layers(
 
 
 def upload_stack(
-    scope: Scope, stack: Stack, use: Use = "sampled", format: TargetFormat | None = None, draw: bool = True
+    scope: Scope,
+    stack: Stack,
+    use: Use = "sampled",
+    format: TargetFormat | None = None,
+    draw: bool = True,
+    is_1d: bool = False,
 ) -> Image:
     """An image of the stack's own shape. `format` is another format with the same bytes, such as a depth format."""
     layers = 1 if stack.shape == "3d" else stack.layers * stack.faces
     shape: dict[str, Any] = {"levels": len(stack.levels), "layers": layers, "shape": stack.shape, "depth": stack.depth}
+    if is_1d:
+        shape["shape"] = "1d-array"
     image = Image(scope, format or stack.format, stack.width, stack.height, (use, "transfer_dst"), **shape)
     places = [(level, index) for level in range(image.levels) for index in range(layers * stack.slices(level))]
     pieces = [Piece(number, *place) for number, place in enumerate(places)]

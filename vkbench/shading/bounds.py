@@ -62,7 +62,7 @@ def legal_bounds(
     for name, spread in spreads.items():
         if slack and spread.nominal.shape[:1] == slack[0].shape[1:2]:
             _include_joint_shifts(evaluate, name, spread, slack, np.array(worst[name]))
-    for axis in np.eye(2):
+    for axis in np.eye(2) if uv_error else ():
         outcomes = [evaluate(sign * uv_error * axis, {}) for sign in (-1, 1)]
         for name, spread in spreads.items():
             spread.add(spread.changes([outcome[name] for outcome in outcomes]))

@@ -19,7 +19,7 @@ UNIVERSAL = {0, 1, 50, 51}
 SUBGROUP_OPERATIONS = dict(
     enumerate(("basic", "vote", "arithmetic", "ballot", "shuffle", "relative shuffle", "clustered", "quad"), 61)
 )
-STAGE_BITS = {"fragment": 0x10, "compute": 0x20}
+STAGE_BITS = {"vertex": 0x1, "fragment": 0x10, "compute": 0x20}
 _CORE = {
     2: "geometryShader", 10: "shaderFloat64", 11: "shaderInt64", 22: "shaderInt16", 25: "shaderImageGatherExtended",
     28: "shaderUniformBufferArrayDynamicIndexing", 29: "shaderSampledImageArrayDynamicIndexing",
@@ -86,12 +86,14 @@ def needs_of(module: Module) -> Iterator[Need]:
     yield from (EXTENSION_NEEDS[name] for name in sorted(module.extensions) if name in EXTENSION_NEEDS)
     if module.stage == "fragment" and any(resource.is_written for resource in module.resources):
         yield Need("fragmentStoresAndAtomics")
+    if module.stage == "vertex" and any(resource.is_written for resource in module.resources):
+        yield Need("vertexPipelineStoresAndAtomics")
     if not all(each.channels for each in module.attachments):
         yield Need("independentBlend")  # An output that is never assigned gets a write mask of its own.
 
 
-def require_support(gpu: Gpu, module: Module, local_size: Sequence[int]) -> None:
-    info = gpu.info
+def require_support(gpu: Gpu, module: Module) -> None:
+    info, local_size = gpu.info, module.local_size
     if module.version > (1, SPIRV_VERSIONS.get(int(info.api_version.split(".")[1]), 6)):
         raise UnsupportedError(
             f"it is SPIR-V {module.version[0]}.{module.version[1]}, too new for Vulkan {info.api_version}"
@@ -119,10 +121,11 @@ def require_support(gpu: Gpu, module: Module, local_size: Sequence[int]) -> None
             (each.block.size() for each in module.resources if each.binding == "uniform"), default=0
         ),
         "maxPerStageDescriptorSamplers": count("texture", "sampler"),
-        "maxPerStageDescriptorSampledImages": count("texture", "sampled image"),
+        "maxPerStageDescriptorSampledImages": count("texture", "sampled image", "texel buffer"),
         "maxPerStageDescriptorUniformBuffers": count("uniform"),
         "maxPerStageDescriptorStorageBuffers": count("buffer"),
-        "maxPerStageDescriptorStorageImages": count("image"),
+        "maxPerStageDescriptorStorageImages": count("image", "storage texel buffer"),
+        "maxPerStageDescriptorInputAttachments": count("input"),
     }
     for limit, amount in amounts.items():
         if amount > info.limit(limit):

@@ -39,6 +39,13 @@ class Reference(NamedTuple):
     files: list[Path]
     """Its file, and those that it imported."""
 
+    @property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(getattr(self.function, "py_func", self.function)).parameters
+
+    def takes(self, name: str) -> bool:
+        return name in self.parameters or any(each.kind == each.VAR_KEYWORD for each in self.parameters.values())
+
 
 def load_reference(given: Any) -> Reference:
     """The reference for a function, or for a path that may end in `:FUNCTION`."""
@@ -191,14 +198,12 @@ def expected_bounds(
     """
     is_compiled = hasattr(reference.function, "py_func")
     offered = {**values, **{name: number for number, name in enumerate(textures)}, "sample": None}
-    parameters = inspect.signature(getattr(reference.function, "py_func", reference.function)).parameters
     if missing := [
         name
-        for name, each in parameters.items()
+        for name, each in reference.parameters.items()
         if name not in offered and each.default is each.empty and each.kind != each.VAR_KEYWORD
     ]:
         raise CaseError(f"{reference.name}: its parameter {missing[0]} is not one of {', '.join(offered)}")
-    takes_all = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
     first: list[_Lookup] = []
 
     def evaluate(uv_shift: np.ndarray, shifts: Shifts) -> Outputs:
@@ -207,7 +212,7 @@ def expected_bounds(
         arguments = {
             name: value.copy() if isinstance(value, np.ndarray) else value
             for name, value in given.items()
-            if takes_all or name in parameters
+            if reference.takes(name)
         }
         _current_sampler.set(sampler)
         try:
@@ -221,4 +226,4 @@ def expected_bounds(
 
     nominal = evaluate(np.zeros(2), {})
     slack = [np.stack(each.texture.bounds(each.uv, each.lod)) - each.colour for each in first]
-    return legal_bounds(evaluate, nominal, slack, uv_error, reference.tolerance)
+    return legal_bounds(evaluate, nominal, slack, uv_error if reference.takes("uv") else 0, reference.tolerance)

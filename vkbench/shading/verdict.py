@@ -1,5 +1,7 @@
 """Compares each variant with the first, and says the outcome in a sentence."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from vkbench.errors import argument
@@ -11,6 +13,7 @@ from vkbench.texture.psnr import psnr
 from vkbench.timing.paired import PairedRatio, paired_ratio
 
 MOST_STATISTICS_SAID = 4
+REPEAT = re.compile(r"\[\d+\]")
 INVOCATIONS = ("fragment_shader_invocations", "compute_shader_invocations")
 
 
@@ -23,8 +26,8 @@ def compare_with_first(members: Sequence[Sampled], names: Sequence[str], conditi
         if not all(each.is_untouched for each in first.workload.written.values()):
             first.case.metrics |= {"max_difference": 0.0, "psnr_db": psnr(0), "differing_pixels": 0}
         # The others' summaries say what is wrong with the first, if there are any.
-        if not any(each.workload for each in others):
-            _conclude(first.case, conditions, list(_flaws(first.case, first.workload, names[0])))
+        flaws = () if any(each.workload for each in others) else _flaws(first.case, first.workload, names[0])
+        _conclude(first.case, conditions, [*_passes(first.case, first.workload, names[0]), *flaws])
     for member, name in zip(others, names[1:], strict=True):
         if isinstance(member.workload, ShaderWorkload):
             _conclude(member.case, conditions, _compare(first, member, names[0], name))
@@ -56,7 +59,21 @@ def _compare(first: Sampled, member: Sampled, first_name: str, name: str) -> lis
     ]
     if ratio and ratio.verdict in ("faster", "slower"):
         said += _causes(first.case, case, name)
-    return said
+    return [*said, *_passes(case, workload, name)]
+
+
+def _passes(case: Case, workload: ShaderWorkload, name: str) -> Iterator[str]:
+    """An effect's time, that of each of its passes with all its repeats, and its memory."""
+    if not case.time or "intermediate_bytes" not in case.metrics:
+        return
+    times = defaultdict[str, float](float)
+    for each in dict.fromkeys(each.name for each in workload.passes if each.counted):
+        times[REPEAT.sub("", each)] += case.time.passes_ns.get(each, case.time.median_ns)
+    passes = ", ".join(f"{each} {time / 1e6:.3g}" for each, time in times.items())
+    yield (
+        f"{name} takes {case.time.median_ns / 1e6:.3g} ms ({passes}), "
+        f"with {int(case.metrics['intermediate_bytes']) / 2**20:.3g} MiB of intermediate images"
+    )
 
 
 def _record(member: Sampled, ratio: PairedRatio | None, changed: Difference) -> None:
@@ -130,9 +147,11 @@ def _flaws(case: Case, workload: ShaderWorkload, name: str) -> Iterator[str]:
         yield f"the reference leaves out {', '.join(workload.unconfirmed)}"
     if all(each.is_untouched for each in written.values()):
         yield f"{name} leaves its outputs as they were: it writes nothing new, or the device did not execute it"
+        yield _not_typical(name)
         return
     pictures = [each.exact for each in written.values() if each.format]
-    if pictures and all((picture == picture[0, 0]).all() for picture in pictures):
+    is_flat = bool(pictures) and all((picture == picture[0, 0]).all() for picture in pictures)
+    if is_flat:
         yield f"{name} draws a single colour"
     for output, each in written.items():
         of_output = f" of {output}" if len(written) > 1 else ""
@@ -141,9 +160,15 @@ def _flaws(case: Case, workload: ShaderWorkload, name: str) -> Iterator[str]:
         if missed := each.unwritten_count():
             share = 100 * missed / each.exact[..., 0].size
             yield f"{name} never writes {_counted(missed, each.unit)}{of_output} ({share:.3g}%)"
-    if case.metrics.get("never_written") and workload.chosen_groups:
-        groups = "x".join(map(str, workload.chosen_groups))
+    if is_flat or case.metrics.get("nans"):
+        yield _not_typical(name)
+    if case.metrics.get("never_written") and (chosen := workload.staged.stages[-1].chosen_groups):
+        groups = "x".join(map(str, chosen))
         yield f"{name} ran as {groups} work groups, a thread for each pixel, which {argument('groups')} changes"
+
+
+def _not_typical(name: str) -> str:
+    return f"the time of {name} may not be typical: give it real inputs with {argument('set')} and {argument('bind')}"
 
 
 def _causes(first: Case, other: Case, other_name: str) -> list[str]:

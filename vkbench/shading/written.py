@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbench.gpu.measure.meter import POISON_COLOR
-from vkbench.gpu.resources import Image, TargetFormat
+from vkbench.gpu.resources import D16_UNORM, Image, TargetFormat
 from vkbench.results.schema import Fingerprint
-from vkbench.shading.inputs import arrays_in
-from vkbench.shading.spirv import Resource
+from vkbench.shading.inputs.blocks import arrays_in
+from vkbench.shading.spirv.module import Resource
 from vkbench.texture.codecs import plain
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.texels import to_float
@@ -57,6 +57,8 @@ class Written(NamedTuple):
 
 def texels_of(image: Image, data: np.ndarray) -> np.ndarray:
     format, blocks = image.format, data.reshape(image.height, image.width, -1)
+    if format == D16_UNORM:
+        return to_float(blocks.view("<u2"))
     if format is FLOATS or image.is_depth:
         return blocks.view("<f4")
     if isinstance(format, Format):

@@ -43,7 +43,9 @@ def job_for(suites: Sequence[PathLike | Suite], request: CaseOptions) -> Job:
 
 def suite_of_shaders(files: Sequence[PathLike], inputs: ShaderInputs) -> PathLike | Suite:
     """The suite that the shader files make, or else the suite file that was given in their place."""
-    if not any(map(_is_suite_file, files)):
+    from vkbench.shading.effect_file import is_effect_file
+
+    if not any(_is_suite_file(file) and not is_effect_file(Path(file)) for file in files):
         return shader_suite(files, inputs)
     if len(files) > 1 or any(inputs.get(name) for name in ShaderInputs.__annotations__):
         raise InputError("a suite file names its own shaders and their inputs, so give it alone")

@@ -72,14 +72,16 @@ class ShaderInputs(TypedDict, total=False):
 
     bind: Mapping[str, Any] | None
     """A texture or a buffer's content, by its name in the shader."""
-    set: Mapping[str, Any] | None
-    """The values of uniforms, push constants and specialization constants, by name."""
+    set: Mapping[str, Any] | PathLike | Sequence[Mapping[str, Any] | PathLike] | None
+    """The values of uniforms, inputs and specialization constants by name, or TOML or JSON files of them."""
     defines: Mapping[str, Any] | None
     """Macros. Each combination of their values is a variant."""
     reference: PathLike | Callable[..., Any] | None
     """A function that computes the right output, or a Python file that defines one."""
     groups: int | str | Sequence[int] | None
     """A compute shader's work groups. By default there is a thread for each pixel."""
+    include: PathLike | Sequence[PathLike] | None
+    """Folders in which `#include` searches."""
 
 
 class ShaderRequest(ShaderInputs, Request):

@@ -1,6 +1,7 @@
 """Suite files: a choice of suites, axes, textures and limits, kept as TOML."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from vkbench.kit.suite import Suite
 from vkbench.outputs import PathLike
 from vkbench.patterns import split_list
 from vkbench.results.schema import Value
+from vkbench.runner.request.arguments import flat
 from vkbench.runner.request.job import Selection, TextureFile, axis_names, resolve_suites
 from vkbench.runner.request.request import ShaderInputs
 from vkbench.texture.formats import EFFORTS
@@ -37,7 +39,8 @@ class _Group(msgspec.Struct):
 class _Shader(msgspec.Struct):
     files: list[str] | str
     bind: dict[str, str] = {}
-    set: dict[str, Any] = {}
+    set: dict[str, Any] | str = {}
+    include: list[str] | str = []
     defines: dict[str, Any] = {}
     reference: str | None = None
     groups: list[int] | int | str | None = None
@@ -64,6 +67,8 @@ class SuiteFile:
 
 def read_suite_file(path: Path) -> SuiteFile:
     with toml_file(path, "a suite file") as table:
+        if "pass" in table:
+            raise InputError("it is an effect: give it to `vkbench shader`")
         file = convert_table(table, _File, "key")
         return SuiteFile(path, _selections(file, path.parent), _settings(file))
 
@@ -113,16 +118,34 @@ def _selections(file: _File, folder: Path) -> list[Selection]:
 
 
 def shader_suite(files: Sequence[PathLike], inputs: ShaderInputs) -> Suite:
-    from vkbench.shading import ShaderSuite
+    from vkbench.shading.suite import ShaderSuite
 
-    bind, values, defines = inputs.get("bind") or {}, inputs.get("set") or {}, inputs.get("defines") or {}
-    return ShaderSuite(list(map(Path, files)), bind, values, defines, inputs.get("reference"), inputs.get("groups"))
+    given = inputs.get("set") or ()
+    settings = [given] if isinstance(given, Mapping | str | os.PathLike) else given
+    values = {name: value for each in settings if isinstance(each, Mapping) for name, value in each.items()}
+    return ShaderSuite(
+        list(map(Path, files)),
+        inputs.get("bind") or {},
+        values,
+        inputs.get("defines") or {},
+        inputs.get("reference"),
+        inputs.get("groups"),
+        list(map(Path, flat(inputs.get("include") or ()))),
+        [Path(each) for each in settings if not isinstance(each, Mapping)],
+    )
 
 
 def _shader_suite(table: _Shader, folder: Path) -> Suite:
     bind = {name: path if path in BUILTINS else str(folder / path) for name, path in table.bind.items()}
     reference = table.reference and folder / table.reference
-    inputs = ShaderInputs(bind=bind, set=table.set, defines=table.defines, reference=reference, groups=table.groups)
+    inputs = ShaderInputs(
+        bind=bind,
+        set=folder / table.set if isinstance(table.set, str) else table.set,
+        include=[folder / each for each in _listed(table.include)],
+        defines=table.defines,
+        reference=reference,
+        groups=table.groups,
+    )
     return shader_suite([folder / name for name in _listed(table.files)], inputs)
 
 

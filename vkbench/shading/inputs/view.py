@@ -7,12 +7,9 @@ VIEWS = ("head-on", "floor")
 FLOOR_DEPTH = 16
 # At the bottom of the frame, the frame's height is this many repeats of a texture.
 FLOOR_SCALE = 0.25
-# The corners of a triangle that covers the frame, as shares of its width and height.
-CORNERS = np.array([(0.0, 0.0), (2.0, 0.0), (0.0, 2.0)])
-VERTEX_ATTRIBUTES = (4, 2)
 
 
-def _nearness(view: str, places: np.ndarray) -> np.ndarray:
+def nearness(view: str, places: np.ndarray) -> np.ndarray:
     """One over the depth, which is linear across the screen."""
     return 1 / FLOOR_DEPTH + (1 - 1 / FLOOR_DEPTH) * places[..., 1] if view == "floor" else np.ones(places.shape[:-1])
 
@@ -21,12 +18,6 @@ def coordinates(view: str, size: tuple[int, int], places: np.ndarray) -> np.ndar
     """The uv at (..., 2) places, given as shares of the frame's width and height."""
     if view != "floor":
         return places
-    depth = 1 / _nearness(view, places)
+    depth = 1 / nearness(view, places)
     across = (places[..., 0] - 0.5) * size[0] / size[1] * depth
     return np.stack([0.5 + FLOOR_SCALE * across, 1 - FLOOR_SCALE * (depth - 1) / (1 - 1 / FLOOR_DEPTH)], axis=-1)
-
-
-def vertices(view: str, size: tuple[int, int]) -> np.ndarray:
-    """The vertex data for shader/cover.vert."""
-    clip = np.column_stack([2 * CORNERS - 1, np.zeros(3), np.ones(3)]) / _nearness(view, CORNERS)[:, None]
-    return np.column_stack([clip, coordinates(view, size, CORNERS)]).astype(np.float32)

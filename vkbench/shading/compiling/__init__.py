@@ -1,0 +1,1 @@
+"""Turns a shader's source into SPIR-V."""

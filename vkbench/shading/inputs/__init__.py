@@ -1,0 +1,1 @@
+"""What the variants are given: pictures, buffers, uniforms and a surface, each by its name."""

@@ -1,0 +1,163 @@
+"""Values for the uniforms that are not set, under which a shader does its work. They follow from names and uses."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from vkbench.shading.inputs.names import spoken
+from vkbench.shading.inputs.surface import CAMERA, LIGHT, unit
+from vkbench.shading.spirv.module import Field, Resource
+
+LOOP_TURNS = 8
+MOST_NUMBERS_SHOWN = 4
+
+
+class Sizes(NamedTuple):
+    """The sizes that some defaults stand for."""
+
+    output: tuple[int, int]
+    source: tuple[int, int]
+    """The size of the earlier pass that the step reads, or else the frame's."""
+    elements: int
+    """The length of an array without a size."""
+
+
+class Default(NamedTuple):
+    meaning: str
+    numbers: Callable[[Sizes], np.ndarray]
+    """Numbers that broadcast to the field's shape."""
+
+
+SCREEN = (
+    r"(screen|viewport|window|frame|framebuffer|render|target|image|img|tex|texture|src|source|dst|input|output|map)"
+)
+SIZE = rf"resolution|\bres\b|dimension|\bdims?\b|extent|{SCREEN} ?size|viewport$"
+INVERSE = r"\b(inv|inverse|rcp|recip|reciprocal|one over)\b|\b(texel|pixel)( ?size| step)?$"
+SOURCE = r"\b(src|source)\b"
+EYE = r"\b(view|eye|cam|camera)"
+COUNT = r"count|\bnum|\bnr\b|\bn\b|total|samples$|taps|steps|iter|octaves|length$"
+FIRST = r"debug|display|mode|type|index|\bidx?\b|layer|level|\bmip|\blod\b|offset|first|base|start|\bmin\b|frame|seed"
+# The first pattern that the name of a float has decides.
+SCALARS = {
+    r"delta|\bdt\b|time ?step": 1 / 60,
+    r"time": 1.5,
+    r"\blod\b|\bmip": 0,
+    r"bias|eps": 0.005,
+    r"near": 0.1,
+    r"far": 25,
+    r"gamma": 2.2,
+    r"shin|spec\w* (pow|exp)": 32,
+    r"\bior\b": 1.5,
+    r"light.*(radius|range)": 8,
+    r"exposure|intensity|scale$": 1,
+    r"alpha.*(cut|thresh|ref|test)|linear$|\b(min|low|lower|start|begin|inner)\b": 0.125,
+    r"quadratic": 0.03,
+    r"\b(max|high|upper|end)\b|constant$": 1,
+}
+
+
+class Defaults:
+    def __init__(self, resources: Sequence[Resource]) -> None:
+        """A name gets one default in all variants, so that they do the same work."""
+        fields = [each for resource in resources for each in resource.block.fields]
+        self._loop_limits = {each.name for each in fields if each.limits_loop}
+        self._indices = {each.name for each in fields if each.is_index}
+        self._has_unsized = any(resource.block.stride for resource in resources)
+        lengths = [each.offsets.shape[0] for each in fields if sum(each.ranks) and "pad" not in each.name.lower()]
+        lengths += [resource.count for resource in resources if resource.count > 1]
+        self.loop_turns = min([LOOP_TURNS, *lengths])
+        """No loop runs past the end of the shortest array."""
+
+    def default(self, field: Field) -> Default:
+        leaf, whole = spoken(field.name.rpartition(".")[2]), spoken(field.name)
+        arrays, shape = field.offsets.shape[: sum(field.ranks)], field.offsets.shape[sum(field.ranks) :]
+        if field.is_matrix:
+            return Default("the identity", lambda _: np.eye(*shape))
+        if sized := _from_the_size(leaf, shape):
+            return sized
+        if field.dtype.kind == "f":
+            return _fixed(self._floats(field, leaf, whole, arrays, shape))
+        if field.name in self._loop_limits and not re.search(r"offset|first|start|index", leaf):
+            return _fixed(np.array(self.loop_turns))
+        if re.search(COUNT, leaf):
+            if self._has_unsized and field.name not in self._indices:
+                return Default("the number of elements", lambda sizes: np.array(sizes.elements))
+            return _fixed(np.array(self.loop_turns))
+        return _fixed(np.array(0 if field.name in self._indices or re.search(FIRST, leaf) else 1))
+
+    def _floats(
+        self, field: Field, leaf: str, whole: str, arrays: tuple[int, ...], shape: tuple[int, ...]
+    ) -> np.ndarray:
+        # Two unknown uniforms differ, so that no division by their difference gives a NaN.
+        bits = np.random.PCG64(crc32(leaf.encode())).random_raw(int(np.prod(arrays)) * 4).reshape(*arrays, 4)
+        varied = 0.5 + bits % 41 / 100
+        if shape:
+            spread = 10 * (varied[..., :3] - 0.7) if arrays else np.zeros(3)
+            vector = _vector(leaf, whole, varied[..., :3], spread, shape[0])
+            if vector is not None:
+                return np.concatenate([vector, np.ones((*vector.shape[:-1], 1))], axis=-1)[..., : shape[0]].round(3)
+        named = next((value for pattern, value in SCALARS.items() if re.search(pattern, leaf)), None)
+        if re.search(r"radius|range", leaf) and "light" in whole:
+            named = SCALARS[r"light.*(radius|range)"]
+        if named is None and re.search(COUNT, leaf):
+            named = self.loop_turns
+        if named is None and arrays and re.search(r"weight|kernel", leaf) and not shape:
+            named = 1 / arrays[-1]
+        if named is None and field.name in self._loop_limits and re.search(r"radius|size|width|quality", leaf):
+            named = self.loop_turns // 2
+        if named is not None:
+            return np.array(named)
+        return varied[..., : shape[0]] if shape else varied[..., 0]
+
+
+def _vector(leaf: str, whole: str, varied: np.ndarray, spread: np.ndarray, size: int) -> np.ndarray | None:
+    """Three numbers for a vector whose name says what it is. `spread` sets the elements of an array apart."""
+    if re.search(r"dir|normal|axis|light vec", leaf):
+        return unit(np.array([0.8, 0.6, 0])) if size == 2 else unit(LIGHT + spread)
+    if re.search(r"ambient", leaf):
+        return varied / 4
+    if re.search(r"col|tint|albedo|diffuse|specular|emiss|factor", leaf):
+        return varied
+    if size > 2 and re.search(rf"{EYE}\w* ?(world )?pos|^(eye|cam|camera)$", whole):
+        return CAMERA
+    if size > 2 and re.search(r"pos|^lights?$", leaf) and "light" in whole:
+        return LIGHT + spread * (1, 1, 0.25)
+    if re.search(r"offset|jitter|transl", leaf):
+        return varied / 100
+    return None
+
+
+def _from_the_size(name: str, shape: tuple[int, ...]) -> Default | None:
+    is_source = bool(re.search(SOURCE, name))
+    whose = "the source's" if is_source else "the frame's"
+
+    def of(meaning: str, numbers: Callable[[int, int], Sequence[float]]) -> Default:
+        def fitted(sizes: Sizes) -> np.ndarray:
+            return np.resize(numbers(*(sizes.source if is_source else sizes.output)), shape)
+
+        return Default(meaning, fitted)
+
+    is_size = bool(re.search(SIZE, name) or (name == "size" and shape == (2,)))
+    if re.search(INVERSE, name) and (is_size or re.search(r"texel|pixel|size|frame|screen", name)):
+        return of(f"one over {whose} size", lambda width, height: (1 / width, 1 / height, width, height))
+    if is_size:
+        return of(f"{whose} size", lambda width, height: (width, height, 1, 1))
+    if side := re.fullmatch(rf"({SCREEN} )?(width|height)", name):
+        return of(f"{whose} {side[3]}", lambda width, height: [width if side[3] == "width" else height])
+    if "aspect" in name:
+        return of(f"{whose} aspect ratio", lambda width, height: [width / height])
+    if "mouse" in name:
+        return of("the middle of the frame", lambda width, height: (width / 2, height / 2))
+    return None
+
+
+def _fixed(numbers: np.ndarray) -> Default:
+    return Default(in_words(numbers), lambda _: numbers)
+
+
+def in_words(numbers: np.ndarray) -> str:
+    shown = ",".join(f"{each:.3g}" for each in numbers.ravel()[:MOST_NUMBERS_SHOWN])
+    return f"{shown},..." if numbers.size > MOST_NUMBERS_SHOWN else shown

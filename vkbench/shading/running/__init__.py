@@ -1,0 +1,1 @@
+"""An effect on the device: its resources, passes and barriers."""

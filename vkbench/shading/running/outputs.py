@@ -1,0 +1,70 @@
+"""The images and buffers that an effect's steps write."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vkbench.gpu.device import Scope
+from vkbench.gpu.resources import D16_UNORM, D32_SFLOAT, R32_UINT, Buffer, Image, TargetFormat, Use
+from vkbench.shading.effects import DEPTH, Link, Size, Step
+from vkbench.shading.running.given import USES
+from vkbench.shading.spirv.image_formats import R32_SINT, WIDEST
+from vkbench.shading.spirv.module import Attachment, Resource
+from vkbench.texture.formats import Format
+
+COMPARED: tuple[Use, ...] = ("transfer_src", "transfer_dst")
+
+
+class Output(NamedTuple):
+    name: str
+    declared: Resource | Attachment | None
+    """None for the depth."""
+    memory: Buffer | Image
+    initial: np.ndarray | None = None
+    """What it holds before every run, if the shader also reads it."""
+
+
+class Readers(NamedTuple):
+    """How later steps read an output."""
+
+    uses: tuple[Use, ...]
+    are_subpasses: bool
+    """Whether there are some, and all are in the render pass that writes it, which then need not store it."""
+
+
+def readers_of(link: Link, steps: Sequence[Step], run: Sequence[int]) -> Readers:
+    """`run` has the steps that share a render pass with the one that writes the output."""
+    found = [
+        (index, USES.get(each.binding, "storage"))
+        for index, step in enumerate(steps)
+        for each in step.resources
+        if step.links.get(each.name) == link
+    ]
+    return Readers(tuple(dict.fromkeys(use for _, use in found)), bool(found) and all(at in run for at, _ in found))
+
+
+def attachment_format(attachment: Attachment, for_floats: Format) -> Format | TargetFormat:
+    if attachment.kind == "f":
+        return for_floats
+    if attachment.channels == (0,):
+        return R32_SINT if attachment.kind == "i" else R32_UINT
+    return WIDEST[attachment.kind]
+
+
+def depth_format(scope: Scope) -> TargetFormat:
+    support = scope.gpu.info.formats[D32_SFLOAT.name].optimal
+    return D32_SFLOAT if "depth_stencil_attachment" in support else D16_UNORM
+
+
+def has_depth(index: int, steps: Sequence[Step]) -> bool:
+    """A draw gets a depth attachment if it writes depth or no colour, or if a later step reads its depth."""
+    step, links = steps[index], (link for each in steps for link in each.links.values())
+    return step.writes_depth or not step.module.attachments or Link(index, DEPTH) in links
+
+
+def attachment_image(
+    scope: Scope, format: Format | TargetFormat, size: Size, use: Use, readers: Readers, is_compared: bool
+) -> Image:
+    uses = (use, *readers.uses, *(COMPARED if is_compared else ()))
+    return Image(scope, format, *size, uses, transient=readers.are_subpasses and not is_compared)

@@ -1,0 +1,133 @@
+"""What a module does with its resources, found by following values through its instructions."""
+
+from collections import defaultdict
+
+from vkbench.shading.spirv.declarations import Declarations
+from vkbench.shading.spirv.words import Op, StorageClass
+
+DESCRIPTOR_CLASSES = (StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
+CHAINS = (Op.ACCESS_CHAIN, Op.IN_BOUNDS_CHAIN)
+ATOMICS = (*range(227, 243), 5614, 5615, 6035)
+DEPTH_LOOKUPS = (89, 90, 93, 94, 97)
+# The comparisons for less and greater, of integers and of floats.
+ORDERINGS = (*range(172, 180), *range(184, 192))
+ARITHMETIC = (Op.CONSTRUCT, *range(109, 142))
+# These give their first operand's value, or a part of it.
+COPIES = (Op.LOAD, Op.EXTRACT, Op.SHUFFLE, Op.COPY_OBJECT, Op.COPY_LOGICAL, Op.TEXEL_POINTER, Op.IMAGE_OF)
+# A function may be defined after its callers, so one sweep passes a value through one more call.
+MOST_SWEEPS = 8
+
+Member = tuple[int, int]
+"""A struct's type, and the index of one of its members."""
+
+
+class Flow:
+    def __init__(self, module: Declarations) -> None:
+        self._module = module
+        self.read: set[int] = set()
+        self.written: set[int] = set()
+        self.fetched: set[int] = set()
+        self.depth_compared: set[int] = set()
+        self.loop_limits: set[Member] = set()
+        """The members on which a comparison inside a loop depends. An array without a size stands for its length."""
+        self.indices: set[Member] = set()
+        self._variables: dict[int, set[int]] = defaultdict(set)
+        """For each pointer, image and sampler, the descriptors that it may lead to."""
+        self._members: dict[int, set[Member]] = defaultdict(set)
+        """For each value and pointer, the members that it is computed from."""
+        self._pointees: dict[int, int] = {}
+        self._parameters: dict[int, list[int]] = defaultdict(list)
+        for op, operands in module.in_order:
+            if op == Op.FUNCTION:
+                function = operands[1]
+            elif op == Op.PARAMETER:
+                self._parameters[function].append(operands[1])
+        known = -1
+        for _ in range(MOST_SWEEPS):
+            self._sweep()
+            before, known = known, sum(map(len, self._variables.values())) + sum(map(len, self._members.values()))
+            if known == before:
+                break
+
+    def _sweep(self) -> None:
+        loop_ends: set[int] = set()
+        for op, operands in self._module.in_order:
+            if op == Op.LOOP_MERGE:
+                loop_ends.add(operands[0])
+            elif op == Op.LABEL:
+                loop_ends.discard(operands[0])
+            elif op == Op.FUNCTION:
+                function = operands[1]
+            elif op == Op.RETURN_VALUE:
+                self._pass_on(function, operands[0])
+            elif op in ORDERINGS and loop_ends:
+                self.loop_limits |= self._members[operands[2]] | self._members[operands[3]]
+            else:
+                self._follow(op, operands)
+                self._note_access(op, operands)
+
+    def _pass_on(self, result: int, *sources: int) -> None:
+        for source in sources:
+            if source in self._variables:
+                self._variables[result] |= self._variables[source]
+            if source in self._members:
+                self._members[result] |= self._members[source]
+
+    def _follow(self, op: int, operands: list[int]) -> None:
+        if op in (Op.VARIABLE, Op.PARAMETER, *CHAINS) and self._module.declared.get(operands[0], (0,))[0] == Op.POINTER:
+            self._pointees[operands[1]] = self._module.declared[operands[0]][1][1]
+        if op == Op.VARIABLE and operands[2] in DESCRIPTOR_CLASSES:
+            self._variables[operands[1]].add(operands[1])
+        elif op in CHAINS:
+            self._pass_on(operands[1], operands[2])
+            self._follow_chain(*operands[1:])
+        elif op == Op.LOAD and not self._is_opaque(operands[0]):
+            self._members[operands[1]] |= self._members[operands[2]]
+        elif op in COPIES:
+            self._pass_on(operands[1], operands[2])
+        elif op in (*ARITHMETIC, Op.COMBINE, Op.PHI):
+            self._pass_on(*operands[1:])
+        elif op == Op.EXT_INST:
+            self._pass_on(operands[1], *operands[4:])
+        elif op == Op.STORE:
+            self._pass_on(*operands[:2])
+        elif op == Op.FUNCTION_CALL:
+            self._pass_on(operands[1], operands[2])
+            for parameter, argument in zip(self._parameters[operands[2]], operands[3:], strict=True):
+                self._pass_on(parameter, argument)
+        elif op == Op.ARRAY_LENGTH and operands[2] in self._pointees:
+            self._members[operands[1]].add((self._pointees[operands[2]], operands[3]))
+
+    def _follow_chain(self, result: int, base: int, *indices: int) -> None:
+        kind = self._pointees.get(base, 0)
+        for index in indices:
+            self.indices |= self._members[index]
+            op, operands = self._module.declared.get(kind, (0, [0]))
+            if op != Op.STRUCT:
+                kind = operands[0]
+                continue
+            member = int(self._module.value(index))
+            if self._module.declared[operands[member]][0] != Op.RUNTIME_ARRAY:
+                self._members[result].add((kind, member))
+            kind = operands[member]
+
+    def _is_opaque(self, kind: int) -> bool:
+        op, operands = self._module.declared.get(kind, (0, []))
+        return self._is_opaque(operands[0]) if op == Op.ARRAY else op in (Op.IMAGE, Op.SAMPLER, Op.SAMPLED_IMAGE)
+
+    def _note_access(self, op: int, operands: list[int]) -> None:
+        variables = self._variables
+        if op == Op.IMAGE_READ or (op == Op.LOAD and not self._is_opaque(operands[0])):
+            self.read |= variables[operands[2]]
+        elif op in (Op.IMAGE_WRITE, Op.ATOMIC_STORE) or (op == Op.STORE and not variables[operands[1]]):
+            self.written |= variables[operands[0]]
+        elif op in ATOMICS:
+            self.read |= variables[operands[2]]
+            self.written |= variables[operands[2]]
+        elif op == Op.COPY_MEMORY:
+            self.written |= variables[operands[0]]
+            self.read |= variables[operands[1]]
+        elif op == Op.IMAGE_FETCH:
+            self.fetched |= variables[operands[2]]
+        elif op in DEPTH_LOOKUPS:
+            self.depth_compared |= variables[operands[2]]

@@ -1,0 +1,287 @@
+"""The `shader` suite, which is made anew for each set of a user's shader files."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import product
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from vkbench.cache import digest
+from vkbench.errors import InputError, argument
+from vkbench.gpu.device import Scope
+from vkbench.kit.axes import Axis, Parser, format_names, one_of
+from vkbench.kit.suite import Bench, Params, Sampled, Suite
+from vkbench.patterns import split_list
+from vkbench.results.presentation import Dots, PictureKey
+from vkbench.results.schema import Case, Metric, Value
+from vkbench.shading.capabilities import UNDECLARED_NEEDS, needs_of
+from vkbench.shading.effects import Step, merged
+from vkbench.shading.inputs.formats import AS_GIVEN
+from vkbench.shading.inputs.inputs import Inputs
+from vkbench.shading.inputs.values import TRUTHS, flattened, read_values
+from vkbench.shading.inputs.view import VIEWS
+from vkbench.shading.reference import load_reference
+from vkbench.shading.running.stages import DEFAULT_TARGET
+from vkbench.shading.variants import variants_of
+from vkbench.shading.verdict import compare_with_first
+from vkbench.shading.workload import ShaderWorkload
+from vkbench.shading.written import fingerprint
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.sampler_state import ADDRESSES, FILTERS
+from vkbench.workloads.multisample.axes import RESOLUTION, SAMPLE_COUNTS
+from vkbench.workloads.sampling.axes import DEGREES
+
+OWN_AXES = (
+    "variant",
+    "format",
+    "filter",
+    "anisotropy",
+    "address",
+    "view",
+    "samples",
+    "target",
+    "resolution",
+    "texture",
+    "merge",
+)
+MERGES = ("off", "on")
+
+
+class ShaderSuite(Suite):
+    name = "shader"
+    description = "Your own shader variants and effects, each against the first"
+    workload_version = 3
+    unit_of_work = "one frame"
+    subject = "variant"
+    findings = ()
+    picture_keys = MappingProxyType(
+        {"difference": PictureKey("Black is the same as the first variant, and white is the largest difference")}
+    )
+    conclusion = "summary"
+    metrics = (
+        Metric("time_ratio", "x", "lower", "The time over the first variant's, from samples taken in turns", "time"),
+        Metric("time_ratio_low", "x", None, "The low end of the ratio's 95% interval", "time", headline=False),
+        Metric("time_ratio_high", "x", None, "The high end of the ratio's 95% interval", "time", headline=False),
+        Metric("verdict", description="Against the first variant: same, faster, slower or inconclusive"),
+        Metric("max_difference", "", "lower", "The largest difference from the first variant's outputs"),
+        Metric("psnr_db", "dB", "higher", "Against the first variant, in the output that differs most"),
+        Metric("differing_pixels", "", "lower", "The pixels that differ from the first variant's", headline=False),
+        Metric("nans", "", "lower", "The pixels or elements to which the shader wrote a NaN"),
+        Metric("never_written", "", "lower", "The pixels or elements that the shader did not write"),
+        Metric("intermediate_bytes", "B", "lower", "The memory of the images between an effect's passes", "memory"),
+        Metric("formats", description="The format of each texture", headline=False),
+        Metric("summary", description="The comparison with the first variant", headline=False),
+    )
+    figures = (
+        Dots("shader", "Each variant's time and difference", ("time", "time_ratio", "max_difference"), ("variant",)),
+    )
+
+    def __init__(
+        self,
+        files: Sequence[Path],
+        bind: Mapping[str, Any],
+        values: Mapping[str, Any],
+        defines: Mapping[str, Any],
+        reference: Any = None,
+        groups: Any = None,
+        include: Sequence[Path] = (),
+        value_files: Sequence[Path] = (),
+    ) -> None:
+        if not files:
+            raise InputError("give at least one shader file")
+        macros = {name: _words(each) for name, each in defines.items()}
+        variants = variants_of(files, macros, include)
+        self._variants = {variant.name: variant for variant in variants}
+        self._shared_defines = [f"{name}={words[0]}" for name, words in macros.items() if len(words) == 1]
+        """The defines that tell no variants apart, which the conclusion leaves out of their names."""
+        steps = [step for variant in variants for step in variant.steps]
+        values = {name: value for file in value_files for name, value in read_values(file).items()} | flattened(values)
+        constants = _free_constants(steps)
+        fields = {
+            field.name
+            for step in steps
+            for each in (*step.resources, *step.push_constants)
+            for field in each.block.fields
+        }
+        uniforms = {name: value for name, value in values.items() if name in fields or name not in constants}
+        # With no steps there are no names to check, and every case reports its own problem.
+        self._inputs = inputs = Inputs(variants, bind, uniforms, groups) if steps else Inputs([], {}, {})
+        if groups is not None and steps and all(step.module.stage == "fragment" for step in steps):
+            raise InputError(f"{argument('groups')} sizes the dispatch of a compute shader: give one, or leave it out")
+        load = cache(load_reference)
+        chosen = {each.name: each.effect.reference if reference is None else reference for each in variants}
+        self._references = {name: load(given) for name, given in chosen.items() if given is not None}
+        self.input_files = [
+            *(file for each in variants for file in each.files),
+            *(file for each in self._references.values() for file in each.files),
+            *inputs.contents.files,
+            *value_files,
+        ]
+        self.sources, self.notes = inputs.contents.sources, inputs.notes
+        modules = [shader.module for step in steps for shader in step.shaders]
+        self.needs = (*UNDECLARED_NEEDS, *(need for module in modules for need in needs_of(module)))
+        self._can_merge = {each.name for each in variants if len(merged(each.steps)) < len(each.steps)}
+        self.axes = (
+            Axis(
+                "variant", "The shader's file and defines", one_of(*self._variants), tuple(self._variants), label="{}"
+            ),
+            *(_constant_axis(name, each, values.get(name), len(variants) > 1) for name, each in constants.items()),
+            *self._texture_axes(),
+            *_frame_axes([each.steps[-1] for each in variants if each.steps], steps),
+            *self._merge_axes(),
+        )
+        self.inputs_sha256 = digest(
+            [
+                *(part for variant in variants for part in variant.identity),
+                *values,
+                *(str(np.asarray(value, object).tolist()) for value in values.values()),
+                *inputs.contents.arrays.values(),
+                *(each.source for each in self._references.values()),
+                groups,
+            ]
+        )
+        self._compared = ["variant", *(constants if len(variants) == 1 else ())]
+        """The axes along which cases are compared. A single shader's constants are its variants."""
+        self._compared += [axis.name for axis in self._merge_axes()]
+        self._values_seen: dict[str, set[Value]] = {}
+        """The values in every job so far, since one run may be listed in several parts."""
+
+    def _texture_axes(self) -> Iterable[Axis]:
+        contents = self._inputs.contents
+        if not contents.sampled and not any(step.links for each in self._variants.values() for step in each.steps):
+            return
+        parse = self._inputs.formats.parse
+        yield Axis("format", "The format of the textures that it suits", parse, (AS_GIVEN,), condition=True)
+        for name in contents.sampled:
+            yield Axis(f"format.{name}", f"The format of {name}", parse, (AS_GIVEN,), condition=True, implied=True)
+        yield Axis("filter", "The sampler's filter", one_of(*FILTERS), ("trilinear",), condition=True)
+        yield Axis("anisotropy", "The sampler's maxAnisotropy", one_of(*DEGREES), (1,), condition=True)
+        yield Axis(
+            "address", "The sampler's address mode", one_of(*ADDRESSES), ("repeat",), condition=True, implied=True
+        )
+
+    def _merge_axes(self) -> Iterable[Axis]:
+        if any(len(each.steps) > 1 for each in self._variants.values()):
+            default = MERGES if self._can_merge else MERGES[:1]
+            yield Axis(
+                "merge", "Whether passes are subpasses where they can be", self._parse_merge, default, implied=True
+            )
+
+    def _parse_merge(self, axis: str, word: str) -> Sequence[Value]:
+        values = one_of(*MERGES)(axis, word)
+        if "on" in values and not self._can_merge:
+            raise InputError("no pass can be merged: read the pass before it through a subpassInput, and only so")
+        return values
+
+    def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
+        """Each group's cases together, with its first variant first."""
+        values = dict(values)
+        if "view" in values and "view" not in given and any(degree != 1 for degree in values.get("anisotropy", ())):
+            values["view"] = ["floor"]
+        order = [*(axis for axis in values if axis not in self._compared), *self._compared]
+        for axis in order:
+            self._values_seen.setdefault(axis, set()).update(values[axis])
+        for combination in product(*(values[axis] for axis in order)):
+            params: Params = dict(zip(order, combination, strict=True))
+            if params.get("anisotropy", 1) > 1 and params["filter"] in ("nearest", "bilinear"):
+                if not {"nearest-mip", "trilinear"} & set(values["filter"]) and 1 not in values["anisotropy"]:
+                    raise InputError("anisotropy needs a filter with mips: nearest-mip or trilinear")
+                continue
+            if params.get("merge") == "on" and params["variant"] not in self._can_merge:
+                params["merge"] = "off"
+            yield params
+
+    def group(self, params: Params) -> Hashable:
+        return tuple((axis, value) for axis, value in params.items() if axis not in self._compared)
+
+    def prepare(self, bench: Bench, scope: Scope, params: Params) -> ShaderWorkload:
+        variant = self._variants[params["variant"]]
+        return ShaderWorkload(bench, scope, variant, params, self._inputs, self._references.get(variant.name))
+
+    def _record_identity(self, case: Case, workload: ShaderWorkload) -> None:
+        """Keep what a later run needs to tell whether it does the same work, and draws the same picture."""
+        variant, is_resolved = self._variants[str(case.params["variant"])], workload.staged.samples != 1
+        case.inputs, case.code_sha256 = workload.inputs, digest(variant.identity)
+        case.outputs = {name: fingerprint(each, is_resolved) for name, each in workload.written.items()}
+
+    def relate_group(self, members: Sequence[Sampled]) -> None:
+        for member in members:
+            if isinstance(member.workload, ShaderWorkload):
+                self._record_identity(member.case, member.workload)
+        varying = [axis for axis, values in self._values_seen.items() if len(values) > 1]
+
+        def name_of(params: Mapping[str, Value]) -> str:
+            constants = (f"{axis}={params[axis]}" for axis in self._compared[1:] if axis in varying and axis != "merge")
+            name = str(params["variant"])
+            for define in self._shared_defines:
+                name = f"{name} ".replace(f" {define} ", " ").removesuffix(" ")
+            return " ".join([name, *constants, *(["merged"] if params.get("merge") == "on" else [])])
+
+        params = members[0].case.params
+        conditions = ", ".join(f"{axis}={params[axis]}" for axis in varying if axis not in self._compared)
+        names = [name_of(member.case.params) for member in members]
+        compare_with_first(members, names, f"{conditions}: " if conditions else "")
+
+
+def _words(given: Any) -> list[str]:
+    """The values of a define or a constant, from a number, a list or a text with commas."""
+    values = split_list(given) if isinstance(given, str) else np.ravel(np.array(given, object)).tolist()
+    return list(dict.fromkeys(str(int(value) if isinstance(value, bool) else value).strip() for value in values))
+
+
+def _free_constants(steps: Sequence[Step]) -> dict[str, list[np.generic]]:
+    """The defaults of each specialization constant, in the passes that do not set it."""
+    defaults: dict[str, list[np.generic]] = {}
+    for step in steps:
+        for name, constant in (item for shader in step.shaders for item in shader.module.constants.items()):
+            if name in step.entry.set:
+                _constant_parser(constant.default.dtype)(name, str(step.entry.set[name]))
+            else:
+                defaults.setdefault(name, []).append(constant.default)
+    return defaults
+
+
+def _frame_axes(last_steps: Sequence[Step], steps: Sequence[Step]) -> Iterable[Axis]:
+    if not steps or any(step.module.stage == "fragment" for step in steps):
+        yield Axis(
+            "view", "How the frame sees the texture coordinates", one_of(*VIEWS), VIEWS[:1], condition=True, label="{}"
+        )
+    if not steps or any(step.module.attachments for step in last_steps):
+        yield Axis("samples", "Samples per pixel", one_of(*SAMPLE_COUNTS), (1,), condition=True)
+    yield Axis("target", "The frame's format", _target_formats, (DEFAULT_TARGET,), condition=True)
+    yield RESOLUTION
+
+
+def _target_formats(axis: str, word: str) -> list[Value]:
+    names = [name for name in format_names(axis, word) if not FORMATS[str(name)].compressed]
+    if not names:
+        raise InputError(f"{axis} must be an uncompressed format, not {word}")
+    return names
+
+
+def _constant_axis(name: str, defaults: Sequence[np.generic], given: Any, is_condition: bool) -> Axis:
+    if name in OWN_AXES:
+        raise InputError(f"the specialization constant {name} has the name of one of vkbench's axes: rename it")
+    parse = _constant_parser(defaults[0].dtype)
+    default = str(defaults[0]) if len(set(defaults)) == 1 else AS_GIVEN
+    words = [default] if given is None else _words(given)
+    values = list(dict.fromkeys(value for word in words for value in parse(name, word)))
+    return Axis(name, "A specialization constant", parse, values, condition=is_condition)
+
+
+def _constant_parser(dtype: np.dtype) -> Parser:
+    def parse(axis: str, word: str) -> list[Value]:
+        if word.lower() == AS_GIVEN:
+            return [AS_GIVEN]
+        try:
+            value = float(TRUTHS.get(word.lower(), word))
+            if np.isfinite(value) and (dtype.kind == "f" or dtype.type(int(value)) == value):
+                return [int(value) if value.is_integer() else value]
+        except (ValueError, OverflowError):
+            pass
+        raise InputError(f"{axis} takes a value of the type {dtype.name}, not {word!r}")
+
+    return parse
