@@ -55,6 +55,7 @@ nav:
       - Textures:
           - Files, roles and scores: textures.md
           - Planning a set: plan.md
+          - Targets and memory: targets.md
       - Results:
           - Tables, figures and reports: reports.md
           - Advice for a budget: advise.md

@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 from vkbench.errors import InputError, argument, choose
 from vkbench.errors import NoDeviceError as NoDeviceError
 from vkbench.errors import VkbenchError as VkbenchError
-from vkbench.hardware.formats import FormatRow, Matrix, Support, format_rows, matrix_of, parse_features
+from vkbench.hardware.formats import FormatRow, Matrix, format_rows, parse_features
 from vkbench.hardware.info import DeviceInfo
-from vkbench.names import numbered
 from vkbench.outputs import (
     PathLike,
     check_folder,
@@ -98,12 +97,13 @@ def formats(
     *,
     device: str | int | DeviceInfo | None = None,
     host: str | None = None,
+    gpu: str | None = None,
     features: str | Sequence[str] = (),
 ) -> list[FormatRow]:
-    """What a device can do with each format whose name matches and that has all the features."""
+    """What a device, or that `gpu` of the catalogue, can do with each format that matches and has the `features`."""
     from vkbench.gpu.queries import device_info
 
-    info = device if isinstance(device, DeviceInfo) else device_info(device, host)
+    info = device if isinstance(device, DeviceInfo) else device_info(device, host, gpu)
     return format_rows(info, glob, parse_features(flat(features)))
 
 
@@ -116,28 +116,19 @@ def formats_across(
 ) -> Matrix:
     """Which of the devices can sample each format, or have all the `features` for it. `figure` names a file to draw.
 
-    A file may be a results file, a Vulkan Profiles file or the output of `vulkaninfo --json`.
+    A file may be a results file, a Vulkan Profiles file, the output of `vulkaninfo --json` or a report of gpuinfo.org.
+    A folder stands for the JSON files in it. The `features` may instead be device features and extensions.
     """
-    from vkbench.device_files import read_devices
-    from vkbench.gpu.describe import format_values
+    from vkbench.device_files.across import compare_devices
 
-    described: list[tuple[Support, str]] = []
-    given = flat(*devices)
-    paths = files_among(given)
-    for each in given:
-        if isinstance(each, DeviceInfo | Run):
-            described.append((Support.of(each.device if isinstance(each, Run) else each), ""))
-        else:
-            described += [(support, f", {Path(each).name}") for support in read_devices(each, paths)]
-    if not described:
+    if not flat(*devices):
         raise InputError("formats_across() needs at least one device or file")
-    supports, names = [support for support, _ in described], [support.name for support, _ in described]
-    labels = numbered([each.name + file if names.count(each.name) > 1 else each.name for each, file in described])
-    matrix = matrix_of(supports, labels, format_values(), glob, flat(features))
+    matrix, paths = compare_devices(flat(*devices), glob, flat(features))
     if figure is not None:
-        from vkbench.report.format_tables import matrix_names, matrix_title
+        from vkbench.report.format_tables import check_drawable, matrix_names, matrix_title
         from vkbench.report.plots.devices import matrix_chart
 
+        check_drawable(matrix)
         chart = matrix_chart(matrix, matrix_names(matrix, bool(glob)), matrix_title(matrix))
         _save_figure(chart, figure, paths, force)
     return matrix

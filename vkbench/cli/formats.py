@@ -2,29 +2,41 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vkbench.cli.options import Device, Force, Host, Json, only_one
+from vkbench.cli.options import CatalogueGpu, Device, Force, Host, Json, only_one
 from vkbench.errors import InputError
+
+if TYPE_CHECKING:
+    from vkbench.hardware.formats import Feature, FormatRow, Matrix
+    from vkbench.hardware.info import DeviceInfo
 
 
 def formats(
     glob: Annotated[str | None, typer.Argument(help="A format's name, short name or glob.", show_default=False)] = None,
     device: Device = None,
     host: Host = None,
+    gpu: CatalogueGpu = None,
     feature: Annotated[
         list[str] | None,
-        typer.Option(metavar="F", help="Only formats with this feature, as sampled_image, linear:blit_src or cube."),
+        typer.Option(
+            metavar="F",
+            help="Only formats with this feature, as sampled_image, linear:blit_src or cube. "
+            "--across also takes a device feature or an extension.",
+        ),
     ] = None,
     against: Annotated[
         list[str] | None,
-        typer.Option(metavar="D_OR_FILE", help="Show how another device, or one in a file, differs."),
+        typer.Option(metavar="D_OR_FILE", help="Show how another device, a GPU of `gpus` or a file differs."),
     ] = None,
     across: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE...", help="A matrix of results files, Vulkan profiles and vulkaninfo's JSON."),
+        typer.Option(
+            metavar="FILE...",
+            help="Compare results files, profiles, vulkaninfo's JSON, gpuinfo.org's reports and folders of them.",
+        ),
     ] = None,
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the matrix of --across as CSV.")] = False,
@@ -34,12 +46,9 @@ def formats(
     force: Force = False,
 ) -> None:
     """List a device's formats, with their block sizes, features and sample counts, or compare devices."""
-    import msgspec
-
     from vkbench import api
-    from vkbench.hardware.formats import Support, differences, parse_features
-    from vkbench.report import format_tables
-    from vkbench.report.layout import print_table, print_text
+    from vkbench.catalogue.entries import CAVEAT, find_gpus
+    from vkbench.hardware.formats import parse_features
 
     other, address, features = only_one("--against", against), only_one("--host", host), feature or []
     if across and other:
@@ -48,32 +57,105 @@ def formats(
         raise InputError("choose one of --json and --csv")
     if not across and (as_csv or figure):
         raise InputError(f"{'--csv' if as_csv else '-o'} needs --across")
-    wanted, summary = parse_features(features), []
-    data: object
+    gpus = [each.name for each in find_gpus(name for word in gpu or () for name in word.split(","))]
+    notes = [CAVEAT] if gpus else []
     if across:
         live = [api.device(device, host=address)] if device or address else []
-        data = matrix = api.formats_across(*live, *across, glob=glob, features=features, figure=figure, force=force)
+        live += [api.device(gpu=name) for name in gpus]
+        matrix = api.formats_across(*live, *across, glob=glob, features=features, figure=figure, force=force)
+        matrix.notes.extend(notes)
         if figure:
             print(f"Saved {figure}", file=sys.stderr)
-        if as_csv:
-            format_tables.write_matrix_csv(matrix, sys.stdout)
-            return
-        table, summary = format_tables.matrix_table(matrix, every_row=bool(glob)), format_tables.matrix_summary(matrix)
-    elif other is None:
-        info = api.device(device, host=address)
-        data = rows = api.formats(glob, device=info, features=features)
-        table = format_tables.formats_table(info, rows)
+        _print_matrix(matrix, glob, as_json, as_csv)
+        return
+    wanted = parse_features(features)
+    here = api.device(device, host=address, gpu=only_one("--gpu without --across", gpus))
+    if other is None:
+        _print_formats(here, api.formats(glob, device=here, features=features), notes, as_json)
     else:
-        from vkbench.device_files import read_devices
+        _print_differences(here, other, address, glob, wanted, notes, as_json)
 
-        is_file = Path(other).suffix.lower() == ".json" or Path(other).is_file()
-        theres = read_devices(other) if is_file else [Support.of(api.device(other, host=address))]
-        here, there_name = Support.of(api.device(device, host=address)), " and ".join(each.name for each in theres)
-        found = differences(here, theres, glob, wanted)
-        data = {"here": here.name, "there": there_name, "differences": found}
-        table = format_tables.differences_table(here.name, there_name, found)
+
+def _print_formats(device: "DeviceInfo", rows: "list[FormatRow]", notes: list[str], as_json: bool) -> None:
+    from msgspec.structs import asdict
+
+    from vkbench.report.format_tables import formats_table
+    from vkbench.report.layout import print_table, print_text
+
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(data)).decode())
+        _print_json([asdict(row) | _noted(notes) for row in rows])
     else:
-        print_table(table)
-        print_text(*summary)
+        print_table(formats_table(device, rows))
+        print_text(*notes)
+
+
+def _print_differences(
+    device: "DeviceInfo",
+    other: str,
+    address: str | None,
+    glob: str | None,
+    features: "list[Feature]",
+    notes: list[str],
+    as_json: bool,
+) -> None:
+    from vkbench import api
+    from vkbench.catalogue.entries import CAVEAT, gpus_by_name
+    from vkbench.device_files.files import read_devices
+    from vkbench.hardware.formats import Support, differences
+    from vkbench.report.format_tables import differences_table
+    from vkbench.report.layout import print_table, print_text
+
+    if Path(other).suffix.lower() == ".json" or Path(other).is_file():
+        theres = read_devices(other)
+    elif other.lower() in gpus_by_name():
+        theres, notes = [Support.of(api.device(gpu=other))], [CAVEAT]
+    else:
+        theres = [Support.of(api.device(other, host=address))]
+    there_name, found = (
+        " and ".join(each.name for each in theres),
+        differences(Support.of(device), theres, glob, features),
+    )
+    if as_json:
+        _print_json({"here": device.name, "there": there_name, "differences": found} | _noted(notes))
+    else:
+        print_table(differences_table(device.name, there_name, found))
+        print_text(*notes)
+
+
+def _print_matrix(matrix: "Matrix", glob: str | None, as_json: bool, as_csv: bool) -> None:
+    from vkbench.hardware.formats import MOST_COLUMNS
+    from vkbench.hardware.reach import ALL
+    from vkbench.report import format_tables, reach_text
+    from vkbench.report.layout import print_table, print_text
+    from vkbench.report.words import printable
+
+    for each in matrix.unreadable:
+        print(printable(f"vkbench: skipped {each.path}: {each.reason}"), file=sys.stderr)
+    is_overview = not (glob or matrix.features)
+    if as_json:
+        _print_json(matrix)
+    elif as_csv:
+        format_tables.write_matrix_csv(matrix, sys.stdout)
+        for note in matrix.notes:
+            print(printable(note), file=sys.stderr)
+    elif matrix.reach[ALL].models <= MOST_COLUMNS:
+        print_table(format_tables.matrix_table(matrix, every_row=bool(glob)))
+        print_text(*format_tables.matrix_summary(matrix), *(reach_text.cover_lines(matrix) if is_overview else ()))
+        print_text(*matrix.notes)
+    else:
+        print_table(reach_text.share_table(matrix, every_row=bool(glob)))
+        if is_overview:
+            print_text("")
+            print_table(reach_text.family_table(matrix))
+        print_text("", *reach_text.lacking_lines(matrix, names_all=not is_overview))
+        print_text(*(() if matrix.features else reach_text.cover_lines(matrix)), *matrix.notes)
+
+
+def _noted(notes: list[str]) -> dict[str, str]:
+    return {"note": " ".join(notes)} if notes else {}
+
+
+def _print_json(data: object) -> None:
+    import msgspec
+
+    print(msgspec.json.format(msgspec.json.encode(data)).decode())

@@ -1,10 +1,11 @@
 """Devices' formats as rows to list, filter and compare. An answer is True, False, or None for unknown."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -25,6 +26,9 @@ PVRTC_BLOCK_BYTES = 8
 PIXELS_PER_CHROMA_SAMPLE = {"420": 4, "422": 2, "444": 1}
 SAMPLED = "optimal:sampled_image"
 FEATURES_2 = {name for bit, name in FORMAT_FEATURES.items() if bit >= FIRST_64_BIT_FEATURE}
+UNSTATED_PLATFORM = "unstated"
+# More devices than this do not fit in a table, and are shown as shares.
+MOST_COLUMNS = 8
 
 Feature = set[str]
 """The abilities that satisfy a `--feature`. An ability is named as `optimal:blit_src`, `samples:4` or `image:cube`."""
@@ -57,6 +61,29 @@ class Difference(msgspec.Struct, frozen=True):
     """Whether this device has the format, and the other's description does not say."""
 
 
+class Reach(msgspec.Struct, frozen=True):
+    """What the models of GPU on a platform have. Each model counts once."""
+
+    models: int
+    share: dict[str, float]
+    """For each row, the fraction of the models that are known to have it."""
+    unknown_share: dict[str, float]
+    """For the rows that some description leaves open, the fraction that do."""
+    family_share: dict[str, float]
+    """The fraction that can sample the whole of BC, of ETC2 with EAC, and of ASTC without HDR."""
+    covering_families: list[list[str]]
+    """Each smallest set of families of which every model, other than the `uncovered`, has one."""
+    uncovered: list[str]
+    """The models that are not known to have any whole family."""
+    lacking: dict[str, list[str]]
+    """The models that are known to lack each row. If no format or feature was asked for, it has the families."""
+
+
+class Unreadable(msgspec.Struct, frozen=True):
+    path: str
+    reason: str
+
+
 class Matrix(msgspec.Struct, frozen=True):
     """Which devices can sample each format, or have the features that were asked for. Lists follow `devices`."""
 
@@ -72,6 +99,14 @@ class Matrix(msgspec.Struct, frozen=True):
     shared_substitutes: dict[str, str]
     """For each texture format that is not shared, the nearest one that is."""
     notes: list[str] = []
+    share: dict[str, float] = {}
+    """For each format, the fraction of the devices that are known to have it. A model counts once on a platform."""
+    reach: dict[str, Reach] = {}
+    """The shares for `all` devices, and for those of each platform."""
+    unreadable: list[Unreadable] = []
+    """The files in a folder that describe no device."""
+    rows_are_features: bool = False
+    """Whether the rows are the device features and extensions that were asked for, in place of formats."""
 
     def row(self, name: str) -> list[bool | None]:
         unknown = self.unknown.get(name, [False] * len(self.devices))
@@ -90,6 +125,14 @@ class Support:
     missing_profiles: Sequence[str] = ()
     """The profiles that this one requires, and that were not given."""
     vendor_id: int | None = None
+    platform: str = UNSTATED_PLATFORM
+    features: Mapping[str, bool] = field(default_factory=dict)
+    """The device features and extensions that are stated."""
+    lists_features: bool = False
+    """Whether a device feature or an extension that is not stated is absent."""
+    file: Path | None = None
+    recency: tuple[int, ...] = ()
+    """Of two descriptions of one model, the later has the greater."""
 
     @property
     def missing_note(self) -> str | None:
@@ -103,7 +146,8 @@ class Support:
         kinds |= {"flags_2"} if device.has_feature_flags_2 else set()
         kinds |= {"image"} if any(each.image_types is not None for each in device.formats.values()) else set()
         abilities = {name: _abilities(support) for name, support in device.formats.items()}
-        return cls(device.name, abilities, kinds, vendor_id=device.vendor_id)
+        features = dict.fromkeys([*device.features, *device.extensions], True)
+        return cls(device.name, abilities, kinds, vendor_id=device.vendor_id, features=features)
 
     @classmethod
     def stated(
@@ -124,6 +168,9 @@ class Support:
         is_unusable = not any(each.startswith(use if use in USES else "optimal") for each in listed)
         is_known = kind in self.complete_kinds or (is_unusable and "flags" in self.complete_kinds)
         return False if is_known and format not in self.unstated_formats else None
+
+    def has_device_feature(self, name: str) -> bool | None:
+        return self.features.get(name, False if self.lists_features else None)
 
     def has_all(self, format: str, features: Iterable[Feature]) -> bool | None:
         return _all(_any(self.has(format, ability) for ability in feature) for feature in features)
@@ -213,7 +260,7 @@ def differences(
     The other side has what all of `theres` have.
     """
     found = []
-    for name in matching_names(_listed_formats([here, *theres]), pattern):
+    for name in matching_names(listed_formats([here, *theres]), pattern):
         ours, theirs = here.abilities.get(name, []), theres[0].abilities.get(name, [])
         there_has = {each: _all(there.has(name, each) for there in theres) for each in (*ours, *theirs, SAMPLED)}
         only_here = [each for each in ours if there_has[each] is False]
@@ -232,31 +279,5 @@ def differences(
     return found
 
 
-def _listed_formats(devices: Iterable[Support], first: Iterable[str] = ()) -> list[str]:
+def listed_formats(devices: Iterable[Support], first: Iterable[str] = ()) -> list[str]:
     return list(dict.fromkeys([*first, *(name for device in devices for name in device.abilities)]))
-
-
-def matrix_of(
-    devices: Sequence[Support], labels: list[str], known: Iterable[str], pattern: str | None, features: Sequence[str]
-) -> Matrix:
-    """The matrix of the `known` formats, and of any others that a device lists."""
-    asked = parse_features(features) or [{SAMPLED}]
-    names = matching_names(_listed_formats(devices, known), pattern)
-    rows = {name: [device.has_all(name, asked) for device in devices] for name in names}
-    lacking = [name for name, row in rows.items() if not all(row) and name in FORMATS]
-    return Matrix(
-        labels,
-        list(features),
-        {name: list(map(bool, row)) for name, row in rows.items()},
-        {name: [answer is None for answer in row] for name, row in rows.items() if None in row},
-        [name for name, row in rows.items() if all(row)],
-        {
-            name: [
-                None if answer else nearest_on_all([device], name, asked)
-                for device, answer in zip(devices, rows[name], strict=True)
-            ]
-            for name in lacking
-        },
-        {name: nearest for name in lacking if (nearest := nearest_on_all(devices, name, asked))},
-        [device.missing_note for device in devices if device.missing_note],
-    )

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vkbench.catalogue.entries import CAVEAT, gpus_by_name
-from vkbench.device_files import read_devices
+from vkbench.device_files.folders import read_descriptions
 from vkbench.errors import InputError, NoDeviceError, argument, unknown
 from vkbench.gpu.image_memory import image_memory
 from vkbench.gpu.instance import Instance
 from vkbench.gpu.queries import device_info
 from vkbench.gpu.transport.addresses import parse_address
-from vkbench.hardware.formats import SAMPLED, Support
+from vkbench.hardware.formats import MOST_COLUMNS, SAMPLED, Support
 from vkbench.hardware.images import ImageShape
 from vkbench.planner.target_memory import GpuMemory, platform_memory, stand_in_memory
 from vkbench.results import files
@@ -95,8 +95,8 @@ def read_target(parts: Sequence[RunOrPath]) -> Target:
     if not parts:
         kinds = "desktop, mobile, a GPU of `vkbench gpus`, a results file or a description of a device"
         raise InputError(f"give {argument('target')}: {kinds}")
-    target = Target()
-    target.files = [Path(part) for part in parts if not isinstance(part, Run) and not _is_name(part)]
+    paths = [Path(part) for part in parts if not isinstance(part, Run) and not _is_name(part)]
+    target = Target(files=list(paths))
     for part in parts:
         if isinstance(part, Run):
             _add_run(target, part)
@@ -105,8 +105,7 @@ def read_target(parts: Sequence[RunOrPath]) -> Target:
         elif files.is_results_file(Path(part)):
             _add_run(target, files.load(part))
         else:
-            for device in read_devices(part, target.files):
-                _add_device(target, device)
+            _add_descriptions(target, Path(part), paths)
     target.label = re.sub(r"[^a-z0-9]+", "-", " ".join(map(_short_name, parts)).lower()).strip("-") or "target"
     return target
 
@@ -158,8 +157,28 @@ def _add_driver(target: Target, device: str | None = None, host: str | None = No
         target.notes.append(CAVEAT)
 
 
+def _add_descriptions(target: Target, path: Path, others: Sequence[Path]) -> None:
+    found = read_descriptions([path], others)
+    target.files += found.files
+    target.notes += [f"{each.path} was left out of the target: {each.reason}" for each in found.unreadable]
+    if len(found.devices) <= MOST_COLUMNS:
+        for device in found.devices:
+            _add_device(target, device)
+        return
+    usable, name = list(map(_usable_formats, found.devices)), f"{path} ({len(found.devices):,} devices)"
+    shared = set.intersection(*usable)
+    if not any(FORMATS[format].compressed for format in shared):
+        command = f"vkbench formats --across {path}"
+        target.notes.append(f"No compressed format is on all of {name}. `{command}` says which families cover them.")
+    target.keep(name, shared, stand_in_memory(name, shared, None))
+
+
+def _usable_formats(device: Support) -> set[str]:
+    return {name for name in PLANNED_FORMATS if device.has_all(name, FILTERED)}
+
+
 def _add_device(target: Target, device: Support, gpus: Sequence[GpuMemory] = ()) -> None:
-    usable = {name for name in PLANNED_FORMATS if device.has_all(name, FILTERED)}
+    usable = _usable_formats(device)
     has_compression = any(FORMATS[name].compressed for name in usable)
     if device.missing_note and not has_compression:
         raise InputError(f"{device.missing_note} Add it with {argument('target')}.")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import TextIO
 
+from vkbench.errors import InputError
 from vkbench.hardware.formats import USES, Difference, FormatRow, Matrix
 from vkbench.hardware.info import DeviceInfo
 from vkbench.report import words
@@ -34,6 +35,7 @@ LEGEND = [
     "+ stands for other features, which --json names, and - for none.",
 ]
 ANSWERS = {True: "yes", False: "no", None: "unknown"}
+MOST_DRAWN_DEVICES = 100
 
 
 def _letters(features: Collection[str]) -> str:
@@ -84,11 +86,22 @@ def differences_table(here: str, there: str, found: Sequence[Difference]) -> Tab
 
 
 def matrix_title(matrix: Matrix) -> str:
+    if matrix.rows_are_features:
+        return "Device features and extensions"
     return f"Formats with {' and '.join(matrix.features)}" if matrix.features else "Formats that can be sampled"
 
 
 def matrix_names(matrix: Matrix, every_row: bool) -> list[str]:
-    return [name for name, row in matrix.formats.items() if every_row or any(row)]
+    return [name for name, row in matrix.formats.items() if every_row or matrix.rows_are_features or any(row)]
+
+
+def row_noun(matrix: Matrix) -> str:
+    return "feature" if matrix.rows_are_features else "format"
+
+
+def check_drawable(matrix: Matrix) -> None:
+    if len(matrix.devices) > MOST_DRAWN_DEVICES:
+        raise InputError(f"a figure has room for {MOST_DRAWN_DEVICES} devices, and there are {len(matrix.devices):,}")
 
 
 def matrix_table(matrix: Matrix, every_row: bool) -> Table:
@@ -99,7 +112,7 @@ def matrix_table(matrix: Matrix, every_row: bool) -> Table:
         answers = [_answer(has, other) for has, other in zip(row, substitutes, strict=True)]
         cells.append([name, _on_all(matrix, name), *answers])
     notes = ["The nearest substitute is in brackets. What a profile or an export does not state is unknown."]
-    return Table(["format", "on all", *matrix.devices], cells, matrix_title(matrix), notes=notes)
+    return Table([row_noun(matrix), "on all", *matrix.devices], cells, matrix_title(matrix), notes=notes)
 
 
 def _on_all(matrix: Matrix, name: str) -> str:
@@ -112,13 +125,13 @@ def _answer(has: bool | None, substitute: str | None) -> str:
 
 
 def matrix_summary(matrix: Matrix) -> list[str]:
-    devices = words.counted(len(matrix.devices), "device")
-    shared = f"{words.counted(len(matrix.shared), 'format')}: {', '.join(matrix.shared)}"
-    lines = ["", f"Known to be on all {devices}: {shared if matrix.shared else 'none of these formats'}."]
+    devices, noun = words.counted(len(matrix.devices), "device"), row_noun(matrix)
+    shared = f"{words.counted(len(matrix.shared), noun)}: {', '.join(matrix.shared)}"
+    lines = ["", f"Known to be on all {devices}: {shared if matrix.shared else f'none of these {noun}s'}."]
     for index, device in enumerate(matrix.devices):
         if matrix.formats and all(matrix.row(name)[index] is None for name in matrix.formats):
-            lines.append(f"{device} says nothing about these formats.")
-    return lines + matrix.notes
+            lines.append(f"{device} says nothing about these {noun}s.")
+    return lines
 
 
 def write_matrix_csv(matrix: Matrix, stream: TextIO) -> None:
@@ -129,8 +142,9 @@ def write_matrix_csv(matrix: Matrix, stream: TextIO) -> None:
             matrix.shared_substitutes.get(name),
             *(ANSWERS[answer] for answer in matrix.row(name)),
             *matrix.substitutes.get(name, [None] * len(matrix.devices)),
+            matrix.share[name],
         ]
         for name in matrix.formats
     ]
-    headers = ["format", "shared", "shared substitute", *matrix.devices]
-    write_rows([[*headers, *(f"substitute on {device}" for device in matrix.devices)], *rows], stream)
+    headers = [row_noun(matrix), "shared", "shared substitute", *matrix.devices]
+    write_rows([[*headers, *(f"substitute on {device}" for device in matrix.devices), "share"], *rows], stream)

@@ -1,0 +1,1 @@
+"""Reads descriptions of devices from files and folders."""
