@@ -326,7 +326,7 @@ def test_the_page_shows_the_worst_first_and_keeps_names_as_text(art, tmp_path):
     result = plan(art, tmp_path, budget=15_000, output=tmp_path / "plan.html")
     page = (tmp_path / "plan.html").read_text()
     assert "<img src=x" not in page and "&lt;img src=x" in page
-    articles = page.split("<article>")[1:]
+    articles = page.split("<article ")[1:]
     worst = min(result.textures, key=lambda each: each.psnr_db)
     assert len(articles) == 8 and f"{worst.psnr_db:.1f} dB" in articles[0]
     for article in articles:

@@ -1,152 +1,384 @@
-"""The page, in Chromium. A missing browser is a failure."""
+"""The report and the plan's page, in Chromium. A missing browser is a failure."""
 
-import html
-import json
+import io
 import os
-import re
 import shutil
-import subprocess
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
 from PIL import Image
+from playwright.sync_api import expect, sync_playwright
 
+import vkbench
 from tests.results.builders import HOSTILE, call, case, lab, run, saved
+from vkbench.report import layout
+from vkbench.report.page.parts import data_table
+from vkbench.results.schema import AxisInfo, Crops, Metric
 
-FLAGS = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync", "--dump-dom", "--virtual-time-budget=5000"),
-)
-VISIT = """
-const box = document.querySelector(".data");
-const headers = [...box.querySelectorAll("th")];
-const header = (name) => headers.find((each) => each.textContent.split(", ")[0] === name);
-const input = box.querySelector("input");
-const rows = () => [...box.querySelectorAll("tbody tr")];
-const column = (name) => rows().map((row) => row.cells[header(name).cellIndex].textContent.replace(/, \\d+$/, ""));
-const type = (text) => { input.value = text; input.dispatchEvent(new Event("input")); };
-const seen = { title: document.title, rows: column("time").length };
-seen.findings = document.querySelector("#findings").innerText;
-header("time").click(); seen.ascending = column("time");
-header("time").click(); seen.descending = column("time");
-box.querySelector(".more").click(); seen.all = column("status");
-type("INVALID"); seen.invalid = column("name");
-type("n24 -onerror"); seen.filtered = column("name");
-type("n24"); type("side=16"); seen.sixteen = column("name");
-type("16"); seen.bare = column("name");
-type("mine/name=n7,side=7, size=auto"); seen.pasted = column("name");
-type("mine/name=a X=vec2(1,b[2]),side=3,size=auto"); seen.bracketed = column("name");
-const link = [...document.querySelectorAll("#findings li")].find((each) => each.className).querySelector("a");
-link.click(); seen.cited = column("status");
-seen.anchored = [decodeURIComponent(link.hash.slice(1)), "mine"].every((name) => document.getElementById(name));
-box.querySelector(".all").click();
-const scroll = box.querySelector(".scroll"), edge = (each) => each.getBoundingClientRect();
-scroll.scrollLeft = 1e4;
-const names = [...rows()[0].querySelectorAll(".name")].filter((each) => each.offsetWidth);
-seen.scrolled = [scroll.scrollLeft, edge(names[0]).left - edge(scroll).left];
-seen.scrolled.push(edge(names.at(-1)).right / edge(scroll).right);
-seen.reasonWidth = edge(rows()[0].lastChild).width;
-document.querySelectorAll("details").forEach((each) => { each.open = true; });
-seen.valueWidth = Math.min(...[...document.querySelectorAll("dd")].map((each) => edge(each).width));
-seen.failure = [document.querySelector(".failure").innerText];
-seen.failure.push([...document.querySelectorAll(".failure img")].map((each) => edge(each).top));
-const paper = () => getComputedStyle(document.body).backgroundColor;
-seen.papers = [paper(), (document.querySelector("#theme").click(), paper())];
-scrollTo(0, 1e5); seen.menuTop = edge(document.querySelector("nav")).top; seen.width = innerWidth;
-const viewer = document.querySelector("dialog"), second = viewer.querySelector(".second");
-const opener = document.querySelector(".failure button");
-opener.focus(); document.activeElement.click();
-second.selectedIndex = second.length - 1; second.dispatchEvent(new Event("change"));
-const clip = () => viewer.querySelector("img + img").style.clipPath;
-seen.viewer = [viewer.open, clip(), (viewer.querySelector(".flip").click(), clip())];
-seen.viewer.push(viewer.querySelector(".keys").innerText);
-viewer.querySelector(".close").click();
-const images = [...document.querySelectorAll("main img")];
-images.forEach((image) => { image.loading = "eager"; });
-addEventListener("load", () => {
-  seen.images = images.map((image) => [image.alt, image.naturalWidth]);
-  seen.figureScales = [...document.querySelectorAll(".chart img")].map((each) => each.width / each.naturalWidth);
-  seen.requests = performance.getEntriesByType("resource").length;
-  seen.overflows = document.documentElement.scrollWidth > innerWidth;
-  parent.postMessage(JSON.stringify(seen), "*");
-});
-"""
-# The page is in a frame, since a window cannot be as narrow as a phone.
-FRAME = """<output></output><script>onmessage = (event) => document.querySelector("output").append(event.data)</script>
-<iframe src="page.html" width="{}" height="900"></iframe>"""
+LONG_NAME = "a-long-name-for-a-setting-of-the-suite"
+RED, GREEN = (255, 0, 0), (0, 255, 0)
+# For each rectangle that must be seen, whether a point near each of its ends shows the element itself.
+IS_UNCOVERED = """(each) => [...each.getClientRects()].every((box) => [box.left + 2, box.right - 2].every(
+    (x) => each.contains(document.elementFromPoint(x, box.top + box.height / 2))))"""
+MIDDLE_OF_THE_VIEW = """() => {
+    const view = document.querySelector(".view"), stage = view.firstChild;
+    return [(view.scrollLeft + view.clientWidth / 2) / stage.offsetWidth,
+            (view.scrollTop + view.clientHeight / 2) / stage.offsetHeight];
+}"""
 
 
-@pytest.fixture(scope="module", params=[1200, 390], ids=["desktop", "phone"])
-def seen(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("page") / "results"
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which(os.environ.get("CHROMIUM", "chromium")) or "none")
+
+
+@pytest.fixture(scope="module", params=[1280, 390], ids=["desktop", "phone"])
+def window(request, browser):
+    window = browser.new_page(viewport={"width": request.param, "height": 800})
+    window.set_default_timeout(60_000)
+    expect.set_options(timeout=60_000)
+    yield window
+    window.close()
+
+
+@pytest.fixture
+def visit(window):
+    """Opens a page afresh. It must raise no error, and ask for no other file."""
+    faults = []
+
+    def requested(request):
+        if not request.is_navigation_request():
+            faults.append(request.url)
+
+    def failed(error):
+        faults.append(error)
+
+    def opened(path):
+        window.goto("about:blank")
+        window.emulate_media(color_scheme="light")
+        window.goto(path.as_uri())
+        return window
+
+    window.on("pageerror", failed)
+    window.on("request", requested)
+    yield opened
+    window.remove_listener("pageerror", failed)
+    window.remove_listener("request", requested)
+    assert not faults
+
+
+def report(folder, *runs):
+    """The page, moved away from everything that it was made from."""
+    for each in runs:
+        each.device.formats.clear()
+    assert call("report", *saved(folder, *runs), "-o", folder.parent / "page.html").status == 0
+    shutil.rmtree(folder)
+    return folder.parent / "page.html"
+
+
+@pytest.fixture(scope="module")
+def one_run(tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("page") / "results").mkdir()
     cases = [case(0.01 * 1.05**index, suite="mine", name=f"n{index}", side=index, size="auto") for index in range(250)]
+    cases[3] = case(0.01 * 1.05**3, suite="mine", name="a X=vec2(1,b[2])", side=3, size="auto")
     cases.append(case(0.001, "invalid", "mine", name=HOSTILE, side=0, size="auto"))
     cases[-1].reason, cases[-1].metrics = "a long reason " * 20, {f"wide_metric_{index}": 1 for index in range(16)}
     cases[-1].images = {f"frame {name}": "frame.png" for name in ("device", "reference", "mask")}
     cases[1].status = "ineffective"
-    cases[3].params["name"] = "a X=vec2(1,b[2])"
-    cases[0].images = {"frame": "frame.png", "lost": "lost.png", "private": "../private.png"}
+    cases[0].images = {"frame": "frame.png", "lost": "lost.png", "private": "../private.png", "raw.exr": "raw.exr"}
     made = run(cases, HOSTILE)
-    made.device.formats.clear()
+    made.suites["mine"] = replace(made.suites["mine"], figures=[])
     made.device.limits["maxPerStageDescriptorInputAttachmentsAndMoreBesides"] = 1048576
-    paths = saved(folder, made)
     Image.new("RGB", (33, 20)).save(folder / "frame.png")
     Image.new("RGB", (44, 20)).save(folder.parent / "private.png")
-    page = folder.parent / "page.html"
-    assert call("report", *paths, "-o", page).status == 0
-    shutil.rmtree(folder)
-    page.write_text(page.read_text("utf-8").replace("</body>", f"<script>{VISIT}</script></body>"), "utf-8")
-    (frame := folder.parent / "frame.html").write_text(FRAME.format(request.param))
-    browser = os.environ.get("CHROMIUM", "chromium")
-    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *FLAGS, *as_root, f"--user-data-dir={folder.parent / 'profile'}", frame.as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
-    return json.loads(html.unescape(re.search(r"<output>(.*)</output>", dom)[1]))
+    return report(folder, made)
 
 
-def test_sorting_is_by_amount_over_every_row_and_leaves_out_wrong_work(seen):
-    assert seen["rows"] == 200
-    assert seen["ascending"][:2] == ["10.0 us", "10.5 us"]
-    assert seen["descending"][0] == "1.89 s"
-    assert seen["all"] == ["ok"] * 248 + ["ineffective", "ok", "invalid"]
+def driver(name, is_new):
+    """A run of 11 suites. The new driver fails 75 checks, loses a case, and is slower only in the last suite."""
+    cases = [case(suite=f"suite{index}", size=1) for index in range(1, 10)]
+    if not is_new:
+        cases.append(case(suite="suite1", size=2))
+    for index in range(80):
+        fails = is_new and index >= 5
+        params = {
+            "name": LONG_NAME,
+            "ratio": 2 ** (index % 5),
+            "verdict": index // 5,
+            "way": f"{LONG_NAME}-{index % 2}",
+        }
+        metrics = {f"wide_metric_{each}": 1 for each in range(8)} | {"ratio": 3}
+        cases.append(case(1, "invalid" if fails else "ok", "probes", metrics=metrics, **params))
+        if fails:
+            cases[-1].images = {"frame device": "red.png", "frame reference": "green.png", "frame mask": "red.png"}
+    cases += [case(size * (3 if is_new else 1), suite="last", metrics={"psnr_db": 30.0}, size=size) for size in (1, 2)]
+    for each, picture in zip(cases[-2:], ("red.png", "green.png"), strict=True):
+        each.images = {"frame": picture, "truth": "green.png"}
+    made = run(cases, name)
+    made.suites = {name: replace(info, figures=[]) for name, info in made.suites.items()}
+    made.suites["last"] = replace(
+        made.suites["last"],
+        axes=[AxisInfo("size")],
+        metrics=[Metric("psnr_db", "dB", "higher", kind="quality")],
+        crops=Crops("frame", {"dot": (0.5, 0.25, 0.01, 0.02), "past the edge": (0.99, -1, 0.1, 0.1)}, "truth"),
+    )
+    return made
 
 
-def test_filtering(seen):
-    assert sorted(seen["filtered"]) == ["n24", *(f"n24{digit}" for digit in range(10))]
-    assert (seen["sixteen"], seen["bare"], seen["pasted"]) == (["n16"], ["n16"], ["n7"])
-    assert seen["bracketed"] == ["a X=vec2(1,b[2])"]
+@pytest.fixture(scope="module")
+def two_runs(tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("page") / "results").mkdir()
+    for name, colour in (("red", RED), ("green", GREEN)):
+        picture = Image.new("RGB", (1400, 700), colour)
+        picture.putpixel((700, 175), (0, 0, 255))
+        picture.save(folder / f"{name}.png")
+    return report(folder, driver("Old", is_new=False), driver("New", is_new=True))
 
 
-def test_names_stay_text(seen):
-    assert seen["invalid"] == [HOSTILE]
-    assert seen["title"].startswith("vkbench: =1+1 </script><img")
+@pytest.fixture(scope="module")
+def plan_page(tmp_path_factory):
+    art, noise = tmp_path_factory.mktemp("art"), np.random.default_rng(0)
+    for name, shape in {"tall": (256, 1), "wide": (1, 256), "square": (64, 64), LONG_NAME * 3: (8, 8)}.items():
+        Image.fromarray(noise.integers(0, 256, (*shape, 3), np.uint8)).save(art / f"{name}.png")
+    vkbench.plan(art, target="desktop", effort="fast", output=art / "plan.html")
+    return art / "plan.html"
 
 
-def test_it_is_whole_by_itself_and_takes_only_pictures_beside_the_results(seen):
-    assert not seen["requests"]
-    assert not seen["overflows"]
-    assert all(width for _, width in seen["images"])
-    assert [width for alt, width in seen["images"] if alt.startswith("frame: name=n0")] == [33]
-    assert "2 saved pictures could not be read" in seen["findings"]
+class Table:
+    def __init__(self, page, section):
+        self.box = page.locator(f"#{section} .data").first
+        self.rows = self.box.locator("tbody tr")
+
+    def button(self, heading):
+        return self.box.locator("th").get_by_text(heading, exact=True)
+
+    def column(self, heading):
+        index = self.button(heading).evaluate("(button) => button.parentElement.cellIndex")
+        return self.rows.locator(f"td:nth-child({index + 1})").all_text_contents()
+
+    def anchors(self):
+        return self.rows.evaluate_all("(rows) => rows.map((row) => row.id)")
+
+    def found(self, query):
+        self.box.locator("input").fill(query)
+        return self.anchors()
 
 
-def test_it_opens_with_what_failed_and_links_to_its_rows(seen):
-    assert "1 case of mine: a long reason" in seen["findings"]
-    assert seen["cited"] == ["invalid"] and seen["anchored"]
+def params(anchors, axis):
+    return [anchor.partition(f"{axis}=")[2].partition(",")[0] for anchor in anchors]
 
 
-def test_names_and_the_menu_stay_in_view_and_all_text_is_readable(seen, request):
-    scrolled, name_offset, name_share = seen["scrolled"]
-    assert scrolled > 0 and abs(name_offset) <= 1 and name_share < 0.6
-    assert seen["reasonWidth"] < 0.62 * seen["width"] and seen["valueWidth"] > 90 and seen["menuTop"] == 0
-    assert min(seen["figureScales"]) > 0.9 and seen["width"] == request.node.callspec.params["seen"]
-    assert seen["papers"] == ["rgb(255, 255, 255)", "rgb(22, 24, 27)"]
+def pixels(locator):
+    return np.asarray(Image.open(io.BytesIO(locator.screenshot())).convert("RGB"))
 
 
-def test_a_failure_shows_its_pictures_together_and_any_two_can_be_flipped(seen):
-    text, tops = seen["failure"]
-    assert "a long reason" in text and "not allowed" in text and len(tops) == 3 and len(set(tops)) == 1
-    is_open, halved, flipped, keys = seen["viewer"]
-    assert is_open and "50%" in halved and halved != flipped and "not a number" in keys
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def test_sorting_is_by_amount_over_every_row_and_leaves_out_wrong_work(visit, one_run):
+    table = Table(visit(one_run), "mine")
+    assert table.rows.count() == 200
+    table.button("time").click()
+    assert table.column("time")[:2] == ["10.0 us", "10.5 us"]
+    table.button("time").click()
+    assert table.column("time")[0] == "1.89 s"
+    table.box.locator(".more").click()
+    assert table.column("status") == ["ok"] * 248 + ["ineffective", "ok", "invalid"]
+
+
+def test_filtering_and_names_that_stay_text(visit, one_run):
+    page = visit(one_run)
+    table = Table(page, "mine")
+    assert params(table.found("n24 -onerror"), "name") == ["n24", *(f"n24{digit}" for digit in range(10))]
+    for query in ("side=16", "16", "mine/name=n16,side=16, size=auto"):
+        assert params(table.found(query), "name") == ["n16"]
+    assert params(table.found("name=a X=vec2(1,b[2]),side=3"), "side") == ["3"]
+    assert len(table.found("INVALID")) == 1 and table.column("name")[0].startswith(HOSTILE[:50])
+    assert page.title().startswith("vkbench: =1+1 </script><img")
+
+
+def test_it_takes_only_pictures_beside_the_results_and_all_text_is_readable(visit, one_run):
+    page = visit(one_run)
+    assert "2 saved pictures could not be read" in page.inner_text("#findings")
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    decode = "async (each) => { each.loading = 'eager'; await each.decode(); return each.naturalWidth; }"
+    widths = [each.evaluate(decode) for each in page.locator("main img").all()]
+    assert widths == [33] * 4 and not overflows(page)
+    assert min(page.locator("dd").evaluate_all("(all) => all.map((each) => each.clientWidth)")) > 90
+    scroll, width = page.locator("#mine .scroll"), page.viewport_size["width"]
+    assert scroll.evaluate("(each) => ((each.scrollLeft = 1e4), each.scrollLeft)") > 0
+    names = [each.bounding_box() for each in scroll.locator("tbody tr").first.locator(".name:visible").all()]
+    assert abs(names[0]["x"] - scroll.bounding_box()["x"]) <= 1 and names[-1]["x"] + names[-1]["width"] < 0.6 * width
+    assert scroll.locator("td:last-child").first.bounding_box()["width"] < 0.62 * width
+    page.evaluate("scrollTo(0, 1e5)")
+    assert page.locator("nav").bounding_box()["y"] == 0
+
+
+def test_two_runs_open_with_what_got_worse_linked_to_rows_and_pictures(visit, two_runs):
+    page = visit(two_runs)
+    assert page.locator("section").first.get_attribute("id") == "worse"
+    worse = Table(page, "worse")
+    assert worse.column("what") == ["invalid"] * 75 + ["slower"] * 2 + ["missing"]
+    assert worse.column("change")[75].startswith("1.00 ms -> 3.00 ms, 3.00 times as long")
+    for name, suite, anchor in (("last/size=2", "last", "run-2/last/size=2"), ("suite1/size=2", "suite1", None)):
+        worse.rows.get_by_role("link").filter(has_text=name).click()
+        expect(Table(page, suite).rows).to_have_id(anchor or name)
+        expect(Table(page, suite).rows).to_be_in_viewport()
+    worse.rows.nth(75).get_by_role("link", name="frame").click()
+    expect(page.locator("figure:target")).to_be_in_viewport()
+    expect(page.locator("figure:target")).to_contain_text("New: size=1")
+
+
+def test_failed_checks_are_closed_and_each_row_links_to_its_own(visit, two_runs):
+    page = visit(two_runs)
+    assert page.locator(".failure").count() == 75 and page.locator("#probes").bounding_box()["height"] < 1000
+    table = Table(page, "probes")
+    row = table.found("ratio=4 verdict=9 new")
+    table.rows.get_by_role("link", name="failed check").click()
+    failure = page.locator(".failure[open]")
+    expect(failure.locator("img").first).to_be_in_viewport()
+    assert "New: ratio=4, verdict=9" in failure.inner_text() and "not allowed" in failure.inner_text()
+    assert len({each.bounding_box()["y"] for each in failure.locator("img").all()}) == 1
+    table.found("")
+    failure.get_by_role("link", name="its row").click()
+    expect(table.rows).to_have_id(row[0])
+
+
+def test_an_axis_keeps_its_name_and_a_pasted_id_finds_its_rows(visit, two_runs):
+    page = visit(two_runs)
+    table, worse = Table(page, "probes"), Table(page, "worse")
+    headings = table.box.locator("th button").all_text_contents()
+    assert len(set(headings)) == len(headings) and {"time ratio", "ratio (result)", "verdict (result)"} <= set(headings)
+    assert params(table.found("ratio=16"), "ratio") == ["16"] * 32
+    identity = f"probes/name={LONG_NAME},ratio=16,verdict=3,way={LONG_NAME}-1"
+    assert table.found(identity) == [identity, f"run-2/{identity}"]
+    assert (len(worse.found(identity)), len(worse.found("ratio=16"))) == (1, 15)
+
+
+def test_each_setting_sorts_when_they_share_a_column(visit, two_runs):
+    page = visit(two_runs)
+    table = Table(page, "probes")
+    if page.viewport_size["width"] < 1000:
+        assert table.box.locator("th.name:visible").count() == 1
+    for axis in ("ratio", "verdict"):
+        table.button(axis).press("Enter")
+        page.keyboard.press("Enter")
+        values = list(map(int, params(table.anchors(), axis)))
+        assert values == sorted(values, reverse=True) and values[0] >= 15
+
+
+def test_a_link_shows_the_same_rows_when_clicked_reloaded_and_gone_back_to(visit, two_runs):
+    page = visit(two_runs)
+    table = Table(page, "probes")
+
+    def shows_the_failures():
+        expect(table.rows).to_have_count(75)
+        expect(table.box.locator("input")).to_be_in_viewport()
+        assert all(anchor.startswith("run-2/") for anchor in table.anchors())
+
+    page.locator("#findings .warning a").click()
+    shows_the_failures()
+    page.reload()
+    shows_the_failures()
+    page.evaluate("(anchor) => (location.hash = anchor)", table.anchors()[0].removeprefix("run-2/"))
+    expect(table.rows).to_have_count(1)
+    page.go_back()
+    shows_the_failures()
+    page.go_back()
+    expect(table.rows).to_have_count(160)
+    page.go_forward()
+    table.box.locator(".all").click()
+    page.reload()
+    assert table.rows.count() == 160
+
+
+def test_the_focus_is_never_under_a_pinned_part(visit, two_runs):
+    page = visit(two_runs)
+    table = Table(page, "probes")
+    table.rows.get_by_role("link").nth(12).focus()
+    for _ in range(12 + table.box.locator("th button").count()):
+        page.keyboard.press("Shift+Tab")
+        assert page.locator(":focus").evaluate(IS_UNCOVERED), page.inner_text(":focus")
+
+
+def test_the_viewer_names_what_it_shows_and_zooms_where_one_looks(visit, two_runs):
+    page = visit(two_runs)
+    page.evaluate("location.hash = 'pictures/last/size=1'")
+    page.locator("figure:target button").click()
+    viewer, names = page.locator("#viewer"), page.locator(".showing p:visible")
+
+    def sides():
+        view = pixels(viewer.locator(".view"))
+        return [tuple(view[len(view) // 2, round(view.shape[1] * share)]) for share in (0.3, 0.7)]
+
+    assert names.all_text_contents() == ["Showinglast frame: Old: size=1"]
+    assert viewer.locator(".save").get_attribute("download") == "last-frame-Old-size=1.png"
+    viewer.locator(".second").select_option(label="last frame: New: size=2")
+    for _ in range(2):
+        viewer.locator(".zoom").click()
+    assert page.evaluate(MIDDLE_OF_THE_VIEW) == pytest.approx([0.5, 0.5], abs=0.01)
+    assert sides() == [RED, GREEN] and names.locator("b").all_text_contents() == ["Left", "Right"]
+    for colour, name in ((GREEN, "New: size=2"), (RED, "Old: size=1")):
+        viewer.locator(".flip").click()
+        assert sides() == [colour, colour] and names.inner_text().endswith(name)
+    view, stage = viewer.locator(".view").bounding_box(), viewer.locator(".stage").bounding_box()
+    page.mouse.click(x := view["x"] + view["width"] * 0.9, view["y"] + view["height"] / 2)
+    assert page.evaluate(MIDDLE_OF_THE_VIEW) == pytest.approx([(x - stage["x"]) / stage["width"], 0.5], abs=0.01)
+
+
+def test_the_same_crops_stand_side_by_side_at_their_full_size(visit, two_runs):
+    crops = visit(two_runs).locator("#last .crops")
+    captions = crops.first.locator("figcaption").all_inner_texts()
+    assert [each.split("\n")[0] for each in captions] == [
+        "truth",
+        *(f"{name}: size={size}" for size in (1, 2) for name in ("Old", "New")),
+    ]
+    assert "3.00 ms, 30.0 dB" in captions[2]
+    pictures = crops.first.locator("img")
+    assert pictures.nth(0).bounding_box()["y"] == pictures.nth(1).bounding_box()["y"]
+    # Only the corner of the region is blue, and a reduced picture would have blended it.
+    shown = pixels(pictures.nth(1))
+    assert (tuple(shown[5, 5]), tuple(shown[-5, -5])) == ((0, 0, 255), RED)
+    assert crops.last.locator("img").first.get_attribute("width") == "140"
+
+
+def test_a_chart_follows_the_theme_and_its_text_can_be_read(visit, two_runs):
+    page = visit(two_runs)
+    chart = page.locator(".chart")
+    assert chart.locator("img").evaluate("(each) => each.clientWidth / each.naturalWidth") > 0.8
+    assert np.median(pixels(chart)) > 240
+    page.emulate_media(color_scheme="dark")
+    assert np.median(pixels(chart)) < 40
+    chart.locator("button").press("Enter")
+    assert np.median(pixels(page.locator(".view"))) < 40
+    page.keyboard.press("Escape")
+    page.click("#theme")
+    assert np.median(pixels(chart)) > 240
+
+
+def test_the_plan_fits_the_window_and_links_rows_to_pictures(visit, plan_page):
+    page = visit(plan_page)
+    assert not overflows(page) and page.locator(".chart").evaluate("(each) => each.scrollWidth <= each.clientWidth")
+    assert [card.bounding_box()["height"] < 800 for card in page.locator("article").all()] == [True] * 4
+    table = Table(page, "textures")
+    table.button("memory").click()
+    table.rows.get_by_role("link").filter(has_text="tall.png").click()
+    card = page.locator("article:target")
+    expect(card.locator("h3")).to_have_text("tall.png")
+    card.locator("button").nth(1).click()
+    assert page.inner_text(".showing").endswith("tall.png: original")
+    assert page.locator(".stage").bounding_box()["height"] < 800
+    page.click(".close")
+    card.get_by_role("link").click()
+    expect(table.rows).to_contain_text("tall.png")
+
+
+def test_amounts_sort_by_their_units():
+    table = data_table(layout.Table(["memory"], [["900 KiB"], ["1.5 MiB"], ["~-3.5 dB"], ["lossless"]], right=[0]))
+    assert table.columns[0].amounts == [900 * 2**10, 1.5 * 2**20, -3.5, None]
 
 
 def test_more_runs_than_colours_are_all_in_the_tables(tmp_path):

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from io import BytesIO
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from PIL import Image
 
-from vkbench.outputs import stamp
 from vkbench.planner import text
 from vkbench.planner.allocation import worst_error_steps
 from vkbench.planner.export import candidate_of
@@ -19,7 +16,7 @@ from vkbench.planner.plan import Constraints, Item, StageListener, single_format
 from vkbench.planner.schema import PlannedTexture, SingleFormat, TexturePlan
 from vkbench.planner.survey import Option, load
 from vkbench.report import words
-from vkbench.report.page.frames import data_uri
+from vkbench.report.page.parts import Frame, data_table, drawn, filled, png_of
 from vkbench.report.plots import style
 from vkbench.texture.formats import COMPRESSED_LAYOUTS
 from vkbench.texture.psnr import psnr
@@ -33,13 +30,13 @@ CROP_SIDE, THUMBNAIL_SIDE = 64, 128
 MOST_PICTURED = 60
 DIFFERENCE_GAIN = 4
 LEAST_LABEL_GAP_DB = 0.7
+CHART_TITLE, CHART_INCHES = "The worst texture's quality against the budget", 9
 
 
 class Card(NamedTuple):
     texture: PlannedTexture
     corner: tuple[int, int]
-    pictures: dict[str, str]
-    """Each picture's data URI, by its caption."""
+    frames: list[Frame]
 
 
 def render_page(plan: TexturePlan, items: Sequence[Item], chosen: Sequence[Option], progress: StageListener) -> str:
@@ -49,18 +46,16 @@ def render_page(plan: TexturePlan, items: Sequence[Item], chosen: Sequence[Optio
         progress("Drawing", done, len(ranked), texture.path)
         cards.append(_card(texture, item, option, plan.effort))
     singles = list(single_format_plans(items, chosen, Constraints(None, None)))
-    chart = style.Chart("budget", "Quality against budget", partial(_draw_budget, plan, items, singles))
-    loaders = [jinja2.PackageLoader(package, ".") for package in ("vkbench.planner", "vkbench.report.page")]
-    environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(loaders), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    return environment.get_template("plan.html").render(
-        stamp=stamp("plan"),
-        plan=plan,
-        cards=cards,
-        chart=data_uri("image/svg+xml", *chart.render("svg")),
-        text=text,
-        words=words,
+    draw = partial(_draw_budget, plan, items, singles)
+    charts = [
+        style.Chart("budget", CHART_TITLE, partial(draw, inches)) for inches in (CHART_INCHES, style.PHONE_INCHES)
+    ]
+    # The table's rows and the cards are in one order, so a texture's place in it names both.
+    places = range(1, len(plan.textures) + 1)
+    targets = [f"texture-{place}" if place <= len(cards) else "" for place in places]
+    table = data_table(text.plan_table(plan), targets, [f"row-{place}" for place in places])
+    return filled(
+        __package__, "plan.html", "plan", plan=plan, cards=cards, drawings=drawn(charts), table=table, text=text
     )
 
 
@@ -91,16 +86,11 @@ def _card(texture: PlannedTexture, item: Item, option: Option, effort: str) -> C
         "planned": pixels(planned),
         f"difference, {DIFFERENCE_GAIN} times as strong": difference,
     }
-    return Card(texture, (x.start, y.start), {name: _png(picture) for name, picture in pictures.items()})
+    frames = [Frame(png_of(Image.fromarray(picture)), caption) for caption, picture in pictures.items()]
+    return Card(texture, (x.start, y.start), frames)
 
 
-def _png(picture: np.ndarray) -> str:
-    file = BytesIO()
-    Image.fromarray(picture).save(file, "PNG")
-    return data_uri("image/png", file.getvalue())
-
-
-def _draw_budget(plan: TexturePlan, items: Sequence[Item], singles: Sequence[SingleFormat]) -> Figure:
+def _draw_budget(plan: TexturePlan, items: Sequence[Item], singles: Sequence[SingleFormat], inches: float) -> Figure:
     menus = [item.menu(item.eligible(Constraints(None, None))) for item in items]
     sizes, errors = zip(*worst_error_steps(menus), strict=True)
     largest = max(plan.total_bytes, plan.budget_bytes or 0, sum(max(menu)[0] for menu in menus))
@@ -113,13 +103,7 @@ def _draw_budget(plan: TexturePlan, items: Sequence[Item], singles: Sequence[Sin
     note = "Weights count: a texture of weight 10 is drawn 10 dB lower." if is_weighted else ""
     # Single formats are scored without weights, so they are left out of a weighted figure.
     keys = [looks[0], looks[2]] if is_weighted else looks
-    figure = style.page(
-        9,
-        3.8,
-        "The worst texture's quality against the budget",
-        [note],
-        [style.key(**look) for look in keys],
-    )
+    figure = style.page(inches, 3.8, CHART_TITLE, [note], [style.key(**look) for look in keys], narrowest=inches)
     (panel,) = style.panels(figure, 1, 1)
 
     def height(score: float) -> float:
@@ -141,7 +125,7 @@ def _draw_budget(plan: TexturePlan, items: Sequence[Item], singles: Sequence[Sin
         panel.axvline(plan.budget_bytes, color=style.COLOURS[1], linestyle=":")
     panel.set_xscale("log", base=2)
     panel.xaxis.set(
-        major_locator=LogLocator(2, numticks=12),
+        major_locator=LogLocator(2, numticks=round(1.3 * inches)),
         minor_locator=NullLocator(),
         major_formatter=FuncFormatter(lambda value, _: words.size(value)),
     )

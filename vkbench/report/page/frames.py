@@ -1,14 +1,16 @@
 """The pictures that runs saved, made ready to embed."""
 
-import io
-from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
 from vkbench.report import words
+from vkbench.report.page.anchors import pictures_anchor, row_anchor
+from vkbench.report.page.parts import Frame, png_of
+from vkbench.report.plots.data import grouped
 from vkbench.results.files import saved_file
 from vkbench.results.presentation import PictureKey
 from vkbench.results.schema import TIMED, Case, Run
@@ -18,39 +20,45 @@ from vkbench.results.suite_results import SuiteResults, describe_params, shown_t
 MOST_PICTURES = 400
 MOST_BYTES = 16 * 2**20
 LARGEST_SIDE = 1280
+MOST_CASES_CROPPED = 60
+LARGEST_CROP_SIDE = 320
 EVIDENCE = {
     "device": PictureKey(colours={"not a number, or never written": "#ff00ff"}),
     "reference": None,
     "mask": PictureKey(colours={"allowed": "#000000", "not allowed": "#ffffff"}),
 }
-
-
-class Frame(NamedTuple):
-    uri: str
-    caption: str
-    detail: str
-    key: PictureKey | None
+UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
 class Failure(NamedTuple):
     caption: str
-    reason: str
+    case: Case
+    row: str
     frames: list[Frame]
 
 
-class Gallery(NamedTuple):
-    by_suite: dict[str, dict[str, list[Frame]]]
+@dataclass
+class Gallery:
+    frames: dict[str, dict[str, list[Frame]]] = field(default_factory=dict)
     """The frames by suite and then by picture name, with the same case of each device side by side."""
-    failures: dict[str, dict[tuple[int, str], Failure]]
-    """By suite, and then by device and case, the pictures of a failed check."""
-    unreadable: int
-    left_out: int
+    failures: dict[str, dict[str, Failure]] = field(default_factory=dict)
+    """By suite, and then by anchor, the pictures of a failed check."""
+    crops: dict[str, dict[str, list[Frame]]] = field(default_factory=dict)
+    """By suite, and then by region, that part of each case's picture."""
+    kinds: dict[str, str] = field(default_factory=dict)
+    """What a link calls the pictures at each anchor."""
+    unreadable: int = 0
+    left_out: int = 0
 
 
 class _Saved(NamedTuple):
     device: int
+    suite: SuiteResults
     case: Case
     name: str
+    folder: Path | None
+    label: str
+    """The run's label, if there are several runs."""
 
     @property
     def evidence(self) -> str:
@@ -58,74 +66,124 @@ class _Saved(NamedTuple):
         last_word = self.name.rpartition(" ")[2]
         return last_word if self.case.status not in TIMED and last_word in EVIDENCE else ""
 
+    @property
+    def row(self) -> str:
+        return row_anchor(self.device, self.case.id)
+
+    @property
+    def caption(self) -> str:
+        params = describe_params(param for param in self.case.params.items() if param[0] in self.suite.varying)
+        return ": ".join(filter(None, (self.label, params or self.case.id)))
+
+    @property
+    def details(self) -> Iterator[str]:
+        case, quality = self.case, self.suite.quality
+        if case.status != "ok":
+            yield case.status
+        if time := shown_time(case):
+            yield words.duration(time.median_ns)
+        if quality and (score := case.metrics.get(quality.name)) is not None:
+            yield words.quantity(quality, score)
+
+    def file(self) -> Path:
+        if path := self.folder and saved_file(self.folder, self.case.images[self.name]):
+            return path
+        raise FileNotFoundError
+
 
 def gallery(
     runs: Sequence[Run], paths: Sequence[Path | None], labels: Sequence[str], suites: dict[str, SuiteResults]
 ) -> Gallery:
     saved = [
-        _Saved(device, case, name) for device, run in enumerate(runs) for case in run.cases for name in case.images
+        _Saved(device, suites[case.suite], case, name, path and path.parent, label if len(runs) > 1 else "")
+        for device, (run, path, label) in enumerate(zip(runs, paths, labels, strict=True))
+        for case in run.cases
+        for name, cited in case.images.items()
+        if not cited.endswith(".exr")  # A browser cannot show one, and its suite saves a PNG as well.
     ]
     order = {identity: index for index, identity in enumerate(dict.fromkeys(each.case.id for each in saved))}
+    saved.sort(key=lambda each: order[each.case.id])
+    found = Gallery(crops={name: _crops(own) for name, own in grouped(saved, lambda each: each.suite.name).items()})
     # What failed comes first, and then every case's first picture, which is its frame.
-    saved.sort(
-        key=lambda each: (
-            not each.evidence,
-            not each.evidence and each.name != next(iter(each.case.images)),
-            order[each.case.id],
-        )
-    )
-    found = Gallery({}, {}, 0, 0)
-    shown = unreadable = total_bytes = 0
+    saved.sort(key=lambda each: (not each.evidence, not each.evidence and each.name != next(iter(each.case.images))))
+    shown = 0
+    total_bytes = sum(len(crop.png) for regions in found.crops.values() for own in regions.values() for crop in own)
     for each in saved:
         if shown == MOST_PICTURES or total_bytes > MOST_BYTES:
             break
-        case, suite, path = each.case, suites[each.case.suite], paths[each.device]
-        picture = _read(path.parent, case.images[each.name]) if path else None
-        if not picture:
-            unreadable += 1
+        try:
+            png, is_reduced = _read(each.file())
+        except UNREADABLE:
+            found.unreadable += 1
             continue
-        data, reduced = picture
-        shown, total_bytes = shown + 1, total_bytes + len(data)
-        caption = describe_params(param for param in case.params.items() if param[0] in suite.varying) or case.id
-        if len(runs) > 1:
-            caption = f"{labels[each.device]}: {caption}"
-        uri, shrunk = data_uri("image/png", data), "reduced in size" if reduced else ""
-        if each.evidence:
-            failure = Failure(caption, f"{case.status}: {case.reason}", [])
-            frames = found.failures.setdefault(suite.name, {}).setdefault((each.device, case.id), failure).frames
-            frames.append(Frame(uri, each.name, shrunk, EVIDENCE[each.evidence]))
-            continue
-        key = next((key for name, key in suite.info.picture_keys.items() if f" {each.name}".endswith(f" {name}")), None)
-        frame = Frame(uri, caption, ", ".join(filter(None, (*_details(suite, case), shrunk))), key)
-        found.by_suite.setdefault(suite.name, {}).setdefault(each.name, []).append(frame)
-    return found._replace(unreadable=unreadable, left_out=len(saved) - shown - unreadable)
+        shown, total_bytes = shown + 1, total_bytes + len(png)
+        _add(found, each, png, "reduced in size" if is_reduced else "")
+    found.left_out = len(saved) - shown - found.unreadable
+    return found
 
 
-def _details(suite: SuiteResults, case: Case) -> Iterator[str]:
-    if case.status != "ok":
-        yield case.status
-    if time := shown_time(case):
-        yield words.duration(time.median_ns)
-    if suite.quality and (score := case.metrics.get(suite.quality.name)) is not None:
-        yield words.quantity(suite.quality, score)
+def _add(found: Gallery, saved: _Saved, png: bytes, remark: str) -> None:
+    suite, anchor = saved.suite, pictures_anchor(saved.device, saved.case.id)
+    if saved.evidence:
+        found.kinds[anchor] = "failed check"
+        failures = found.failures.setdefault(suite.name, {})
+        failure = failures.setdefault(anchor, Failure(saved.caption, saved.case, saved.row, []))
+        failure.frames.append(Frame(png, saved.name, remark, EVIDENCE[saved.evidence]))
+        return
+    # A case's row links to the first of its pictures.
+    own_anchor = "" if anchor in found.kinds else anchor
+    found.kinds.setdefault(anchor, saved.name)
+    key = next((key for name, key in suite.info.picture_keys.items() if f" {saved.name}".endswith(f" {name}")), None)
+    frame = Frame(png, saved.caption, ", ".join(filter(None, (*saved.details, remark))), key, own_anchor, saved.row)
+    found.frames.setdefault(suite.name, {}).setdefault(saved.name, []).append(frame)
 
 
-def data_uri(media_type: str, data: bytes) -> str:
-    return f"data:{media_type};base64,{b64encode(data).decode()}"
-
-
-def _read(folder: Path, name: str) -> tuple[bytes, bool] | None:
+def _read(path: Path) -> tuple[bytes, bool]:
     """A PNG, and whether it was reduced."""
-    if not (path := saved_file(folder, name)):
-        return None
-    try:
-        with Image.open(path, formats=["PNG"]) as image:
-            if max(image.size) <= LARGEST_SIDE:
-                image.verify()
-                return path.read_bytes(), False
-            image.thumbnail((LARGEST_SIDE, LARGEST_SIDE), Image.Resampling.BOX)
-            stream = io.BytesIO()
-            image.save(stream, "PNG", compress_level=3)
-        return stream.getvalue(), True
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        return None
+    with Image.open(path, formats=["PNG"]) as image:
+        if max(image.size) <= LARGEST_SIDE:
+            image.verify()
+            return path.read_bytes(), False
+        image.thumbnail((LARGEST_SIDE, LARGEST_SIDE), Image.Resampling.BOX)
+        return png_of(image), True
+
+
+def _crops(saved: Sequence[_Saved]) -> dict[str, list[Frame]]:
+    """The regions that a suite declares, cut from its pictures at their full size."""
+    suite = saved[0].suite
+    if not (declared := suite.info.crops):
+        return {}
+    conditions = [axis for axis in suite.conditions if axis in suite.varying]
+    cropped: list[tuple[_Saved, Frame]] = []
+    for setting, own in grouped(
+        saved, lambda each: tuple((a, each.case.params.get(a, "")) for a in conditions)
+    ).items():
+        truth = Frame(b"", ", ".join(filter(None, (declared.truth, describe_params(setting)))))
+        cropped += [(each, truth) for each in own if each.name == declared.truth][:1]
+        cropped += [
+            (each, Frame(b"", each.caption, ", ".join(each.details), target=each.row))
+            for each in own
+            if each.name == declared.picture
+        ]
+    regions: dict[str, list[Frame]] = {}
+    for each, frame in cropped[:MOST_CASES_CROPPED]:
+        try:
+            with Image.open(each.file(), formats=["PNG"]) as image:
+                parts = {name: image.crop(_box(region, *image.size)) for name, region in declared.regions.items()}
+        except UNREADABLE:
+            continue  # The gallery counts it with the whole pictures.
+        for name, part in parts.items():
+            regions.setdefault(name, []).append(frame._replace(png=png_of(part)))
+    return regions
+
+
+def _box(region: tuple[float, float, float, float], width: int, height: int) -> tuple[int, int, int, int]:
+    """A region in whole pixels, inside the picture. Of a large region only the middle is kept."""
+
+    def span(start: float, length: float, size: int) -> tuple[int, int]:
+        count = round(min(max(length * size, 1), size, LARGEST_CROP_SIDE))
+        first = round(min(max((start + length / 2) * size - count / 2, 0), size - count))
+        return first, first + count
+
+    (left, right), (top, bottom) = span(region[0], region[2], width), span(region[1], region[3], height)
+    return left, top, right, bottom

@@ -1,3 +1,5 @@
+// Sorts and filters the tables, and keeps the columns that name a row in view.
+
 const TONES = new Map([
   ...["invalid", "unreliable", "error", "ineffective", "slower"].map((word) => [word, "bad"]),
   ["faster", "good"],
@@ -9,33 +11,13 @@ const LONGEST_UNWRAPPED = 48;
 const MOST_NAME_SHARE = 0.55;
 const collator = new Intl.Collator("en", { numeric: true });
 
-// A cell such as "auto (480x270)" equals either of its words.
-function equals(cell, value) {
-  const pattern = new RegExp(`^${value.replace(/[.+?^${}()|[\]\\]/g, "\\$&").replaceAll("*", ".*")}$`);
-  return [cell, ...cell.split(/[\s()]+/)].some((word) => word && pattern.test(word));
-}
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
-// Returns a test of a row, which is a map from each heading in lower case to its text.
-function rowTest(query, textColumns) {
-  const text = query.toLowerCase().trim().replace(/^[\w-]+(\/|: )(?=[\w.]+=)/, "");
-  const asTerms = termsTest(text.replace(/\s*=\s*/g, "=").split(/[\s,]+/), textColumns);
-  // A value in a case's id may hold spaces and commas of its own.
-  const asId = termsTest(text.split(/,(?=[\w.]+=)/), textColumns);
-  return (row) => asTerms(row) || (/^[\w.]+=/.test(text) && asId(row));
-}
-
-function termsTest(terms, textColumns) {
-  const tests = terms.filter(Boolean).map((term) => {
-    // A minus before a digit is a number's sign, as in a bias of -1.
-    const isExcluded = /^-\D/.test(term);
-    const word = term.slice(Number(isExcluded));
-    const [, name, value] = word.match(/^([^=]+)=(.*)$/) ?? [];
-    let test = (row) => textColumns.some((column) => row.get(column).includes(word));
-    if (name) test = (row) => row.has(name) && equals(row.get(name), value || "*");
-    else if (Number.isFinite(Number(word))) test = (row) => textColumns.some((column) => row.get(column) === word);
-    return (row) => test(row) !== isExcluded;
-  });
-  return (row) => tests.every((test) => test(row));
+// A long id or path wraps after its commas and slashes.
+function link(href, text) {
+  const made = element("a", { href });
+  made.append(...text.split(/(?<=[,/])/).flatMap((piece) => [piece, element("wbr")]));
+  return made;
 }
 
 // In a column of amounts, a number with no amount is a time that may not be ranked.
@@ -44,12 +26,13 @@ function plainKey(text, amounts) {
   return Number.isFinite(Number(text)) ? Number(text) : text;
 }
 
-// Makes a table sort and filter, and returns a function that shows only the rows with some anchors.
+// Makes a table sort and filter. The `cite` that it returns keeps only the rows with some anchors, and counts them.
 function enliven(box) {
-  const { rows, amounts, keys, anchors, constants } = JSON.parse(box.querySelector("script").textContent);
+  const { rows, amounts, links, keys, anchors, ids, constants } = JSON.parse(box.querySelector("script").textContent);
   const [filter, more, all, scroll, table] = ["input", ".more", ".all", ".scroll", "table"].map((each) => box.querySelector(each));
   const headings = [...box.querySelectorAll("th")];
-  const titles = headings.map((heading) => heading.textContent);
+  const buttons = headings.map((heading) => heading.firstChild);
+  const titles = buttons.map((button) => button.textContent);
   const wraps = titles.map((_, column) => rows.some((row) => row[column].length > LONGEST_UNWRAPPED));
   const order = rows.map((_, index) => index);
   let records = null;
@@ -59,26 +42,30 @@ function enliven(box) {
   function matching() {
     if (cited) return order.filter((index) => cited.has(anchors[index]));
     if (!filter.value.trim()) return order;
-    const names = titles.map((title) => title.toLowerCase());
-    const shared = Object.entries(constants).map((pair) => pair.map((text) => text.toLowerCase()));
-    records ??= rows.map((row) => new Map([...shared, ...row.map((text, column) => [names[column], text.toLowerCase()])]));
-    const passes = rowTest(filter.value, names.filter((_, column) => !amounts[column]));
+    records ??= rows.map((row, index) => rowRecord(ids[index] ?? "", constants, titles, row, amounts));
+    const passes = rowTest(filter.value, records);
     return order.filter((index) => passes(records[index]));
   }
 
   function fill(indices, isJoined) {
-    const body = document.createElement("tbody");
+    const body = element("tbody");
     for (const index of indices) {
       const line = body.insertRow();
       if (anchors[index]) line.id = anchors[index];
+      const contents = rows[index].map((text, column) => {
+        const href = links[column]?.[index];
+        return href ? link(href, text) : text;
+      });
       rows[index].forEach((text, column) => {
         const cell = line.insertCell();
-        cell.textContent = isJoined && !column ? rows[index].slice(0, keys).filter(Boolean).join(", ") : text;
+        if (!isJoined || column >= keys) cell.append(contents[column]);
+        else if (!column) cell.append(...contents.slice(0, keys).filter(Boolean).flatMap((each) => [", ", each]).slice(1));
         cell.className = column < keys ? "name" : amounts[column] ? "number" : (TONES.get(text) ?? "");
         cell.classList.toggle("prose", wraps[column] && column >= keys);
       });
     }
-    headings[0].firstChild.textContent = titles.slice(0, isJoined ? keys : 1).join(", ");
+    // A joined column keeps the button of each of its parts, so that each still sorts.
+    buttons.slice(1, keys).forEach((button, index) => headings[isJoined ? 0 : index + 1].append(button));
     table.classList.toggle("joined", isJoined);
     box.querySelector("tbody").replaceWith(body);
   }
@@ -87,6 +74,7 @@ function enliven(box) {
     const found = matching();
     const shown = found.slice(0, limit);
     const nameWidths = () => headings.slice(0, keys).map((heading) => heading.getBoundingClientRect().width);
+    const [focused, scrolled] = [document.activeElement, scroll.scrollLeft];
     fill(shown, false);
     const isWide = scroll.scrollWidth > scroll.clientWidth;
     if (isWide && nameWidths().reduce((a, b) => a + b, 0) > MOST_NAME_SHARE * scroll.clientWidth) fill(shown, true);
@@ -95,6 +83,11 @@ function enliven(box) {
       for (const line of table.rows) line.cells[column].style.left = `${left}px`;
       left += width;
     });
+    // What the keyboard reaches is scrolled clear of the pinned heading and columns.
+    scroll.style.scrollPadding = `${table.tHead.offsetHeight}px 0 0 ${left}px`;
+    // Moving a button takes the focus from it.
+    if (buttons.includes(focused)) focused.focus({ preventScroll: true });
+    scroll.scrollLeft = scrolled;
     const matched = found.length < rows.length ? ` that match, of ${rows.length}` : "";
     box.querySelector(".count").textContent = `${shown.length} of ${found.length} rows${matched}`;
     more.hidden = found.length <= limit;
@@ -102,61 +95,55 @@ function enliven(box) {
   }
 
   function sortBy(column) {
-    const descending = headings[column].ariaSort === "ascending";
-    headings.forEach((heading) => heading.removeAttribute("aria-sort"));
-    headings[column].setAttribute("aria-sort", descending ? "descending" : "ascending");
+    const descending = buttons[column].dataset.sort === "ascending";
+    buttons.forEach((button) => delete button.dataset.sort);
+    buttons[column].dataset.sort = descending ? "descending" : "ascending";
     const values = rows.map((row, index) => amounts[column]?.[index] ?? plainKey(row[column], amounts[column]));
     const compare = (a, b) => (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b));
     // Rows with no value go last, whichever way the others run.
     order.sort((a, b) => (values[a] === null) - (values[b] === null) || compare(values[a], values[b]) * (descending ? -1 : 1));
     show();
+    headings.forEach((heading) => (heading.ariaSort = heading.querySelector("[data-sort]")?.dataset.sort ?? null));
   }
 
   function restart(wanted) {
     [cited, limit] = [wanted, ROWS_PER_PAGE];
+    box.querySelector(".elsewhere").replaceChildren();
     show();
+  }
+
+  function release() {
+    // The address stops naming rows that are no longer the ones shown.
+    if (cited) history.replaceState(null, "", `#${encodeURIComponent(box.closest("section").id)}`);
+    restart(null);
+  }
+
+  function cite(wanted) {
+    const count = anchors.filter((anchor) => wanted.has(anchor)).length;
+    if (count) filter.value = "";
+    if (count || cited) restart(count ? wanted : null);
+    return count;
   }
 
   headings.forEach((heading, column) => {
     heading.classList.toggle("name", column < keys);
-    heading.addEventListener("click", () => sortBy(column));
+    heading.addEventListener("click", ({ target }) => sortBy(target === heading ? column : buttons.indexOf(target)));
   });
-  filter.addEventListener("input", () => restart(null));
-  all.addEventListener("click", () => restart(null));
+  filter.addEventListener("input", release);
+  all.addEventListener("click", release);
   more.addEventListener("click", () => {
     limit *= 4;
     show();
   });
-  let width = innerWidth;
-  addEventListener("resize", () => width === innerWidth || ((width = innerWidth), show()));
+  // The width changes with the window, and when the part of the page that holds the table is opened.
+  let width = box.clientWidth;
+  new ResizeObserver(() => {
+    if (width === box.clientWidth) return;
+    width = box.clientWidth;
+    requestAnimationFrame(show);
+  }).observe(box);
   show();
-  return (wanted) => {
-    const isHere = anchors.some((anchor) => wanted.has(anchor));
-    if (isHere) filter.value = "";
-    if (isHere || cited) restart(isHere ? wanted : null);
-    return isHere ? box : null;
-  };
+  return { box, cite };
 }
 
-const showers = [...document.querySelectorAll(".data")].map(enliven);
-
-function showRows(encoded) {
-  const wanted = new Set(encoded.map(decodeURIComponent));
-  const box = showers.map((show) => show(wanted)).find(Boolean);
-  box?.scrollIntoView();
-  box?.querySelector(".scroll").focus({ preventScroll: true });
-}
-
-for (const link of document.querySelectorAll("a[data-rows]")) {
-  link.addEventListener("click", (event) => {
-    event.preventDefault();
-    history.pushState(null, "", link.hash);
-    showRows(link.dataset.rows.trim().split(" "));
-  });
-}
-if (location.hash) showRows([location.hash.slice(1)]);
-
-document.querySelector("#theme").addEventListener("click", () => {
-  const root = document.documentElement;
-  root.className = getComputedStyle(root).colorScheme === "dark" ? "light" : "dark";
-});
+const tables = [...document.querySelectorAll(".data")].map(enliven);

@@ -36,9 +36,10 @@ def charts(runs: Sequence[Run], labels: Sequence[str], comparison: Comparison) -
 
 
 def _charts(runs: Sequence[Run], labels: Sequence[str], comparison: Comparison) -> Iterator[Chart]:
-    yield from relative_times(comparison)
+    suites = merged(runs)
+    yield from relative_times(comparison, list(dict.fromkeys([*suites, *(case.suite for case in comparison.cases)])))
     points = points_by_suite(runs)
-    for name, suite in merged(runs).items():
+    for name, suite in suites.items():
         subject = Subject(suite, labels, points[name], _caution(runs))
         figures = list(_default_figures(suite)) if suite.info.figures is None else suite.info.figures
         for figure in figures:

@@ -17,7 +17,7 @@ from vkbench.results.suite_results import axes_holding
 
 MOST_ROWS = 90
 MOST_PANELS = 5
-PANEL_INCHES = 2.7
+PANEL_INCHES, LEAST_PANEL_INCHES = 2.7, 1.8
 DOT_INCHES = 0.115
 # More dots than this down one figure make it taller than anyone scrolls.
 MOST_DOTS_DOWN = 200
@@ -90,12 +90,17 @@ def _draw(
     points = [point for _, row in rows for point in row]
     devices = sorted({point.device for point in points})
     labels = [style.text(names.label(setting) or ("as stated above" if setting else "")) for setting, _ in rows]
+    labels = style.wrapped(labels, style.WIDEST_INCHES - LEAST_PANEL_INCHES * max(len(columns), 2))
+    label_lines = max(label.count("\n") + 1 for label in labels)
     keys = subject.legend(points)
     keys += style.hollow_keys(point for point in points for column in columns if point.read(column.metric))
     timed = any(column.metric.kind == "time" for column in columns)
+    width = min(style.inches(labels) + PANEL_INCHES * max(len(columns), 1.7), style.WIDEST_INCHES)
+    is_narrow = width - style.inches(labels) < (PANEL_INCHES - 0.3) * len(columns)
+    ticks, letters = (3, 24) if is_narrow else (4 if len(columns) > 1 else 6, 32)
     figure = style.page(
-        style.inches(labels) + PANEL_INCHES * max(len(columns), 1.7),
-        1.2 + len(rows) * (0.08 + DOT_INCHES * len(devices)),
+        width,
+        1.2 + len(rows) * max(0.08 + DOT_INCHES * len(devices), style.LINE_INCHES * label_lines),
         title,
         [names.note(), *(["Bars are 95% intervals.", subject.caution] if timed else [])],
         keys,
@@ -121,7 +126,7 @@ def _draw(
             "transform": panel.get_yaxis_transform(),
         }
         panel.add_collection(PolyCollection(stripes, **look), autolim=False)
-        scale.apply(panel, "x", ticks=4 if len(columns) > 1 else 6)
+        scale.apply(panel, "x", ticks)
         panel.set_yticks([])
         if not index:
             _name_rows(panel, labels)
@@ -129,17 +134,21 @@ def _draw(
         panel.grid(False, axis="y")
         is_tall = len(rows) * len(devices) > 40
         panel.tick_params(axis="x", labelsize=8, labeltop=is_tall)
-        panel.set_xlabel(style.text(axis_label(column.metric, subject.suite.info.unit_of_work, scale.log), 32))
-        panel.set_title(style.text(names.label(column.setting), 32), pad=20 if is_tall else 6)
+        panel.set_xlabel(style.text(axis_label(column.metric, subject.suite.info.unit_of_work, scale.log), letters))
+        panel.set_title(style.text(names.label(column.setting), letters), pad=20 if is_tall else 6)
     return figure
 
 
 def _name_rows(panel: Axes, labels: Sequence[str]) -> None:
     """Plain text is several times quicker than ticks, and the layout needs to measure only the longest labels."""
     transform = offset_copy(panel.get_yaxis_transform(), cast(Figure, panel.figure), x=-4, units="points")
-    longest = sorted(labels, key=lambda label: len(label) + sum(map(str.isupper, label)) / 3)[-MEASURED_LABELS:]
+    longest = sorted(labels, key=_width)[-MEASURED_LABELS:]
     for row, label in enumerate(labels):
         panel.text(0, row, label, transform=transform, ha="right", va="center", in_layout=label in longest)
+
+
+def _width(label: str) -> float:
+    return max(len(line) + sum(map(str.isupper, line)) / 3 for line in label.split("\n"))
 
 
 def _fill(panel: Axes, metric: Metric, scale: Scale, placed: list[tuple[float, Point]]) -> None:

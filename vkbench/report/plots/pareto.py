@@ -18,7 +18,7 @@ MOST_PANELS = 6
 MOST_NAMED = 16
 # The column of names starts here, in widths of the panel.
 NAMES_AT = 1.05
-PANEL_INCHES = (3.9, 3.5)
+PANEL_INCHES, MARGIN_INCHES = (3.9, 3.5), 0.7
 
 
 class _Dot(NamedTuple):
@@ -99,7 +99,7 @@ def _draw(
         for dots, front in zip(clouds, fronts, strict=True)
     ]
     width = PANEL_INCHES[0] + 0.85 * style.inches(label for labels in named for _, label in labels)
-    columns = 2 if len(facets) > 1 and width < 8 else 1
+    columns = 2 if len(facets) > 1 and 2 * width + MARGIN_INCHES <= style.WIDEST_INCHES else 1
     keys = subject.legend(points) if by_device else []
     keys += [style.key("Pareto front", marker="o"), style.key("beaten", marker="o", linestyle="none", fillstyle="none")]
     doubtful = dict.fromkeys(dot.point.case.status for dots in clouds for dot in dots if by_device)
@@ -107,7 +107,8 @@ def _draw(
     if subject.ceilings:
         keys.append(style.key("a preset's time limit", color="#999999", linestyle="--"))
     notes = [names.note(), *(["Bars are 95% intervals.", subject.caution] if cost.kind == "time" else [])]
-    figure = style.page(columns * width + 0.7, -(-len(facets) // columns) * PANEL_INCHES[1] + 0.3, title, notes, keys)
+    size = min(columns * width + MARGIN_INCHES, style.WIDEST_INCHES), -(-len(facets) // columns) * PANEL_INCHES[1] + 0.3
+    figure = style.page(*size, title, notes, keys)
     up = Scale(quality, (dot.quality for dots in clouds for dot in dots))
     for panel, members, dots, front, labels in zip(
         style.panels(figure, len(facets), columns), facets, clouds, fronts, named, strict=True

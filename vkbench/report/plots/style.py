@@ -43,6 +43,9 @@ LOG_RANGE = 15
 # This score is an error of under a tenth of an 8-bit step. Higher ones would squeeze the scores that matter.
 FLAWLESS_DB = 70
 LONGEST_LABEL = 160
+# A figure of this width fills a page of 1280 pixels, with its text at about the size that was chosen for it.
+WIDEST_INCHES = 13
+PHONE_INCHES = 4.2
 CHARACTERS_PER_INCH = 14
 LINE_INCHES = 0.18
 DOTS_PER_INCH = 130
@@ -170,19 +173,26 @@ def text(label: object, wrap: int = 0) -> str:
     """The label made safe to draw, and short enough to leave room for the figure."""
     plain = words.printable(label)
     if wrap:
-        return "\n".join(textwrap.wrap(plain, wrap, max_lines=6, placeholder=" ..."))
+        return "\n".join(textwrap.wrap(plain, wrap, max_lines=6, placeholder=" ...", break_on_hyphens=False))
     return plain if len(plain) <= LONGEST_LABEL else f"{plain[: LONGEST_LABEL - 23]}...{plain[-20:]}"
 
 
 def inches(labels: Iterable[str]) -> float:
     """The width needed by the longest label, which may be all capitals."""
-    return max(map(len, labels), default=0) / CHARACTERS_PER_INCH * 1.1
+    return max((len(line) for label in labels for line in label.splitlines()), default=0) / CHARACTERS_PER_INCH * 1.1
 
 
-def page(width: float, height: float, title: str, notes: Iterable[str], keys: Sequence[Line2D] = ()) -> Figure:
+def wrapped(labels: Iterable[str], room: float) -> list[str]:
+    """The labels, each on as many lines as it needs to fit `room` inches."""
+    return [text(label, int(room / inches(["x"]))) for label in labels]
+
+
+def page(
+    width: float, height: float, title: str, notes: Iterable[str], keys: Sequence[Line2D] = (), narrowest: float = 7
+) -> Figure:
     """A figure with `height` inches free below its title, notes and legend."""
     key_inches = inches(str(handle.get_label()) for handle in keys) + 0.6
-    width = max(width, key_inches + 0.3, 7)
+    width = max(width, key_inches + 0.3, narrowest)
     heading = text(title, int(width * 9))
     note = text(" ".join(filter(None, notes)), int(width * CHARACTERS_PER_INCH))
     columns = max(1, min(len(keys), int(width / key_inches)))
