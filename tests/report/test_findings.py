@@ -11,10 +11,12 @@ from rich.cells import cell_len
 import vkbench
 from tests.conftest import ROOT
 from tests.results.builders import HOSTILE, call, case, run, saved, time_of
+from vkbench.report.findings.answers import GRAMMAR
+from vkbench.report.findings.finding import FIELD
 from vkbench.report.findings.summary import findings
 from vkbench.results.presentation import Answer, Artefacts, Budgets, Costs
 from vkbench.results.schema import Metric, TextureInfo
-from vkbench.suites.registry import find_suite
+from vkbench.suites.registry import SUITE_NAMES, find_suite
 
 H100 = ROOT / "results/h100.json"
 RECORDED = [*sorted((ROOT / "results").glob("*.json")), ROOT / "tests/results/schema_1.json"]
@@ -185,6 +187,17 @@ def test_each_budget_names_its_best_setting_once():
     assert declaring([Budgets()], *cases) == [
         "Against way=plain (1.00 ms, 25.0 dB), the best score is: within 1.5x that time, way=good (28.0 dB)."
     ]
+
+
+@pytest.mark.parametrize("name", SUITE_NAMES)
+def test_a_built_in_suite_misspells_no_field(name):
+    """A field that cannot be filled only leaves its sentence out."""
+    suite = find_suite(name).info()
+    names = {None, "time", *(each.name for each in (*suite.axes, *suite.metrics))}
+    for rule in (rule for rule in suite.findings or () if isinstance(rule, Answer)):
+        assert {rule.axis, *rule.at} <= names and len(rule.topic) <= 12
+        for field in set(FIELD.findall(str(rule.sentences))) - {"ties"}:
+            assert GRAMMAR.fullmatch(field)["name"] in names, field
 
 
 def test_an_artefact_is_given_at_its_worst_and_as_the_techniques_own():

@@ -59,9 +59,11 @@ def _fitting(leading: list[Finding], of_suites: list[list[Finding]], room: int, 
         claims += [((each.rank, place + 1), each) for place, each in ranked[1:] if each.rank < DETAIL_RANK]
     kept = set()
     for _, each in sorted(claims, key=lambda claim: claim[0]):
-        if height(each) <= room:
-            kept.add(id(each))
-            room -= height(each)
+        # Nothing may jump the queue, since a finding can speak of the one before it.
+        room -= height(each)
+        if room < 0:
+            break
+        kept.add(id(each))
     return kept
 
 

@@ -101,8 +101,8 @@ class AccessSuite(Suite):
         ),
         Statements(
             "level_bytes",
-            ("{level_bytes} ({level_latency_ns})",),
-            "The latency shows a cache of {}",
+            ("a cache of {level_bytes} ({level_latency_ns})",),
+            "The latency shows {}",
             implies=("working_set",),
             topic="Access",
             rank=2,
