@@ -43,10 +43,15 @@ def verdict_of(low: float, high: float, band: float) -> Verdict:
     return "same" if low * SAME_WITHIN >= 1 and high <= SAME_WITHIN else "inconclusive"
 
 
+def ratio_interval(base: Timed, other: Timed) -> tuple[float, float]:
+    """The least and the most that the time of `other` may be, over that of `base`."""
+    base_low, base_high, low, high = (max(end, LEAST_NS) for end in (*sorted(base.ci95_ns), *sorted(other.ci95_ns)))
+    return low / base_high, high / base_low
+
+
 def compare_times(base: Timed, other: Timed, software: bool) -> Verdict:
     """How `other` compares with `base`, where both were taken in one run."""
-    base_low, base_high, low, high = (max(end, LEAST_NS) for end in (*sorted(base.ci95_ns), *sorted(other.ci95_ns)))
-    return verdict_of(low / base_high, high / base_low, time_band(software))
+    return verdict_of(*ratio_interval(base, other), time_band(software))
 
 
 def compare_scores(base: float, other: float, unit: str = "", better: str | None = "lower") -> ScoreVerdict:

@@ -177,7 +177,13 @@ def test_an_answer_compares_only_cases_that_are_otherwise_alike():
         [case(ms * size, suite="mine", way=way, size=size) for way, ms in (("a", 3), ("b", 1))] for size in (1, 9)
     )
     assert declaring([rule], *small, *large) == ["B is 3.0 times as fast as A. Use B."]
+    noisy = case(1.5, suite="mine", spread=0.5, way="b", size=1)
+    assert declaring([rule], case(suite="mine", way="a", size=1), noisy) == [
+        "B takes anything from 0.75 to 2.25 times as long as A."
+    ]
     assert declaring([rule], small[0], *large) == ["B is 3.0 times as fast as A (size=9). Use B."]
+    sizeless = case(suite="mine", way="c")
+    assert "B is" not in declaring([rule], small[0], large[1], sizeless)[0]
     assert declaring([rule], small[0], large[1]) == ["The time for one frame is 3.00 ms to 9.00 ms."]
 
 

@@ -180,12 +180,12 @@ def _part(columns: list[_Column], rows: range, remarks: dict[int, str], width: i
             sharing = 0
 
 
-def wrap(text: str, width: int, indent: str = "", hanging: str = "") -> list[str]:
+def wrap(text: str, width: int, indent: str = "") -> list[str]:
     return textwrap.wrap(
         printable(text),
         max(width, 20),
         initial_indent=indent,
-        subsequent_indent=indent + hanging,
+        subsequent_indent=indent,
         break_long_words=False,
         break_on_hyphens=False,
     )

@@ -82,7 +82,11 @@ def alike_but_for(suite: SuiteResults, cases: Iterable[Case], axis: str, at: Wan
     shared = set.intersection(*(set(case.params) for case in candidates)) - free if candidates else set()
     for case in candidates:
         held = frozenset((name, case.params[name]) for name in shared)
-        contests.setdefault(held, {}).setdefault(case.params[axis], case)
+        contest = contests.setdefault(held, {})
+        # An axis that only some values have must agree among those that have it.
+        own = [(name, value) for name, value in case.params.items() if name not in free | shared]
+        if all(other.params.get(name, value) == value for name, value in own for other in contest.values()):
+            contest.setdefault(case.params[axis], case)
     contest = max(contests.values(), key=lambda each: len(each) > 1, default={})
     return {value: contest[value] for value in suite.axes.get(axis, ()) if value in contest}
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from vkbench.ranking import compare_scores
-from vkbench.report.findings.finding import FIELD, Finding, bracketed, cell, label, listed, speed_phrase, value_name
-from vkbench.report.findings.phrases import amount_phrase
+from vkbench.report.findings.finding import FIELD, Finding, bracketed, cell, label, listed, value_name
+from vkbench.report.findings.phrases import amount_phrase, speed_phrase
 from vkbench.results.presentation import DETAIL_RANK, TIME_NAME, Answer
 from vkbench.results.rivals import Rivals, Wanted, alike_but_for, off_baseline, speed_against
 from vkbench.results.schema import Case, Run, Value

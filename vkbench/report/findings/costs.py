@@ -12,11 +12,11 @@ from vkbench.report.findings.finding import (
     label,
     listed,
     some,
-    speed_phrase,
     time_measure,
     value_name,
     varying,
 )
+from vkbench.report.findings.phrases import speed_phrase
 from vkbench.report.plots.data import grouped
 from vkbench.results.presentation import TIME_NAME, Cheapest, Costs, Flagged, Statements
 from vkbench.results.rivals import Rivals
@@ -91,7 +91,8 @@ def cheapest(run: Run, suite: SuiteResults, rule: Cheapest) -> Iterator[Finding]
     axes = varying(suite, [cases[0] for _, cases in contests], [rule.axis])
 
     def name(case: Case) -> str:
-        return value_name(suite, rule.axis, case.params[rule.axis])
+        followers = label(suite, case, [axis for axis in suite.varying if axis != rule.axis and axis not in others])
+        return value_name(suite, rule.axis, case.params[rule.axis]) + bracketed(followers)
 
     for alike in grouped(contests, lambda contest: frozenset(map(name, contest[0]))).values():
         winners, cases = alike[0]

@@ -5,10 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from vkbench.report import words
-from vkbench.report.findings.phrases import time_phrase
 from vkbench.results.presentation import TIME_NAME, Section
-from vkbench.results.rivals import speed_against
-from vkbench.results.schema import Case, Run, Value
+from vkbench.results.schema import Case, Value
 from vkbench.results.suite_results import SuiteResults, number, trusted_time
 from vkbench.texture.formats import FORMATS
 
@@ -42,11 +40,6 @@ def cell(suite: SuiteResults, case: Case, metric: str) -> str:
 
 def time_measure(suite: SuiteResults) -> str:
     return f"time for {suite.info.unit_of_work or 'one unit of work'}"
-
-
-def speed_phrase(run: Run, case: Case, base: Case) -> str:
-    assert case.time and base.time
-    return time_phrase(case.time.median_ns / base.time.median_ns, speed_against(run, case, base))
 
 
 def value_name(suite: SuiteResults, axis: str, value: Value) -> str:

@@ -1,19 +1,23 @@
 """Differences between cases in words. The one rule decides which words."""
 
-from vkbench.ranking import Verdict, compare_scores
+from vkbench.ranking import compare_scores, ratio_interval
 from vkbench.report import words
-from vkbench.results.schema import Metric
+from vkbench.results.rivals import speed_against
+from vkbench.results.schema import Case, Metric, Run
 
 # From this ratio on, a factor is easier to read than a percentage.
 LEAST_FACTOR = 2
 
 
-def time_phrase(ratio: float, verdict: Verdict) -> str:
-    """What stands between two names, where the first one's time is `ratio` times the second's."""
+def speed_phrase(run: Run, case: Case, base: Case) -> str:
+    """What stands between the names of the two cases."""
+    assert case.time and base.time
+    ratio, verdict = case.time.median_ns / base.time.median_ns, speed_against(run, case, base)
     if verdict == "same":
         return "takes as long as"
     if verdict == "inconclusive":
-        return "is not measurably faster or slower than"
+        low, high = ratio_interval(base.time, case.time)
+        return f"takes anything from {low:.2f} to {high:.2f} times as long as"
     if ratio >= LEAST_FACTOR:
         return f"takes {_factor(ratio)} times as long as"
     if ratio <= 1 / LEAST_FACTOR:

@@ -127,6 +127,7 @@ class MsaaSuite(Suite):
                 ),
                 (
                     "{if subpass slower fastest}A frame with subpass {subpass vs fastest} one with {fastest}.",
+                    "{if subpass slower shader}A frame with subpass {subpass vs shader} one with shader.",
                     "{if slowest slower fastest}A frame with {slowest} {slowest vs fastest} one with {fastest}.",
                 ),
                 (
@@ -142,7 +143,7 @@ class MsaaSuite(Suite):
         ),
         Answer(
             "resolve",
-            ("{if fastest:resolve_ms}The resolve column is a difference of two frames' times, and so is noisier.",),
+            ("{if fastest:resolve_ms}The resolve column leaves out the drawing, so it can rank them otherwise.",),
             at={"samples": (4, 8, 2, 16)},
             topic="Resolve",
             section="decision",
