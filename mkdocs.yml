@@ -49,6 +49,7 @@ nav:
           - Running suites: running.md
           - Suite files: suite-files.md
           - Your own shaders: shader.md
+          - GPUs that you do not own: compile.md
           - Other machines: hosts.md
           - Hardware counters: counters.md
           - The live viewer: viewer.md

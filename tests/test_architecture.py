@@ -85,10 +85,19 @@ def test_results_and_reports_name_no_suite_axis_or_metric():
     # These words mean something else there: what an axis holds, a heading, an acronym, or a field of the advice.
     other_meanings = {
         "format": {"schema.py", "costs.py", "finding.py", "suite_results.py", "format_tables.py"},
-        "texture": {"schema.py", "advice.py", "suite_results.py", "data.py", "dots.py", "quality.py"},
+        "texture": {
+            "schema.py",
+            "advice.py",
+            "suite_results.py",
+            "data.py",
+            "dots.py",
+            "quality.py",
+            "compiler_costs.py",
+        },
         "kind": {"presentation.py", "render.py", "history.py"},
         "samples": {"format_tables.py"},
         "technique": {"presentation.py", "summary.py"},
+        "stage": {"compiler_tables.py", "compiler_text.py"},
         "scale": {"style.py"},
         "flip": {"words.py"},
         "lod": {"words.py"},

@@ -5,7 +5,7 @@ A call imports what it needs when it runs, so that the light commands never load
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from vkbench.planner.schema import TexturePlan
     from vkbench.report.findings.finding import Finding
     from vkbench.report.plots.style import Chart
+    from vkbench.results.compilation import Compilation
     from vkbench.results.history import History
     from vkbench.runner.request.job import Job
     from vkbench.runner.run import Progress
@@ -80,6 +81,41 @@ def device(wanted: str | int | None = None, /, *, host: str | None = None, gpu: 
     from vkbench.gpu.queries import device_info
 
     return device_info(wanted, host, gpu)
+
+
+def compile_shaders(
+    *files: PathLike | Iterable[PathLike],
+    gpu: str | Iterable[str] = (),
+    device: str | int | None = None,
+    host: str | None = None,
+    defines: Mapping[str, Any] | None = None,
+    include: PathLike | Iterable[PathLike] = (),
+    isa: PathLike | None = None,
+    force: bool = False,
+    against: PathLike | None = None,
+    fail_on_registers: str | int | None = None,
+    fail_on_spills: str | int | None = None,
+    fail_on_instructions: str | int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> "Compilation":
+    """What `vkbench compile` does. The result's `shaders` are the rows, and its `result` is that of the gate."""
+    from vkbench.shader_costs import flow
+
+    if isa is not None:
+        check_folder(isa, "isa")
+    request = flow.CompileRequest(
+        places=files_among(*files),
+        gpus=[name for names in flat(gpu) for name in names.split(",")],
+        device=device,
+        host=host,
+        defines=defines or {},
+        include=files_among(include),
+        isa=None if isa is None else Path(isa),
+        force=force,
+        against=None if against is None else Path(against),
+        limits={"registers": fail_on_registers, "spills": fail_on_spills, "instructions": fail_on_instructions},
+    )
+    return flow.compile_shaders(request, progress)
 
 
 def counters(device: str | int | None = None, /, *, host: str | None = None) -> "list[Counter]":

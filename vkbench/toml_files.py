@@ -35,8 +35,8 @@ def toml_file(path: Path, kind: str) -> Iterator[dict[str, Any]]:
 
 def convert_table(table: dict[str, Any], keys: type[Keys], kind: str) -> Keys:
     for key in table:
-        if key not in keys.__struct_fields__:
-            raise unknown(kind, key, keys.__struct_fields__)
+        if key not in keys.__struct_encode_fields__:
+            raise unknown(kind, key, keys.__struct_encode_fields__)
     try:
         return msgspec.convert(table, keys)
     except msgspec.ValidationError as error:

@@ -8,7 +8,7 @@ from tests.drivers.devices import ADRENO, RADEON
 
 pytestmark = pytest.mark.parametrize(
     ("device", "instructions", "lookup"),
-    [(RADEON, "Instructions", "image_sample"), (ADRENO, "Instruction Count", "sam")],
+    [(RADEON, "Instructions", "image_sample"), (ADRENO, "Instruction Count", "(f32)(xyzw)")],
 )
 
 

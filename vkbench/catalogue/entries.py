@@ -24,6 +24,10 @@ class Driver:
     """Its shim is libSHIM_noop_drm_shim.so. A driver without one executes its commands, and serves only the tests."""
     architectures: Sequence[str] = ("amd64", "arm64")
     """The processors that Debian builds it for."""
+    listing_variables: Mapping[str, str] = field(default_factory=dict)
+    """The variables that make it print its machine code, if it does not give that through Vulkan."""
+    listing: Sequence[str] = ()
+    """The patterns of one STAGE's part of what it prints, and of the machine code in that part."""
 
 
 @dataclass(frozen=True)

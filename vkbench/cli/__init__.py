@@ -22,6 +22,7 @@ from vkbench.version import __version__
 COMMANDS = (
     "run",
     "shader",
+    "compile",
     "show",
     "compare",
     "history",

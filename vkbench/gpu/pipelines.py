@@ -62,6 +62,7 @@ DESCRIPTOR_TYPES = {
     "input": "INPUT_ATTACHMENT",
     "acceleration structure": "ACCELERATION_STRUCTURE_KHR",
 }
+NUMERIC_FORMATS = {"f": "SFLOAT", "i": "SINT", "u": "UINT"}
 PUSH_CONSTANT_BYTES = 128
 _PACKAGE = Path(__file__).parents[1]
 # The SPIR-V and its sources are inside the package in a wheel, and beside it in a checkout.
@@ -88,7 +89,13 @@ class Attribute(NamedTuple):
     location: int
     numbers: int = 4
     kind: str = "f"
-    """numpy's letter for the numbers, which have 32 bits: f, i or u."""
+    """numpy's letter for the numbers: f, i or u."""
+    bits: int = 32
+
+    @property
+    def format(self) -> str:
+        channels = "".join(f"{channel}{self.bits}" for channel in "RGBA"[: self.numbers])
+        return f"{channels}_{NUMERIC_FORMATS[self.kind]}"
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ class Raster:
     """The attributes of one interleaved vertex buffer. A number stands for so many floats, at the next location."""
     sample_shading: bool = False
     alpha_to_coverage: bool = False
-    blend: Literal["add", "over"] | None = None
+    blend: Literal["add", "over", "two sources"] | None = None
     depth_compare: Literal["LESS", "ALWAYS"] = "LESS"
     masked: tuple[int, ...] = ()
     """The locations of the colour attachments that are not written."""
@@ -109,7 +116,7 @@ def _descriptor_type(binding: Binding) -> int:
     return getattr(vk, f"DESCRIPTOR_TYPE_{DESCRIPTOR_TYPES[binding]}")
 
 
-def _layouts(gpu: Gpu, bindings: tuple[tuple[Binding, int], ...], push_bytes: int) -> tuple[Handle, Handle]:
+def layouts_for(gpu: Gpu, bindings: tuple[tuple[Binding, int], ...], push_bytes: int) -> tuple[Handle, Handle]:
     def make() -> tuple[Handle, Handle]:
         entries = [
             {
@@ -138,7 +145,7 @@ def name_of(shader: Shader) -> str:
     return shader if isinstance(shader, str) else shader.name.removesuffix(".spv")
 
 
-def _stage(gpu: Gpu, stage: int, shader: Shader, constants: Constants) -> dict[str, Any]:
+def shader_stage(gpu: Gpu, stage: int, shader: Shader, constants: Constants = ()) -> dict[str, Any]:
     def load() -> Handle:
         code = code_of(shader)
         return gpu.scope.create("ShaderModule", {"codeSize": len(code), "pCode": code})
@@ -162,12 +169,14 @@ def _pipeline(gpu: Gpu, kind: str, shaders: tuple[Shader, ...], bindings: Bindin
     push_bytes = max(
         PUSH_CONSTANT_BYTES, *(each.push_constant_bytes if isinstance(each, Spirv) else 0 for each in shaders)
     )
-    layout, set_layout = _layouts(gpu, counted, push_bytes)
+    layout, set_layout = layouts_for(gpu, counted, push_bytes)
 
     def create(scope: Scope, flags: int) -> Handle:
+        # A driver may answer from its own cache of shaders, which holds nothing that the flags are to capture.
+        cache = scope.create("PipelineCache", {}) if flags else None
         infos = [info | {"layout": layout, "flags": info.get("flags", 0) | flags}]
         return scope.own(
-            vk.DestroyPipeline, getattr(vk, f"Create{kind}Pipelines").get(gpu.handle, None, 1, infos, None)
+            vk.DestroyPipeline, getattr(vk, f"Create{kind}Pipelines").get(gpu.handle, cache, 1, infos, None)
         )
 
     bind_point = getattr(vk, f"PIPELINE_BIND_POINT_{kind.upper()}")
@@ -180,7 +189,7 @@ def compute_pipeline(
     gpu: Gpu, shader: Shader, bindings: Bindings, constants: Constants = (), in_parts: bool = False
 ) -> Pipeline:
     def make() -> Pipeline:
-        stage = _stage(gpu, vk.SHADER_STAGE_COMPUTE_BIT, shader, constants)
+        stage = shader_stage(gpu, vk.SHADER_STAGE_COMPUTE_BIT, shader, constants)
         flags = {"flags": vk.PIPELINE_CREATE_DISPATCH_BASE_BIT} if in_parts else {}
         return _pipeline(gpu, "Compute", (shader,), bindings, {"stage": stage, **flags})
 
@@ -203,30 +212,10 @@ def graphics_pipeline(
             gpu.require("sampleRateShading")
         create = {
             "pStages": [
-                _stage(gpu, vk.SHADER_STAGE_VERTEX_BIT, vertex, constants),
-                _stage(gpu, vk.SHADER_STAGE_FRAGMENT_BIT, fragment, constants),
+                shader_stage(gpu, vk.SHADER_STAGE_VERTEX_BIT, vertex, constants),
+                shader_stage(gpu, vk.SHADER_STAGE_FRAGMENT_BIT, fragment, constants),
             ],
-            "pVertexInputState": _vertex_input(raster.attributes),
-            "pInputAssemblyState": {"topology": vk.PRIMITIVE_TOPOLOGY_TRIANGLE_LIST},
-            "pViewportState": {"viewportCount": 1, "scissorCount": 1},
-            "pRasterizationState": {"lineWidth": 1.0},
-            "pMultisampleState": {
-                "rasterizationSamples": target.color.samples,
-                "sampleShadingEnable": raster.sample_shading,
-                "minSampleShading": 1.0,
-                "alphaToCoverageEnable": raster.alpha_to_coverage,
-            },
-            "pDepthStencilState": {
-                "depthTestEnable": True,
-                "depthWriteEnable": True,
-                "depthCompareOp": getattr(vk, f"COMPARE_OP_{raster.depth_compare}"),
-            },
-            "pColorBlendState": {
-                "pAttachments": [
-                    _blend(raster.blend, location in raster.masked) for location in range(target.locations)
-                ]
-            },
-            "pDynamicState": {"pDynamicStates": [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR]},
+            **fixed_function_state(raster, target.color.samples, target.locations),
             "renderPass": target.render_pass,
             "subpass": target.subpass,
         }
@@ -235,18 +224,41 @@ def graphics_pipeline(
     return gpu.shared((target.key, vertex, fragment, bindings, repr(constants), raster), make)
 
 
+def fixed_function_state(raster: Raster, samples: int, locations: int) -> dict[str, Any]:
+    return {
+        "pVertexInputState": _vertex_input(raster.attributes),
+        "pInputAssemblyState": {"topology": vk.PRIMITIVE_TOPOLOGY_TRIANGLE_LIST},
+        "pViewportState": {"viewportCount": 1, "scissorCount": 1},
+        "pRasterizationState": {"lineWidth": 1.0},
+        "pMultisampleState": {
+            "rasterizationSamples": samples,
+            "sampleShadingEnable": raster.sample_shading,
+            "minSampleShading": 1.0,
+            "alphaToCoverageEnable": raster.alpha_to_coverage,
+        },
+        "pDepthStencilState": {
+            "depthTestEnable": True,
+            "depthWriteEnable": True,
+            "depthCompareOp": getattr(vk, f"COMPARE_OP_{raster.depth_compare}"),
+        },
+        "pColorBlendState": {
+            "pAttachments": [_blend(raster.blend, location in raster.masked) for location in range(locations)]
+        },
+        "pDynamicState": {"pDynamicStates": [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR]},
+    }
+
+
 def _vertex_input(given: tuple[int | Attribute, ...]) -> dict[str, Any]:
     if not given:
         return {}
     attributes = [Attribute(at, each) if isinstance(each, int) else each for at, each in enumerate(given)]
-    layouts, numerics = ("R32", "R32G32", "R32G32B32", "R32G32B32A32"), {"f": "SFLOAT", "i": "SINT", "u": "UINT"}
-    *offsets, stride = accumulate((4 * each.numbers for each in attributes), initial=0)
+    *offsets, stride = accumulate((each.bits // 8 * each.numbers for each in attributes), initial=0)
     return {
         "pVertexBindingDescriptions": [{"stride": stride}],
         "pVertexAttributeDescriptions": [
             {
                 "location": each.location,
-                "format": getattr(vk, f"FORMAT_{layouts[each.numbers - 1]}_{numerics[each.kind]}"),
+                "format": getattr(vk, f"FORMAT_{each.format}"),
                 "offset": offset,
             }
             for each, offset in zip(attributes, offsets, strict=True)
@@ -257,6 +269,8 @@ def _vertex_input(given: tuple[int | Attribute, ...]) -> dict[str, Any]:
 def _blend(mode: str | None, is_masked: bool) -> dict[str, int]:
     source = vk.BLEND_FACTOR_SRC_ALPHA if mode == "over" else vk.BLEND_FACTOR_ONE
     destination = vk.BLEND_FACTOR_ONE_MINUS_SRC_ALPHA if mode == "over" else vk.BLEND_FACTOR_ONE
+    if mode == "two sources":
+        destination = vk.BLEND_FACTOR_SRC1_COLOR
     return {
         "blendEnable": mode is not None,
         "srcColorBlendFactor": source,

@@ -47,11 +47,13 @@ def _cells(costs: Costs) -> list[str]:
 def occupancy(costs: Costs) -> str:
     if costs.occupancy is None:
         return ""
-    return f"{costs.occupancy}%" if costs.occupancy_unit == "%" else f"{costs.occupancy} {costs.occupancy_unit}"
+    if costs.occupancy_unit == "%":
+        return f"{costs.occupancy}%"
+    return f"{costs.occupancy} {costs.occupancy_unit}" + (f" of {costs.wave_size}" if costs.wave_size else "")
 
 
 def limit(costs: Costs) -> str:
-    return f"{costs.limited_by} ({cycles(costs)} cycles)" if costs.cycles else ""
+    return f"{costs.limited_by} ({cycles(costs)} {'cycle' if costs.cycles == 1 else 'cycles'})" if costs.cycles else ""
 
 
 def cycles(costs: Costs) -> str:

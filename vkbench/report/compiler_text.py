@@ -119,14 +119,16 @@ def _outcome(base: Costs, new: Costs) -> tuple[str, str]:
             same.append(figure)
     counts = [f"{verb} {_listed(amounts)}" for verb, amounts in (("saves", saved), ("adds", added)) if amounts]
     effects = ""
-    if base.occupancy and new.occupancy and base.occupancy != new.occupancy:
+    if base.occupancy and new.occupancy and occupancy(base) != occupancy(new):
         if new.occupancy_unit == "%":
             effects += f", and {occupancy(new)} of the threads fit in place of {occupancy(base)}"
+        elif base.wave_size != new.wave_size:
+            effects += f", and {occupancy(new)} threads fit in place of {base.occupancy} of {base.wave_size}"
         else:
-            effects += f", and {occupancy(new)} fit in place of {base.occupancy}"
+            effects += f", and {new.occupancy} {new.occupancy_unit} fit in place of {base.occupancy}"
     if base.cycles and new.cycles and limit(base) != limit(new):
         if base.limited_by == new.limited_by:
-            effects += f". The {new.limited_by} unit takes {cycles(new)} cycles in place of {cycles(base)}"
+            effects += f". The {new.limited_by} unit's cycles go from {cycles(base)} to {cycles(new)}"
         else:
             effects += f". The limit is {limit(new)} in place of {limit(base)}"
     unchanged = f"has the same number of {_listed(same)}" if same else "cannot be compared"

@@ -31,7 +31,11 @@ def parse_limits(given: Mapping[Figure, str | int | None]) -> dict[Figure, Growt
 
 def compare_compilations(base: Compilation, new: Compilation, limits: Mapping[Figure, Growth]) -> CompilationGate:
     pairs, missing = _paired(base.shaders, new.shaders)
-    both = [(old, row) for old, row in pairs if old and old.status == row.status == "ok"]
+    both = [
+        (old, row)
+        for old, row in pairs
+        if old and old.status == row.status == "ok" and (old.statistics or row.statistics)
+    ]
     changes = [change for old, row in pairs for change in _changes(old, row, limits)]
     undecided = [
         f"the driver of {row.gpu} does not count {figure}"

@@ -47,6 +47,8 @@ class Costs(msgspec.Struct, kw_only=True):
     """How much work fits on a core at once."""
     occupancy_unit: str | None = None
     """waves, warps, threads or %."""
+    wave_size: int | None = None
+    """The threads in each of those waves, where the compiler may trade their number for their size."""
     limited_by: str | None = None
     """The busiest unit, where the compiler models cycles by unit."""
     cycles: float | None = None
@@ -81,12 +83,14 @@ def in_all(parts: Sequence[Costs]) -> Costs:
         values = [getattr(each, field) for each in parts]
         return None if None in values else combine(values)
 
+    fewest = min(parts, key=lambda each: (each.occupancy or 0) * (each.wave_size or 1))
     return Costs(
         registers=combined("registers", max),
         instructions=combined("instructions", sum),
         spills=combined("spills", sum),
-        occupancy=combined("occupancy", min),
-        occupancy_unit=parts[0].occupancy_unit,
+        occupancy=fewest.occupancy,
+        occupancy_unit=fewest.occupancy_unit,
+        wave_size=fewest.wave_size,
     )
 
 
@@ -103,4 +107,6 @@ def _counts(statistics: Statistics) -> Costs:
         costs.occupancy, costs.occupancy_unit = int(statistics["threads"]) * PERCENT_PER_MALI_THREAD, "%"
     elif name := next((name for name in OCCUPANCY_UNITS if name in statistics), None):
         costs.occupancy, costs.occupancy_unit = int(statistics[name]), OCCUPANCY_UNITS[name]
+    if "max waves per core" in statistics:
+        costs.wave_size = next(iter(given(["subgroup size"])), None)
     return costs

@@ -17,7 +17,6 @@ from vkbench.kit.suite import Bench, Params, Sampled, Suite
 from vkbench.patterns import split_list
 from vkbench.results.presentation import Dots, PictureKey
 from vkbench.results.schema import Case, Metric, Value
-from vkbench.shading.capabilities import UNDECLARED_NEEDS, needs_of
 from vkbench.shading.effects import Step, merged
 from vkbench.shading.inputs.formats import AS_GIVEN
 from vkbench.shading.inputs.inputs import Inputs
@@ -25,6 +24,7 @@ from vkbench.shading.inputs.values import TRUTHS, flattened, read_values
 from vkbench.shading.inputs.view import VIEWS
 from vkbench.shading.reference import load_reference
 from vkbench.shading.running.stages import DEFAULT_TARGET
+from vkbench.shading.spirv_needs import UNDECLARED_NEEDS, needs_of
 from vkbench.shading.variants import variants_of
 from vkbench.shading.verdict import compare_with_first
 from vkbench.shading.workload import ShaderWorkload

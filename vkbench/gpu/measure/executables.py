@@ -53,13 +53,19 @@ def read_executables(gpu: Gpu, pipeline: Handle, with_assembly: bool, stage: int
     infos = [{"pipeline": pipeline, "executableIndex": index} for index in order]
     statistics = [vk.GetPipelineExecutableStatisticsKHR.enumerate_later(gpu.handle, info, room=ROOM) for info in infos]
     return [
-        Executable(described[index]["name"], _values(each()), _assembly(gpu, info) if with_assembly else "")
+        Executable(
+            described[index]["name"],
+            _values(each(), described[index]["subgroupSize"]),
+            _assembly(gpu, info) if with_assembly else "",
+        )
         for index, info, each in zip(order, infos, statistics, strict=True)
     ]
 
 
-def _values(statistics: list[dict[str, Any]]) -> dict[str, float]:
+def _values(statistics: list[dict[str, Any]], subgroup_size: int) -> dict[str, float]:
     values = {each["name"]: each["value"][MEMBERS[each["format"]]] for each in statistics}
+    if values and subgroup_size:
+        values.setdefault("Subgroup size", subgroup_size)
     return {
         name: value
         for name, value in values.items()

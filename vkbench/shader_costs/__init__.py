@@ -1,0 +1,1 @@
+"""Asks drivers' compilers what users' shaders cost, without running them."""
