@@ -40,6 +40,7 @@ nav:
       - Choose texture formats: guides/choose-formats.md
       - Choose quality presets: guides/choose-presets.md
       - Compare shader variants: guides/compare-shaders.md
+      - Compare effects: guides/compare-effects.md
       - Gate a driver: guides/gate-a-driver.md
       - Query devices: guides/query-devices.md
       - Use Python and pytest: guides/use-python.md

@@ -52,8 +52,7 @@ class EffectFile:
     include: list[Path] = field(default_factory=list)
 
 
-class _File(msgspec.Struct, rename={"passes": "pass"}):
-    passes: list[dict[str, Any]] = []
+class _File(msgspec.Struct):
     reference: str | None = None
     include: list[str] = []
 
@@ -74,8 +73,11 @@ def pass_named_in(given: str, names: list[str]) -> str | None:
 
 def read_effect(path: Path) -> EffectFile:
     with toml_file(path, "an effect") as table:
+        tables = table.pop("pass", [])
+        if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
+            raise InputError("start each pass with [[pass]], in double brackets")
         file = convert_table(table, _File, "key")
-        passes = [_entry(number, each, path.parent) for number, each in enumerate(file.passes, 1)]
+        passes = [_entry(number, each, path.parent) for number, each in enumerate(tables, 1)]
         if not 0 < sum(each.repeat for each in passes) <= MOST_DRAWS:
             raise InputError(f"give from 1 to {MOST_DRAWS} passes, each as a [[pass]] table, counting every repeat")
         _name_the_rest(passes)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbench.errors import CaseError, InputError, unknown
+from vkbench.gpu.pipelines import Spirv
 from vkbench.shading.compiling.compiler import Compiled
 from vkbench.shading.effect_file import PassEntry, pass_named_in
 from vkbench.shading.spirv import Module, reflect
@@ -25,6 +26,15 @@ class Shader(NamedTuple):
     name: str
     compiled: Compiled
     module: Module
+
+    def spirv(self, constants: Mapping[str, np.generic], push_bytes: int) -> Spirv:
+        """The shader for a pipeline, with the values of those of the specialization constants that it has."""
+        module = self.module
+        values = {each.number: constants.get(name, each.default) for name, each in module.constants.items()}
+        packed = tuple(
+            (at, (each.astype("u4") if each.dtype == bool else each).tobytes()) for at, each in values.items()
+        )
+        return Spirv(self.name, module.code, module.entry_point, packed, push_bytes, self.compiled.source)
 
 
 class Link(NamedTuple):
@@ -74,6 +84,11 @@ class Step:
         names = [each.variable for each in self.module.attachments]
         names += [each.name for each in self.resources if each.is_written]
         return [*names, DEPTH] if self.module.stage == "fragment" else names
+
+    @property
+    def share(self) -> float:
+        """The size of its outputs over the frame's."""
+        return self.entry.scale / 2**self.halvings
 
     def size(self, frame: Size) -> Size:
         width, height = (max(round(side * self.entry.scale) >> self.halvings, 1) for side in frame)
@@ -209,13 +224,9 @@ def _link(step: Step, selection: str, source: str, earlier: Sequence[Step], is_f
     if selected[1]:
         repeats = [repeats[int(selected[1])]]
     elif step.entry.chain and not is_fed:
-        repeats = [index for index in repeats if _share(earlier[index]) == _share(step)] or repeats
+        repeats = [index for index in repeats if earlier[index].share == step.share] or repeats
     read = earlier[repeats[-1]]
     return Link(repeats[-1], _output_named(read, selected[2]) if selected[2] else read.outputs[0])
-
-
-def _share(step: Step) -> float:
-    return step.entry.scale / 2**step.halvings
 
 
 def _check_kind(resource: Resource, step: Step, source: Step, output: str) -> None:
@@ -232,20 +243,5 @@ def _check_kind(resource: Resource, step: Step, source: Step, output: str) -> No
         fits &= resource.binding != "image" if output == DEPTH else not resource.compares_depth
     if not fits or resource.count > 1:
         raise InputError(f"{resource.name} is of another type than {source.name}.{output}: declare them alike")
-    if resource.binding == "input" and _share(source) != _share(step):
+    if resource.binding == "input" and source.share != step.share:
         raise InputError(f"the input attachment {resource.name} has another size than {source.name}: use a texture")
-
-
-def merged(steps: Sequence[Step]) -> list[list[int]]:
-    """The steps in runs that can share a render pass, since each reads the others only through input attachments."""
-    runs: list[list[int]] = []
-    for index, step in enumerate(steps):
-        run = runs[-1] if runs else []
-        reads = [each for each in step.resources if each.name in step.links and step.links[each.name].step in run]
-        # What a subpass stores in an image or a buffer would need a barrier inside the render pass.
-        only_draws = not any(each.is_written for number in (*run, index) for each in steps[number].resources)
-        if reads and only_draws and all(each.binding == "input" for each in reads):
-            run.append(index)
-        else:
-            runs.append([index])
-    return runs

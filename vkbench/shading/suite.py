@@ -14,14 +14,15 @@ from vkbench.errors import InputError, argument
 from vkbench.gpu.device import Scope
 from vkbench.kit.axes import Axis, Parser, format_names, one_of
 from vkbench.kit.suite import Bench, Params, Sampled, Suite
-from vkbench.patterns import split_list
 from vkbench.results.presentation import Dots, PictureKey
 from vkbench.results.schema import Case, Metric, Value
-from vkbench.shading.effects import Step, merged
+from vkbench.shading.compiling.defines import values_in
+from vkbench.shading.effects import Step
 from vkbench.shading.inputs.formats import AS_GIVEN
 from vkbench.shading.inputs.inputs import Inputs
 from vkbench.shading.inputs.values import TRUTHS, flattened, read_values
 from vkbench.shading.inputs.view import VIEWS
+from vkbench.shading.merging import merged
 from vkbench.shading.reference import load_reference
 from vkbench.shading.running.stages import DEFAULT_TARGET
 from vkbench.shading.spirv_needs import UNDECLARED_NEEDS, needs_of
@@ -92,7 +93,7 @@ class ShaderSuite(Suite):
     ) -> None:
         if not files:
             raise InputError("give at least one shader file")
-        macros = {name: _words(each) for name, each in defines.items()}
+        macros = {name: values_in(each) for name, each in defines.items()}
         variants = variants_of(files, macros, include)
         self._variants = {variant.name: variant for variant in variants}
         self._shared_defines = [f"{name}={words[0]}" for name, words in macros.items() if len(words) == 1]
@@ -123,7 +124,14 @@ class ShaderSuite(Suite):
         self.sources, self.notes = inputs.contents.sources, inputs.notes
         modules = [shader.module for step in steps for shader in step.shaders]
         self.needs = (*UNDECLARED_NEEDS, *(need for module in modules for need in needs_of(module)))
-        self._can_merge = {each.name for each in variants if len(merged(each.steps)) < len(each.steps)}
+        self._mergeable = {
+            (each.name, view)
+            for each in variants
+            for view in VIEWS
+            if len(merged(each.steps, inputs.values, view)[1]) < len(each.steps)
+        }
+        if names := [name for name in self._variants if (name, VIEWS[0]) in self._mergeable]:
+            self.notes = [*self.notes, f"the axis merge=off,on compares {', '.join(names)} with and without subpasses"]
         self.axes = (
             Axis(
                 "variant", "The shader's file and defines", one_of(*self._variants), tuple(self._variants), label="{}"
@@ -165,15 +173,13 @@ class ShaderSuite(Suite):
 
     def _merge_axes(self) -> Iterable[Axis]:
         if any(len(each.steps) > 1 for each in self._variants.values()):
-            default = MERGES if self._can_merge else MERGES[:1]
-            yield Axis(
-                "merge", "Whether passes are subpasses where they can be", self._parse_merge, default, implied=True
-            )
+            description = "Whether the passes that read only their own pixel are subpasses"
+            yield Axis("merge", description, self._parse_merge, MERGES[:1], implied=True)
 
     def _parse_merge(self, axis: str, word: str) -> Sequence[Value]:
         values = one_of(*MERGES)(axis, word)
-        if "on" in values and not self._can_merge:
-            raise InputError("no pass can be merged: read the pass before it through a subpassInput, and only so")
+        if "on" in values and not self._mergeable:
+            raise InputError("no pass can be merged: read the pass before it only at its own pixel, or by subpassLoad")
         return values
 
     def cases(self, values: Mapping[str, Sequence[Value]], given: frozenset[str]) -> Iterable[Params]:
@@ -190,7 +196,7 @@ class ShaderSuite(Suite):
                 if not {"nearest-mip", "trilinear"} & set(values["filter"]) and 1 not in values["anisotropy"]:
                     raise InputError("anisotropy needs a filter with mips: nearest-mip or trilinear")
                 continue
-            if params.get("merge") == "on" and params["variant"] not in self._can_merge:
+            if params.get("merge") == "on" and (params["variant"], params["view"]) not in self._mergeable:
                 params["merge"] = "off"
             yield params
 
@@ -224,12 +230,6 @@ class ShaderSuite(Suite):
         conditions = ", ".join(f"{axis}={params[axis]}" for axis in varying if axis not in self._compared)
         names = [name_of(member.case.params) for member in members]
         compare_with_first(members, names, f"{conditions}: " if conditions else "")
-
-
-def _words(given: Any) -> list[str]:
-    """The values of a define or a constant, from a number, a list or a text with commas."""
-    values = split_list(given) if isinstance(given, str) else np.ravel(np.array(given, object)).tolist()
-    return list(dict.fromkeys(str(int(value) if isinstance(value, bool) else value).strip() for value in values))
 
 
 def _free_constants(steps: Sequence[Step]) -> dict[str, list[np.generic]]:
@@ -267,7 +267,7 @@ def _constant_axis(name: str, defaults: Sequence[np.generic], given: Any, is_con
         raise InputError(f"the specialization constant {name} has the name of one of vkbench's axes: rename it")
     parse = _constant_parser(defaults[0].dtype)
     default = str(defaults[0]) if len(set(defaults)) == 1 else AS_GIVEN
-    words = [default] if given is None else _words(given)
+    words = [default] if given is None else values_in(given)
     values = list(dict.fromkeys(value for word in words for value in parse(name, word)))
     return Axis(name, "A specialization constant", parse, values, condition=is_condition)
 

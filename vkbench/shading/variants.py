@@ -8,7 +8,7 @@ from functools import cache
 from math import prod
 from pathlib import Path
 
-from vkbench.errors import CaseError, InputError
+from vkbench.errors import ON_COMMAND_LINE, CaseError, InputError
 from vkbench.names import made_unique
 from vkbench.results.files import slug
 from vkbench.shading.compiling.compiler import compile_shader, sources_of
@@ -75,7 +75,8 @@ def variants_of(paths: Sequence[Path], defines: Defines, include_folders: Sequen
         for chosen in ([{}] if is_spirv(effect.path) else combinations(defines))
     ]
     refuse_unused(defines, files, [*include_folders, *(folder for effect in effects for folder in effect.include)])
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    # An error names an option as its caller knows it, which a new thread has to be told.
+    with ThreadPoolExecutor(os.cpu_count(), initializer=ON_COMMAND_LINE.set, initargs=(ON_COMMAND_LINE.get(),)) as pool:
         return list(pool.map(lambda each: _variant(include_folders, *each), wanted))
 
 

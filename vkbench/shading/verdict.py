@@ -143,6 +143,8 @@ def _flaws(case: Case, workload: ShaderWorkload, name: str) -> Iterator[str]:
         return
     if case.status in ("invalid", "ineffective"):
         yield f"{name} is invalid" if case.status == "invalid" else "the device does not follow the sampler's settings"
+    if not case.validation.get("every repeat", {}).get("passed", True):
+        yield f"{name} writes other bytes each time: look for an uninitialised variable, or a race between threads"
     if workload.unconfirmed:
         yield f"the reference leaves out {', '.join(workload.unconfirmed)}"
     if all(each.is_untouched for each in written.values()):

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from vkbench.errors import CaseError
+from vkbench.errors import CaseError, argument
 from vkbench.gpu.commands import Commands, seconds_to_run
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.measure.meter import POISON_WORD, Replica
@@ -20,6 +20,7 @@ from vkbench.shading.checks import check_against_reference, checked_pixels, to_l
 from vkbench.shading.effects import DEPTH
 from vkbench.shading.inputs.inputs import Inputs
 from vkbench.shading.reference import Reference, SampledTexture, expected_bounds
+from vkbench.shading.running.advice import unsupported_advice
 from vkbench.shading.running.outputs import Output
 from vkbench.shading.running.splitting import split_slow_passes
 from vkbench.shading.running.stages import Staged
@@ -43,9 +44,10 @@ class ShaderWorkload(Workload):
         if not variant.steps:
             raise CaseError(variant.problem)
         self._gpu, self._variant, self._reference, self._saves_images = scope.gpu, variant, reference, bench.save_images
-        self.staged = Staged(scope, variant.steps, inputs, bench.textures, params, size_of(bench, params))
-        split_slow_passes(self.staged)
-        self._work = Work(scope, self.staged)
+        with unsupported_advice(f"choose other formats or axis values, or another {argument('device')}"):
+            self.staged = Staged(scope, variant.steps, inputs, bench.textures, params, size_of(bench, params))
+            split_slow_passes(self.staged)
+            self._work = Work(scope, self.staged)
         self.passes, self.outputs = self._work.passes(), _timed_outputs(self._work)
         self.written: dict[str, Written] = {}
         """The outputs by name, once they are checked. There are none if the device did not do the work."""

@@ -7,19 +7,27 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
-from vkbench.errors import CaseError, InputError, argument, file_errors
+import numpy as np
+
+from vkbench.cache import cached_array
+from vkbench.code_digest import code_digest
+from vkbench.errors import InputError, argument, file_errors
 from vkbench.gpu.shader_sources import INCLUDE, SourceFile, whole_source, with_includes
 from vkbench.shading.compiling import programs
 from vkbench.shading.compiling.languages import entry_points, is_spirv, language_of
 from vkbench.shading.compiling.opengl import for_vulkan
 from vkbench.shading.compiling.programs import Compilation
-from vkbench.shading.spirv.words import with_slang_as_hlsl
+from vkbench.shading.spirv.words import invalid, with_slang_as_hlsl
 
 LARGEST_FILE_BYTES = 2**24
 INCLUDES = "#extension GL_GOOGLE_include_directive : enable"
-NEEDS_NEWER_SPIRV = re.compile(r"spir-?v[ _]?(version )?1[._][4-6]|vulkan ?1\.[23]", re.IGNORECASE)
+NEEDS_NEWER_SPIRV = re.compile(r"spir-?v[ _]?1[._][4-6]|spir-v version|vulkan ?1\.[23]", re.IGNORECASE)
 # A validator says these of what is newer than itself, which the driver can still judge.
-NEWER_THAN_VALIDATOR = re.compile("Invalid capability operand|Invalid SPIR-V binary version")
+NEWER_THAN_VALIDATOR = re.compile(
+    r"Invalid (capability operand|source language|SPIR-V binary version|opcode: [4-6]\d{3}\b)|one of these extensions"
+)
+# The compiler finds such files by itself, so a cache would not know when they change.
+IMPORTS = re.compile(r"\b(import|__import|__include)\b|#\s*include\s+(?!\"vkbench-source-)")
 # The directives at the top of a file, which no declaration may precede.
 EXTENSIONS = re.compile(r"(?:\s*#\s*extension\b.*\n)*")
 
@@ -65,19 +73,13 @@ def compile_shader(
     stage = stage or next(iter(entries))
     texts = {real: _with_includes_renamed(file, sources) for real, file in sources.items()}
     glsl = for_vulkan(texts, stage) if language == "GLSL" else None
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        # The compilers read copies, since glslang reads no byte order mark and no UTF-16.
-        for number, (real, file) in enumerate(sources.items()):
-            copy = _line(1, file.path) + (glsl.texts if glsl else texts)[real]
-            if glsl and not number:
-                copy = _with_head(glsl.texts[real], path, glsl.version, glsl.prelude)
-            (folder / _copy_name(number)).write_bytes(f"{copy}\n".encode(errors="replace"))
-        options = [f"-D{name}={value}" for name, value in defines.items()]
-        options += [f"-I{each.absolute()}" for each in (folder, path.parent, *include_folders)]
-        is_relaxed, entry = bool(glsl and glsl.is_relaxed), entries.get(stage, "main")
-        job = Compilation(folder / _copy_name(0), folder / "out.spv", language, stage, entry, options, is_relaxed)
-        code = _first_that_compiles(job, path, defines)
+    copies = [_line(1, file.path) + (glsl.texts if glsl else texts)[real] for real, file in sources.items()]
+    if glsl:
+        copies[0] = _with_head(glsl.texts[path.resolve()], path, glsl.version, glsl.prelude)
+    options = [f"-D{name}={value}" for name, value in defines.items()]
+    options += [f"-I{each.absolute()}" for each in (path.parent, *include_folders)]
+    job = Compilation(language, stage, entries.get(stage, "main"), options, bool(glsl and glsl.is_relaxed))
+    code = _cached(job, copies, path)
     header = "".join(f"// Compiled with {key} defined as {value}.\n" for key, value in defines.items())
     compiled = Compiled(code, [path, *sources], header + whole_source(sources))
     if not glsl:
@@ -92,8 +94,7 @@ def _validated(code: bytes) -> bytes:
         command = [validator, "--target-env", "vulkan1.3", "--scalar-block-layout", "-"]
         is_valid, said = programs.run(command, code)
         if not is_valid and not NEWER_THAN_VALIDATOR.search(said):
-            first = said.strip().removeprefix("error: ").partition("\n")[0].rstrip(".")
-            raise CaseError(f"invalid SPIR-V: {first}. Compile it again, or give its source")
+            raise invalid(said.strip().removeprefix("error: ").partition("\n")[0].rstrip("."))
     return code
 
 
@@ -122,32 +123,46 @@ def _with_head(text: str, path: Path, version: str, prelude: str) -> str:
     )
 
 
-def _first_that_compiles(job: Compilation, path: Path, defines: Mapping[str, str]) -> bytes:
-    """HLSL's compilers each take a different part of the language, so all are tried. The first one's error counts."""
-    errors = []
-    for compiler in ("glslang",) if job.is_relaxed else programs.COMPILERS[job.language]:
-        if not (launcher := programs.launcher(compiler)):
-            continue
-        for vulkan in programs.SLANG_PROFILES:
-            succeeded, said = programs.run([*launcher, *programs.arguments(compiler, job._replace(vulkan=vulkan))])
-            if succeeded and job.output.exists():
-                return with_slang_as_hlsl(job.output.read_bytes())
-            if not NEEDS_NEWER_SPIRV.search(said):
-                break
-        errors.append(said)
-        if job.language != "HLSL":
-            break
-    if not errors:
+def _cached(job: Compilation, copies: Sequence[str], path: Path) -> bytes:
+    names = ("glslang",) if job.is_relaxed else programs.COMPILERS[job.language]
+    launchers = {name: launcher for name in names if (launcher := programs.launcher(name))}
+    if not launchers:
         needed = "its loose uniforms need glslang" if job.is_relaxed else f"no compiler for {job.language} was found"
         raise InputError(f"{path}: {needed}: {programs.HOW_TO_INSTALL[job.language]}, or give the shader as SPIR-V")
-    given = f" (with {' '.join(f'{name}={value}' for name, value in defines.items())})" if defines else ""
-    raise InputError(f"{_first_error(errors[0].replace(str(job.source), str(path)), path)}{given}{_advice(errors[0])}")
+    if any(map(IMPORTS.search, copies)):
+        return _compiled(job, copies, launchers, path)
+    versions = [(each, Path(str(each[-1])).stat().st_mtime_ns) for each in launchers.values()]
+    key = ["spirv", code_digest(__file__), job, versions, *copies]
+    return cached_array(key, lambda: np.frombuffer(_compiled(job, copies, launchers, path), np.uint8)).tobytes()
+
+
+def _compiled(job: Compilation, copies: Sequence[str], launchers: Mapping[str, list[object]], path: Path) -> bytes:
+    """HLSL's compilers each take a different part of the language, so all are tried. The first one's error counts."""
+    errors = []
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, _copy_name(0)), Path(folder, "out.spv")
+        # The compilers read copies, since glslang reads no byte order mark and no UTF-16.
+        for number, copy in enumerate(copies):
+            Path(folder, _copy_name(number)).write_bytes(f"{copy}\n".encode(errors="replace"))
+        for compiler, launcher in list(launchers.items())[: None if job.language == "HLSL" else 1]:
+            for vulkan in programs.SLANG_PROFILES:
+                succeeded, said = programs.run([*launcher, *programs.arguments(compiler, job, vulkan, source, output)])
+                if succeeded and output.exists():
+                    return with_slang_as_hlsl(output.read_bytes())
+                if not NEEDS_NEWER_SPIRV.search(said):
+                    break
+            errors.append(said.replace(str(source), str(path)))
+    defines = " ".join(option.removeprefix("-D") for option in job.options if option.startswith("-D"))
+    first = _first_error(errors[0], path)
+    raise InputError(f"{first}{f' (with {defines})' if defines else ''}{_advice(first)}")
 
 
 def _first_error(said: str, path: Path) -> str:
-    said = re.sub(r"(error\[\w+\]: .*)\n\s*--> (\S.*)", r"\2: \1", said)  # Slang gives the place on the next line.
-    errors = [line for line in said.splitlines() if "error" in line.lower() and "compilation" not in line.lower()]
-    first = re.sub(r"^ERROR: |'' :\s+", "", (errors or said.splitlines() or ["the compiler failed"])[0]).strip()
+    # Slang gives the place on the next line, and the fuller message under a quotation.
+    said = re.sub(r"error\[\w+\]: .*\n\s*--> (\S.*)\n(?:.*\n){2}.*?\^+ (.*)", r"\1: error: \2", said)
+    lines = [line for line in said.splitlines() if not re.search("^WARNING|: warning", line)]
+    errors = [line for line in lines if re.search(r"\berror\b(?!.*compilation)", line, re.IGNORECASE)]
+    first = re.sub(r"^ERROR: |'' :\s+", "", (errors or lines or ["the compiler failed"])[0]).strip()
     return first if re.search(r":[0-9]+", first) else f"{path}: {first}"
 
 
@@ -156,6 +171,8 @@ def _advice(said: str) -> str:
         return f". Add its folder with {argument('include')}"
     if re.search(r"missing entry point|entry point not found|no function found matching", said, re.IGNORECASE):
         return ". Name the entry point main, or give the file that has it"
+    if "extension not supported" in said:
+        return ". Install a newer compiler, or give the shader as SPIR-V"
     if re.search(r"undeclared identifier|undefined identifier|unknown variable", said):
         return f". Declare it, or define it with {argument('defines')} if your engine does"
     return ". Correct the shader, or compile it yourself and give the SPIR-V"

@@ -5,14 +5,24 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from vkbench.errors import InputError, argument
+from vkbench.patterns import split_list
 from vkbench.shading.compiling.compiler import compile_shader, sources_of
 from vkbench.shading.compiling.languages import is_spirv, without_comments
 
 IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*")
 
 Defines = Mapping[str, Sequence[str]]
+
+
+def values_in(given: Any) -> list[str]:
+    """The values of a define or a constant, from a number, a list or a text with commas."""
+    values = split_list(given) if isinstance(given, str) else np.ravel(np.array(given, object)).tolist()
+    return list(dict.fromkeys(str(int(value) if isinstance(value, bool) else value).strip() for value in values))
 
 
 def combinations(defines: Defines) -> list[dict[str, str]]:

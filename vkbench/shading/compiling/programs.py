@@ -26,15 +26,12 @@ SLANG_PROFILES = {"1.1": "spirv_1_3", "1.2": "spirv_1_5", "1.3": "spirv_1_6"}
 class Compilation(NamedTuple):
     """What to ask of a compiler."""
 
-    source: Path
-    output: Path
     language: str
     stage: str
     entry_point: str
     options: Sequence[str]
     """The -D and -I options, which all compilers spell alike."""
     is_relaxed: bool
-    vulkan: str = "1.1"
 
 
 def program(*names: str) -> str | None:
@@ -65,20 +62,21 @@ def launcher(compiler: str) -> list[object] | None:
     return None
 
 
-def arguments(compiler: str, job: Compilation) -> list[object]:
-    """The rest of the command line, which ends with the output."""
+def arguments(compiler: str, job: Compilation, vulkan: str, source: Path, output: Path) -> list[object]:
+    """The rest of the command line, for a version of Vulkan."""
     is_hlsl, own = job.language == "HLSL", list[object]()
+    options = [f"-I{source.parent}", *job.options]
     if compiler == "dxc":
-        own += ["-spirv", f"-fspv-target-env=vulkan{job.vulkan}", "-T", DXC_PROFILES[job.stage], "-E", job.entry_point]
-        return [*own, *job.options, job.source, "-Fo", job.output]
+        own += ["-spirv", f"-fspv-target-env=vulkan{vulkan}", "-T", DXC_PROFILES[job.stage], "-E", job.entry_point]
+        return [*own, *options, source, "-Fo", output]
     if compiler == "slangc":
-        own += ["-lang", "slang", "-target", "spirv", "-profile", SLANG_PROFILES[job.vulkan], "-preserve-params"]
-        return [*own, *job.options, job.source, "-entry", job.entry_point, "-stage", job.stage, "-o", job.output]
+        own += ["-lang", "slang", "-target", "spirv", "-profile", SLANG_PROFILES[vulkan], "-preserve-params"]
+        return [*own, *options, source, "-entry", job.entry_point, "-stage", job.stage, "-o", output]
     if compiler == "glslc":
         own += ["-x", "hlsl", f"-fentry-point={job.entry_point}"] if is_hlsl else ["-x", "glsl"]
-        own += [f"-fshader-stage={job.stage}", f"--target-env=vulkan{job.vulkan}"]
-        return [*own, "-fauto-bind-uniforms", "-fauto-map-locations", *job.options, job.source, "-o", job.output]
+        own += [f"-fshader-stage={job.stage}", f"--target-env=vulkan{vulkan}"]
+        return [*own, "-fauto-bind-uniforms", "-fauto-map-locations", *options, source, "-o", output]
     own += ["-D", "-e", job.entry_point] if is_hlsl else []
     own += ["-R"] if job.is_relaxed else []
-    own += ["-S", SHORT_STAGES[job.stage], "--target-env", f"vulkan{job.vulkan}", "--quiet"]
-    return [*own, "--auto-map-bindings", "--auto-map-locations", *job.options, job.source, "-o", job.output]
+    own += ["-S", SHORT_STAGES[job.stage], "--target-env", f"vulkan{vulkan}", "--quiet", "-w"]
+    return [*own, "--auto-map-bindings", "--auto-map-locations", *options, source, "-o", output]

@@ -52,6 +52,7 @@ SCALARS = {
     r"shin|spec\w* (pow|exp)": 32,
     r"\bior\b": 1.5,
     r"light.*(radius|range)": 8,
+    r"(height|parallax|bump|displace\w*) ?scale": 0.05,
     r"exposure|intensity|scale$": 1,
     r"alpha.*(cut|thresh|ref|test)|linear$|\b(min|low|lower|start|begin|inner)\b": 0.125,
     r"quadratic": 0.03,
@@ -83,7 +84,9 @@ class Defaults:
         if field.name in self._loop_limits and not re.search(r"offset|first|start|index", leaf):
             return _fixed(np.array(self.loop_turns))
         if re.search(COUNT, leaf):
-            if self._has_unsized and field.name not in self._indices:
+            if shape == (2,):
+                return Default("the frame's size", lambda sizes: np.array(sizes.output))
+            if not shape and self._has_unsized and field.name not in self._indices:
                 return Default("the number of elements", lambda sizes: np.array(sizes.elements))
             return _fixed(np.array(self.loop_turns))
         return _fixed(np.array(0 if field.name in self._indices or re.search(FIRST, leaf) else 1))

@@ -45,7 +45,7 @@ class Inputs:
             for each in (*step.resources, *step.push_constants):
                 if each.name in step.links or self._content(step, each) is not None:
                     continue
-                if each.block.stride and each.is_read:
+                if each.block.stride and each.is_read and not each.has_atomics:
                     length = f"{self._looped_length(each)} elements of " if each.name in self._looped else ""
                     yield f"{each.name} is not bound, so it holds {length}seeded random numbers"
                 for field in () if each.is_written else each.block.fields:
@@ -111,7 +111,7 @@ class Inputs:
     def _random(self, resource: Resource, field: Field, shape: tuple[int, ...], seed: int) -> np.ndarray:
         if field.is_matrix:
             return np.broadcast_to(np.eye(shape[-2], shape[-1]), shape).copy()
-        if field.dtype.kind != "f" and resource.is_written:
+        if resource.has_atomics:
             return np.zeros(shape)
         numbers = np.random.default_rng(seed).random(shape)
         if field.dtype.kind == "f":

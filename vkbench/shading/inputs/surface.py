@@ -80,7 +80,11 @@ BITANGENT = Quantity("the unit bitangent", lambda points: points.bitangent)
 COLOUR = Quantity("a colour", lambda points: points.colour)
 DEPTH = Quantity("the depth", lambda points: points.depth)
 RAMP = Quantity("a ramp from 0.25 to 0.75", lambda points: 0.25 + points.places.sum(axis=1, keepdims=True) / 4)
-PROJECTED = Quantity("the coordinates and the depth", lambda points: np.hstack([points.uv, points.depth]))
+# Against the built-in depths, this lights the left of the frame and shades the right.
+PROJECTED = Quantity(
+    "the coordinates and a depth",
+    lambda points: np.hstack([points.uv, points.depth + (points.places[:, :1] - 0.5) / 4]),
+)
 ZERO = constant((0, 0, 0, 0), "0")
 EYE = r"\b(view|eye|cam|camera)"
 # The first pattern that a name has decides.

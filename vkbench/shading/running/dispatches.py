@@ -5,7 +5,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from vkbench.errors import UnsupportedError, argument
+from vkbench.errors import UnsupportedError
 from vkbench.gpu.commands import Commands, seconds_to_run
 from vkbench.gpu.device import Gpu
 from vkbench.workloads.splitting import LONGEST_FRAME_SECONDS, MOST_GROWTH, largest_part, overhead_of, refuse_if_endless
@@ -53,7 +53,6 @@ def _require_one_submission(gpu: Gpu, total: int, seconds_for: Callable[[int], f
     while (fitting := int(count * limit / max(min(seconds_for(count), seconds_for(count)), 1e-6))) < total:
         if fitting < 2 * count:
             raise UnsupportedError(
-                f"it reads gl_NumWorkGroups, so its dispatch cannot be split, and could take over {limit:g} s: "
-                f"give a smaller resolution or {argument('groups')}"
+                f"it reads gl_NumWorkGroups, so its dispatch cannot be split, and could take over {limit:g} s"
             )
         count = min(fitting, count * MOST_GROWTH)

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vkbench.errors import CaseError, InputError
+from vkbench.errors import CaseError, InputError, argument
 from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Attribute, Spirv
 from vkbench.gpu.resources import Buffer, Image
 from vkbench.gpu.transfer import upload_buffer
 from vkbench.kit.suite import Params
 from vkbench.shading.capabilities import require_support
-from vkbench.shading.effects import Shader, Size, Step, merged
+from vkbench.shading.effects import Shader, Size, Step
 from vkbench.shading.inputs.blocks import write
 from vkbench.shading.inputs.formats import AS_GIVEN
 from vkbench.shading.inputs.inputs import Inputs
@@ -20,11 +20,14 @@ from vkbench.shading.inputs.mesh import COVERING, Mesh
 from vkbench.shading.inputs.pictures import Pictures
 from vkbench.shading.inputs.values import inputs_of, numbers_of
 from vkbench.shading.inputs.view import VIEWS
+from vkbench.shading.merging import merged
+from vkbench.shading.running.advice import unsupported_advice
 from vkbench.shading.running.dispatches import Dispatch
 from vkbench.shading.running.given import Given
 from vkbench.shading.running.outputs import has_depth
 from vkbench.shading.spirv.module import Resource
 from vkbench.shading.spirv.partner import vertex_for
+from vkbench.shading.spirv.patches import with_outputs_zeroed
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.textures import Textures
 
@@ -75,15 +78,17 @@ class Staged:
         self.target, self.samples = FORMATS[params["target"]], params["samples"]
         self.pictures = Pictures(inputs, textures, params, frame)
         self.given = Given(scope, inputs, self.pictures, params, images or {})
+        self.runs = [[index] for index in range(len(steps))]
+        """The steps of each dispatch or render pass."""
+        if params.get("merge") == "on":
+            steps, self.runs = merged(steps, inputs.values, params["view"])
+        if not steps[-1].module.attachments:
+            self.samples = 1
         self.steps = [step.specialized(constants_of(step, params)) for step in steps]
         try:
             self.stages = [Stage(self, index) for index in range(len(steps))]
         except InputError as error:  # Some values fit an array only at other values of its constants.
             raise CaseError(str(error)) from None
-        if not steps[-1].module.attachments:
-            self.samples = 1
-        self.runs = merged(self.steps) if params.get("merge") == "on" else [[index] for index in range(len(steps))]
-        """The steps of each dispatch or render pass."""
         self.parts: list[list[Any]] = [[self.stages[run[0]].whole] for run in self.runs]
         """The parts that each of those is recorded in."""
 
@@ -92,8 +97,9 @@ class Stage:
     def __init__(self, staged: Staged, index: int) -> None:
         self._staged, self.index, inputs = staged, index, staged.inputs
         self.step = step = staged.steps[index]
-        for shader in step.shaders:
-            require_support(staged.scope.gpu, shader.module)
+        with unsupported_advice(f"change the shader, or choose another {argument('device')}"):
+            for shader in step.shaders:
+                require_support(staged.scope.gpu, shader.module)
         self.sizes = inputs.sizes(staged.steps, step, staged.frame)
         self.constants = constants_of(step, staged.params)
         self.push = self._push_constants()
@@ -119,12 +125,7 @@ class Stage:
             self.geometry = self._geometry()
 
     def _spirv(self, shader: Shader) -> Spirv:
-        module = shader.module
-        values = ((each.number, self.constants[name]) for name, each in module.constants.items())
-        constants = tuple(
-            (at, (value.astype("u4") if value.dtype == bool else value).tobytes()) for at, value in values
-        )
-        return Spirv(shader.name, module.code, module.entry_point, constants, len(self.push), shader.compiled.source)
+        return shader.spirv(self.constants, len(self.push))._replace(code=with_outputs_zeroed(shader.module.code))
 
     def _push_constants(self) -> bytes:
         """Both stages share the bytes. Where their blocks overlap, the fragment shader's value counts."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vkbench.errors import CaseError
-from vkbench.shading.spirv.words import HEADER_WORDS, MAGIC, Decoration, Op, instructions, text_of
+from vkbench.shading.spirv.words import HEADER_WORDS, MAGIC, Decoration, Op, instructions, invalid, text_of
 
 # What OpSpecConstantOp may do in a shader, by opcode.
 UNSIGNED_OPERATIONS: dict[int, Callable[..., Any]] = {
@@ -29,7 +29,7 @@ SIGNED_OPERATIONS: dict[int, Callable[..., Any]] = {
 class Declarations:
     def __init__(self, code: bytes) -> None:
         if len(code) < 4 * HEADER_WORDS or len(code) % 4 or int.from_bytes(code[:4], "little") != MAGIC:
-            raise CaseError("invalid SPIR-V: the file does not start with SPIR-V's header, or is cut within a word")
+            raise invalid("the file does not start with SPIR-V's header, or is cut within a word")
         self.words = np.frombuffer(code, "<u4").copy()
         self.in_order: list[tuple[int, list[int]]] = []
         self.by_op: dict[int, list[list[int]]] = defaultdict(list)
@@ -45,7 +45,7 @@ class Declarations:
         for at, op, operands in instructions(self.words.tolist()):
             self._note(at, op, operands)
         if not self.by_op[Op.FUNCTION] or len(self.by_op[Op.FUNCTION]) != len(self.by_op[Op.FUNCTION_END]):
-            raise CaseError("invalid SPIR-V: it is truncated")
+            raise invalid("it is truncated")
 
     def _note(self, at: int, op: int, operands: list[int]) -> None:
         self.in_order.append((op, operands))

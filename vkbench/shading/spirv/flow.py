@@ -26,6 +26,8 @@ class Flow:
         self._module = module
         self.read: set[int] = set()
         self.written: set[int] = set()
+        self.counted: set[int] = set()
+        """The descriptors that atomic operations change."""
         self.fetched: set[int] = set()
         self.depth_compared: set[int] = set()
         self.loop_limits: set[Member] = set()
@@ -122,6 +124,7 @@ class Flow:
         elif op in (Op.IMAGE_WRITE, Op.ATOMIC_STORE) or (op == Op.STORE and not variables[operands[1]]):
             self.written |= variables[operands[0]]
         elif op in ATOMICS:
+            self.counted |= variables[operands[2]]
             self.read |= variables[operands[2]]
             self.written |= variables[operands[2]]
         elif op == Op.COPY_MEMORY:

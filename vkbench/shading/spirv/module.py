@@ -63,6 +63,7 @@ class Resource:
     """Whether the texture or the sampler takes part in a lookup with a depth to compare."""
     is_fetched: bool = False
     """Whether the texture is read by whole coordinates."""
+    has_atomics: bool = False
     is_read: bool = False
     is_written: bool = False
 

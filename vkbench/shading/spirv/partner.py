@@ -7,10 +7,20 @@ import numpy as np
 
 from vkbench.gpu.pipelines import Spirv
 from vkbench.shading.spirv.module import Members, Module, Numbers, Repeated, Type, Variable
-from vkbench.shading.spirv.words import MAGIC, BuiltIn, Decoration, Op, StorageClass, instruction, words_of
+from vkbench.shading.spirv.words import (
+    FRAGMENT_MODEL,
+    MAGIC,
+    VERTEX_MODEL,
+    BuiltIn,
+    Decoration,
+    Op,
+    StorageClass,
+    instruction,
+    words_of,
+)
 
 SPIRV_1_3 = 0x10300
-VERTEX_MODEL, FRAGMENT_MODEL, ORIGIN_UPPER_LEFT, LOGICAL, GLSL_MEMORY = 0, 4, 7, 0, 1
+ORIGIN_UPPER_LEFT, LOGICAL, GLSL_MEMORY = 7, 0, 1
 SHADER_CAPABILITY, INPUT_OUTPUT_16 = 1, 4436
 # The capabilities of numbers that are not of 32 bits.
 CAPABILITIES = {"f2": (INPUT_OUTPUT_16,), "i2": (INPUT_OUTPUT_16,), "u2": (INPUT_OUTPUT_16,)}

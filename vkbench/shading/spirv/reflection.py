@@ -10,7 +10,7 @@ from vkbench.shading.spirv.flow import DESCRIPTOR_CLASSES
 from vkbench.shading.spirv.interface import attachments_of, variables_of
 from vkbench.shading.spirv.module import Constant, Module, Resource
 from vkbench.shading.spirv.resources import ResourceReader
-from vkbench.shading.spirv.words import STAGES, BuiltIn, Decoration, Op, StorageClass, text_of, words_of
+from vkbench.shading.spirv.words import STAGES, BuiltIn, Decoration, Op, StorageClass, invalid, text_of, words_of
 
 LOCAL_SIZE_MODE, LOCAL_SIZE_ID_MODE = 17, 38
 
@@ -23,7 +23,7 @@ def reflect(code: bytes, constants: Mapping[str, np.generic] | None = None, firs
     try:
         return _module(Declarations(code), constants or {}, first_binding)
     except (LookupError, ValueError, TypeError, AttributeError, NameError, RecursionError) as error:
-        raise CaseError(f"invalid SPIR-V: its declarations contradict each other ({error!r})") from None
+        raise invalid(f"its declarations contradict each other ({error!r})") from None
 
 
 def _module(module: Declarations, values: Mapping[str, np.generic], first_binding: int) -> Module:

@@ -12,12 +12,20 @@ from vkbench.shading.spirv.declarations import Declarations
 from vkbench.shading.spirv.flow import Flow
 from vkbench.shading.spirv.image_formats import IMAGE_FORMATS, WIDEST
 from vkbench.shading.spirv.module import Block, Field, Resource
-from vkbench.shading.spirv.words import HLSL, SLANG, Decoration, Op, StorageClass
+from vkbench.shading.spirv.words import (
+    BUFFER_DIMENSION,
+    HLSL,
+    SLANG,
+    STORAGE_USE,
+    SUBPASS_DIMENSION,
+    Decoration,
+    Op,
+    StorageClass,
+)
 from vkbench.texture.formats import Format
 
 # Each Dim's view, alone and as an array.
 SHAPES: dict[int, tuple[ViewShape, ViewShape]] = {0: ("1d", "1d-array"), 2: ("3d", "3d"), 3: ("cube", "cube-array")}
-BUFFER_DIMENSION, SUBPASS_DIMENSION, STORAGE_USE = 5, 6, 2
 # A block has at most this many numbers before any array without a size, which keeps a damaged length from being used.
 MOST_NUMBERS = 2**22
 # An array of descriptors that declares no length gets this one.
@@ -63,6 +71,7 @@ class ResourceReader:
             resource = self._image(name, op, operands)
         resource.count, resource.is_read, resource.is_written = count, variable in flow.read, variable in flow.written
         resource.is_fetched, resource.compares_depth = variable in flow.fetched, variable in flow.depth_compared
+        resource.has_atomics = variable in flow.counted
         return resource
 
     def _numbered(self, variable: int) -> str:

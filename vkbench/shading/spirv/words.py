@@ -7,8 +7,12 @@ import numpy as np
 
 from vkbench.errors import CaseError
 
-MAGIC, HEADER_WORDS = 0x07230203, 5
-STAGES = {0: "vertex", 4: "fragment", 5: "compute"}
+MAGIC, HEADER_WORDS, ID_BOUND_WORD = 0x07230203, 5, 3
+# OpLine and OpNoLine.
+LINE_OPS = (8, 317)
+BUFFER_DIMENSION, SUBPASS_DIMENSION, STORAGE_USE = 5, 6, 2
+VERTEX_MODEL, FRAGMENT_MODEL, COMPUTE_MODEL = 0, 4, 5
+STAGES = {VERTEX_MODEL: "vertex", FRAGMENT_MODEL: "fragment", COMPUTE_MODEL: "compute"}
 HLSL, SLANG = 5, 11
 
 
@@ -24,7 +28,7 @@ class Op(IntEnum):
     VARIABLE, TEXEL_POINTER, LOAD, STORE, COPY_MEMORY = range(59, 64)
     ACCESS_CHAIN, IN_BOUNDS_CHAIN, ARRAY_LENGTH, DECORATE, MEMBER_DECORATE = 65, 66, 68, 71, 72
     SHUFFLE, CONSTRUCT, EXTRACT, COPY_OBJECT, COMBINE = 79, 80, 81, 83, 86
-    IMAGE_FETCH, IMAGE_READ, IMAGE_WRITE, IMAGE_OF = 95, 98, 99, 100
+    SAMPLE, SAMPLE_AT_LOD, IMAGE_FETCH, IMAGE_READ, IMAGE_WRITE, IMAGE_OF = 87, 88, 95, 98, 99, 100
     FLOAT_TO_UNSIGNED, FLOAT_TO_SIGNED, SIGNED_TO_FLOAT, UNSIGNED_TO_FLOAT = range(109, 113)
     UNSIGNED_CONVERT, SIGNED_CONVERT, FLOAT_CONVERT, BITCAST, FLOAT_ADD = 113, 114, 115, 124, 129
     ATOMIC_STORE, PHI, LOOP_MERGE, LABEL, RETURN, RETURN_VALUE = 228, 245, 246, 248, 253, 254
@@ -46,6 +50,10 @@ class StorageClass(IntEnum):
     UNIFORM_CONSTANT, INPUT, UNIFORM, OUTPUT, WORKGROUP, PUSH_CONSTANT, STORAGE_BUFFER = 0, 1, 2, 3, 4, 9, 12
 
 
+def invalid(why: str) -> CaseError:
+    return CaseError(f"invalid SPIR-V: {why}. Compile it again, or give its source")
+
+
 def text_of(words: Sequence[int]) -> str:
     return np.array(words, "<u4").tobytes().partition(b"\0")[0].decode(errors="replace")
 
@@ -65,7 +73,7 @@ def instructions(words: list[int]) -> Iterator[tuple[int, int, list[int]]]:
     while at < len(words):
         length, op = divmod(words[at], 1 << 16)
         if not 0 < length <= len(words) - at:
-            raise CaseError(f"invalid SPIR-V: the instruction at word {at} is damaged or truncated")
+            raise invalid(f"the instruction at word {at} is damaged or truncated")
         yield at, op, words[at + 1 : at + length]
         at += length
 

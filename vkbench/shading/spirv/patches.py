@@ -1,0 +1,43 @@
+"""Small changes to a user's module, without which it would not give the same bytes twice."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from vkbench.shading.spirv.declarations import Declarations
+from vkbench.shading.spirv.words import (
+    FRAGMENT_MODEL,
+    HEADER_WORDS,
+    ID_BOUND_WORD,
+    LINE_OPS,
+    Decoration,
+    Op,
+    StorageClass,
+    instruction,
+)
+
+
+@lru_cache(maxsize=64)
+def with_outputs_zeroed(code: bytes) -> bytes:
+    """The module with zeros stored first in its colours. A driver drops those that the shader overwrites.
+
+    Many shaders leave alpha unassigned, which would otherwise hold whatever was in a register.
+    """
+    module = Declarations(code)
+    entries = [entry for entry in module.by_op[Op.ENTRY_POINT] if entry[0] == FRAGMENT_MODEL]
+    if not entries:
+        return code
+    words, constants, stores = module.words[:HEADER_WORDS].tolist(), [], []
+    for variable, kind in module.variables(StorageClass.OUTPUT):
+        if Decoration.LOCATION in module.decorations[variable] and variable in entries[0][3:]:
+            constants += instruction(Op.NULL, kind, words[ID_BOUND_WORD])
+            stores += instruction(Op.STORE, variable, words[ID_BOUND_WORD])
+            words[ID_BOUND_WORD] += 1
+    is_in_entry = False
+    for op, operands in module.in_order:
+        if op == Op.FUNCTION:
+            words, constants, is_in_entry = words + constants, [], operands[1] == entries[0][1]
+        elif is_in_entry and op not in (Op.LABEL, Op.VARIABLE, *LINE_OPS):
+            words, is_in_entry = words + stores, False
+        words += instruction(op, *operands)
+    return np.array(words, "<u4").tobytes()
