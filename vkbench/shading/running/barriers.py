@@ -32,7 +32,7 @@ def by_shader(memory: Buffer | Image, use: Use, stage: str, is_written: bool) ->
     return Touch(memory, use, stages, vk.ACCESS_SHADER_READ_BIT, vk.ACCESS_SHADER_WRITE_BIT if is_written else 0)
 
 
-def as_attachment(image: Image, use: Use) -> Touch:
+def as_attachment(image: Image, use: Use, is_read_by_subpass: bool) -> Touch:
     """An input attachment is also loaded and stored, which counts as writing it."""
     stages, kind = vk.PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT, "COLOR"
     if image.is_depth:
@@ -40,6 +40,8 @@ def as_attachment(image: Image, use: Use) -> Touch:
         kind = "DEPTH_STENCIL"
     reads, writes = (getattr(vk, f"ACCESS_{kind}_ATTACHMENT_{access}_BIT") for access in ("READ", "WRITE"))
     if use != "input":
+        if is_read_by_subpass:  # The render pass changes its layout back only at its very end.
+            stages |= vk.PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
         return Touch(image, use, stages, writes=writes)
     stages |= vk.PIPELINE_STAGE_FRAGMENT_SHADER_BIT
     return Touch(image, use, stages, reads | vk.ACCESS_INPUT_ATTACHMENT_READ_BIT, writes)
@@ -54,7 +56,8 @@ def barriers(passes: Iterable[list[Touch]]) -> Iterator[Barrier]:
     for touches in passes:
         earlier, later = Access(), Access()
         for each in touches:
-            later = Access(later.stages | each.stages, later.mask | each.reads | each.writes) if each.reads else later
+            if each.reads or (isinstance(each.memory, Image) and each.memory.resting_layout != layout_for(each.use)):
+                later = Access(later.stages | each.stages, later.mask | each.reads | each.writes)
             write = last_writes.get(each.memory)
             changes = each.writes or layouts.get(each.memory) != layout_for(each.use)
             if write and (changes or each.stages & ~readers[each.memory]):

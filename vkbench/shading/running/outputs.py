@@ -35,13 +35,15 @@ class Readers(NamedTuple):
 
 def readers_of(link: Link, steps: Sequence[Step], run: Sequence[int]) -> Readers:
     """`run` has the steps that share a render pass with the one that writes the output."""
-    found = [
-        (index, USES.get(each.binding, "storage"))
-        for index, step in enumerate(steps)
-        for each in step.resources
-        if step.links.get(each.name) == link
+    uses: list[Use] = []
+    readers = [
+        (at, each) for at, step in enumerate(steps) for each in step.resources if step.links.get(each.name) == link
     ]
-    return Readers(tuple(dict.fromkeys(use for _, use in found)), bool(found) and all(at in run for at, _ in found))
+    for index, resource in readers:
+        uses.append(USES.get(resource.binding, "storage"))
+        if resource.is_written:  # It is changed in place, so it is also that step's output.
+            uses += COMPARED if index == len(steps) - 1 else readers_of(Link(index, resource.name), steps, run).uses
+    return Readers(tuple(dict.fromkeys(uses)), bool(readers) and all(index in run for index, _ in readers))
 
 
 def attachment_format(attachment: Attachment, for_floats: Format) -> Format | TargetFormat:

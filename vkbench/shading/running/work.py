@@ -101,7 +101,8 @@ class Work:
             attachments |= {each: Attached("input", "LOAD") for each in subpasses[-1].inputs if each not in attachments}
         if is_split:  # Each part's render pass would otherwise leave the others' areas undefined.
             attachments = {image: each._replace(is_stored=True) for image, each in attachments.items()}
-        touches += [as_attachment(image, each.use) for image, each in attachments.items()]
+        read = {image for each in subpasses for image in each.inputs}
+        touches += [as_attachment(image, each.use, image in read) for image, each in attachments.items()]
         target, draws = RenderPass(self._scope, attachments, subpasses), []
         for index, (stage, resources) in enumerate(zip(stages, descriptors, strict=True)):
             masked = tuple(each.location for each in stage.step.module.attachments if not each.channels)

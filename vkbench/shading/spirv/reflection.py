@@ -63,7 +63,7 @@ def _module(module: Declarations, values: Mapping[str, np.generic], first_bindin
         constants=constants,
         local_size=[int(module.value(each)) for each in sizes] or next(modes, [1, 1, 1]),
         shared_bytes=sum(_packed_bytes(module, kind) for _, kind in module.variables(StorageClass.WORKGROUP)),
-        inputs=list(inputs.values()),
+        inputs=sorted(inputs.values(), key=lambda each: each.varyings[0].location),
         outputs=list(outputs.values()),
         attachments=attachments_of(module, outputs) if stage == "fragment" else [],
         has_second_blend_source=any(module.decorations[each].get(Decoration.INDEX) for each in outputs),
