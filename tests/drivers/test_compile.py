@@ -133,11 +133,12 @@ def test_a_folder_with_macros_an_effect_and_files_that_do_not_compile(tmp_path):
 def test_a_crash_costs_one_row(tmp_path):
     files, calls = [write_live(tmp_path / f"{name}.comp", 8) for name in "abc"], []
 
-    def crash_on_the_second(call, device, cache, count, infos, *rest):
+    def crash(call, device, cache, count, infos, *rest):
+        """The second shader gets a bad pointer both times, and the third only the first time."""
         calls.append(infos)
-        return call(device, cache, count, 8 if len(calls) == 2 else infos, *rest)
+        return call(device, cache, count, 8 if len(calls) in (2, 3, 4) else infos, *rest)
 
-    with vk.intercepted({"CreateComputePipelines": crash_on_the_second}):
+    with vk.intercepted({"CreateComputePipelines": crash}):
         first, second, third = vkbench.compile_shaders(files, gpu=ADRENO).shaders
     assert (second.status, third.status) == ("error", "ok") and "crashed" in second.reason
     assert third.statistics == first.statistics

@@ -2,108 +2,113 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from threading import Event
 
 from msgspec import structs
 
 from vkbench.catalogue.entries import Driver
-from vkbench.errors import CaseError, DeviceError, InputError, UnsupportedError
+from vkbench.errors import DeviceError, UnsupportedError
 from vkbench.gpu.binding.api import vk
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.gpu.measure.executables import Executable, capture_flags, read_executables
 from vkbench.gpu.needs import Need
-from vkbench.gpu.pipelines import Spirv
 from vkbench.results.compilation import CompiledShader
 from vkbench.results.compiler_costs import costs_of
 from vkbench.shader_costs.pipeline import create_pipeline
 from vkbench.shader_costs.shaders import Shader
 from vkbench.shading.capabilities import require_support
-from vkbench.shading.spirv_needs import PREREQUISITES, UNDECLARED_NEEDS, needs_of
+from vkbench.shading.spirv_needs import PREREQUISITES, UNDECLARED_NEEDS
 
 STATISTICS_EXTENSION = "VK_KHR_pipeline_executable_properties"
 # A large shader can take a compiler this long, above all under qemu.
 HANG_SECONDS = 120
 
 
-def compile_on(
-    device: PhysicalDevice, name: str, shaders: Sequence[Shader], with_isa: bool, driver: Driver | None
-) -> Iterator[tuple[int, CompiledShader, str]]:
-    """The index, the row and the machine code of each shader. `driver` is None for a real device.
+class Compiler:
+    """A device gets only the features that a shader needs, so that no shader's figures depend on the others."""
 
-    A device has only the features that its shaders need, so that no shader's figures depend on the others.
-    """
-    by_needs: dict[frozenset[Need], list[int]] = {}
-    for index, shader in enumerate(shaders):
-        if shader.module:
-            by_needs.setdefault(frozenset(needs_of(shader.module)), []).append(index)
-        else:
-            yield index, structs.replace(shader.row, gpu=name), ""
-    for needs, indices in by_needs.items():
-        with ExitStack() as opened:
-            gpu = None
-            for index in indices:
-                row, isa = structs.replace(shaders[index].row, gpu=name), ""
-                try:
-                    if not gpu or gpu.link.failure:
-                        opened.close()
-                        gpu = opened.enter_context(Gpu(device, _if_all_are_met(needs, device)))
-                        gpu.link.hang_seconds = HANG_SECONDS
-                    row, isa = _compile(gpu, shaders[index], row, with_isa)
-                    if with_isa and driver and driver.listing:
-                        opened.close()
-                        isa = _printed_machine_code(device, driver, shaders[index])
-                except UnsupportedError as error:
-                    row.status, row.reason = "unsupported", str(error)
-                except (DeviceError, CaseError, InputError) as error:
-                    row.status, row.reason = "error", str(error)
-                yield index, row, isa
+    def __init__(self, device: PhysicalDevice, name: str, with_isa: bool, driver: Driver | None) -> None:
+        """`driver` is None for a real device."""
+        self._device, self._name, self._with_isa, self._driver = device, name, with_isa, driver
+        self._gpu: Gpu | None = None
+        self._needs: frozenset[Need] = frozenset()
+
+    def compile_all(self, shaders: Sequence[Shader], cancelled: Event) -> Iterator[tuple[int, CompiledShader, str]]:
+        """The index, the row and the machine code of each shader. Those with the same needs share a device."""
+        for index, shader in sorted(enumerate(shaders), key=lambda each: sorted(each[1].needs)):
+            if not cancelled.is_set():
+                yield index, *self._row(shader)
+        self._close()
+
+    def _row(self, shader: Shader) -> tuple[CompiledShader, str]:
+        row = structs.replace(shader.row, gpu=self._name)
+        if not shader.module:
+            return row, ""
+        try:
+            try:
+                executables = self._executables(shader)
+            except DeviceError:
+                # A shim's heap fills up after some hundred shaders, so only a failure in a new process counts.
+                executables = self._executables(shader)
+        except UnsupportedError as error:
+            return structs.replace(row, status="unsupported", reason=str(error)), ""
+        except DeviceError as error:
+            return structs.replace(row, status="error", reason=str(error)), ""
+        if not any(each.statistics for each in executables):
+            return structs.replace(row, reason="the driver gave no statistics, as for a shader that does nothing"), ""
+        costs = costs_of({each.name: each.statistics for each in executables})
+        isa = "\n".join(f"; {each.name}\n{each.assembly}" for each in executables if each.assembly)
+        if self._with_isa and self._driver and self._driver.listing:
+            isa = self._printed_machine_code(shader, self._driver)
+        return structs.replace(row, **structs.asdict(costs), statistics=_statistics(executables)), isa
+
+    def _executables(self, shader: Shader) -> list[Executable]:
+        module, gpu = shader.module, self._open(shader.needs)
+        assert module and shader.spirv
+        require_support(gpu, module)
+        stage = getattr(vk, f"SHADER_STAGE_{module.stage.upper()}_BIT")
+        with Scope(gpu) as scope:
+            pipeline = create_pipeline(scope, module, shader.spirv, shader.formats, capture_flags(self._with_isa))
+            executables = read_executables(gpu, pipeline, self._with_isa, stage)
+        gpu.link.wait()
+        return executables
+
+    def _printed_machine_code(self, shader: Shader, driver: Driver) -> str:
+        """Compile the shader again in a process of its own, since what a driver prints is whole only once that ends."""
+        self._close()
+        with suppress(DeviceError):
+            self._device.instance.start(dict(driver.listing_variables), keep_log=True)
+            self._executables(shader)
+        self._close()
+        link, (part, code) = self._device.instance.link, driver.listing
+        link.close()
+        parts = re.findall(part.replace("STAGE", str(shader.row.stage).upper()), link.log)
+        return "".join(f"{line}\n" for each in parts[-1:] for line in re.findall(code, each))
+
+    def _open(self, needs: frozenset[Need]) -> Gpu:
+        if not self._gpu or self._gpu.link.failure or needs != self._needs:
+            self._close()
+            self._device.revive()
+            _require(needs, self._device)
+            self._gpu, self._needs = Gpu(self._device, [*UNDECLARED_NEEDS, *needs]), needs
+            self._gpu.link.hang_seconds = HANG_SECONDS
+        return self._gpu
+
+    def _close(self) -> None:
+        gpu, self._gpu = self._gpu, None
+        if gpu:
+            gpu.close()
 
 
-def _printed_machine_code(device: PhysicalDevice, driver: Driver, shader: Shader) -> str:
-    """Compile the shader again, in a process of its own, since what a driver prints is whole only when that ends."""
-    assert shader.module
-    with suppress(DeviceError):
-        device.instance.start(dict(driver.listing_variables), keep_log=True)
-        with Gpu(device, _if_all_are_met(frozenset(needs_of(shader.module)), device)) as gpu:
-            gpu.link.hang_seconds = HANG_SECONDS
-            _compile(gpu, shader, shader.row, False)
-    link, (part, code) = device.instance.link, driver.listing
-    link.close()
-    parts = re.findall(part.replace("STAGE", shader.module.stage.upper()), link.log)
-    return "".join(f"{line}\n" for each in parts[-1:] for line in re.findall(code, each))
-
-
-def _if_all_are_met(needs: frozenset[Need], device: PhysicalDevice) -> list[Need]:
-    device.revive()
+def _require(needs: frozenset[Need], device: PhysicalDevice) -> None:
     if STATISTICS_EXTENSION not in device.info.extensions:
         raise UnsupportedError(f"the device lacks {STATISTICS_EXTENSION}, so its compiler gives no statistics")
     if lacking := [need for need in needs if not need.is_met_by(device)]:
         implied = {each for need in lacking for each in PREREQUISITES.get(need.feature, ())}
         names = sorted({need.feature or need.extension for need in lacking if need not in implied})
         raise UnsupportedError(f"the device lacks {', '.join(names)}")
-    return [*UNDECLARED_NEEDS, Need("dualSrcBlend"), *needs]
-
-
-def _compile(gpu: Gpu, shader: Shader, row: CompiledShader, with_isa: bool) -> tuple[CompiledShader, str]:
-    module = shader.module
-    assert module
-    require_support(gpu, module)
-    constants = tuple(
-        (module.constants[name].number, (value.astype("u4") if value.dtype == bool else value).tobytes())
-        for name, value in shader.constants.items()
-    )
-    push_bytes = module.push_constants.block.size() if module.push_constants else 0
-    spirv = Spirv(row.label, module.code, module.entry_point, constants, push_bytes)
-    with Scope(gpu) as scope:
-        pipeline = create_pipeline(scope, module, spirv, shader.formats, capture_flags(with_isa))
-        executables = read_executables(gpu, pipeline, with_isa, getattr(vk, f"SHADER_STAGE_{module.stage.upper()}_BIT"))
-    gpu.link.wait()
-    if not any(each.statistics for each in executables):
-        return structs.replace(row, reason="the driver gave no statistics, as for a shader that does nothing"), ""
-    costs = costs_of({each.name: each.statistics for each in executables})
-    isa = "\n".join(f"; {each.name}\n{each.assembly}" for each in executables if each.assembly)
-    return structs.replace(row, **structs.asdict(costs), statistics=_statistics(executables)), isa
 
 
 def _statistics(executables: Sequence[Executable]) -> dict[str, float]:

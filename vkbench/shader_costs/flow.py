@@ -8,7 +8,6 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
-import numpy as np
 from msgspec import structs
 
 from vkbench.catalogue import entries
@@ -18,12 +17,12 @@ from vkbench.gpu.instance import Instance
 from vkbench.gpu.transport.addresses import parse_address
 from vkbench.names import UniqueNames
 from vkbench.outputs import check_output, stamp, write_file
-from vkbench.patterns import split_list
 from vkbench.results.compilation import Compilation, CompiledShader, CompilingGpu, Figure, load_compilation
 from vkbench.results.compilation_gate import compare_compilations, parse_limits
 from vkbench.results.files import device_slug, slug
-from vkbench.shader_costs.driver import compile_on
+from vkbench.shader_costs.driver import Compiler
 from vkbench.shader_costs.shaders import Shader, load_shaders
+from vkbench.shading.compiling.defines import values_in
 
 NOT_EXECUTED = "Nothing was executed: the device's driver only compiled."
 LONGEST_STEM, PROGRESS_SECONDS = 120, 0.1
@@ -62,7 +61,7 @@ def compile_shaders(request: CompileRequest, progress: Progress | None = None) -
         raise InputError("give at least one shader, folder or effect")
     base = load_compilation(request.against) if request.against else None
     gpus = _chosen_gpus(request, base)
-    defines = {name: _words(given) for name, given in request.defines.items()}
+    defines = {name: values_in(given) for name, given in request.defines.items()}
     shaders, left_out = load_shaders(request.places, defines, request.include)
     if gpus:
         fetch_drivers(gpus)
@@ -75,11 +74,6 @@ def compile_shaders(request: CompileRequest, progress: Progress | None = None) -
     if base:
         compilation.gate = compare_compilations(base, compilation, limits)
     return compilation
-
-
-def _words(given: Any) -> list[str]:
-    values = split_list(given) if isinstance(given, str) else np.ravel(np.array(given, object)).tolist()
-    return list(dict.fromkeys(str(int(value) if isinstance(value, bool) else value).strip() for value in values))
 
 
 def _chosen_gpus(request: CompileRequest, base: Compilation | None) -> list[entries.Entry]:
@@ -105,13 +99,10 @@ def _ask_all(
             device = instance.select(request.device)
             name, title = (gpu.name, gpu.title) if gpu else (device_slug(device.info.name), device.info.name)
             answer = Answer(name, CompilingGpu(title, device.info.driver), {})
-            for index, row, isa in compile_on(
-                device, name, shaders, request.isa is not None, gpu.driver if gpu else None
-            ):
+            compiler = Compiler(device, name, request.isa is not None, gpu.driver if gpu else None)
+            for index, row, isa in compiler.compile_all(shaders, cancelled):
                 answer.rows[index] = row, isa
                 done.append(index)
-                if cancelled.is_set():
-                    break
         return answer
 
     def ask_or_explain(gpu: entries.Entry | None) -> Answer:

@@ -56,8 +56,6 @@ def _graphics(scope: Scope, module: Module, shader: Spirv, formats: Mapping[int,
         formats.get(location, _attachment_format(outputs[location])) if location in outputs else None
         for location in range(max(outputs, default=-1) + 1)
     ]
-    if module.has_second_blend_source:
-        gpu.require("dualSrcBlend")
     raster = Raster(attributes, blend="two sources" if module.has_second_blend_source else None)
     samples = SAMPLES if _depends_on_samples(module) else 1
     return {

@@ -13,11 +13,14 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from vkbench.errors import CaseError, InputError, UnsupportedError, argument
+from vkbench.errors import ON_COMMAND_LINE, CaseError, InputError, UnsupportedError, argument
+from vkbench.gpu.needs import Need
+from vkbench.gpu.pipelines import Spirv
 from vkbench.names import made_unique
 from vkbench.results.compilation import CompiledShader
+from vkbench.shading import effects
 from vkbench.shading.compiling import programs
-from vkbench.shading.compiling.compiler import Compiled, compile_shader, sources_of
+from vkbench.shading.compiling.compiler import compile_shader, sources_of
 from vkbench.shading.compiling.defines import IDENTIFIER, Defines, combinations, refuse_unused
 from vkbench.shading.compiling.languages import (
     OTHER_STAGE_SUFFIXES,
@@ -30,8 +33,9 @@ from vkbench.shading.compiling.languages import (
 from vkbench.shading.effect_file import PassEntry, is_effect_file, read_effect
 from vkbench.shading.spirv import Module, reflect
 from vkbench.shading.spirv.words import MAGIC, STAGES, Op, instructions, text_of
-from vkbench.shading.spirv_needs import refuse_unknown
+from vkbench.shading.spirv_needs import needs_of, refuse_unknown
 from vkbench.shading.variants import stems
+from vkbench.texture.formats import Format
 
 MOST_COMBINATIONS = 1024
 # More files than this come from a glob, and are a collection, not variants of one shader.
@@ -52,8 +56,8 @@ class Shader:
     include: Sequence[Path]
     in_pass: PassEntry | None = None
     module: Module | None = None
-    constants: Mapping[str, np.generic] = field(default_factory=dict)
-    """The specialization constants that an effect sets."""
+    spirv: Spirv | None = None
+    needs: frozenset[Need] = frozenset()
     formats: Mapping[int, int] = field(default_factory=dict)
     """The VkFormat that an effect gives to each output, by location."""
 
@@ -81,7 +85,7 @@ def load_shaders(
         raise InputError(f"{', '.join(map(str, places))}: there is no shader to compile{why}")
     refuse_unused(defines, list(dict.fromkeys(each.path for each in shaders)), include)
     shaders = _with_defines(shaders, defines)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(os.cpu_count(), initializer=ON_COMMAND_LINE.set, initargs=(ON_COMMAND_LINE.get(),)) as pool:
         shaders = list(pool.map(_compiled, shaders))
     _choose_baselines(shaders, [path.as_posix() for path in given] if len(given) <= MOST_COMPARED_FILES else [])
     return shaders, left_out
@@ -195,9 +199,7 @@ def _compiled(shader: Shader) -> Shader:
         return shader
     try:
         compiled = compile_shader(shader.path, shader.macros, shader.include, shader.row.stage)
-        module = _reflected(compiled.code)
-        shader = replace(shader, row=structs.replace(shader.row, stage=module.stage))
-        return _as_pass(shader, compiled, module) if shader.in_pass else replace(shader, module=module)
+        return _with_module(shader, effects.Shader(shader.row.label, compiled, _reflected(compiled.code)))
     except UnsupportedError as error:
         return replace(shader, row=structs.replace(shader.row, status="unsupported", reason=str(error)))
     except (InputError, CaseError) as error:
@@ -214,16 +216,26 @@ def _reflected(code: bytes) -> Module:
         raise
 
 
-def _as_pass(shader: Shader, compiled: Compiled, module: Module) -> Shader:
-    """The shader with its pass's constants and formats. These modules load all that running a pass needs."""
-    from vkbench.shading import effects
-    from vkbench.shading.running.stages import constants_of
+def _with_module(shader: Shader, made: effects.Shader) -> Shader:
+    constants = {name: each.default for name, each in made.module.constants.items()}
+    given: Mapping[str, Format] = {}
+    if shader.in_pass:
+        from vkbench.shading.running.stages import constants_of  # It loads all that running a pass needs.
 
-    assert shader.in_pass
-    step = effects.Step(shader.in_pass.name, shader.in_pass, effects.Shader(shader.row.label, compiled, module), None)
-    constants, given = constants_of(step, {}), effects.formats_of(step) if module.stage == "fragment" else {}
-    formats = {each.location: given[each.variable].vk for each in module.attachments if each.variable in given}
-    return replace(shader, module=reflect(compiled.code, constants), constants=constants, formats=formats)
+        step = effects.Step(shader.in_pass.name, shader.in_pass, made, None)
+        constants = constants_of(step, {})
+        made = step.specialized(constants).shader
+        if made.module.stage == "fragment":
+            given = effects.formats_of(step)
+    module = made.module
+    return replace(
+        shader,
+        row=structs.replace(shader.row, stage=module.stage),
+        module=module,
+        spirv=made.spirv(constants, module.push_constants.block.size() if module.push_constants else 0),
+        needs=frozenset(needs_of(module)),
+        formats={each.location: given[each.variable].vk for each in module.attachments if each.variable in given},
+    )
 
 
 def _choose_baselines(shaders: Sequence[Shader], compared_files: Sequence[str]) -> None:

@@ -138,15 +138,24 @@ PREREQUISITES = {
     "variablePointers": (NEEDS[4441],),
     **{NEEDS[number].feature: (NEEDS[6033],) for number in (6095, 5612, 5613, 5616)},
 }
+STORES = {"vertex": Need("vertexPipelineStoresAndAtomics"), "fragment": Need("fragmentStoresAndAtomics")}
+# These capabilities need a kind of pipeline or descriptor that vkbench does not build.
+NOT_ENABLED = {
+    **dict.fromkeys((4166, 4167, 4168), "VK_EXT_shader_tile_image"),
+    4174: "VK_ARM_tensors",
+    4191: "VK_ARM_data_graph",
+    4473: "VK_KHR_shader_untyped_pointers",
+    5128: "VK_EXT_descriptor_heap",
+}
 # A module does not say that it uses these, so they are enabled wherever the device has them.
 UNDECLARED_NEEDS = (
     _need("EXT_scalar_block_layout", "ScalarBlockLayoutFeatures", "scalarBlockLayout"),
     _need("KHR_maintenance4", "Maintenance4Features", "maintenance4"),
     _need("KHR_shader_subgroup_extended_types", "ShaderSubgroupExtendedTypesFeatures", "shaderSubgroupExtendedTypes"),
     *(Need(extension=f"VK_GOOGLE_{name}") for name in ("decorate_string", "hlsl_functionality1", "user_type")),
-    *(NEEDS[number] for number in range(28, 32)),
+    *(NEEDS[number] for number in (28, 29, 30, 31, 4434)),
+    *STORES.values(),
 )
-STORES = {"vertex": Need("vertexPipelineStoresAndAtomics"), "fragment": Need("fragmentStoresAndAtomics")}
 
 
 def needs_of(module: Module) -> Iterator[Need]:
@@ -157,6 +166,8 @@ def needs_of(module: Module) -> Iterator[Need]:
         declared += PREREQUISITES.get(need.feature, ())
     if module.stage in STORES and any(resource.is_written for resource in module.resources):
         yield STORES[module.stage]
+    if module.has_second_blend_source:
+        yield Need("dualSrcBlend")
     if not all(each.channels for each in module.attachments):
         yield Need("independentBlend")  # An output that is never assigned gets a write mask of its own.
 
@@ -164,5 +175,7 @@ def needs_of(module: Module) -> Iterator[Need]:
 def refuse_unknown(capabilities: Collection[int], extensions: Collection[str]) -> None:
     """Raise UnsupportedError for a capability that is in none of the tables."""
     if unknown := sorted(set(capabilities) - UNIVERSAL - NEEDS.keys() - SUBGROUP_OPERATIONS.keys()):
+        if named := [NOT_ENABLED[number] for number in unknown if number in NOT_ENABLED]:
+            raise UnsupportedError(f"it needs {' and '.join(dict.fromkeys(named))}, which vkbench does not enable")
         source = f", of {' or '.join(sorted(extensions))}" if extensions else ""
         raise UnsupportedError(f"it needs the SPIR-V capability {unknown[0]}{source}, which vkbench does not enable")
