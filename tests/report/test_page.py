@@ -11,6 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import vkbench
+from tests.conftest import ROOT
 from tests.results.builders import HOSTILE, call, case, lab, run, saved
 from vkbench.report import layout
 from vkbench.report.page.parts import data_table
@@ -374,6 +375,34 @@ def test_the_plan_fits_the_window_and_links_rows_to_pictures(visit, plan_page):
     page.click(".close")
     card.get_by_role("link").click()
     expect(table.rows).to_contain_text("tall.png")
+
+
+def test_the_resolve_has_a_line_for_each_device_and_target_that_names_its_measure(visit, tmp_path):
+    runs = [vkbench.load(ROOT / "results" / f"{name}.json") for name in ("h100", "lavapipe-26")]
+    for each in runs:
+        each.cases = [case for case in each.cases if case.suite == "msaa"]
+        each.suites["msaa"] = replace(each.suites["msaa"], figures=[])
+    page = visit(report(tmp_path / "results", *runs))
+    targets = list(dict.fromkeys(case.params["target"] for case in runs[0].cases))
+    lines = page.locator("#findings li").filter(has_text="By frame time")
+    assert len(targets) > 1 and lines.count() == 2 * len(targets)
+    for index, line in enumerate(lines.all()):
+        rows, target = line.locator("a").get_attribute("data-rows").split(), targets[index % len(targets)]
+        assert target in line.inner_text() and set(params(rows, "target")) == {target}
+        assert {row.startswith("run-2/") for row in rows} == {index >= len(targets)}
+
+
+def test_the_compilers_statistics_have_the_variants_side_by_side(visit, tmp_path):
+    cases = [case(suite="mine", variant=name) for name in ("wide", "narrow")]
+    for each, registers in zip(cases, (100, 24), strict=True):
+        each.compiler = {"blur.frag, FS": {"Register Count": registers}}
+    made = run(cases)
+    made.suites["mine"] = replace(made.suites["mine"], figures=[])
+    page = visit(report(tmp_path / "results", made))
+    table = Table(page, "mine .compiled")
+    table.button("registers").click()
+    assert (table.column("variant"), table.column("registers")) == (["narrow", "wide"], ["24", "100"])
+    assert "narrow saves 76 registers" in page.inner_text(".compiled")
 
 
 def test_amounts_sort_by_their_units():

@@ -10,7 +10,7 @@ from tests.conftest import ROOT
 from tests.results.builders import HOSTILE, call, case, formats_run, run, saved
 from vkbench.report.plots.catalogue import charts
 from vkbench.report.plots.data import points_by_suite
-from vkbench.report.plots.style import COLOURS, SETTINGS
+from vkbench.report.plots.style import COLOURS, SETTINGS, WIDEST_INCHES
 from vkbench.results.schema import AxisInfo
 
 
@@ -36,6 +36,30 @@ def test_no_tick_labels_overlap_where_working_sets_are_close():
     for panel in drawn(figures["formats-working-set-1"]).axes:
         boxes = [label.get_window_extent() for label in panel.get_xticklabels()]
         assert len(boxes) > 1 and not any(left.overlaps(right) for left, right in pairwise(boxes))
+
+
+def test_every_chart_fits_a_page_with_all_its_text():
+    figures = catalogue(*(vkbench.load(ROOT / "results" / f"{name}.json") for name in ("h100", "lavapipe-26")))
+    with matplotlib.rc_context(SETTINGS):
+        widths = {name: chart.draw().get_figwidth() for name, chart in figures.items()}
+    assert max(widths.values()) <= WIDEST_INCHES
+    widest = drawn(figures[max(widths, key=widths.get)])
+    boxes = [label.get_window_extent() for label in widest.axes[0].texts if label.get_fontstyle() == "normal"]
+    assert min(box.x0 for box in boxes) >= 0 and not any(upper.overlaps(lower) for upper, lower in pairwise(boxes))
+
+
+@pytest.mark.parametrize("later_runs", [1, 4])
+def test_the_chart_of_runs_has_every_suite(later_runs):
+    suites = [f"suite{index}" for index in range(11)]
+    base = run([case(suite=suite) for suite in suites], "Base")
+    cases = [case(3 if suite == suites[-1] else 1, suite=suite) for suite in suites[1:]]
+    runs = [base, *(run(cases, f"GPU {index}") for index in range(later_runs))]
+    labels = [each.device.name for each in runs]
+    figures = [drawn(chart) for chart in charts(runs, labels, vkbench.compare(*runs)) if chart.name.startswith("runs")]
+    panels = [panel for figure in figures for panel in figure.axes]
+    names = {text.get_text() for panel in panels for text in (panel.title, *panel.get_yticklabels(), *panel.texts)}
+    assert {*suites, "not compared"} <= names
+    assert max(x for panel in panels for line in panel.lines for x in line.get_xdata()) == pytest.approx(3)
 
 
 def test_every_format_on_devices_a_thousand_times_apart():

@@ -3,12 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+import OpenEXR
 import pytest
 
+from tests.results.builders import case
 from vkbench import outputs
 from vkbench.errors import InputError
 from vkbench.results import files
-from vkbench.runner.saving.pictures import save_pictures
+from vkbench.runner.saving.pictures import with_saved_files
 
 
 @pytest.mark.parametrize(
@@ -26,11 +28,31 @@ def test_a_file_is_named_for_the_whole_model(name, slug):
     assert files.device_slug(name) == slug
 
 
-def test_picture_names_are_short_and_distinct(tmp_path):
-    pictures = {f"{word} {'of a long check ' * 9}mask": np.zeros((2, 2), np.uint8) for word in ("one", "two")}
-    cases = [pictures, {name: picture + 1 for name, picture in pictures.items()}]
-    names = {Path(path).name for each in cases for path in save_pictures(tmp_path / "a.json", "x" * 99, each).values()}
-    assert len(names) == 4 and max(map(len, names)) <= 48
+def saved_name(folder, made, name="frame", value=0):
+    pictures = {name: np.full((2, 2), value, np.uint8)}
+    return Path(with_saved_files(made, pictures, {}, folder / "a.json").images[name]).name
+
+
+def test_a_picture_is_named_for_its_case_and_never_replaced(tmp_path):
+    first, second = (saved_name(tmp_path, case(format="BC7_SRGB", bias=-0.5, samples=4), value=each) for each in (0, 1))
+    assert first.startswith("scene-BC7_SRGB-bias=-0.5-samples=4-frame-") and first != second
+
+
+@pytest.mark.parametrize("depth", [1, 190])
+def test_long_picture_names_keep_their_ends_and_fit_a_path_on_windows(tmp_path, depth):
+    folder = tmp_path / ("d" * max(depth - len(str(tmp_path)), 1))
+    cases = [case(suite="x" * 99, variant=f"../{'显' * 200} TAPS={taps}") for taps in (5, 9)]
+    names = [saved_name(folder, each, f"{'a long check ' * 9}mask") for each in cases]
+    for name, taps in zip(names, "59", strict=True):
+        assert f"-{taps}-" in name and "mask-" in name
+        assert len(name.encode()) <= 150 and len(str(folder / "a-images" / name)) < 260
+
+
+def test_an_exr_keeps_every_value(tmp_path):
+    picture = np.array([[[-2, 1e9], [np.nan, 0.1], [3, 4]]], np.float32)
+    path = with_saved_files(case(), {"frame.exr": picture}, {}, tmp_path / "a.json").images["frame.exr"]
+    channels = OpenEXR.File(str(tmp_path / path), separate_channels=True).channels()
+    np.testing.assert_array_equal(np.dstack([channels[name].pixels for name in "RG"]), picture)
 
 
 @pytest.mark.parametrize(("refusals", "kept"), [(3, b"new"), (10**6, b"old")])

@@ -1,15 +1,37 @@
-"""Each suite's table of cases, with the same case of each device on neighbouring rows."""
+"""Each suite's tables: its cases, with the same case of each device on neighbouring rows, and its compiled shaders."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from vkbench.names import UniqueNames
 from vkbench.report import tables, words
 from vkbench.report.comparison_text import ratio_interval, verdict_text
+from vkbench.report.compiler_cases import compiler_sentences, compiler_table
 from vkbench.report.page.anchors import pictures_anchor, row_anchor
-from vkbench.report.page.parts import Column, DataTable
+from vkbench.report.page.parts import Column, DataTable, data_table
 from vkbench.results.comparison import Comparison, TimeChange
 from vkbench.results.schema import Run
-from vkbench.results.suite_results import SuiteResults
+from vkbench.results.suite_results import SuiteResults, by_suite
+
+
+class Compiled(NamedTuple):
+    """What one device's compiler made of a suite's shaders."""
+
+    label: str
+    sentences: list[str]
+    notes: Sequence[str]
+    table: DataTable
+
+
+def compiler_parts(runs: Sequence[Run], labels: Sequence[str]) -> dict[str, list[Compiled]]:
+    """Each device has a table of its own, since each compiler counts in its own units."""
+    parts: dict[str, list[Compiled]] = {}
+    for run, label in zip(runs, labels, strict=False):
+        for name, suite in by_suite(run).items():
+            if table := compiler_table(suite):
+                part = Compiled(label, compiler_sentences(run, suite), table.notes, data_table(table))
+                parts.setdefault(name, []).append(part)
+    return parts
 
 
 def case_table(

@@ -13,14 +13,14 @@ from vkbench.report.page.parts import Frame, png_of
 from vkbench.report.plots.data import grouped
 from vkbench.results.files import saved_file
 from vkbench.results.presentation import PictureKey
-from vkbench.results.schema import TIMED, Case, Run
+from vkbench.results.schema import TIMED, Case, Crops, Run
 from vkbench.results.suite_results import SuiteResults, describe_params, shown_time
 
 # Together these limits keep the page small enough to mail.
 MOST_PICTURES = 400
 MOST_BYTES = 16 * 2**20
 LARGEST_SIDE = 1280
-MOST_CASES_CROPPED = 60
+MOST_CASES_CROPPED = 120
 LARGEST_CROP_SIDE = 320
 EVIDENCE = {
     "device": PictureKey(colours={"not a number, or never written": "#ff00ff"}),
@@ -47,6 +47,9 @@ class Gallery:
     """By suite, and then by region, that part of each case's picture."""
     kinds: dict[str, str] = field(default_factory=dict)
     """What a link calls the pictures at each anchor."""
+    uncropped: dict[str, int] = field(default_factory=dict)
+    """By suite, the cases whose crops there was no room for."""
+    total_bytes: int = 0
     unreadable: int = 0
     left_out: int = 0
 
@@ -70,10 +73,12 @@ class _Saved(NamedTuple):
     def row(self) -> str:
         return row_anchor(self.device, self.case.id)
 
+    def setting(self, axes: Sequence[str]) -> str:
+        return describe_params((axis, self.case.params[axis]) for axis in axes if axis in self.case.params)
+
     @property
     def caption(self) -> str:
-        params = describe_params(param for param in self.case.params.items() if param[0] in self.suite.varying)
-        return ": ".join(filter(None, (self.label, params or self.case.id)))
+        return ": ".join(filter(None, (self.label, self.setting(self.suite.varying) or self.case.id)))
 
     @property
     def details(self) -> Iterator[str]:
@@ -98,25 +103,28 @@ def gallery(
         _Saved(device, suites[case.suite], case, name, path and path.parent, label if len(runs) > 1 else "")
         for device, (run, path, label) in enumerate(zip(runs, paths, labels, strict=True))
         for case in run.cases
-        for name, cited in case.images.items()
-        if not cited.endswith(".exr")  # A browser cannot show one, and its suite saves a PNG as well.
+        for name in case.images
+        if not name.endswith(".exr")  # A browser cannot show one, and its suite saves a PNG as well.
     ]
     order = {identity: index for index, identity in enumerate(dict.fromkeys(each.case.id for each in saved))}
     saved.sort(key=lambda each: order[each.case.id])
-    found = Gallery(crops={name: _crops(own) for name, own in grouped(saved, lambda each: each.suite.name).items()})
+    found = Gallery()
+    for name, own in grouped(saved, lambda each: each.suite.name).items():
+        if declared := suites[name].info.crops:
+            _add_crops(found, own, declared)
     # What failed comes first, and then every case's first picture, which is its frame.
     saved.sort(key=lambda each: (not each.evidence, not each.evidence and each.name != next(iter(each.case.images))))
     shown = 0
-    total_bytes = sum(len(crop.png) for regions in found.crops.values() for own in regions.values() for crop in own)
     for each in saved:
-        if shown == MOST_PICTURES or total_bytes > MOST_BYTES:
+        if shown == MOST_PICTURES or found.total_bytes > MOST_BYTES:
             break
         try:
             png, is_reduced = _read(each.file())
         except UNREADABLE:
             found.unreadable += 1
             continue
-        shown, total_bytes = shown + 1, total_bytes + len(png)
+        shown += 1
+        found.total_bytes += len(png)
         _add(found, each, png, "reduced in size" if is_reduced else "")
     found.left_out = len(saved) - shown - found.unreadable
     return found
@@ -148,33 +156,31 @@ def _read(path: Path) -> tuple[bytes, bool]:
         return png_of(image), True
 
 
-def _crops(saved: Sequence[_Saved]) -> dict[str, list[Frame]]:
-    """The regions that a suite declares, cut from its pictures at their full size."""
+def _add_crops(found: Gallery, saved: Sequence[_Saved], declared: Crops) -> None:
+    """Cuts the regions that a suite declares from its pictures, at their full size."""
     suite = saved[0].suite
-    if not (declared := suite.info.crops):
-        return {}
     conditions = [axis for axis in suite.conditions if axis in suite.varying]
-    cropped: list[tuple[_Saved, Frame]] = []
-    for setting, own in grouped(
-        saved, lambda each: tuple((a, each.case.params.get(a, "")) for a in conditions)
-    ).items():
-        truth = Frame(b"", ", ".join(filter(None, (declared.truth, describe_params(setting)))))
-        cropped += [(each, truth) for each in own if each.name == declared.truth][:1]
-        cropped += [
+    wanted: list[tuple[_Saved, Frame]] = []
+    for setting, own in grouped(saved, lambda each: each.setting(conditions)).items():
+        truth = Frame(b"", ", ".join(filter(None, (declared.truth, setting))))
+        wanted += [(each, truth) for each in own if each.name == declared.truth][:1]
+        wanted += [
             (each, Frame(b"", each.caption, ", ".join(each.details), target=each.row))
             for each in own
             if each.name == declared.picture
         ]
-    regions: dict[str, list[Frame]] = {}
-    for each, frame in cropped[:MOST_CASES_CROPPED]:
+    for done, (each, frame) in enumerate(wanted):
+        if done == MOST_CASES_CROPPED or found.total_bytes > MOST_BYTES / 2:
+            found.uncropped[suite.name] = len(wanted) - done
+            break
         try:
             with Image.open(each.file(), formats=["PNG"]) as image:
-                parts = {name: image.crop(_box(region, *image.size)) for name, region in declared.regions.items()}
+                parts = {name: png_of(image.crop(_box(box, *image.size))) for name, box in declared.regions.items()}
         except UNREADABLE:
-            continue  # The gallery counts it with the whole pictures.
-        for name, part in parts.items():
-            regions.setdefault(name, []).append(frame._replace(png=png_of(part)))
-    return regions
+            continue  # It is counted with the whole pictures.
+        for name, png in parts.items():
+            found.crops.setdefault(suite.name, {}).setdefault(name, []).append(frame._replace(png=png))
+            found.total_bytes += len(png)
 
 
 def _box(region: tuple[float, float, float, float], width: int, height: int) -> tuple[int, int, int, int]:

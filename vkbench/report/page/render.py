@@ -6,8 +6,8 @@ from pathlib import Path
 from vkbench.report import tables
 from vkbench.report.comparison_text import summary_table
 from vkbench.report.page import across_runs, anchors
-from vkbench.report.page.case_tables import case_table
-from vkbench.report.page.frames import MOST_CASES_CROPPED, gallery
+from vkbench.report.page.case_tables import case_table, compiler_parts
+from vkbench.report.page.frames import gallery
 from vkbench.report.page.parts import Drawing, data_table, drawn, filled
 from vkbench.report.plots.catalogue import MOST_DEVICES, charts
 from vkbench.report.plots.data import grouped
@@ -42,7 +42,6 @@ def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Seque
         colours=COLOURS,
         most_devices=MOST_DEVICES,
         most_open=MOST_PICTURES_OPEN,
-        most_cropped=MOST_CASES_CROPPED,
         outcomes=list(across_runs.outcomes(runs, labels, comparison)),
         worse=across_runs.worse_table(labels, comparison, pictures.kinds),
         other_changes=across_runs.other_changes_table(labels, comparison, pictures.kinds),
@@ -53,5 +52,6 @@ def render_page(runs: Sequence[Run], paths: Sequence[Path | None], labels: Seque
         comparison_figures=COMPARISON,
         omitted={suite: len(own[MOST_FIGURES_PER_SUITE:]) for suite, own in by_suite.items()},
         case_tables={name: case_table(runs, labels, each, comparison, pictures.kinds) for name, each in suites.items()},
+        compiled=compiler_parts(runs[:MOST_DEVICES], labels),
         gallery=pictures,
     )

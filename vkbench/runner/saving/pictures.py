@@ -1,7 +1,6 @@
 """Saves a case's pictures and assembly in a folder beside the results file."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -10,14 +9,15 @@ import numpy as np
 from msgspec.structs import replace
 from PIL import Image
 
-from vkbench.cache import digest
 from vkbench.outputs import write_file
 from vkbench.results.files import slug
 from vkbench.results.schema import Case
 from vkbench.texture.srgb import linear_to_srgb
 
-# Paths on Windows end at 260 characters, so a picture's file name has at most 48.
-LONGEST_SUITE_NAME, LONGEST_PICTURE_NAME, HASH_DIGITS = 10, 18, 14
+# A file's name is shortened to keep its path within the limit of Windows, to which the folder may be copied.
+LONGEST_WINDOWS_PATH = 259
+LEAST_NAME_BYTES, MOST_NAME_BYTES = 48, 150
+HASH_DIGITS = 8
 
 
 def to_bytes(picture: np.ndarray) -> np.ndarray:
@@ -32,38 +32,56 @@ def to_bytes(picture: np.ndarray) -> np.ndarray:
     return np.rint(linear_to_srgb(light) * 255).astype(np.uint8)
 
 
-def _path(results_path: Path, suite: str, name: str, content: bytes, suffix: str) -> str:
-    """A path made from the file's content, so that no later run can put another file under a cited name."""
-    hashed = sha256(name.encode() + content).hexdigest()[:HASH_DIGITS]
-    stem = f"{slug(suite)[:LONGEST_SUITE_NAME]}-{hashed}-{slug(name)[-LONGEST_PICTURE_NAME:]}"
-    return f"{results_path.stem}-images/{stem}{suffix}"
+def _path(results_path: Path, case: Case, name: str, content: bytes, suffix: str) -> str:
+    """A path that names the case. It ends in a hash, so that no later run can put another file under a cited name."""
+    folder = f"{results_path.stem}-images"
+    ending = f"-{sha256(repr((case.id, name)).encode() + content).hexdigest()[:HASH_DIGITS]}{suffix}"
+    # A word speaks for itself, a number needs its axis, and `auto` says nothing.
+    chosen = {axis: value for axis, value in case.params.items() if value != "auto"}
+    params = [slug(each) if isinstance(each, str) else f"{slug(axis)}={each}" for axis, each in chosen.items()]
+    parts = [slug(case.suite), *params, slug(name.removesuffix(suffix))]
+    room = LONGEST_WINDOWS_PATH - len(f"{results_path.absolute().parent / folder}/")
+    return f"{folder}/{_joined(parts, min(max(room, LEAST_NAME_BYTES), MOST_NAME_BYTES) - len(ending))}{ending}"
+
+
+def _joined(parts: Sequence[str], most_bytes: int) -> str:
+    """The parts in so many bytes. The longest lose their middles, since names tend to differ at an end."""
+    kept = [part[-most_bytes:] for part in parts]
+    while len((joined := "-".join(filter(None, kept))).encode()) > most_bytes:
+        longest = max(kept, key=len)
+        middle = len(longest) // 2
+        kept[kept.index(longest)] = longest[:middle] + longest[middle + 1 :]
+    return joined
 
 
 def with_saved_files(
     case: Case, pictures: Mapping[str, np.ndarray], assembly: Mapping[str, str], results_path: Path
 ) -> Case:
     """Save the pictures and the assembly, and return a copy of the case that also cites them."""
-    return replace(
-        case,
-        images=case.images | save_pictures(results_path, case.suite, pictures),
-        assembly=case.assembly | save_assembly(results_path, case.suite, assembly),
-    )
+
+    def save(name: str, content: bytes, suffix: str) -> str:
+        path = _path(results_path, case, name, content, suffix)
+        write_file(results_path.parent / path, content)
+        return path
+
+    images = {
+        name: save(name, _exr(picture), ".exr") if name.endswith(".exr") else save(name, _png(picture), ".png")
+        for name, picture in pictures.items()
+    }
+    texts = {name: save(name, text.encode(), ".txt") for name, text in assembly.items()}
+    return replace(case, images=case.images | images, assembly=case.assembly | texts)
 
 
-def save_pictures(results_path: Path, suite: str, pictures: Mapping[str, np.ndarray]) -> dict[str, str]:
-    """Return the saved paths by name, relative to the results file."""
-    paths = {}
-    for name, picture in pictures.items():
-        paths[name] = _path(results_path, suite, name, digest([picture]).encode(), ".png")
-        # A fault gives many cases the same picture, which is then there already.
-        if not os.path.isfile(file := results_path.parent / paths[name]):  # noqa: PTH113 (never raises)
-            Image.fromarray(to_bytes(picture)).save(png := BytesIO(), "PNG", compress_level=1)
-            write_file(file, png.getvalue())
-    return paths
+def _png(picture: np.ndarray) -> bytes:
+    Image.fromarray(to_bytes(picture)).save(file := BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()
 
 
-def save_assembly(results_path: Path, suite: str, texts: Mapping[str, str]) -> dict[str, str]:
-    paths = {name: _path(results_path, suite, name, text.encode(), ".txt") for name, text in texts.items()}
-    for name, path in paths.items():
-        write_file(results_path.parent / path, texts[name].encode())
-    return paths
+def _exr(picture: np.ndarray) -> bytes:
+    """Every value as it is, in one to four channels."""
+    import OpenEXR
+
+    planes = np.moveaxis(np.atleast_3d(picture), 2, 0)
+    channels = {name: np.ascontiguousarray(plane, np.float32) for name, plane in zip("RGBA", planes, strict=False)}
+    OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION}, channels).write(file := BytesIO())
+    return file.getvalue()
