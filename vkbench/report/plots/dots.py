@@ -89,7 +89,7 @@ def _draw(
 ) -> Figure:
     points = [point for _, row in rows for point in row]
     devices = sorted({point.device for point in points})
-    labels = [style.text(names.label(setting) or ("as stated above" if setting else "")) for setting, _ in rows]
+    labels = [names.label(setting) or ("as stated above" if setting else "") for setting, _ in rows]
     labels = style.wrapped(labels, style.WIDEST_INCHES - LEAST_PANEL_INCHES * max(len(columns), 2))
     label_lines = max(label.count("\n") + 1 for label in labels)
     keys = subject.legend(points)

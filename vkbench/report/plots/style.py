@@ -1,6 +1,7 @@
 """What all the figures share: colours, marks, headings, legends and scales."""
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -46,6 +47,7 @@ LONGEST_LABEL = 160
 # A figure of this width fills a page of 1280 pixels, with its text at about the size that was chosen for it.
 WIDEST_INCHES = 13
 PHONE_INCHES = 4.2
+NO_BREAK = "\N{NO-BREAK SPACE}"
 CHARACTERS_PER_INCH = 14
 LINE_INCHES = 0.18
 DOTS_PER_INCH = 130
@@ -183,8 +185,10 @@ def inches(labels: Iterable[str]) -> float:
 
 
 def wrapped(labels: Iterable[str], room: float) -> list[str]:
-    """The labels, each on as many lines as it needs to fit `room` inches."""
-    return [text(label, int(room / inches(["x"]))) for label in labels]
+    """The labels, each on as many lines as it needs to fit `room` inches. A line ends at a comma if it can."""
+    unbroken = (re.sub("(?<!,) ", NO_BREAK, text(label)) for label in labels)
+    letters = int(room / inches(["x"]))
+    return [textwrap.fill(label, letters, break_on_hyphens=False).replace(NO_BREAK, " ") for label in unbroken]
 
 
 def page(
