@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 import vkbench
 from tests.results.builders import call, case, run, saved
-from vkbench.report.page.across_runs import sections
+from vkbench.report.page.across_runs import sections, worse_table
 from vkbench.report.plots.catalogue import charts
+from vkbench.results.comparison import compare_runs
 from vkbench.results.schema import Case, Time, case_id
 
 ROOT = Path(__file__).parents[2]
@@ -126,7 +127,9 @@ def test_odd_content_is_shown_compared_and_advised(tmp_path, runs):
         assert call(*command).status == 0
     for command in (("compare", *paths), ("advise", *paths)):
         json.loads(call(*command, "--json").out, parse_constant=pytest.fail)
-    assert sections(runs, ["a", "b"], vkbench.compare(*runs))[0].findings
+    assert sections(runs, ["a", "b"])[0].findings
+    comparison = compare_runs(runs, ["a", "b"])
+    assert {change.id for change in comparison.regressions} <= set(worse_table(["a", "b"], comparison, {}).ids)
     assert all("/" not in chart.name for chart in charts(runs, ["a", "b"], vkbench.compare(*runs)))
 
 
