@@ -4,6 +4,8 @@ from math import log10
 
 # A lossless result gets this PSNR. It is just above what rounding to 16 bits scores (107 dB).
 PSNR_CEILING_DB = 120.0
+# The score `quality` of a lossless result.
+BEST_QUALITY = 100.0
 
 
 def psnr(mse: float, peak: float = 1.0) -> float:

@@ -14,6 +14,7 @@ from vkbench.texture.encode import encode_signal
 from vkbench.texture.formats import Format
 from vkbench.texture.roles import linear_from_signal
 from vkbench.texture.scoring.quality import angles, as_seen, scored_channels
+from vkbench.texture.scoring.visibility import Places, masking_of
 from vkbench.texture.sources.picture import strip_signal
 from vkbench.texture.sources.source import Source
 from vkbench.texture.storage import Storage
@@ -46,6 +47,8 @@ class Errors(NamedTuple):
     squares: np.ndarray
     """The squared error, as a mean over the channels that are scored."""
     radians: np.ndarray
+    visible: np.ndarray
+    """The sums that `quality` follows from."""
 
 
 class _Axis:
@@ -89,6 +92,8 @@ class Cells:
         self.columns = _Axis(source.width, width, format.block_width if format.compressed else PLAIN_SIDE)
         self.count = self.rows.count * self.columns.count
         self.texels_each = source.width * source.height / self.count
+        self.encoded: list[tuple[np.ndarray, np.ndarray]] = []
+        """The numbers of the blocks that each call has encoded, with their bytes."""
 
     def _decoded(self, blocks: np.ndarray) -> np.ndarray:
         """The signal that each block decodes to, as (blocks, height, width, 4)."""
@@ -99,6 +104,7 @@ class Cells:
         else:
             signal = _gathered(self._stored, self.rows.stored(rows), self.columns.stored(columns))
             data = encode_signal(role, format, storage, self._effort, signal.reshape(-1, self.columns.block, 4))
+            self.encoded.append((blocks, data.reshape(len(blocks), -1)))
         grid = (-1, self.columns.block // format.block_width, format.block_bytes)
         stored = rgba(codec_for(format).decode(format, np.ascontiguousarray(data).view(np.uint8).reshape(grid)))
         return strip_signal(stored, role, format, storage).reshape(len(blocks), self.rows.block, -1, 4)
@@ -125,11 +131,14 @@ class Cells:
         source, (rows, columns) = self._source, np.divmod(cells, self.columns.count)
         (y, is_own_row), (x, is_own_column) = self.rows.texels(rows), self.columns.texels(columns)
         shown = self.shown(cells)[:, : y.shape[1], : x.shape[1]]
-        errors = as_seen(shown, source) - as_seen(_gathered(source.signal(), y, x), source)
+        wanted = as_seen(_gathered(source.signal(), y, x), source)
+        errors = as_seen(shown, source) - wanted
         errors *= (is_own_row[:, :, None] & is_own_column[:, None])[..., None]
         by_channel = np.einsum("nyxc,nyxc->nc", errors, errors)
         radians = angles(errors).sum(axis=(1, 2)) if source.role == "normal" else np.zeros(len(cells))
-        return Errors(by_channel[:, scored_channels(source)].mean(axis=1, dtype=float), radians)
+        places = Places(y[:, 0].copy(), x[:, 0].copy(), is_own_row.sum(axis=1), is_own_column.sum(axis=1))
+        visible = masking_of(source).sums(wanted, errors, places)
+        return Errors(by_channel[:, scored_channels(source)].mean(axis=1, dtype=float), radians, visible)
 
     def centre(self, cell: int) -> tuple[int, int]:
         """The x and y of a cell's middle in the picture."""

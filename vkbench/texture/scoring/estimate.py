@@ -4,17 +4,18 @@ A few busy cells hold most of the error. So cells are sorted by how busy they ar
 equal expected error, and one cell is drawn from each. Rounds are added until the estimate's standard error is small.
 """
 
+from collections.abc import Sequence
 from math import degrees
 from typing import NamedTuple
 
 import numpy as np
 
 from vkbench.jit import kernel
-from vkbench.texture.scoring.cells import Cells, Errors
-from vkbench.texture.scoring.quality import as_seen, scored_channels
+from vkbench.texture.scoring.cells import Cells
+from vkbench.texture.scoring.quality import scored_channels, seen_bytes
+from vkbench.texture.scoring.visibility import masking_of
 from vkbench.texture.sources.source import Source
-from vkbench.texture.strips import by_strips, map_strips
-from vkbench.texture.texels import quantise, rgba
+from vkbench.texture.strips import map_strips
 
 # 0.25 dB is 5.9% of the squared error, so this standard error puts about 97% of the estimates within it.
 MOST_STANDARD_ERROR = 0.029
@@ -31,21 +32,16 @@ SEED = 0
 class Score(NamedTuple):
     mean_square: float
     mean_degrees: float
+    quality: float
     is_estimate: bool
     worst: tuple[int, int]
-    """The middle of the worst cell that was scored."""
+    """The middle of the cell whose error is the most visible, of those that were scored."""
 
 
 def detail_table(source: Source) -> np.ndarray:
     """The summed-area table of each texel's squared differences from its neighbours. Its sums wrap at 32 bits."""
-    signal = source.signal()
-    if signal.dtype != np.uint8 or source.opacity:
-        given, shape = signal, (source.height, source.width, 4)
-        signal = by_strips(shape, np.uint8, lambda rows: quantise(as_seen(rgba(given[rows]), source), np.uint8))
-    table = np.zeros((source.height + 1, source.width + 1), np.uint32)
-    channels = np.array([channel for channel in scored_channels(source) if channel < signal.shape[2]], np.intp)
-    texels = np.ascontiguousarray(signal).view()
-    texels.flags.writeable = False  # Numba compiles a variant for each kind of array.
+    texels, table = seen_bytes(source), np.zeros((source.height + 1, source.width + 1), np.uint32)
+    channels = np.array([channel for channel in scored_channels(source) if channel < texels.shape[2]], np.intp)
     _sum_detail(texels, channels, STEEP_NORMAL_BELOW if source.role == "normal" else 0, table)
     return table
 
@@ -68,12 +64,12 @@ def _sum_detail(texels: np.ndarray, channels: np.ndarray, least_z: int, table: n
 
 
 def exact_score(cells: Cells, source: Source) -> Score:
-    parts = map_strips(
-        lambda part: cells.errors(np.arange(part.start, part.stop)), cells.count, int(cells.texels_each) + 1
-    )
-    squares, radians = map(np.concatenate, zip(*parts, strict=True))
-    area = source.width * source.height
-    return Score(float(squares.sum() / area), degrees(radians.sum() / area), False, cells.centre(int(squares.argmax())))
+    tally = _Tally(cells, source)
+
+    def errors_of(part: slice) -> _Sums:
+        return tally.sums(np.arange(part.start, part.stop), np.ones(part.stop - part.start))[1]
+
+    return tally.score(map_strips(errors_of, cells.count, int(cells.texels_each) + 1), 1, is_estimate=False)
 
 
 def estimated_score(cells: Cells, source: Source, details: np.ndarray) -> Score:
@@ -81,29 +77,57 @@ def estimated_score(cells: Cells, source: Source, details: np.ndarray) -> Score:
     count = int(np.clip(FIRST_ROUND_TEXELS / cells.texels_each, FEWEST_CELLS, MOST_CELLS))
     if cells.count <= 3 * count:
         return exact_score(cells, source)
-    order, weights = _by_expected_error(cells, details)
-    ends, random = np.cumsum(weights), np.random.default_rng(SEED)
-    drawn, variance, totals, worst = 0, 0.0, np.zeros(2), (0.0, 0)
+    order, weights = by_expected_error(cells, details)
+    ends, random, tally = np.cumsum(weights), np.random.default_rng(SEED), _Tally(cells, source)
+    drawn, variance, rounds = 0, 0.0, list[_Sums]()
     while drawn + count < cells.count:
-        picks = np.searchsorted(ends, (np.arange(count) + random.random(count)) * (ends[-1] / count)).clip(
-            0, len(ends) - 1
-        )
-        unique, places = np.unique(order[picks], return_inverse=True)
-        errors = cells.errors(unique)
-        # Each of these is an unbiased estimate of the picture's total.
-        scaled = Errors(*(each[places] * ends[-1] / weights[picks] for each in errors))
-        totals += [each.sum() for each in scaled]
-        variance += np.square(np.diff(scaled.squares)).sum() / 2
-        drawn, worst = drawn + count, max(worst, (errors.squares.max(), unique[errors.squares.argmax()]))
-        excess = variance / max(MOST_STANDARD_ERROR * totals[0], 1e-30) ** 2
+        places = (np.arange(count) + random.random(count)) * (ends[-1] / count)
+        picks = np.searchsorted(ends, places).clip(0, len(ends) - 1)
+        # With these factors, each cell is an unbiased estimate of the picture's total.
+        squares, sums = tally.sums(order[picks], ends[-1] / weights[picks])
+        rounds.append(sums)
+        drawn, variance = drawn + count, variance + np.square(np.diff(squares)).sum() / 2
+        excess = variance / max(MOST_STANDARD_ERROR * sum(each.squares for each in rounds), 1e-30) ** 2
         if excess <= 1:
-            mean_square, radians = totals / drawn / (source.width * source.height)
-            return Score(float(mean_square), degrees(radians), True, cells.centre(int(worst[1])))
+            return tally.score(rounds, drawn, is_estimate=True)
         count = int(drawn * np.clip(1.1 * excess - 1, 0.5, 3))
     return exact_score(cells, source)
 
 
-def _by_expected_error(cells: Cells, details: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+class _Sums(NamedTuple):
+    squares: float
+    radians: float
+    visible: np.ndarray
+    worst: tuple[float, int]
+    """The largest distance of any one cell, and that cell."""
+
+
+class _Tally:
+    """Adds up the errors of cells."""
+
+    def __init__(self, cells: Cells, source: Source) -> None:
+        self._cells, self._masking, self._area = cells, masking_of(source), source.width * source.height
+
+    def sums(self, cells: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, _Sums]:
+        """Each cell's squared error times its factor, and the sums of all the errors times the factors."""
+        unique, places = np.unique(cells, return_inverse=True)
+        errors, totals = self._cells.errors(unique), np.bincount(places, factors)
+        distances = self._masking.distance(errors.visible)
+        worst = float(distances.max()), int(unique[distances.argmax()])
+        visible = np.einsum("n,nps->ps", totals, errors.visible)
+        squares = errors.squares[places] * factors
+        return squares, _Sums(float(squares.sum()), float((errors.radians * totals).sum()), visible, worst)
+
+    def score(self, parts: Sequence[_Sums], pictures: int, is_estimate: bool) -> Score:
+        """The score of sums that together stand for the picture this many times."""
+        squares, radians, visible, worst = zip(*parts, strict=True)
+        area = pictures * self._area
+        quality = self._masking.quality(np.sum(visible, axis=0) / area)
+        centre = self._cells.centre(max(worst)[1])
+        return Score(sum(squares) / area, degrees(sum(radians) / area), quality, is_estimate, centre)
+
+
+def by_expected_error(cells: Cells, details: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cells from the flattest to the busiest, and a weight for each that its error should follow."""
     corners = details[np.ix_(cells.rows.edges, cells.columns.edges)]
     weights = np.diff(np.diff(corners, axis=0), axis=1).astype(np.float32).ravel() ** np.float32(DETAIL_EXPONENT)

@@ -12,7 +12,8 @@ from vkbench.texture.roles import unit_normals
 from vkbench.texture.sources.picture import strip_signal
 from vkbench.texture.sources.source import Source
 from vkbench.texture.storage import LETTERS
-from vkbench.texture.texels import LARGEST_HALF, rgba, to_float, tone_map
+from vkbench.texture.strips import by_strips
+from vkbench.texture.texels import LARGEST_HALF, quantise, rgba, to_float, tone_map
 from vkbench.texture.texture import Texture
 
 # The log measure counts stops above this level, and turns linear below it, where ratios stop being visible.
@@ -60,6 +61,17 @@ def as_seen(signal: np.ndarray, source: Source) -> np.ndarray:
     elif source.opacity:
         values[..., :3] *= values[..., 3:]  # Colour counts as far as alpha lets it be seen.
     return values
+
+
+def seen_bytes(source: Source) -> np.ndarray:
+    """The whole picture as it is seen, in 8 bits."""
+    signal = source.signal()
+    if signal.dtype != np.uint8 or source.opacity:
+        given, shape = signal, (source.height, source.width, 4)
+        signal = by_strips(shape, np.uint8, lambda rows: quantise(as_seen(rgba(given[rows]), source), np.uint8))
+    texels = np.ascontiguousarray(signal).view()
+    texels.flags.writeable = False  # Numba compiles a variant for each kind of array.
+    return texels
 
 
 def angles(errors: np.ndarray) -> np.ndarray:

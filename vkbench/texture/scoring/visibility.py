@@ -1,0 +1,161 @@
+"""The score `quality`: how visible an encoding's errors are, on about the scale of SSIMULACRA 2.
+
+An error counts against the contrast of the picture around it, so detail that is lost from a quiet surface counts as
+much as a large error in a busy one. That is measured for single texels, and for the means of small squares, which show
+blocks and bands. A last measure is the share of the finest detail that is gone. All are sums over a picture's cells,
+so a sample of the cells estimates them.
+"""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from vkbench.jit import kernel
+from vkbench.texture.psnr import BEST_QUALITY
+from vkbench.texture.scoring.quality import scored_channels, seen_bytes
+from vkbench.texture.sources.source import Source
+
+# The sides of the squares whose mean errors are measured. Contrast is the variance of 4x4 such squares.
+SIDES, CONTRAST_SIDE = (1, 2, 8), 4
+# A variance below this hides nothing.
+LEAST_VARIANCE = 6e-4
+# Lightness, red against green, and blue against yellow, from sRGB codes.
+OPPONENTS = ((0.27, 0.65, 0.08, 0.0), (0.45, -0.45, 0.0, 0.0), (-0.2, -0.35, 0.55, 0.0))
+# For each of those and each side, as `scripts/quality-correlation --fit` gives them.
+WEIGHTS = ((417, 1600, 3401), (0, 75, 3292), (0, 0, 1106))
+EXPONENT = 0.63
+# This is not fitted. SSIMULACRA 2 gives 74 to brushed metal whose grain has been wiped off, which no artist would ship.
+LOST_DETAIL_WEIGHT = 350
+# Detail whose squared differences between neighbours are below this is taken for noise, and is not missed.
+LEAST_DETAIL = 1.5e-4
+
+
+class Places(NamedTuple):
+    """Where each cell lies in the picture."""
+
+    tops: np.ndarray
+    lefts: np.ndarray
+    heights: np.ndarray
+    widths: np.ndarray
+
+
+class Masking:
+    """The planes in which a picture is seen, and how much its contrast in each hides."""
+
+    def __init__(self, source: Source) -> None:
+        channels = scored_channels(source)
+        is_colour = source.role in ("colour", "hdr") and channels[:3] == [0, 1, 2]
+        # A channel of data, or alpha, is looked at alone, as a grey picture.
+        greys = channels[3:] if is_colour else channels
+        self._opponents = len(OPPONENTS) if is_colour else 0
+        self.planes = np.array([*OPPONENTS[: self._opponents], *np.eye(4)[greys]], np.float32)
+        texels = seen_bytes(source)
+        self._variances = [_variances(texels, self.planes, side) for side in SIDES]
+
+    def sums(self, wanted: np.ndarray, errors: np.ndarray, places: Places) -> np.ndarray:
+        """(cells, planes, measures) from the picture's cells and their errors, both (cells, height, width, 4)."""
+        wanted, errors = (
+            (each.reshape(-1, 4) @ self.planes.T).reshape(*each.shape[:3], -1) for each in (wanted, errors)
+        )
+        by_side = zip(SIDES, self._variances, strict=True)
+        visible = [_visible(errors, places.tops, places.lefts, *each) for each in by_side]
+        return np.stack([*visible, _lost_detail(wanted, errors, places.heights, places.widths)], axis=-1)
+
+    def distance(self, means: np.ndarray) -> np.ndarray:
+        """The distance of the view that suffers most, from the `sums` for each texel, (..., planes, measures)."""
+        weights = np.column_stack([WEIGHTS, (LOST_DETAIL_WEIGHT, 0, 0)])
+        norms = np.sqrt(means)
+        colour = (norms[..., : self._opponents, :] * weights[: self._opponents]).sum(axis=(-2, -1))
+        return np.maximum(colour, (norms[..., self._opponents :, :] @ weights[0]).max(axis=-1, initial=0))
+
+    def quality(self, means: np.ndarray) -> float:
+        return BEST_QUALITY - float(self.distance(means)) ** EXPONENT
+
+
+_maskings: WeakKeyDictionary[Source, Masking] = WeakKeyDictionary()
+
+
+def masking_of(source: Source) -> Masking:
+    if source not in _maskings:
+        _maskings[source] = Masking(source)
+    return _maskings[source]
+
+
+@kernel()
+def _variances(texels: np.ndarray, planes: np.ndarray, side: int) -> np.ndarray:
+    """In each plane, the variance of the means of squares, within each tile of CONTRAST_SIDE of them each way."""
+    height, width, channels = texels.shape
+    tile = CONTRAST_SIDE * side
+    variances = np.empty((-(-height // tile), -(-width // tile), len(planes)), np.float32)
+    means = np.zeros((channels, CONTRAST_SIDE**2), np.float32)
+    for row in range(variances.shape[0]):
+        for column in range(variances.shape[1]):
+            count = 0
+            for top in range(row * tile, min((row + 1) * tile, height), side):
+                for left in range(column * tile, min((column + 1) * tile, width), side):
+                    bottom, right = min(top + side, height), min(left + side, width)
+                    scale = 1 / (255 * (bottom - top) * (right - left))
+                    for channel in range(channels):
+                        total = 0
+                        for y in range(top, bottom):
+                            for x in range(left, right):
+                                total += texels[y, x, channel]
+                        means[channel, count] = total * scale
+                    count += 1
+            for plane in range(len(planes)):
+                values = squares = 0.0
+                for square in range(count):
+                    value = 0.0
+                    for channel in range(channels):
+                        value += planes[plane, channel] * means[channel, square]
+                    values, squares = values + value, squares + value * value
+                variances[row, column, plane] = max(squares / count - (values / count) ** 2, 0)
+    return variances
+
+
+@kernel()
+def _visible(errors: np.ndarray, tops: np.ndarray, lefts: np.ndarray, side: int, variances: np.ndarray) -> np.ndarray:
+    """For each cell and plane, the sum over its texels of the squared share that the error has of the local contrast.
+
+    A square that lies in several cells counts in each with that cell's part of its error.
+    """
+    cells, height, width, planes = errors.shape
+    sums, tile = np.zeros((cells, planes)), CONTRAST_SIDE * side
+    for cell in range(cells):
+        for top in range(-(tops[cell] % side), height, side):
+            row = min((tops[cell] + top) // tile, variances.shape[0] - 1)
+            for left in range(-(lefts[cell] % side), width, side):
+                column = min((lefts[cell] + left) // tile, variances.shape[1] - 1)
+                for plane in range(planes):
+                    total = 0.0
+                    for y in range(max(top, 0), min(top + side, height)):
+                        for x in range(max(left, 0), min(left + side, width)):
+                            total += errors[cell, y, x, plane]
+                    square = (total / side**2) ** 2
+                    sums[cell, plane] += (
+                        side * square / (square + LEAST_VARIANCE + variances[row, column, plane])
+                    ) ** 2
+    return sums
+
+
+@kernel()
+def _lost_detail(wanted: np.ndarray, errors: np.ndarray, heights: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """For each cell and plane, its area times the fourth power of the share of its detail that is lost.
+
+    That power lets an encoding soften a picture a little, but not wipe it.
+    """
+    sums = np.zeros((len(errors), errors.shape[3]))
+    for cell in range(len(errors)):
+        height, width = heights[cell], widths[cell]
+        for plane in range(errors.shape[3]):
+            before = after = 0.0
+            for y in range(height):
+                for x in range(width):
+                    for other_y, other_x in ((min(y + 1, height - 1), x), (y, min(x + 1, width - 1))):
+                        step = wanted[cell, other_y, other_x, plane] - wanted[cell, y, x, plane]
+                        before += step**2
+                        after += (step + errors[cell, other_y, other_x, plane] - errors[cell, y, x, plane]) ** 2
+            if after < before:
+                sums[cell, plane] = height * width * ((before - after) / (before + height * width * LEAST_DETAIL)) ** 4
+    return sums
