@@ -7,7 +7,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from vkbench.errors import InputError, argument, choose
 from vkbench.errors import NoDeviceError as NoDeviceError
@@ -324,11 +324,18 @@ def explain(run: RunOrPath, case: str, /, *, output: PathLike = "bug-report", fo
     return write_bug_report(opened, one_case(opened, case), file, Path(output), force)
 
 
-def plan(
+@overload
+def plan(*paths: Any, each: Literal[False] = False, **options: Any) -> "TexturePlan": ...
+@overload
+def plan(*paths: Any, each: bool, **options: Any) -> "TexturePlan | dict[str, TexturePlan]": ...
+def plan(  # type: ignore[misc]
     *paths: PathLike | Iterable[PathLike],
     target: RunOrPath | Iterable[RunOrPath],
+    each: bool = False,
     budget: int | str | None = None,
+    min_quality: float | None = None,
     min_psnr: float | None = None,
+    exclude: str | Iterable[str] = (),
     overrides: PathLike | None = None,
     effort: str = "medium",
     export: PathLike | None = None,
@@ -336,28 +343,20 @@ def plan(
     output: PathLike | None = None,
     force: bool = False,
     progress: Callable[[str, int, int, str], object] | None = None,
-) -> "TexturePlan":
+) -> "TexturePlan | dict[str, TexturePlan]":
     """Choose a format and a size for each picture in the files, folders and models. It needs no device.
 
-    `export` is a folder to write the textures into, and `output` a page to write. `progress` is called with the stage,
-    how many of how many textures are done, and the current one's name.
+    With `each`, it returns a plan for each target, by name. `export` is a folder to write the textures into, and
+    `output` a page to write. `progress` is called with the stage, how many of how many textures are done, and the
+    current one's name.
     """
-    from vkbench.planner.flow import make_plan
-    from vkbench.planner.plan import Constraints
+    from vkbench.planner.choice import Constraints
+    from vkbench.planner.flow import PlanJob, make_each_plan, make_plan, parse_budgets
 
-    budget_bytes = parse_size(budget, "budget") if isinstance(budget, str) else plain(budget)
-    return make_plan(
-        flat(*paths),
-        flat(target),
-        Constraints(budget_bytes, plain(min_psnr)),
-        overrides=overrides,
-        effort=effort,
-        export=export,
-        container=container,
-        output=output,
-        force=force,
-        tell=progress or (lambda *_: None),
-    )
+    budget_bytes, own_budgets = parse_budgets(plain(budget), each)
+    constraints, tell = Constraints(budget_bytes, plain(min_psnr), plain(min_quality)), progress or (lambda *_: None)
+    job = PlanJob(flat(*paths), constraints, flat(exclude), overrides, effort, export, container, output, force, tell)
+    return make_each_plan(job, flat(target), own_budgets) if each else make_plan(job, flat(target))
 
 
 def plot(

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
+
+from vkbench.folders import cache_folder
 
 MOST_BYTES = 2 << 30
 # A larger entry would push out most of the others, and is not kept.
@@ -22,7 +23,7 @@ SUFFIX = ".npz"
 
 
 def directory() -> Path:
-    return Path(os.environ.get("VKBENCH_CACHE") or platformdirs.user_cache_path("vkbench")) / "arrays"
+    return cache_folder() / "arrays"
 
 
 def digest(parts: Iterable[object]) -> str:

@@ -6,6 +6,7 @@ from PIL import Image
 import vkbench
 from tests.planner.shipped import check_export
 from vkbench.gpu.device import Gpu
+from vkbench.planner.targets import Target
 from vkbench.texture.sources.source import builtin_source
 
 
@@ -28,6 +29,12 @@ def art(tmp_path_factory):
         Image.fromarray(np.ascontiguousarray(pixels)).save(folder / name)
     (folder / "sky.hdr").write_bytes(imagecodecs.rgbe_encode(builtin_source("sunset").signal()[90:138, 130:194].copy()))
     return folder
+
+
+@pytest.fixture
+def unpadded(monkeypatch):
+    """Targets allocate just the blocks, so that small pictures differ in memory as large ones do."""
+    monkeypatch.setattr(Target, "allocated", lambda _, shapes: {shape: shape.block_bytes for shape in shapes})
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,9 @@
 
 import json
 import struct
+from base64 import b64decode
 from pathlib import Path
+from urllib.parse import unquote
 
 import imagecodecs
 import numpy as np
@@ -33,15 +35,16 @@ class Shipped:
             format = FORMATS[DXGI[number]]
             sizes = [format.level_bytes(width >> level or 1, height >> level or 1) for level in range(count)]
             spans, self.swizzle = zip(148 + np.cumsum([0, *sizes[:-1]]), sizes, strict=True), None
+            parts = [data[start : start + size] for start, size in spans]
         else:
             number, width, height, count = struct.unpack_from("<I4x2I12xI", data, 12)
             format = FORMATS_BY_VK[number]
             spans = [struct.unpack_from("<2Q", data, 80 + 24 * level) for level in range(count)]
+            parts = [imagecodecs.zstd_decode(data[start : start + size]) for start, size in spans]
             self.swizzle = data[:1024].partition(b"KTXswizzle\0")[2][:4].decode() or "rgba"
-        levels = tuple(np.frombuffer(data, np.uint8, size, start) for start, size in spans)
+        levels = tuple(np.frombuffer(part, np.uint8) for part in parts)
         assert [each.size for each in levels] == [
-            format.level_bytes(width >> level or 1, height >> level or 1)
-            for level in range(max(width, height).bit_length())
+            format.level_bytes(width >> level or 1, height >> level or 1) for level in range(count)
         ]
         self.format, self.texture = format, Texture(format, width, height, levels, "")
 
@@ -77,6 +80,8 @@ def check_export(gpu, plan, folder):
         assert name.replace("1_RGBA", "1_RGB") == planned.format.replace("1_RGBA", "1_RGB")
         assert file.swizzle in (None, planned.swizzle) and not planned.estimated
         assert (texture.width, texture.height) == (planned.width, planned.height)
+        assert len(texture.levels) == (1 if planned.role == "ui" else max(texture.width, texture.height).bit_length())
+        assert Path(planned.file).stat().st_size == planned.download_bytes
         assert sum(level.size for level in texture.levels) == planned.bytes
         assert not name.startswith("BC") or texture.width % 4 == texture.height % 4 == 0
         reported = 10 ** (-planned.psnr_db / 20)
@@ -105,24 +110,39 @@ def sampled_error(planned, file):
             each /= 2
     elif planned.role == "hdr":
         got, wanted = (with_srgb(each / (1 + each)) for each in (got, wanted))
-    elif planned.role == "colour":
+    elif planned.role in ("colour", "ui"):
         got = with_srgb(got)
     for each in (got, wanted) if planned.opacity else ():
         each[..., :3] *= each[..., 3:]
     return np.sqrt(np.square(got - wanted)[..., channels].mean()) / planned.psnr_peak
 
 
+def embedded_picture(path, name):
+    """A picture inside a model, found by its name or by the index that starts that."""
+    data = path.read_bytes()
+    size = struct.unpack_from("<I", data, 12)[0] if path.suffix == ".glb" else None
+    model = json.loads(data[20 : 20 + size] if size else data)
+    names = [image.get("name") for image in model["images"]]
+    image = model["images"][names.index(name) if name in names else int(name.partition("-")[0])]
+
+    def read(uri):
+        return (
+            b64decode(uri.partition(",")[2]) if uri.startswith("data:") else (path.parent / unquote(uri)).read_bytes()
+        )
+
+    if "uri" in image:
+        return read(image["uri"])
+    view, buffer = (
+        model["bufferViews"][image["bufferView"]],
+        data[28 + size :] if size else read(model["buffers"][0]["uri"]),
+    )
+    return buffer[view.get("byteOffset", 0) :][: view["byteLength"]]
+
+
 def original_of(path):
-    """The picture as RGBA floats. One inside a GLB file is found by the index that starts its name, or by its name."""
-    file, _, name = path.partition("#")
-    data = Path(file).read_bytes()
-    if name:
-        (size,) = struct.unpack_from("<I", data, 12)
-        model = json.loads(data[20 : 20 + size])
-        names = [image.get("name") for image in model["images"]]
-        image = model["images"][names.index(name) if name in names else int(name.partition("-")[0])]
-        view = model["bufferViews"][image["bufferView"]]
-        data = data[28 + size + view.get("byteOffset", 0) :][: view["byteLength"]]
+    """The picture as RGBA floats."""
+    file, _, name = (path, "", "") if Path(path).exists() else path.partition("#")
+    data = embedded_picture(Path(file), name) if name else Path(file).read_bytes()
     decoders = {b"\x89P": "png", b"\xff\xd8": "jpeg8", b"II": "tiff", b"#?": "rgbe", b"RI": "webp"}
     pixels = np.atleast_3d(getattr(imagecodecs, f"{decoders[data[:2]]}_decode")(data))
     values = pixels / np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else pixels.astype(float)

@@ -59,6 +59,26 @@ def test_no_stale_file_stays_and_the_users_files_do(source, tmp_path, export):
     assert contents(tmp_path / "out").keys() == {"a.dds", "b.dds", "manifest.json", "notes.txt"}
 
 
+def test_a_second_export_rewrites_only_what_changed(source, tmp_path, export, monkeypatch):
+    def identities():
+        files = filter(Path.is_file, (tmp_path / "out").rglob("*"))
+        return {path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
+
+    gltf(source / "ship.gltf", "a.png", material("baseColor"))
+    export(source)
+    before, files = identities(), contents(tmp_path / "out")
+    with monkeypatch.context() as patch:
+        patch.setattr("vkbench.planner.export.load", None)
+        export(source)
+    monkeypatch.setenv("VKBENCH_CACHE", str(tmp_path / "empty"))
+    export(source)
+    assert identities() == before and contents(tmp_path / "out") == files
+    flat(source / "a.png", 1, 2, 3), (tmp_path / "out/b.ktx2").unlink()
+    export(source)
+    assert {name for name, _ in identities().items() - before.items()} == {"a.ktx2", "b.ktx2", "manifest.json"}
+    assert contents(tmp_path / "out")["b.ktx2"] == files["b.ktx2"]
+
+
 def test_the_export_of_another_source_is_not_replaced(source, tmp_path, export):
     export(source)
     before = contents(tmp_path / "out")
@@ -172,7 +192,7 @@ def test_no_input_and_no_stranger_is_overwritten(source, export):
     assert contents(source) == before | {"manifest.json": b"{}"}
 
 
-def test_every_face_of_a_cube_map_counts_and_none_is_exported_alone(tmp_path, export):
+def test_every_face_of_a_cube_map_counts_and_none_is_exported_alone(tmp_path, export, unpadded):
     (tmp_path / "cube.ktx2").write_bytes(ktx2(43, 8, 8, [[bytes([9, 90, 200, 255] * 64)] * 6], faces=6))
     plan, files = export(tmp_path / "cube.ktx2", budget=0)
     assert (plan.total_bytes, files) == (6 * 3 * 8, []) and "not exported" in plan.notes[0]

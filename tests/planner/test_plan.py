@@ -27,6 +27,7 @@ from vkbench.texture.sources.assets import Asset
 from vkbench.timing.rules import SHORTEST_LIMITS
 
 SAMPLES = sorted((SHARED / "samples").glob("*.ktx2"))
+pytestmark = pytest.mark.usefixtures("unpadded")
 
 
 def plan(*paths, target="desktop", **options):
@@ -39,7 +40,7 @@ def by_name(result):
 
 @pytest.mark.parametrize(("target", "families"), [("desktop", {"BC"}), ("mobile", {"ASTC", "ETC2"})])
 def test_each_texture_gets_a_format_that_holds_it(art, target, families):
-    for budget in (1, 12_000, 10**9):
+    for budget in (1, 12_000, None):
         textures = by_name(plan(art, target=target, budget=budget))
         formats = {name: FORMATS[each.format] for name, each in textures.items()}
         assert {name: (each.role, each.channels) for name, each in textures.items()} == {
@@ -49,19 +50,20 @@ def test_each_texture_gets_a_format_that_holds_it(art, target, families):
         assert all(formats[name].channels >= len(each.channels) for name, each in textures.items())
         assert all((formats[name].numeric == "srgb") == (each.role == "colour") for name, each in textures.items())
         assert formats.pop("sky").is_float and not formats["glass"].cut_out
-        del formats["albedo"]  # Its sides are not multiples of 4.
-        assert {each.family for each in formats.values()} <= families
+        # One's sides are not multiples of 4. The other is exact in R8, which is no larger than BC7.
+        del formats["albedo"], formats["roughness"]
+        assert {each.family for each in formats.values()} <= (families | {"plain"} if budget == 12_000 else families)
 
 
 def test_more_budget_is_never_worse_and_never_loses_to_one_format(art):
     plans = [plan(art, budget=budget) for budget in range(4000, 40_000, 3000)]
     assert not plans[0].fits and plans[0].total_bytes == plan(art, budget=0).total_bytes
     fitting = [each for each in plans if each.fits]
-    assert [each.worst_psnr_db for each in fitting] == sorted(each.worst_psnr_db for each in fitting)
+    assert [each.worst_quality for each in fitting] == sorted(each.worst_quality for each in fitting)
     for each in fitting:
         assert sum(texture.bytes for texture in each.textures) == each.total_bytes <= each.budget_bytes
-        assert not each.single_format.fits or each.single_format.worst_psnr_db <= each.worst_psnr_db
-    assert any(each.single_format.fits and each.single_format.worst_psnr_db < each.worst_psnr_db for each in fitting)
+        assert not each.single_format.fits or each.single_format.worst_quality <= each.worst_quality
+    assert any(each.single_format.fits and each.single_format.worst_quality < each.worst_quality for each in fitting)
 
 
 def test_a_floor_alone_gives_the_smallest_set_and_leaves_compression_only_if_it_must(art):
@@ -78,7 +80,7 @@ def test_several_targets_leave_only_what_all_can_sample(art, tmp_path):
     (tmp_path / "old.json").write_text(
         json.dumps({"capabilities": capabilities, "profiles": {"old": {"capabilities": ["etc"]}}})
     )
-    result = plan(art / "wall", target=["mobile", tmp_path / "old.json"])
+    result = plan(art / "wall", budget=0, target=["mobile", tmp_path / "old.json"])
     assert {FORMATS[each.format].family for each in result.textures} == {"ETC2"} and result.targets == ["mobile", "old"]
 
 
@@ -90,7 +92,7 @@ def test_a_profile_inherits_from_another_file(art, tmp_path):
         return tmp_path / f"{name}.json"
 
     chain = [profile("VP_3", ["VP_2"]), profile("VP_2", ["VP_1"]), profile("VP_1", [], textureCompressionETC2=True)]
-    assert {FORMATS[each.format].family for each in plan(art / "wall", target=chain).textures} == {"ETC2"}
+    assert {FORMATS[each.format].family for each in plan(art / "wall", target=chain, budget=0).textures} == {"ETC2"}
     with pytest.raises(vkbench.InputError, match="VP_3 inherits formats from VP_1, whose file was not given"):
         plan(art / "wall", target=chain[:2])
     assert "from VP_2" in vkbench.formats_across(chain[0]).notes[0]
@@ -131,7 +133,7 @@ def test_a_measured_device_rules_out_what_it_emulates_or_gets_wrong(art):
     )
     result = plan(art / "wall", target=emulating)
     assert "BC" not in {FORMATS[each.format].family for each in result.textures} and "emulates BC," in result.notes[0]
-    albedo = by_name(plan(art / "wall", target=native, budget=25_000))["albedo"]
+    (albedo,) = plan(art / "wall/wall_albedo.png", target=native, budget=8000).textures
     assert (albedo.format, albedo.ns_per_million_lookups) == (
         "BC7_SRGB",
         {native.device.name: native.cases[1].time.median_ns},
@@ -299,9 +301,7 @@ def test_every_planned_format_makes_a_well_formed_file(name, tmp_path):
         each.tobytes() for each in texture.levels
     ]
     offsets = [struct.unpack_from("<Q", data, 80 + 24 * level)[0] for level in range(3)]
-    assert offsets == sorted(offsets, reverse=True) and not any(
-        offset % max(format.block_bytes, 4) for offset in offsets
-    )
+    assert offsets == sorted(offsets, reverse=True) and struct.unpack_from("<I", data, 44) == (2,)  # This is zstd.
     descriptor = descriptor_of(data)
     ends = [start + length + 1 for start, length in struct.iter_unpack("<HB13x", descriptor[28:])]
     assert (
@@ -327,7 +327,7 @@ def test_the_page_shows_the_worst_first_and_keeps_names_as_text(art, tmp_path):
     page = (tmp_path / "plan.html").read_text()
     assert "<img src=x" not in page and "&lt;img src=x" in page
     articles = page.split("<article ")[1:]
-    worst = min(result.textures, key=lambda each: each.psnr_db)
+    worst = min(result.textures, key=lambda each: each.quality)
     assert len(articles) == 8 and f"{worst.psnr_db:.1f} dB" in articles[0]
     for article in articles:
         original, planned = (

@@ -12,6 +12,7 @@ from vkbench.texture.sources.source import builtin_source
 PHOTO = builtin_source("coffee").signal()[150:214, 200:264, :3]
 Y, X = np.mgrid[:64, :64]
 DISC = np.hypot(X - 32, Y - 32) < 20
+pytestmark = pytest.mark.usefixtures("unpadded")
 
 
 @pytest.mark.parametrize(("target", "container"), [("desktop", "ktx2"), ("desktop", "dds"), ("mobile", "ktx2")])

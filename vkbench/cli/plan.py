@@ -17,15 +17,36 @@ def plan(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Pictures, folders, glTF and GLB models.")],
     target: Annotated[
         list[str] | None,
-        typer.Option(metavar="T", help="desktop, mobile, a results file or a device's description. May be repeated."),
+        typer.Option(
+            metavar="T",
+            help="desktop, mobile, a GPU of `vkbench gpus`, a device, a host, or a file or folder that describes "
+            "devices. May be repeated.",
+        ),
     ] = None,
-    budget: Annotated[str | None, typer.Option(metavar="SIZE", help="The memory for all textures, as 64MiB.")] = None,
-    min_psnr: Annotated[float | None, typer.Option(metavar="DB", help="The least PSNR of any texture.")] = None,
+    each: Annotated[bool, typer.Option("--each", help="Make a plan, a folder and a page for each target.")] = False,
+    budget: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SIZE", help="The memory for all textures, as 64MiB, or desktop=1GiB,mobile=64MiB with --each."
+        ),
+    ] = None,
+    min_quality: Annotated[
+        float | None, typer.Option(metavar="SCORE", help="The least quality of any texture, up to 100.")
+    ] = None,
+    min_psnr: Annotated[
+        float | None,
+        typer.Option(metavar="DB", help="The least PSNR of any texture. --min-quality then defaults to 70."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Leave out these files or folders. May be repeated.")
+    ] = None,
     overrides: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="A TOML file that sets roles, alpha and formats by glob.")
     ] = None,
     effort: Annotated[str, typer.Option(help="The encoders' effort: fast, medium or thorough.")] = "medium",
-    export: Annotated[str | None, typer.Option(metavar="DIR", help="Write the textures and a manifest here.")] = None,
+    export: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Write the textures, models and a manifest here.")
+    ] = None,
     container: Annotated[str, typer.Option(help="ktx2, or dds for all but ASTC and ETC2 textures.")] = "ktx2",
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="PAGE.html", help="Write a page with each worst crop.")
@@ -43,17 +64,40 @@ def plan(
 
     with _progress() as progress:
         result = api.plan(
-            paths, target=target or (), budget=budget, min_psnr=min_psnr, overrides=only_one("--overrides", overrides),
-            effort=effort, export=export, container=container, output=output, force=force, progress=progress,
+            paths, target=target or (), each=each, budget=budget, min_quality=min_quality, min_psnr=min_psnr,
+            exclude=exclude or (), overrides=only_one("--overrides", overrides), effort=effort, export=export,
+            container=container, output=output, force=force, progress=progress,
         )  # fmt: skip
+    plans = list(result.values()) if isinstance(result, dict) else [result]
     if as_json:
-        for each in result.skipped:
-            print(f"vkbench: skipped {each.path!r}: {each.reason}", file=sys.stderr)
+        for path, reason in {skipped.path: skipped.reason for one in plans for skipped in one.skipped}.items():
+            print(f"vkbench: skipped {path!r}: {reason}", file=sys.stderr)
         print(json.dumps(msgspec.to_builtins(result), indent=2))
     else:
-        print_plan(result)
+        for index, one in enumerate(plans):
+            if index:
+                print()
+            print_plan(one)
     for saved in filter(None, (export, output)):
-        print(f"Saved {saved}", file=sys.stderr)
+        names = f", for each of {', '.join(result)}" if isinstance(result, dict) else ""
+        print(f"Saved {saved}{names}", file=sys.stderr)
+
+
+class TimeLeft:
+    """Tells a stage's remaining time from its pace. The textures that the cache gives at its start do not count."""
+
+    def __init__(self) -> None:
+        self._stage, self._start, self._first = "", 0.0, 0
+
+    def words(self, stage: str, done: int, total: int, now: float) -> str:
+        if stage != self._stage or not done:
+            self._stage, self._start, self._first = stage, now, done
+        elif now - self._start < SECONDS_BETWEEN_REFRESHES:
+            self._first = done
+        if done <= self._first:
+            return ""
+        seconds = (now - self._start) / (done - self._first) * (total - done)
+        return f"(about {seconds / 60:.0f} min left) " if seconds >= 90 else f"(about {max(seconds, 1):.0f} s left) "
 
 
 @contextmanager
@@ -67,10 +111,13 @@ def _progress() -> Iterator[Callable[[str, int, int, str], None]]:
     bars = new_bars(Console(stderr=True))
     task, due = bars.add_task(""), time.monotonic() + SECONDS_BETWEEN_REFRESHES
 
+    clock = TimeLeft()
+
     def show(stage: str, done: int, total: int, name: str) -> None:
         nonlocal due
+        left = clock.words(stage, done, total, time.monotonic())
         if time.monotonic() >= due:
-            doing = printable(f"{stage} {name}")
+            doing = printable(f"{left}{stage} {name}")
             if bars.disable:
                 print(f"{done}/{total} {doing}", file=sys.stderr)
             else:

@@ -19,8 +19,8 @@ GREY = Storage("rrr1")
 NOTABLE_INWARD_SHARE, STORED_Z_BITS = 1e-4, 4
 
 
-def candidates_for(source: Source, formats: Collection[str]) -> list[Candidate]:
-    """Each of the formats that holds the picture, at full size and at half size."""
+def candidates_for(source: Source, formats: Collection[str], half_size: bool = True) -> list[Candidate]:
+    """Each of the formats that holds the picture, at full size and perhaps at half size."""
     signal = source.signal()
     is_float = signal.dtype.kind == "f"
     lowest, highest = (float(signal.min()), float(signal.max())) if is_float else (0.0, 1.0)
@@ -45,7 +45,9 @@ def candidates_for(source: Source, formats: Collection[str]) -> list[Candidate]:
         return format.numeric == ("srgb" if source.role == "colour" else "unorm")
 
     def storage(format: Format) -> Storage:
-        if source.role == "normal" and source.channels == 2 and format.family == "ASTC":
+        # glTF has no swizzles, so a loader would take the packed x and y for a grey vector.
+        may_pack = not source.treatment.as_stored
+        if source.role == "normal" and source.channels == 2 and format.family == "ASTC" and may_pack:
             return Storage(X_IN_RGB_Y_IN_ALPHA)
         is_grey = source.channels == 1 and signal.shape[2] >= 3 and bool(signal[..., 1].any())
         return GREY if format.channels < 3 and is_grey else PLAIN
@@ -57,7 +59,7 @@ def candidates_for(source: Source, formats: Collection[str]) -> list[Candidate]:
         holding += [
             (format, PLAIN) for format, each in holding if each != PLAIN and format.bits_per_texel > STORED_Z_BITS
         ]
-    first_levels = range(min(full_level_count(source.width, source.height), 2))
+    first_levels = range(min(full_level_count(source.width, source.height), 2 if half_size else 1))
     return [
         Candidate(format, storage, level, _size_in_whole_blocks(source, format, level))
         for format, storage in holding

@@ -1,29 +1,37 @@
-"""Encodes the chosen options whole, scores what was encoded, and replaces a folder's files and their manifest."""
+"""Encodes the chosen options whole, scores what was encoded, and brings a folder's files and manifest up to date."""
 
 import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
+from hashlib import file_digest, sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
+from vkbench.cache import cached_array
+from vkbench.code_digest import code_digest
 from vkbench.errors import InputError, argument
-from vkbench.outputs import check_replaceable, refuse_inputs, stamp
-from vkbench.planner.export_names import MANIFEST, folded, stems_for
-from vkbench.planner.plan import Constraints, Item, StageListener, choose
-from vkbench.planner.schema import TexturePlan
+from vkbench.outputs import check_replaceable, refuse_foreign_file, refuse_inputs, stamp
+from vkbench.planner.choice import Constraints, Item, choose
+from vkbench.planner.export_names import folded, stems_for, suffix_of
+from vkbench.planner.models import ModelCopies
+from vkbench.planner.plan import StageListener
+from vkbench.planner.schema import TexturePlan, WrittenModel
 from vkbench.planner.staging import Staging, is_inside
 from vkbench.planner.survey import Option, load
+from vkbench.texture.codecs.registry import encoder_name
 from vkbench.texture.containers.write import dds_bytes, ktx2_bytes
 from vkbench.texture.encode import encode_picture
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.scoring.cells import Candidate, Cells
-from vkbench.texture.scoring.estimate import exact_score
-from vkbench.texture.sources.search import is_exported
+from vkbench.texture.scoring.estimate import Score, exact_score
+from vkbench.texture.sources.assets import Found
+from vkbench.texture.sources.search import MANIFEST, is_exported, other_exported_files
 from vkbench.texture.storage import Storage
-
-FAMILIES_IN_DDS = ("BC", "plain")
 
 
 class _EarlierTexture(msgspec.Struct):
@@ -39,13 +47,28 @@ class _EarlierManifest(msgspec.Struct):
     textures: list[_EarlierTexture] = []
 
 
+class _Record(NamedTuple):
+    """What the cache keeps of a texture's file."""
+
+    digest: str
+    size: int
+    score: Score
+
+
 def candidate_of(option: Option) -> Candidate:
     return Candidate(FORMATS[option.format], Storage(option.swizzle), option.first_level, option.size)
 
 
 class Export:
     def __init__(
-        self, folder: Path, staging: Staging, given: Sequence[Path], items: Sequence[Item], container: str, effort: str
+        self,
+        folder: Path,
+        staging: Staging,
+        given: Sequence[Path],
+        found: Found,
+        items: Sequence[Item],
+        container: str,
+        effort: str,
     ) -> None:
         self._folder, self._staging, self._items = folder, staging, items
         self._container, self._effort = container, effort
@@ -66,7 +89,16 @@ class Export:
             {owner: item.asset.relative for item, owner in self._owners.items()},
             {owner: name.rpartition(".")[0] for name, owner in self._earlier.items()},
         )
+        self._earlier_others = {
+            name: digest
+            for name, digest in other_exported_files(folder / MANIFEST).items()
+            if is_inside(folder, name) and _digest_of(folder / name) == digest
+        }
+        self._texture_names = sorted({self._name(item, option) for item in self._owners for option in item.options})
         self._written: dict[Item, Option] = {}
+        self._sizes: dict[Item, int] = {}
+        self._staged: set[str] = set()
+        self._models = ModelCopies(found, list(self._owners), folder, [*self._texture_names, MANIFEST])
 
     def _seen_from_folder(self, path: str | Path) -> str:
         """A path that is the same from any working folder, and when the whole project is moved."""
@@ -76,17 +108,21 @@ class Export:
         return Path(real).as_posix()
 
     def _name(self, item: Item, option: Option) -> str:
-        suffix = self._container if FORMATS[option.format].family in FAMILIES_IN_DDS else "ktx2"
-        return f"{self._stems[self._owners[item]]}.{suffix}"
+        return f"{self._stems[self._owners[item]]}.{suffix_of(option.format, self._container)}"
 
     def check(self, inputs: Sequence[Path], page: Path | None, force: bool) -> None:
         """Raise, before anything is encoded, if a file that may be written or removed is not this export's own."""
-        names = sorted({self._name(item, option) for item in self._owners for option in item.options})
-        refuse_inputs([self._folder / name for name in (*names, *self._earlier, MANIFEST)], inputs)
-        for name in (*names, MANIFEST):
+        others, earlier = self._models.names(), (*self._earlier, *self._earlier_others)
+        names = (*self._texture_names, *others, MANIFEST)
+        refuse_inputs([self._folder / name for name in (*names, *earlier)], [*inputs, *self._models.sources()])
+        for name in names:
             if not is_inside(self._folder, name):
                 raise InputError(f"cannot write {self._folder / name}: a link is in the way, and is not followed")
-            check_replaceable(self._folder / name, "manifest" if name == MANIFEST else "texture", force)
+            if name in others:
+                is_ours = partial(self._earlier_others.__contains__, name)
+                refuse_foreign_file(self._folder / name, "file that vkbench wrote", is_ours, force)
+            else:
+                check_replaceable(self._folder / name, "manifest" if name == MANIFEST else "texture", force)
             if page and folded(name) == folded(self._seen_from_folder(page)):
                 raise InputError(f"cannot write {page}: the export has a file of that name")
         if not force and not self._has_all_earlier_inputs:
@@ -103,7 +139,7 @@ class Export:
                     )
 
     def stage_textures(self, constraints: Constraints, progress: StageListener) -> list[Option]:
-        """Encode a plan and return it. It is made again as long as an exact score falls short of the least PSNR."""
+        """Encode a plan and return it. It is made again as long as an exact score falls short of a least one."""
         while True:
             chosen = choose(self._items, constraints)
             planned = zip(self._items, chosen, strict=True)
@@ -118,29 +154,77 @@ class Export:
                 return chosen
 
     def _stage(self, item: Item, option: Option) -> None:
-        source, candidate, name = load(item.asset), candidate_of(option), self._name(item, option)
-        if source.sha256 != item.survey.sha256:
-            raise InputError(f"{item.asset.name}: it has changed since the plan began")
-        format, storage, first_level, size = candidate
-        texture = encode_picture(source, format, self._effort, storage, first_level, size)
-        score = exact_score(Cells(source, candidate, self._effort, texture), source)
-        option.mean_square, option.mean_degrees, option.is_estimate, option.worst = score
-        self._staging.write(name, dds_bytes(texture) if name.endswith(".dds") else ktx2_bytes(texture, source.role))
+        """Score the texture and stage its file. Neither is done again for a file that the folder holds already."""
+        name, made = self._name(item, option), list[bytes]()
+
+        def make() -> np.ndarray:
+            data, score = _encoded(item, option, self._effort, Path(name).suffix)
+            made.append(data)
+            return np.frombuffer(msgspec.msgpack.encode((sha256(data).hexdigest(), len(data), score)), np.uint8)
+
+        asset, encoder = item.asset, encoder_name(FORMATS[option.format], self._effort)
+        picture = (item.survey.sha256, item.survey.role, asset.stem, asset.usage, asset.alpha, asset.as_stored)
+        key = ["export", code_digest(__file__), picture, candidate_of(option), option.shape, encoder, Path(name).suffix]
+        record = cached_array(key, make)
+        if not made and msgspec.msgpack.decode(record.data, type=_Record).digest != _digest_of(self._folder / name):
+            record = make()
+        _, self._sizes[item], score = msgspec.msgpack.decode(record.data, type=_Record)
+        option.mean_square, option.mean_degrees, option.quality, option.is_estimate, option.worst = score
+        self._staged.discard(name)
+        if made:
+            self._stage_if_changed(name, made[0])
         self._written[item] = option
 
+    def _stage_if_changed(self, name: str, data: bytes) -> str:
+        """Returns the hash of the data."""
+        digest = sha256(data).hexdigest()
+        if digest != _digest_of(self._folder / name):
+            self._staging.write(name, data)
+            self._staged.add(name)
+        return digest
+
     def commit(self, plan: TexturePlan) -> None:
-        """Put the files in place, and give each texture its `file`. In the manifest, that is relative to the folder."""
+        """Put the changed files in place, and add the files to the plan. The manifest's are relative to the folder."""
         names = {item: self._name(item, option) for item, option in self._written.items()}
         for item, texture in zip(self._items, plan.textures, strict=True):
             if item in names:
-                texture.file = str(self._folder / names[item])
+                texture.file, texture.download_bytes = str(self._folder / names[item]), self._sizes[item]
             else:
                 plan.notes.append(f"{texture.path} is not exported, since only its first image is read.")
+        plan.total_download_bytes = sum(texture.download_bytes for texture in plan.textures)
+        others = {name: self._stage_if_changed(name, data) for name, data in self._models.files(names)}
+        plan.models = [WrittenModel(str(each.model.path), each.name) for each in self._models.copies]
+        plan.notes += self._models.notes
         manifest = {"generator": stamp("manifest"), "inputs": self._given, **msgspec.to_builtins(plan)}
         for item, entry in zip(self._items, manifest["textures"], strict=True):
             entry.update(file=names.get(item), source=self._seen_from_folder(item.asset.name))
-        self._staging.write(MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
-        self._staging.commit([*names.values(), MANIFEST], sorted(self._earlier.keys() - names.values()))
+        for model in plan.models:
+            model.file = str(self._folder / model.file)
+        data = json.dumps(manifest | {"other_files": others}, indent=2).encode() + b"\n"
+        current = {*names.values(), *others}
+        changed, stale = sorted(self._staged & current), sorted({*self._earlier, *self._earlier_others} - current)
+        if changed or stale or sha256(data).hexdigest() != _digest_of(self._folder / MANIFEST):
+            self._staging.write(MANIFEST, data)
+            self._staging.commit([*changed, MANIFEST], stale)
+
+
+def _encoded(item: Item, option: Option, effort: str, suffix: str) -> tuple[bytes, Score]:
+    """The texture's file, and the exact score of its blocks."""
+    source, candidate = load(item.asset), candidate_of(option)
+    if source.sha256 != item.survey.sha256:
+        raise InputError(f"{item.asset.name}: it has changed since the plan began")
+    format, storage, first_level, size = candidate
+    texture = encode_picture(source, format, effort, storage, first_level, size, has_mips=option.shape.levels > 1)
+    score = exact_score(Cells(source, candidate, effort, texture), source)
+    return dds_bytes(texture) if suffix == ".dds" else ktx2_bytes(texture, source.role), score
+
+
+def _digest_of(path: Path) -> str | None:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def _read_manifest(path: Path) -> _EarlierManifest:

@@ -8,16 +8,21 @@ from pathlib import Path
 
 from vkbench.names import UniqueNames
 from vkbench.planner.staging import WORK_FOLDER
+from vkbench.texture.formats import FORMATS
 from vkbench.texture.roles import ROLES
-from vkbench.texture.sources.search import PICTURE_SUFFIXES
+from vkbench.texture.sources.search import MANIFEST, PICTURE_SUFFIXES
 
-MANIFEST = "manifest.json"
 # The suffix of a PNG file, and the one that stands for a picture inside a model, are left out of a name.
 DROPPED_SUFFIXES = (".png", ".image")
 HASH_DIGITS = 8
+FAMILIES_IN_DDS = ("BC", "plain")
 
 Owner = tuple[str, str]
 """A texture's source, and its role."""
+
+
+def suffix_of(format: str, container: str) -> str:
+    return container if FORMATS[format].family in FAMILIES_IN_DDS else "ktx2"
 
 
 def stems_for(places: Mapping[Owner, Path], earlier: Mapping[Owner, str]) -> dict[Owner, str]:
@@ -30,13 +35,18 @@ def stems_for(places: Mapping[Owner, Path], earlier: Mapping[Owner, str]) -> dic
 
 def _choices(owner: Owner, place: Path, owners: Mapping[Owner, Path]) -> Sequence[str]:
     source, role = owner
-    folders = [f"{part}_" if _is_reserved(part) else part for part in place.parts[:-1] if part != ".."]
     # The name wall.jpg.png keeps its suffix, or it would want the same name as wall.jpg.
     drops_suffix = place.suffix.lower() in DROPPED_SUFFIXES and Path(place.stem).suffix.lower() not in PICTURE_SUFFIXES
-    stem = "/".join([*folders, place.stem if drops_suffix else place.name])
+    stem = name_at(place).removesuffix(place.suffix if drops_suffix else "")
     hashed = f"{stem}-{sha256(ascii(owner).encode()).hexdigest()[:HASH_DIGITS]}"
     has_other_roles = any((source, other) in owners for other in ROLES if other != role)
     return [stem, f"{stem}.{role}", hashed] if has_other_roles else [stem, hashed]
+
+
+def name_at(place: Path) -> str:
+    """The name in an export for a place below an input."""
+    folders = [f"{part}_" if _is_reserved(part) else part for part in place.parts[:-1] if part != ".."]
+    return "/".join([*folders, place.name])
 
 
 def _is_reserved(folder: str) -> bool:

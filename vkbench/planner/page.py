@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +12,16 @@ from PIL import Image
 
 from vkbench.planner import text
 from vkbench.planner.allocation import worst_error_steps
+from vkbench.planner.choice import Item, loss_of, quality_of
 from vkbench.planner.export import candidate_of
-from vkbench.planner.plan import Constraints, Item, StageListener, single_format_plans
-from vkbench.planner.schema import PlannedTexture, SingleFormat, TexturePlan
+from vkbench.planner.plan import StageListener
+from vkbench.planner.schema import PlannedTexture, TexturePlan
+from vkbench.planner.single_format import SingleFormatPlan, single_format_plans
 from vkbench.planner.survey import Option, load
 from vkbench.report import words
 from vkbench.report.page.parts import Frame, data_table, drawn, filled, png_of
 from vkbench.report.plots import style
 from vkbench.texture.formats import COMPRESSED_LAYOUTS
-from vkbench.texture.psnr import psnr
 from vkbench.texture.scoring.cells import Cells
 from vkbench.texture.scoring.quality import as_seen, scored_channels
 from vkbench.texture.sources.describe import shown
@@ -29,7 +31,7 @@ CROP_SIDE, THUMBNAIL_SIDE = 64, 128
 # The others appear only in the table, which keeps the page of a large set at a few megabytes.
 MOST_PICTURED = 60
 DIFFERENCE_GAIN = 4
-LEAST_LABEL_GAP_DB = 0.7
+LEAST_LABEL_GAP = 2
 CHART_TITLE, CHART_INCHES = "The worst texture's quality against the budget", 9
 
 
@@ -40,12 +42,12 @@ class Card(NamedTuple):
 
 
 def render_page(plan: TexturePlan, items: Sequence[Item], chosen: Sequence[Option], progress: StageListener) -> str:
-    ranked = sorted(zip(plan.textures, items, chosen, strict=True), key=lambda each: each[0].psnr_db)[:MOST_PICTURED]
+    ranked = sorted(zip(plan.textures, items, chosen, strict=True), key=lambda each: text.rank(each[0]))[:MOST_PICTURED]
     cards = []
     for done, (texture, item, option) in enumerate(ranked):
         progress("Drawing", done, len(ranked), texture.path)
         cards.append(_card(texture, item, option, plan.effort))
-    singles = list(single_format_plans(items, chosen, Constraints(None, None)))
+    singles = list(single_format_plans(items, chosen))
     draw = partial(_draw_budget, plan, items, singles)
     charts = [
         style.Chart("budget", CHART_TITLE, partial(draw, inches)) for inches in (CHART_INCHES, style.PHONE_INCHES)
@@ -90,37 +92,36 @@ def _card(texture: PlannedTexture, item: Item, option: Option, effort: str) -> C
     return Card(texture, (x.start, y.start), frames)
 
 
-def _draw_budget(plan: TexturePlan, items: Sequence[Item], singles: Sequence[SingleFormat], inches: float) -> Figure:
-    menus = [item.menu(item.eligible(Constraints(None, None))) for item in items]
+def _draw_budget(
+    plan: TexturePlan, items: Sequence[Item], singles: Sequence[SingleFormatPlan], inches: float
+) -> Figure:
+    menus = [item.menu(item.options) for item in items]
     sizes, errors = zip(*worst_error_steps(menus), strict=True)
-    largest = max(plan.total_bytes, plan.budget_bytes or 0, sum(max(menu)[0] for menu in menus))
+    largest = max(plan.total_memory_bytes, plan.budget_bytes or 0, sum(max(menu)[0] for menu in menus))
     looks: list[dict[str, Any]] = [
         {"label": "the best plan for each budget", "color": style.COLOURS[0]},
         {"label": "one format for everything", "color": style.COLOURS[7], "marker": "x", "linestyle": "none"},
         {"label": "this plan", "color": style.COLOURS[1], "marker": "o", "markersize": 8, "linestyle": "none"},
     ]
     is_weighted = any(item.weight != 1 for item in items)
-    note = "Weights count: a texture of weight 10 is drawn 10 dB lower." if is_weighted else ""
+    note = "Weights count: a texture of weight 4 is drawn twice as far below 100." if is_weighted else ""
     # Single formats are scored without weights, so they are left out of a weighted figure.
     keys = [looks[0], looks[2]] if is_weighted else looks
     figure = style.page(inches, 3.8, CHART_TITLE, [note], [style.key(**look) for look in keys], narrowest=inches)
     (panel,) = style.panels(figure, 1, 1)
 
-    def height(score: float) -> float:
-        return min(score, style.FLAWLESS_DB)
-
-    panel.step([*sizes, largest], [height(psnr(error)) for error in (*errors, errors[-1])], where="post", **looks[0])
-    best = -1.0
-    for single in sorted(singles, key=lambda each: (each.total_bytes, -each.worst_psnr_db)) if not is_weighted else ():
-        if single.layout in COMPRESSED_LAYOUTS and height(single.worst_psnr_db) > best + LEAST_LABEL_GAP_DB:
-            best = height(single.worst_psnr_db)
-            panel.plot(single.total_bytes, best, **looks[1])
+    panel.step([*sizes, largest], [quality_of(error) for error in (*errors, errors[-1])], where="post", **looks[0])
+    best = -inf
+    for single in () if is_weighted else sorted(singles, key=lambda each: (each.memory_bytes, -each.worst_quality)):
+        if single.layout in COMPRESSED_LAYOUTS and single.worst_quality > best + LEAST_LABEL_GAP:
+            best = single.worst_quality
+            panel.plot(single.memory_bytes, best, **looks[1])
             label = f"{single.layout}, half" if single.half_size else single.layout
             panel.annotate(
-                label, (single.total_bytes, best), (5, -9), textcoords="offset points", fontsize=7, color="#555555"
+                label, (single.memory_bytes, best), (5, -9), textcoords="offset points", fontsize=7, color="#555555"
             )
-    worst = max(10 ** (-each.psnr_db / 10) * each.weight for each in plan.textures)
-    panel.plot(plan.total_bytes, height(psnr(worst)), **looks[2])
+    worst = max(loss_of(each.quality) * each.weight for each in plan.textures)
+    panel.plot(plan.total_memory_bytes, quality_of(worst), **looks[2])
     if plan.budget_bytes:
         panel.axvline(plan.budget_bytes, color=style.COLOURS[1], linestyle=":")
     panel.set_xscale("log", base=2)
@@ -129,5 +130,5 @@ def _draw_budget(plan: TexturePlan, items: Sequence[Item], singles: Sequence[Sin
         minor_locator=NullLocator(),
         major_formatter=FuncFormatter(lambda value, _: words.size(value)),
     )
-    panel.set(xlabel="memory of all the textures, with their mips", ylabel="PSNR of the worst texture (dB)")
+    panel.set(xlabel="memory of all the textures, with their mips", ylabel="quality of the worst texture")
     return figure

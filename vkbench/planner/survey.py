@@ -13,12 +13,17 @@ import numpy as np
 from vkbench.cache import cached_array, digest
 from vkbench.code_digest import code_digest
 from vkbench.errors import file_errors
+from vkbench.hardware.images import ImageShape
+from vkbench.planner.overrides import Override
+from vkbench.planner.role_limits import ROLE_LIMITS, UI, kind_to_keep_exact, ui_word
 from vkbench.texture.codecs.registry import encoder_name
 from vkbench.texture.formats import FORMATS
+from vkbench.texture.roles import Usage
 from vkbench.texture.sources.alpha_use import AlphaUse
 from vkbench.texture.sources.assets import Asset
 
 if TYPE_CHECKING:
+    from vkbench.texture.scoring.cells import Candidate
     from vkbench.texture.sources.source import Source
 
 # The words for each guess of opacity, by whether an alpha test is assumed.
@@ -35,11 +40,20 @@ class Option(msgspec.Struct, array_like=True):
     swizzle: str
     first_level: int
     size: tuple[int, int] | None
-    bytes: int
+    shape: ImageShape
+    download_share: float
+    """The estimated size after zstd, over the size of the blocks."""
     mean_square: float
     mean_degrees: float
+    quality: float
     is_estimate: bool
     worst: tuple[int, int]
+    memory_bytes: int = 0
+    """What the target allocates, which is filled in after the survey."""
+
+    @property
+    def bytes(self) -> int:
+        return self.shape.block_bytes
 
 
 class Survey(msgspec.Struct):
@@ -53,6 +67,7 @@ class Survey(msgspec.Struct):
     channels: str
     alpha: AlphaUse
     value_range: tuple[float, float] | None
+    exact_kind: str | None
     guesses: list[str]
     notes: list[str]
     options: list[Option]
@@ -64,7 +79,7 @@ def load(asset: Asset) -> "Source":
     return load_source(asset, keeps_hidden_colour=True)
 
 
-def survey(asset: Asset, formats: Collection[str], effort: str, pool: Executor) -> Survey:
+def survey(asset: Asset, override: Override, formats: Collection[str], effort: str, pool: Executor) -> Survey:
     """A file counts as unchanged while its size, its inode and its times of change are."""
     with file_errors(str(asset.path)):
         status = asset.path.stat()
@@ -81,10 +96,12 @@ def survey(asset: Asset, formats: Collection[str], effort: str, pool: Executor) 
         asset.usage,
         asset.alpha,
         asset.as_stored,
+        ui_word(asset),
+        (override.role, override.formats, override.half_size, override.mips),
     ]
 
     def make() -> np.ndarray:
-        return np.frombuffer(msgspec.msgpack.encode(_measure(load(asset), formats, effort, pool)), np.uint8)
+        return np.frombuffer(msgspec.msgpack.encode(_measure(asset, override, formats, effort, pool)), np.uint8)
 
     return msgspec.msgpack.decode(cached_array(key, make).data, type=Survey)
 
@@ -94,45 +111,75 @@ def _code(formats: tuple[str, ...], effort: str) -> str:
     return digest([code_digest(__file__), *((name, encoder_name(FORMATS[name], effort)) for name in formats)])
 
 
-def _measure(source: "Source", formats: Collection[str], effort: str, pool: Executor) -> Survey:
-    from vkbench.planner.candidates import candidates_for
-    from vkbench.texture.scoring.cells import Candidate, Cells
+def _measure(asset: Asset, override: Override, formats: Collection[str], effort: str, pool: Executor) -> Survey:
+    from vkbench.planner.download import download_share
+    from vkbench.texture.scoring.cells import Cells
     from vkbench.texture.scoring.estimate import detail_table, estimated_score
-    from vkbench.texture.texture import chain_bytes, full_level_count
+    from vkbench.texture.scoring.visibility import masking_of
+    from vkbench.texture.texture import full_level_count
 
-    candidates, file = candidates_for(source, formats), source.picture_file
-    chains = file.layers * file.faces if file.texture else 1
-    for candidate in candidates:  # Otherwise several threads would each make the same level.
+    source = load(asset)
+    role, usage = _role(asset, override, source)
+    candidates, file = _allowed_candidates(source, role, override, formats), source.picture_file
+    layers, is_cube = (file.layers * file.faces, file.faces > 1) if file.texture else (1, False)
+    has_mips = ROLE_LIMITS[role].mips if override.mips is None else override.mips
+    # Otherwise several threads would each make the same level, and the same masking.
+    for candidate in candidates:
         candidate.signal_for(source)
+    masking_of(source)
     details = detail_table(source)
 
-    def option(candidate: Candidate) -> Option:
+    def option(candidate: "Candidate") -> Option:
         format, storage, first_level, size = candidate
         (width, height), depth = candidate.size_for(source), max(file.depth >> first_level, 1)
-        levels = range(full_level_count(max(width, depth), height))
-        total_bytes = chains * chain_bytes(format, width, height, levels, depth)
-        score = estimated_score(Cells(source, candidate, effort), source, details)
-        return Option(format.name, storage.swizzle, first_level, size, total_bytes, *score)
+        levels = full_level_count(max(width, depth), height) if has_mips else 1
+        shape = ImageShape(format.name, width, height, levels, layers, depth, is_cube)
+        cells = Cells(source, candidate, effort)
+        score = estimated_score(cells, source, details)
+        return Option(format.name, storage.swizzle, first_level, size, shape, download_share(cells, details), *score)
 
     return Survey(
         source.sha256,
         source.width,
         source.height,
-        chains * file.depth,
-        source.role,
-        source.usage.reason,
+        layers * file.depth,
+        role,
+        usage.reason,
         source.channels_in_use,
         source.alpha,
         source.value_range,
-        list(_guesses(source)),
+        kind_to_keep_exact(asset, source),
+        list(_guesses(role, usage, source.alpha)),
         list(source.notes),
         list(pool.map(option, candidates)),
     )
 
 
-def _guesses(source: "Source") -> Iterator[str]:
+def _role(asset: Asset, override: Override, source: "Source") -> tuple[str, Usage]:
+    """The role in the plan, and what it rests on."""
+    word = ui_word(asset)
+    if source.role == "colour" and source.usage.is_guess and word:
+        return UI, Usage("colour", f"its path has the word {word}", is_guess=True)
+    return override.role or source.role, source.usage
+
+
+def _allowed_candidates(source: "Source", role: str, override: Override, formats: Collection[str]) -> list["Candidate"]:
+    """The candidates within the role's limits, of which the override replaces those that it sets."""
+    from vkbench.planner.candidates import candidates_for
+
+    limits = ROLE_LIMITS[role]
+    half_size = limits.half_size if override.half_size is None else override.half_size
+    if override.formats:
+        # The formats that the user chose may be possible only at a resampled size.
+        return candidates_for(source, set(formats).intersection(override.formats), half_size)
+    allowed = [name for name in formats if limits.allow(FORMATS[name], source.channels)]
+    candidates = candidates_for(source, allowed, half_size)
+    return [each for each in candidates if half_size or not each.size]
+
+
+def _guesses(role: str, usage: Usage, alpha: AlphaUse) -> Iterator[str]:
     """What was assumed of the picture, each as the end of a sentence about it."""
-    if source.usage.is_guess:
-        yield f"the role {source.role}, because {source.usage.reason}"
-    if source.alpha.is_guess:
-        yield ALPHA_GUESSES[source.alpha.opacity, bool(source.alpha.cutoff)]
+    if usage.is_guess:
+        yield f"the role {role}, because {usage.reason}"
+    if alpha.is_guess:
+        yield ALPHA_GUESSES[alpha.opacity, bool(alpha.cutoff)]

@@ -37,10 +37,11 @@ def encode_picture(
     first_level: int = 0,
     size: tuple[int, int] | None = None,
     progress: FractionListener | None = None,
+    has_mips: bool = True,
 ) -> Texture:
-    """The source's picture encoded with a full mip chain, which starts at `first_level` or else at the `size`."""
+    """The source's picture encoded from `first_level` on, or else from the `size`."""
     width, height = size or level_size(source.width, source.height, first_level)
-    levels = range(full_level_count(width, height))
+    levels = range(full_level_count(width, height) if has_mips else 1)
 
     def make() -> list[np.ndarray]:
         mips = source.mips(size)
@@ -48,7 +49,17 @@ def encode_picture(
         return encode_chain(format, pictures, partial(encode_signal, source.role, format, storage, effort), progress)
 
     encoder = encoder_name(format, effort)
-    key = ["source", code_digest(__file__), source.picture_key, format.name, storage, first_level, size, encoder]
+    key = [
+        "source",
+        code_digest(__file__),
+        source.picture_key,
+        format.name,
+        storage,
+        first_level,
+        size,
+        levels,
+        encoder,
+    ]
     sizes = [format.level_bytes(*level_size(width, height, level)) for level in levels]
     return Texture(format, width, height, cached(key, make, sizes), encoder, storage)
 

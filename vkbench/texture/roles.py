@@ -81,4 +81,6 @@ class Usage(NamedTuple):
 
 
 def parse_role(role: str) -> Role:
-    return cast(Role, choose("role", "colour" if role.lower() == "color" else role, ROLES))
+    """The role that a user's word stands for. The values of `ui` are colour."""
+    chosen = choose("role", "colour" if role.lower() == "color" else role, (*ROLES, "ui"))
+    return "colour" if chosen == "ui" else cast(Role, chosen)

@@ -1,8 +1,10 @@
 """Writes a 2D texture as a KTX 2 or a DDS file."""
 
 import struct
-from math import lcm
 from typing import NamedTuple
+
+import imagecodecs
+import numpy as np
 
 from vkbench.outputs import stamp
 from vkbench.texture.containers import dds, ktx2
@@ -29,6 +31,9 @@ BLOCKS = {
     "EAC_R11G11": (ETC2_MODEL, [RED, GREEN]),
 }  # fmt: skip
 
+# Higher levels take several times as long, for about 2% less.
+ZSTD_LEVEL = 12
+
 DDS_HEADER_FLAGS, DDS_PIXEL_FORMAT_BYTES, DDS_MIPPED_TEXTURE, DX10_2D = 0x21007, 32, 0x401008, 3
 DDS_HAS_PITCH, DDS_HAS_LINEAR_SIZE = 0x8, 0x80000
 DXGI_NUMBERS = {layout.name: number for number, layout in dds.DXGI_LAYOUTS.items() if not layout.widen}
@@ -42,7 +47,12 @@ class _Sample(NamedTuple):
     upper: int
 
 
+def supercompressed(blocks: np.ndarray) -> bytes:
+    return bytes(imagecodecs.zstd_encode(blocks.tobytes(), level=ZSTD_LEVEL))
+
+
 def ktx2_bytes(texture: Texture, role: Role) -> bytes:
+    """A file whose levels are each compressed with zstd."""
     format, count = texture.format, len(texture.levels)
     descriptor = _descriptor(format, role)
     values = {"KTXswizzle": texture.storage.swizzle} if texture.storage.swizzle != LETTERS else {}
@@ -55,12 +65,11 @@ def ktx2_bytes(texture: Texture, role: Role) -> bytes:
     # The data starts with the smallest level, and the index with the largest.
     offset, body, index = pairs_at + len(pairs), [], list[bytes]()
     for level in reversed(texture.levels):
-        padding = -offset % lcm(format.block_bytes, 4)
-        index.insert(0, struct.pack("<3Q", offset + padding, level.nbytes, level.nbytes))
-        body += [bytes(padding), level.tobytes()]
-        offset += padding + level.nbytes
+        body.append(supercompressed(level))
+        index.insert(0, struct.pack("<3Q", offset, len(body[-1]), level.nbytes))
+        offset += len(body[-1])
     type_bytes = 1 if format.compressed else 4 if "PACK32" in format.name else format.block_bytes // format.channels
-    header = struct.pack("<9I", format.vk, type_bytes, texture.width, texture.height, 0, 0, 1, count, ktx2.NONE)
+    header = struct.pack("<9I", format.vk, type_bytes, texture.width, texture.height, 0, 0, 1, count, ktx2.ZSTD)
     places = struct.pack("<4I16x", descriptor_at, len(descriptor), pairs_at, len(pairs))
     return b"".join([*ktx2.SIGNATURES, header, places, *index, descriptor, pairs, *body])
 

@@ -43,6 +43,15 @@ class Asset:
         return real_path(self.path), self.part.rpartition("#")[2], self.span
 
 
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    place: Path
+    """Its place below the input that it was found in."""
+    images: dict[int, Asset]
+    """Its pictures by their indices, without those that are only offered in place of another."""
+
+
 @dataclass
 class Found:
     assets: list[Asset] = field(default_factory=list)
@@ -56,6 +65,9 @@ class Found:
     """The real paths of the folders that were given, and of those that are linked from them."""
     given_files: set[Path] = field(default_factory=set)
     """The real paths of the files that were given, or that lie in those folders."""
+    models: list[Model] = field(default_factory=list)
+    unused_globs: list[str] = field(default_factory=list)
+    """The globs of files to leave out that matched none."""
     by_identity: dict[tuple[object, ...], list[Asset]] = field(default_factory=dict)
 
     def assets_of(self, asset: Asset) -> list[Asset]:

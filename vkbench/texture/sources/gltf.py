@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 from urllib.parse import unquote
 
 import msgspec
@@ -18,7 +18,7 @@ import msgspec
 from vkbench.errors import InputError, file_errors
 from vkbench.texture.roles import Role, Usage
 from vkbench.texture.sources.alpha_use import ALPHA_USES, USUAL_CUTOFF, AlphaUse
-from vkbench.texture.sources.assets import Asset, Found
+from vkbench.texture.sources.assets import Asset, Found, Model
 
 GLB_SIGNATURE, GLB_HEADER_BYTES, CHUNK_HEADER_BYTES = b"glTF", 12, 8
 # The role and the channels of each texture of a material, in the core specification and the KHR_materials extensions.
@@ -81,7 +81,15 @@ class _Model(msgspec.Struct, rename="camel"):
     buffers: list[_Buffer] = []
 
 
-def read_model(path: Path, relative: Path, found: Found) -> list[Asset]:
+def sources_of(texture: dict[str, Any]) -> list[int]:
+    return msgspec.convert(texture, _Texture).sources
+
+
+def names_a_file(uri: str | None) -> TypeGuard[str]:
+    return uri is not None and not uri.startswith("data:")
+
+
+def read_model(path: Path, place: Path, found: Found) -> list[Asset]:
     """The model's pictures, once for each use. What cannot be read is added to the problems of `found`."""
     try:
         model, binary_at = _parse(path)
@@ -94,32 +102,31 @@ def read_model(path: Path, relative: Path, found: Found) -> list[Asset]:
         return []
     alternatives = {source for texture in model.textures for source in texture.sources[1:]}
     alternatives -= {source for texture in model.textures for source in texture.sources[:1]}
-    assets = []
+    assets, images, relative = [], {}, place.parent
     for index, (image, name) in enumerate(zip(model.images, _unique_names(model.images), strict=True)):
         part = f"{path}#{name}"
-        is_a_file = image.uri is not None and not image.uri.startswith("data:")
         if index in alternatives:
             with suppress(InputError):
-                found.alternatives += [_file_of(path.parent, image.uri or "", found)] if is_a_file else []
+                found.alternatives += [file_of(path.parent, image.uri, found)] if names_a_file(image.uri) else []
             continue
         try:
-            if is_a_file:
-                file = _file_of(path.parent, image.uri or "", found)
-                asset = Asset(
-                    file, relative=Path(os.path.normpath(relative / _path_in(image.uri or ""))), as_stored=True
-                )
+            if names_a_file(image.uri):
+                file = file_of(path.parent, image.uri, found)
+                asset = Asset(file, relative=Path(os.path.normpath(relative / path_in(image.uri))), as_stored=True)
             else:
                 file, read = _embedded(path, model, index, binary_at, found)
-                place = relative / path.stem / f"{UNSAFE_IN_A_NAME.sub('_', name).strip('.')[:100] or index}.image"
+                inside = relative / path.stem / f"{UNSAFE_IN_A_NAME.sub('_', name).strip('.')[:100] or index}.image"
                 view = None if image.buffer_view is None else model.buffer_views[image.buffer_view]
                 span = (view.byte_offset, view.byte_length) if view else None
-                asset = Asset(file, part, None, place, span, read, as_stored=True)
+                asset = Asset(file, part, None, inside, span, read, as_stored=True)
             assets += [replace(asset, usage=usage, alpha=alpha) for usage, alpha in usages.get(index, ())] or [asset]
             found.files.append(file)
+            images[index] = asset
         except InputError as error:
             found.add_problem(part, error)
         except (IndexError, TypeError):
             found.add_problem(part, "it refers to a buffer that the model lacks")
+    found.models.append(Model(path, place, images))
     return assets
 
 
@@ -136,7 +143,7 @@ def _unique_names(images: list[_Image]) -> list[str]:
     return unique
 
 
-def _bytes_of(path: Path, offset: int = 0, size: int = -1) -> bytes:
+def bytes_of(path: Path, offset: int = 0, size: int = -1) -> bytes:
     with file_errors(str(path)):
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: it is not a regular file")
@@ -148,19 +155,24 @@ def _bytes_of(path: Path, offset: int = 0, size: int = -1) -> bytes:
 
 
 def _parse(path: Path) -> tuple[_Model, int | None]:
+    model, binary_at = read_json(path)
+    return msgspec.convert(model, _Model), binary_at
+
+
+def read_json(path: Path) -> tuple[dict[str, Any], int | None]:
     """The model, and where the binary chunk of a GLB file starts."""
-    if _bytes_of(path, 0, len(GLB_SIGNATURE)) != GLB_SIGNATURE:
-        return msgspec.convert(json.loads(_bytes_of(path)), _Model), None
-    (size,) = struct.unpack("<I", _bytes_of(path, GLB_HEADER_BYTES, 4))
+    if bytes_of(path, 0, len(GLB_SIGNATURE)) != GLB_SIGNATURE:
+        return json.loads(bytes_of(path)), None
+    (size,) = struct.unpack("<I", bytes_of(path, GLB_HEADER_BYTES, 4))
     start = GLB_HEADER_BYTES + CHUNK_HEADER_BYTES
-    return msgspec.convert(json.loads(_bytes_of(path, start, size)), _Model), start + size + CHUNK_HEADER_BYTES
+    return json.loads(bytes_of(path, start, size)), start + size + CHUNK_HEADER_BYTES
 
 
 def _usages(model: _Model) -> dict[int, list[tuple[Usage, AlphaUse]]]:
     """Each use of each image."""
     usages: dict[int, list[tuple[Usage, AlphaUse]]] = {}
     for number, material in enumerate(model.materials):
-        for slot, node in _slots(material):
+        for slot, node in slots(material):
             (role, channels), alpha = SLOTS[slot], AlphaUse()
             if slot in OPACITY_FACTORS and material.get("alphaMode", "OPAQUE") != "OPAQUE":
                 channels, alpha = "rgba", _opacity(material, node.get(OPACITY_FACTORS[slot], [1] * 4)[3])
@@ -178,20 +190,20 @@ def _opacity(material: dict[str, Any], factor: float) -> AlphaUse:
     return AlphaUse("cut-out", cutoff / factor) if 0 < cutoff <= factor else AlphaUse()
 
 
-def _slots(node: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def slots(node: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     """The name of each texture of a material, with the object that holds it."""
     for key, value in node.items():
         if isinstance(value, dict) and key != "extras":
-            yield from [(key, node)] if key in SLOTS else _slots(value)
+            yield from [(key, node)] if key in SLOTS else slots(value)
 
 
-def _path_in(uri: str) -> str:
+def path_in(uri: str) -> str:
     return unquote(uri).replace("\\", "/")
 
 
-def _file_of(folder: Path, uri: str, found: Found) -> Path:
+def file_of(folder: Path, uri: str, found: Found) -> Path:
     """The file that a URI names. Even through links, it must lie in the model's folder or be among what was given."""
-    name = _path_in(uri)
+    name = path_in(uri)
     if "\0" not in name and not re.match(r"[A-Za-z][\w+.-]*:|/", name):
         file = Path(os.path.normpath(folder / name))
         # The parent of a linked folder may be that of the link, or that of the folder itself.
@@ -207,18 +219,18 @@ def _embedded(
     """The file that holds an image's bytes, and a function that reads them."""
     view_index = model.images[index].buffer_view
     if view_index is None:
-        return path, lambda: _decoded(path, _parse(path)[0].images[index].uri or "")
+        return path, lambda: decoded(path, _parse(path)[0].images[index].uri or "")
     view = model.buffer_views[view_index]
     start, size, uri = view.byte_offset, view.byte_length, model.buffers[view.buffer].uri
     if uri and uri.startswith("data:"):
-        return path, lambda: _decoded(path, _parse(path)[0].buffers[view.buffer].uri or "")[start : start + size]
+        return path, lambda: decoded(path, _parse(path)[0].buffers[view.buffer].uri or "")[start : start + size]
     if not uri and binary_at is None:
         raise InputError("it refers to a buffer that the model lacks")
-    file, offset = (_file_of(path.parent, uri, found), 0) if uri else (path, binary_at or 0)
-    return file, lambda: memoryview(_bytes_of(file, offset + start, max(size, 0)))
+    file, offset = (file_of(path.parent, uri, found), 0) if uri else (path, binary_at or 0)
+    return file, lambda: memoryview(bytes_of(file, offset + start, max(size, 0)))
 
 
-def _decoded(path: Path, uri: str) -> memoryview:
+def decoded(path: Path, uri: str) -> memoryview:
     try:
         return memoryview(b64decode(uri.partition(",")[2]))
     except ValueError as error:
