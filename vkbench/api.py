@@ -314,14 +314,27 @@ def history(
     return found
 
 
-def explain(run: RunOrPath, case: str, /, *, output: PathLike = "bug-report", force: bool = False) -> Path:
-    """Write a bug report on a failed case into the folder `output`, and return the path of its page."""
+def explain(
+    run: RunOrPath,
+    case: str,
+    /,
+    *,
+    output: PathLike = "bug-report",
+    device: str | int | None = None,
+    host: str | None = None,
+    force: bool = False,
+) -> Path:
+    """Write a bug report on a failed case into the folder `output`, and return the path of its page.
+
+    The replay is recorded on the run's own device, unless `device` names another.
+    """
     from vkbench.bug_report import one_case, write_bug_report
+    from vkbench.gpu.transport.addresses import parse_address
 
     check_folder(output, "output")
     (opened,), _ = open_runs([run])
     file = None if isinstance(run, Run) else Path(run)
-    return write_bug_report(opened, one_case(opened, case), file, Path(output), force)
+    return write_bug_report(opened, one_case(opened, case), file, Path(output), force, device, parse_address(host))
 
 
 @overload

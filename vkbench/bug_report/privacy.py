@@ -21,17 +21,24 @@ def without_folders(text: str) -> str:
     return FOLDERS.sub("", text)
 
 
+def public_text(run: Run, text: str) -> str:
+    names = [re.escape(str(name)) for name in (run.host.get("address"), run.machine) if name]
+    # A machine's name may be an ordinary word, so it is sought only where a message names its source.
+    return without_folders(re.sub(rf"(?<!\S)({'|'.join(names)}):", "the host:", text) if names else text)
+
+
+def public_shader(code: bytes) -> bytes:
+    """SPIR-V without the paths that a compiler puts into its debug information."""
+    return with_strings_changed(code, lambda text: text if "\n" in text else without_folders(text))
+
+
 def public_part(run: Run, case: Case) -> Run:
     """A run of this case alone, which says of the machine only what kind it is."""
-    names = [re.escape(str(name)) for name in (run.host.get("address"), run.machine) if name]
 
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: each if key == "specification" else cleaned(each) for key, each in value.items()}
-        if not isinstance(value, str):
-            return value
-        # A machine's name may be an ordinary word, so it is sought only where a message names its source.
-        return without_folders(re.sub(rf"(?<!\S)({'|'.join(names)}):", "the host:", value) if names else value)
+        return public_text(run, value) if isinstance(value, str) else value
 
     suites = {name: info for name, info in run.suites.items() if name == case.suite}
     textures = {
@@ -48,6 +55,7 @@ def public_part(run: Run, case: Case) -> Run:
         metrics={name: value for name, value in case.metrics.items() if name not in conclusions},
         state=_public_state(case.state),
         assembly={},
+        replay="",
     )
     return replace(
         run,
@@ -60,12 +68,7 @@ def public_part(run: Run, case: Case) -> Run:
 
 
 def _public_state(state: dict[str, Any]) -> dict[str, Any]:
-    """The state without the paths that a compiler puts into a module's debug information."""
-
-    def shortened(text: str) -> str:
-        return text if "\n" in text else without_folders(text)
-
     shaders = {name: dict(facts) for name, facts in state.get("shaders", {}).items()}
     for facts in (facts for facts in shaders.values() if "spirv_base64" in facts):
-        facts["spirv_base64"] = b64encode(with_strings_changed(b64decode(facts["spirv_base64"]), shortened)).decode()
+        facts["spirv_base64"] = b64encode(public_shader(b64decode(facts["spirv_base64"]))).decode()
     return state | {"shaders": shaders} if shaders else state

@@ -18,7 +18,6 @@ def selftest(
     from collections import Counter
 
     from vkbench import api
-    from vkbench.report.findings.problems import failed_checks
     from vkbench.report.layout import Table, print_table, print_text
 
     announce = cache(lambda suite: print(f"Planting faults in {suite}", file=sys.stderr))
@@ -32,7 +31,7 @@ def selftest(
     )
 
     rows = [
-        [each.case.suite, each.fault, each.result, each.case.status, next(iter(failed_checks(each.case)), "")]
+        [each.case.suite, each.fault, each.result, each.case.status, next(iter(each.case.failed_checks), "")]
         for each in verdicts
     ]
     remarks = {

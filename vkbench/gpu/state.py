@@ -1,6 +1,7 @@
 """The state of a scope's samplers, images and pipelines as plain data, under the names of the specification."""
 
 from base64 import b64encode
+from collections.abc import Callable
 from hashlib import sha256
 from typing import Any
 
@@ -26,10 +27,10 @@ def described_state(scope: Scope) -> dict[str, Any]:
         if isinstance(made, Pipeline) and not name.startswith(PLUMBING):
             struct = "VkComputePipelineCreateInfo" if "stage" in made.info else "VkGraphicsPipelineCreateInfo"
             bindings = [f"{count} {binding}" for binding, count in made.bindings]
-            _add(state["pipelines"], name, {"bindings": bindings} | _plain(made.info, array_type(struct).item))
+            _add(state["pipelines"], name, {"bindings": bindings} | plain(made.info, array_type(struct).item))
             state["shaders"] |= {name_of(shader): _shader(shader) for shader in made.shaders}
         elif kind in ("Sampler", "Image"):
-            _add(state[f"{kind.lower()}s"], name, _plain(made, array_type(f"Vk{kind}CreateInfo").item))
+            _add(state[f"{kind.lower()}s"], name, plain(made, array_type(f"Vk{kind}CreateInfo").item))
     return {part: objects for part, objects in state.items() if objects}
 
 
@@ -48,19 +49,22 @@ def _shader(shader: Shader) -> dict[str, str]:
     return facts | {"spirv_base64": b64encode(code).decode(), "source": source}
 
 
-def _plain(value: Any, c_type: Any, flag_type: str = "") -> Any:
+def plain(value: Any, c_type: Any, label: Callable[[Handle], str] | None = None, flag_type: str = "") -> Any:
+    """A call's argument as plain data. A struct's handles are left out, unless there is a `label` for them."""
+    if label and isinstance(value, Handle):
+        return label(value)
     if isinstance(value, Struct):
         c_type = array_type(value.c_name).item
     while c_type.kind in ("pointer", "array") and c_type.item.kind != "void":
         c_type = c_type.item
     if isinstance(value, list):
-        return [_plain(item, c_type) for item in value]
+        return [plain(item, c_type, label) for item in value]
     if isinstance(value, dict):
         fields = dict(c_type.fields)
         return {
-            name: _plain(each, fields[name].type, FLAG_TYPES.get((c_type.cname, name), ""))
+            name: plain(each, fields[name].type, label, FLAG_TYPES.get((c_type.cname, name), ""))
             for name, each in value.items()
-            if each is not None and not isinstance(each, Handle)
+            if each is not None and (label or not isinstance(each, Handle))
         }
     if flag_type:
         return [name for bit, name in vk.enum(flag_type).items() if bit.bit_count() == 1 and value & bit]

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from vkbench.kit.criteria import Criteria, Ranges, are_kept
 from vkbench.texture.strips import map_strips
 
 
@@ -22,6 +23,12 @@ class Check:
     """Pictures to save if the check failed: uint8 as they are, floats as linear light."""
     confirms_output: bool = True
     """Whether passing shows that the output is right. A case with no such check is `unchecked`."""
+    criteria: Criteria = field(default=tuple, compare=False, repr=False)
+    """Gives the check in a form that a bug report's replay can apply. `within` fills this in."""
+
+    def __post_init__(self) -> None:
+        if not are_kept():
+            object.__setattr__(self, "criteria", tuple)
 
 
 def within(
@@ -52,11 +59,15 @@ def within(
         return int(np.count_nonzero(wrong[rows]))
 
     checked = wrong.size if judged is None else int(np.count_nonzero(judged))
+
+    def criteria() -> list[Ranges]:
+        return [Ranges(name, device, low, high, judged)]
+
     seen = {"checked": checked, "wrong": sum(map_strips(mark, *strips))}
     if not checked:
         return Check(name, f"{name}: no pixel could be checked", seen=seen)
     if not seen["wrong"]:
-        return Check(name, seen=seen)
+        return Check(name, seen=seen, criteria=criteria)
     middle = np.empty(device.shape, device.dtype)
 
     def worst_of(rows: slice) -> tuple[float, int]:
@@ -75,7 +86,8 @@ def within(
         f"{name}: {seen['wrong']} of {checked} pixels are out of bounds; the worst, ({column}, {row}), has "
         f"{'RGBA'[channel]} = {device[worst]:.4g} where {low[worst]:.4g} to {high[worst]:.4g} is allowed"
     )
-    return Check(name, failure, seen=seen, pictures={"device": device, "reference": middle, "mask": wrong})
+    pictures = {"device": device, "reference": middle, "mask": wrong}
+    return Check(name, failure, seen=seen, pictures=pictures, criteria=criteria)
 
 
 def every_repeat(name: str, agreeing: int, repeats: int) -> Check:

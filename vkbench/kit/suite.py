@@ -98,6 +98,7 @@ class Sampled(NamedTuple):
     """The case's samples, by the round that each was taken in."""
     pictures: dict[str, np.ndarray]
     """The pictures that will be saved with the case."""
+    checks: Sequence[Check] = ()
 
 
 class Trial(NamedTuple):

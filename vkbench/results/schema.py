@@ -218,8 +218,16 @@ class Case(msgspec.Struct, kw_only=True):
     """The saved text of each executable, as paths relative to the results file."""
     state: dict[str, Any] = {}
     """For a case that failed a check or crashed the driver: its samplers, images, pipelines and shaders."""
+    replay: str = ""
+    """For a failed case that used your own files: the path of its replay, relative to the results file."""
     trace: list[list[str | bool | int | float]] = []
     """Every reading of the case's measurement, and what was decided from it."""
+
+    @property
+    def failed_checks(self) -> list[str]:
+        return [
+            name for name, seen in self.validation.items() if isinstance(seen, dict) and not seen.get("passed", True)
+        ]
 
 
 class Run(msgspec.Struct, kw_only=True):

@@ -12,7 +12,7 @@ from vkbench.errors import DeviceError, HostError, InputError, argument
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.gpu.measure.counters import choose_counters
 from vkbench.results import files
-from vkbench.results.schema import Case, Run, TextureInfo
+from vkbench.results.schema import TIMED, Case, Run, TextureInfo
 from vkbench.runner.measure.batches import BatchRunner
 from vkbench.runner.measure.cooling import Cooling
 from vkbench.runner.measure.counters import counter_metric
@@ -153,7 +153,7 @@ def execute(
     results = BatchRunner(physical_device, textures, job.settings, cooling, progress.preparing).run(left)
     try:
         with closing(results):
-            for case, pictures, assembly, ends_batch in results:
+            for case, pictures, assembly, _checks, ends_batch in results:
                 try:
                     if destination:
                         case = with_saved_files(case, pictures, assembly, destination.wanted)
@@ -162,6 +162,10 @@ def execute(
                 if ends_batch or saver.is_due():
                     saver.save()
                 progress.finished(case)
+        if destination and any(case.status not in (*TIMED, "unsupported") for case in run.cases):
+            from vkbench.runner.replays import save_replays
+
+            save_replays(job, physical_device, run, destination.wanted)
         run.complete = True
     except (DeviceError, HostError) as error:
         kept = f", and are in {destination.path}; {argument('resume')} runs the rest" if destination else ""

@@ -14,7 +14,7 @@ A pass may also have work that no command buffer holds, such as a copy by the ho
 """
 
 import struct
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
@@ -47,6 +47,7 @@ STATISTICS = (
     "fragment_shader_invocations",
     "compute_shader_invocations",
 )
+KEPT_SAMPLES = 16
 DIGEST_LOAD_BYTES = 16
 DIGEST_GROUP_BYTES = 64 * 64 * DIGEST_LOAD_BYTES
 
@@ -160,6 +161,8 @@ class Meter:
         self._digests_seen: Counter[tuple[int, ...]] = Counter()
         self._samples: list[Callable[[], Sample]] = []
         """The samples whose digests may not have been counted yet."""
+        self.latest_digests: deque[Callable[[], np.ndarray]] = deque(maxlen=KEPT_SAMPLES)
+        """The digests of the latest samples, as they were downloaded."""
         self.pipelines: dict[Pipeline, None] = {}
         """The pipelines of the counted passes, in the order of their first use."""
         outputs = replicas[0].outputs
@@ -193,6 +196,7 @@ class Meter:
         self._digests_on_host.write(np.full(self._digests.size // 4, POISON_WORD, np.uint32))
         sample = self._run(self._recorded[first])
         digests = self._digests_on_host.read_later(np.uint32)
+        self.latest_digests.append(digests)
 
         def finished() -> Sample:
             self._digests_seen.update(map(tuple, digests().reshape(runs, -1).tolist()))

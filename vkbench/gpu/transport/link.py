@@ -5,7 +5,8 @@ ends the executor, since the calls after it may use what it was to create. A dea
 """
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -36,6 +37,13 @@ class Supervisor(Protocol):
     def start(self, source: bytes, environment: dict[str, str], keep_log: bool) -> None: ...
     def exchange(self, request: Any, hang_seconds: float) -> bytearray | dict[str, Any]: ...
     def stop(self, kill: bool) -> str: ...
+
+
+class Tap(Protocol):
+    """A listener to every call that is queued on a link."""
+
+    def command(self, prototype: Prototype, arguments: tuple[Any, ...], tolerated: Collection[int]) -> None: ...
+    def operation(self, call: Call, arguments: tuple[Any, ...], arena: Arena) -> None: ...
 
 
 class _Failure(msgspec.Struct):
@@ -73,6 +81,7 @@ class Link:
         self.released: list[int] = []
         self.failure: VkbenchError | None = None
         self.log = ""
+        self._tap: Tap | None = None
         self._stored: dict[tuple[bytes, int], Handle] = {}
         self._clear()
         try:
@@ -90,6 +99,8 @@ class Link:
         return call
 
     def command(self, prototype: Prototype, arguments: tuple[Any, ...], tolerated: Collection[int]) -> Call:
+        if self._tap:
+            self._tap.command(prototype, arguments, tolerated)
         arena = self._arena
         start = prototype.pack(arena, arguments)
         call = self._queue((prototype.name, prototype.signature, start, arena.handles, tolerated))
@@ -102,7 +113,19 @@ class Link:
 
     def operation(self, name: str, *arguments: Any) -> Call:
         """Queue one of the executor's own operations."""
-        return self._queue((name, "", *arguments))
+        call = self._queue((name, "", *arguments))
+        if self._tap:
+            self._tap.operation(call, arguments, self._arena)
+        return call
+
+    @contextmanager
+    def tapped(self, tap: Tap) -> Iterator[None]:
+        self._tap = tap
+        self._stored.clear()  # The tap has not seen that data.
+        try:
+            yield
+        finally:
+            self._tap = None
 
     def write(self, address: Handle, offset: int, data: memoryview) -> None:
         if SMALLEST_STORED <= data.nbytes <= MOST_STORED:

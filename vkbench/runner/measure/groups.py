@@ -10,6 +10,7 @@ import numpy as np
 from vkbench.errors import CaseError, UnsupportedError
 from vkbench.gpu.binding.calls import Call
 from vkbench.gpu.device import Scope
+from vkbench.kit.checks import Check
 from vkbench.kit.suite import Sampled, Suite
 from vkbench.results.schema import Case
 from vkbench.runner.measure.judging import Known, ended_by
@@ -23,6 +24,7 @@ class Finished(NamedTuple):
     case: Case
     pictures: dict[str, np.ndarray]
     assembly: dict[str, str]
+    checks: Sequence[Check]
     ends_batch: bool = False
 
 
@@ -62,7 +64,7 @@ class Group:
         if self.members[0].listed.group is not None:
             self.suite.relate_group(results)
         return [
-            Finished(result.case, result.pictures, member.assembly)
+            Finished(result.case, result.pictures, member.assembly, result.checks)
             for result, member in zip(results, self.members, strict=True)
         ]
 

@@ -47,7 +47,7 @@ def judged(
     executables, statistics = measurement.executables(save_images), measurement.statistics()
     time = None if clock_failure else measurement.time()
     timed_metrics = measurement.timed_metrics(time) if time else {}
-    failed = sorted((check for check in outcome.checks if check.failure), key=lambda check: check.verdict != "invalid")
+    failed = sorted((check for check in outcome.checks if check.failure), key=_rank)
     status, reason = _status(outcome.checks, failed, clock_failure)
     case = known.case(
         outcome.metrics | timed_metrics | count(scope.gpu, suite, workload, counters),
@@ -66,7 +66,7 @@ def judged(
     if shown := next((check for check in failed if check.pictures), None):
         pictures |= {f"{shown.name} {name}": picture for name, picture in shown.pictures.items()}
     assembly = {name: each.assembly for name, each in executables.items() if each.assembly}
-    return Sampled(case, workload, measurement.times_by_round, pictures), assembly
+    return Sampled(case, workload, measurement.times_by_round, pictures, outcome.checks), assembly
 
 
 def ended_by(error: Exception, known: Known, scope: Scope, trace: Trace) -> Sampled:
@@ -76,6 +76,11 @@ def ended_by(error: Exception, known: Known, scope: Scope, trace: Trace) -> Samp
         reason = OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error)
         case = known.case({}, status="error", reason=reason, state=described_state(scope), trace=trace)
     return Sampled(case, None, {}, {})
+
+
+def _rank(check: Check) -> tuple[bool, bool]:
+    """A wrong output comes before a setting without effect, and a failure whose cause is known before the others."""
+    return check.verdict != "invalid", "cause" not in check.seen
 
 
 def _status(checks: Sequence[Check], failed: Sequence[Check], clock_failure: str | None) -> tuple[Status, str | None]:

@@ -1,6 +1,7 @@
 """One case on the device. It takes samples and changes their size as its pacer says, and decides nothing itself."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import ceil
 from statistics import median
 from typing import NamedTuple
@@ -13,8 +14,10 @@ from vkbench.gpu.measure.clock import clock_name, time_busy_work
 from vkbench.gpu.measure.executables import Executable, executables_of
 from vkbench.gpu.measure.meter import Meter, ReadBack, Replica, Sample
 from vkbench.kit.checks import every_repeat
+from vkbench.kit.criteria import Statistic
 from vkbench.kit.suite import Metrics, Outcome, Workload
 from vkbench.names import numbered
+from vkbench.reference.measures import distinct_rows
 from vkbench.results.schema import Time
 from vkbench.timing.clock_rate import ClockRate, measure_clock_rate
 from vkbench.timing.host_load import HostLoad, load_between
@@ -172,6 +175,10 @@ class Measurement:
         ]
         return dict(zip(numbered([name for name, _ in found]), (each for _, each in found), strict=True))
 
+    def _repeats_agree(self) -> list[Statistic]:
+        arguments = len(self.workload.outputs), self.workload.digests, *(each() for each in self._meter.latest_digests)
+        return [Statistic("the number of different outputs among the repeats", distinct_rows, arguments, high=1)]
+
     def outcome(self) -> Outcome:
         self.queue_read_back()
         assert self._read_back
@@ -179,6 +186,6 @@ class Measurement:
         counts = self._meter.collect(self.workload.collectors)
         with np.errstate(invalid="ignore", over="ignore"):  # Poison and a faulty driver's output hold NaNs.
             outcome = self.workload.check(outputs)
-        outcome.checks.append(every_repeat("every repeat", agreeing, repeats))
+        outcome.checks.append(replace(every_repeat("every repeat", agreeing, repeats), criteria=self._repeats_agree))
         outcome.metrics |= {name: count / self.workload.units for name, count in counts.items()}
         return outcome

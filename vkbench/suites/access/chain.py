@@ -13,6 +13,7 @@ from vkbench.gpu.pipelines import Bound, Target, compute_pipeline, graphics_pipe
 from vkbench.gpu.resources import RGBA32_UINT, Buffer, Image, sampler
 from vkbench.gpu.transfer import require_sampling
 from vkbench.kit.checks import Check
+from vkbench.kit.criteria import Ranges
 from vkbench.kit.suite import Bench, Metrics, Outcome, Params, Workload
 from vkbench.reference.sampler_range import TILE_FIRST_ROW
 from vkbench.results.schema import Time
@@ -98,7 +99,13 @@ class ChainWorkload(Workload):
             f"the chain ended at ({x}, {y}) in state {state:#010x} after {done} lookups, where the reference ends at "
             f"({expected[2]}, {expected[3]}) in state {expected[0]:#010x} after {expected[1]}"
         )
-        check = Check("chain", None if (state, done, x, y) == expected else failure, seen={"lookups": done})
+        right, words = np.array(expected), outputs[0].view(np.uint32)[None, :, None]
+        check = Check(
+            "chain",
+            None if (state, done, x, y) == expected else failure,
+            seen={"lookups": done},
+            criteria=lambda: [Ranges("the state, the count, x and y", words, right[:, None], right[:, None])],
+        )
         sizes = {"width": width, "height": height, "layers": layers, "texels": self._texels.texels}
         return Outcome([check], self._texels.metrics(self._gpu), sizes | {"lookups_per_thread": self._steps})
 

@@ -8,6 +8,7 @@ from vkbench.gpu.measure.meter import Replica
 from vkbench.gpu.resources import Buffer
 from vkbench.gpu.transfer import download
 from vkbench.kit.checks import Check
+from vkbench.kit.criteria import Ranges
 from vkbench.kit.suite import Bench, Metrics, Outcome, Params, Workload
 from vkbench.results.schema import Time
 from vkbench.texture.formats import FORMATS
@@ -37,9 +38,11 @@ class CopyWorkload(Workload):
             end = Buffer(scope, noise.size)
             with run_once(self._gpu) as commands:
                 commands.copy_end(last, end)
-            wrong = int(np.count_nonzero(download(self._gpu, end) != noise))
+            copied = download(self._gpu, end)
+        wrong = int(np.count_nonzero(copied != noise))
         failure = f"{wrong} of the last {noise.size} bytes were not copied" if wrong else None
-        check = Check("copied bytes", failure, seen={"checked": noise.size, "wrong": wrong})
+        ranges = Ranges("the copied bytes", copied[None, :, None], noise[:, None], noise[:, None])
+        check = Check("copied bytes", failure, seen={"checked": noise.size, "wrong": wrong}, criteria=lambda: [ranges])
         return Outcome([check], {"working_set_bytes": self._copies.bytes_moved}, {"texels": self._texels})
 
     def timed_metrics(self, time: Time) -> Metrics:

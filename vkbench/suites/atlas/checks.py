@@ -1,14 +1,16 @@
 """Checks the texels that a frame of the `atlas` suite fetched against the reference."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from vkbench.errors import UnsupportedError
 from vkbench.kit.checks import Check, within
+from vkbench.kit.criteria import Bits, Ranges
 from vkbench.kit.suite import Metrics, Outcome
 from vkbench.suites.atlas import reference
-from vkbench.suites.atlas.reference import NO_FACE, ORIENTATIONS, Sprites, Wall
+from vkbench.suites.atlas.reference import ADDRESS_BITS, LARGEST_ATLAS, NO_FACE, ORIENTATIONS, Sprites, Wall
 from vkbench.texture.strips import map_strips
 
 EMPTY, RIGHT, WRONG, BLED = range(4)
@@ -73,7 +75,16 @@ class Checker:
             pictures = {"device": texel_picture(texels), "reference": texel_picture(np.floor((low + high) / 2))}
             check = replace(check, pictures=check.pictures | pictures)
         sizes = {"pixels": words.size, "face_pixels": on_faces, "faces": self._wall.faces}
-        outcome = Outcome([replace(check, name="frame"), self._orientation(orientation)], metrics, sizes)
+
+        def criteria() -> Iterator[Ranges]:
+            for axis, what in enumerate(("column", "row")):
+                bits = Bits(words[..., None], (LARGEST_ATLAS - 1) << axis * ADDRESS_BITS)
+                least, most = (np.maximum(end[..., axis, None], 0) for end in (low, high))
+                yield Ranges(f"the {what} of the texel that was fetched", bits, least, most, certain)
+
+        outcome = Outcome(
+            [replace(check, name="frame", criteria=criteria), self._orientation(orientation)], metrics, sizes
+        )
         if with_images:
             outcome.images = {"frame": texel_picture(texels), "errors": ERROR_COLORS[kinds]}
         return outcome

@@ -6,8 +6,9 @@ import numpy as np
 
 from vkbench.gpu.device import Scope
 from vkbench.kit.checks import Check
+from vkbench.kit.criteria import Statistic
 from vkbench.kit.suite import Outcome
-from vkbench.reference import probe_textures
+from vkbench.reference import measures, probe_textures
 from vkbench.reference.precision import MOST_FLATTENING
 from vkbench.reference.probe_textures import RULER_SIDE
 from vkbench.suites.behaviour.quads import QuadProbe
@@ -44,7 +45,10 @@ def _weight_bits(pixels: np.ndarray, metric: str, limit: str, stated: int) -> Ou
     seen = f"{bits} or more" if bits == SWEEP_BITS else str(bits)
     failure = f"weights have {bits} bits, where {limit} is {stated}" if bits < min(stated, SWEEP_BITS) else None
     finding = f"{seen} bits; {limit} is {stated}"
-    return Outcome([Check("stated precision", failure, seen={"steps": steps})], {"finding": finding, metric: bits})
+    least_steps = 2 ** (min(stated, SWEEP_BITS) - 0.5) * blended
+    statistic = Statistic("the number of different weights", measures.distinct_values, [weights], least_steps)
+    check = Check("stated precision", failure, seen={"steps": steps}, criteria=lambda: [statistic])
+    return Outcome([check], {"finding": finding, metric: bits})
 
 
 class TexelWeights(QuadProbe):

@@ -4,6 +4,7 @@ Both draw two white slivers on black. One's edge crosses a column of pixels as i
 a row, so the place at which a sample turns white gives its position.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -18,7 +19,9 @@ from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
 from vkbench.gpu.resources import R32_UINT, Image, sampler
 from vkbench.gpu.transfer import upload_buffer
 from vkbench.kit.checks import Check
+from vkbench.kit.criteria import Bits, Statistic
 from vkbench.kit.suite import Metrics, Outcome, Workload
+from vkbench.reference import measures
 from vkbench.reference.raster import STANDARD_POSITIONS, Polygons, snapping_reach
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
@@ -133,8 +136,17 @@ class SamplePositionsProbe(_Slivers):
             "x": positions[:, 0].tolist(),
             "y": positions[:, 1].tolist(),
         }
-        check = Check("positions", failure, pictures={"device": np.concatenate(coverage, axis=1)})
+        pictures = {"device": np.concatenate(coverage, axis=1)}
+        check = Check("positions", failure, pictures=pictures, criteria=partial(self._criteria, outputs, allowed))
         return Outcome([check], {"finding": finding, "position_error": error}, series=series)
+
+    def _criteria(self, outputs: list[np.ndarray], allowed: float) -> Iterator[Statistic]:
+        for count, data in zip(self._counts, outputs, strict=True):
+            masks = data.view(np.uint32).reshape(SIZE[::-1])
+            for index, (x, y) in enumerate(STANDARD_POSITIONS[count]):
+                for what, line, share in (("1 - x", CROSSED_COLUMN, 1 - x), ("y", CROSSED_ROW, y)):
+                    covered, ends = [Bits(masks[line], 1 << index)], (share - allowed, share + allowed)
+                    yield Statistic(f"{what} of sample {index} at {count}x", measures.mean, covered, *ends)
 
 
 class DepthPositionsProbe(SamplePositionsProbe):
@@ -150,6 +162,14 @@ class DepthPositionsProbe(SamplePositionsProbe):
                 replace(check, failure=f"a driver bug: for the depth test, {check.failure}", verdict="ineffective")
             ]
         return outcome
+
+
+def _edge_criteria(frame: np.ndarray, path: str, levels: dict[str, np.ndarray]) -> Iterator[Statistic]:
+    allowed = [levels[mean].tolist() for mean in allowed_means(SRGB, path)]
+    for line in (CROSSED_COLUMN, CROSSED_ROW):
+        yield Statistic("the number of codes along an edge", measures.distinct_values, [frame[line]], low=3)
+        what = "how far a code is from any mean of black and white samples"
+        yield Statistic(what, measures.distance_from_nearest, [frame[line], allowed], high=ROUNDING_CODES)
 
 
 class ResolveSpace(_Slivers):
@@ -179,18 +199,15 @@ class ResolveSpace(_Slivers):
                 if np.abs(codes[:, None] - levels[mean]).min(axis=1).max() <= ROUNDING_CODES
             ]
             seen = f"edges of white on black gave the codes {', '.join(map(str, codes))}"
+            check = Check(path, pictures={"device": frame}, criteria=partial(_edge_criteria, frame, path, levels))
             if not fitting or (codes[0], codes[-1]) != (0, 255):
-                checks.append(
-                    Check(path, f"the {path} resolve is not a mean of its samples: {seen}", pictures={"device": frame})
-                )
+                checks.append(replace(check, failure=f"the {path} resolve is not a mean of its samples: {seen}"))
             elif len(codes) == 2:
                 checks.append(
-                    Check(
-                        path, f"the {path} resolve took one sample: {seen}", "ineffective", pictures={"device": frame}
-                    )
+                    replace(check, failure=f"the {path} resolve took one sample: {seen}", verdict="ineffective")
                 )
             else:
-                checks.append(Check(path, seen={"codes": codes.tolist()}))
+                checks.append(replace(check, seen={"codes": codes.tolist()}))
                 metrics[f"{path}_space"] = SPACES[fitting[0]]
         finding = "; ".join(f"{name.removesuffix('_space')}: {space}" for name, space in metrics.items())
         return Outcome(checks, {"finding": finding, **metrics})

@@ -79,7 +79,7 @@ class QuadProbe(Workload):
             return within(name, pixels, *legal_range(image, expectation.state, expectation.precision, uv, lod_range))
 
         anisotropic = expectation.state.anisotropy > 1
-        outcome = self.measure(np.nan_to_num(pixels))
+        outcome = self.measure(pixels if np.isfinite(pixels).all() else np.nan_to_num(pixels))
         outcome.checks += [check_pixels("timed output", any_degree=anisotropic), *probes]
         if anisotropic:
             outcome.checks.append(

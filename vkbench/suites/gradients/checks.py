@@ -1,12 +1,14 @@
 """The checks of a frame of the `gradients` suite."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from vkbench.gpu.measure.meter import POISON_COLOR
 from vkbench.kit.checks import Check, within
+from vkbench.kit.criteria import Ranges
 from vkbench.reference.precision import Precision
 from vkbench.suites.gradients import reference
 from vkbench.suites.gradients.reference import QUAD_ORIGINS, TECHNIQUES, Lookups, Surface
@@ -55,7 +57,7 @@ class Checker:
             allowed = self._allowed(self._spots, origin, bounds)
             check = within(name, spots[None], *(part[None] for part in allowed))
             if not check.failure:
-                return check
+                return replace(check, criteria=partial(self._criteria, name, frame, bounds))
 
         # After a failure the whole frame is checked, to find the worst pixel and to make the pictures.
         low, high, defined = np.empty_like(frame), np.empty_like(frame), np.empty(frame.shape[:2], bool)
@@ -63,7 +65,14 @@ class Checker:
             pixels = np.arange(start, min(start + STRIP_TEXELS, defined.size))
             place = np.unravel_index(pixels, defined.shape)
             low[place], high[place], defined[place] = self._allowed(pixels, QUAD_ORIGINS[0], bounds)
-        return within(name, frame, low, high, defined)
+        return replace(within(name, frame, low, high, defined), criteria=partial(self._criteria, name, frame, bounds))
+
+    def _criteria(self, name: str, frame: np.ndarray, bounds: Bounds) -> Iterator[Ranges]:
+        place = np.unravel_index(self._spots, frame.shape[:2])
+        for origin in QUAD_ORIGINS:
+            low, high, defined = np.zeros(frame.shape), np.zeros(frame.shape), np.zeros(frame.shape[:2], bool)
+            low[place], high[place], defined[place] = self._allowed(self._spots, origin, bounds)
+            yield Ranges(f"{name}, if quads start at {origin}", frame, low, high, defined, choice=str(origin))
 
 
 def every_pixel_drawn(frame: np.ndarray) -> Check:

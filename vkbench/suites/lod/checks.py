@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vkbench.kit.checks import Check
+from vkbench.kit.criteria import Ranges, Statistic
+from vkbench.reference import measures
 from vkbench.suites.lod import selection
-from vkbench.suites.lod.coverage import BACKGROUND, DITHER, coverage
+from vkbench.suites.lod.coverage import BACKGROUND, DITHER, coverage, settled_pixels
 from vkbench.suites.lod.scene import INSTANCE_BITS, MOST_LEVELS, FieldView, Mesh
 from vkbench.suites.lod.selection import FULL_FADE, INSTANCE_MASK, Groups, Technique
 
@@ -71,19 +73,36 @@ class Checker:
         )
         return Check("entries", failure, seen=seen)
 
+    def listing_criteria(self, draws: np.ndarray, entries: np.ndarray) -> list[Statistic]:
+        """What `draws` and `entries` check between them, since an entry's level follows from the draws' counts."""
+        outcomes = selection.legal_outcomes(self.instances, self.mesh, self.view, self.technique)
+        groups = [selection.grouped(choices) for choices in outcomes]
+        listed = [set((each.levels.astype(np.int64) << 32 | each.entries).tolist()) for each in groups]
+        certain, possible = sorted(set.intersection(*listed)), sorted(set.union(*listed))
+        arguments = draws[..., 1], self.mesh.levels, entries[: len(possible) + 1], certain, possible
+        return [
+            Statistic("the number of entries that are missing or wrong", measures.wrongly_listed, arguments, high=0)
+        ]
+
     def frame(self, frame: np.ndarray, groups: Groups, sub_pixel_bits: int) -> Check:
         """Checks that the frame shows these entries, which have passed their own check."""
         legal, nearest = coverage(frame, groups, self.instances, self.mesh, self.view, sub_pixel_bits)
         seen = {"checked": legal.size, "wrong": legal.size - np.count_nonzero(legal)}
+
+        def criteria() -> list[Ranges]:
+            settled = settled_pixels(nearest, groups, self.instances, self.mesh, self.view, sub_pixel_bits)
+            what = "each pixel's level and instance, where only one is possible"
+            return [Ranges(what, frame[..., None], nearest[..., None], nearest[..., None], settled)]
+
         if legal.all():
-            return Check("frame", seen=seen)
+            return Check("frame", seen=seen, criteria=criteria)
         row, column = np.argwhere(~legal)[0]
         failure = (
             f"frame: {seen['wrong']} of {legal.size} pixels show a wrong instance; the first, ({column}, {row}), "
             f"has {_shown(int(frame[row, column]))}, not {_shown(int(nearest[row, column]))}"
         )
         pictures = {"device": level_picture(frame), "reference": level_picture(nearest), "mask": ~legal}
-        return Check("frame", failure, seen=seen, pictures=pictures)
+        return Check("frame", failure, seen=seen, pictures=pictures, criteria=criteria)
 
 
 def dither(tiles: np.ndarray) -> Check:
@@ -91,9 +110,18 @@ def dither(tiles: np.ndarray) -> Check:
     outgoing = np.arange(1, FULL_FADE + 1)[:, None, None] > DITHER
     wrong = ((tiles[..., 0] > 0) != outgoing) | ((tiles[..., 1] > 0) == outgoing)
     seen = {"checked": wrong.size, "wrong": np.count_nonzero(wrong)}
+
+    def criteria() -> list[Ranges]:
+        covered = np.concatenate(np.stack([outgoing, ~outgoing], axis=-1), axis=1)
+        values = tiles.swapaxes(0, 1).reshape(covered.shape)
+        return [
+            Ranges("the outgoing and the incoming level", values, np.where(covered, 1, 0), np.where(covered, np.inf, 0))
+        ]
+
     if not wrong.any():
-        return Check("dither", seen=seen)
+        return Check("dither", seen=seen, criteria=criteria)
     tile, row, column = np.argwhere(wrong)[0]
     times = np.count_nonzero(tiles[tile, row, column])
     how = "with the wrong level" if times == 1 else f"{times} times"
-    return Check("dither", f"fade bytes {tile + 1} and {-tile - 1} cover pixel ({column}, {row}) {how}", seen=seen)
+    failure = f"fade bytes {tile + 1} and {-tile - 1} cover pixel ({column}, {row}) {how}"
+    return Check("dither", failure, seen=seen, criteria=criteria)

@@ -58,12 +58,20 @@ def _hits(planes: Any, first: int, last: int, point: Any, direction: Any, margin
 
 @kernel(error_model="numpy")
 def _cover(
-    entries: Any, levels: Any, instances: Any, solids: Any, camera: Any, frame: Any, depths: Any, nearest: Any
+    entries: Any,
+    levels: Any,
+    instances: Any,
+    solids: Any,
+    camera: Any,
+    frame: Any,
+    rivals: bool,
+    depths: Any,
+    nearest: Any,
 ) -> None:
     """Fills `nearest` and `depths` for each pixel.
 
-    depths[0] is the least depth of the entry that the frame shows, if it can cover the pixel. depths[1] is the
-    greatest depth of the nearest entry that must cover it.
+    depths[0] is the least depth of the entry that the frame shows, or with `rivals` of any other, that can cover the
+    pixel. depths[1] is the greatest depth of the nearest entry that must cover it.
     """
     planes, starts, inner_radii = solids
     to_view, orthographic, focal, reach = camera
@@ -104,14 +112,20 @@ def _cover(
                 sure = miss < inner_radii[level] - margin or _hits(planes, first, last, point, direction, -margin)
                 if sure and depth + radius < depths[1, row, column]:
                     depths[1, row, column], nearest[row, column] = depth + radius, word
-                if frame[row, column] == word and (sure or _hits(planes, first, last, point, direction, margin)):
-                    depths[0, row, column] = depth - radius
+                is_sought = (frame[row, column] == word) != rivals
+                if is_sought and (sure or _hits(planes, first, last, point, direction, margin)):
+                    depths[0, row, column] = min(depths[0, row, column], depth - radius)
 
 
-def coverage(
-    frame: np.ndarray, groups: Groups, instances: np.ndarray, mesh: Mesh, view: FieldView, sub_pixel_bits: int
-) -> Coverage:
-    """Checks a uint32 (height, width) frame of these entries. A vertex may snap, and an edge may go either way."""
+def _depths(
+    frame: np.ndarray,
+    rivals: bool,
+    groups: Groups,
+    instances: np.ndarray,
+    mesh: Mesh,
+    view: FieldView,
+    sub_pixel_bits: int,
+) -> tuple[np.ndarray, np.ndarray]:
     planes = _face_planes(mesh)
     planes[:, :3] = planes[:, :3] @ view.axes.T
     solids = planes, mesh.starts, np.minimum.reduceat(planes[:, 3], mesh.starts[:-1])
@@ -119,8 +133,23 @@ def coverage(
     to_view = np.column_stack([view.axes, -view.axes @ view.eye])
     camera = to_view, view.orthographic, view.size[1] / view.height, reach
     depths, nearest = np.full((2, *frame.shape), np.inf, np.float32), np.full(frame.shape, BACKGROUND, np.uint32)
-    _cover(groups.entries, groups.levels, instances, solids, camera, frame, depths, nearest)
-    shown, limit = depths
+    _cover(groups.entries, groups.levels, instances, solids, camera, frame, rivals, depths, nearest)
+    return depths, nearest
+
+
+def settled_pixels(
+    nearest: np.ndarray, groups: Groups, instances: np.ndarray, mesh: Mesh, view: FieldView, sub_pixel_bits: int
+) -> np.ndarray:
+    """The pixels at which every conforming device shows what `nearest` does."""
+    (rival, limit), _ = _depths(nearest, True, groups, instances, mesh, view, sub_pixel_bits)
+    return np.asarray(np.isinf(rival) | (rival > limit))
+
+
+def coverage(
+    frame: np.ndarray, groups: Groups, instances: np.ndarray, mesh: Mesh, view: FieldView, sub_pixel_bits: int
+) -> Coverage:
+    """Checks a uint32 (height, width) frame of these entries. A vertex may snap, and an edge may go either way."""
+    (shown, limit), nearest = _depths(frame, False, groups, instances, mesh, view, sub_pixel_bits)
     return Coverage(
         np.where(frame == BACKGROUND, nearest == BACKGROUND, np.isfinite(shown) & (shown <= limit)), nearest
     )

@@ -1,5 +1,6 @@
 """Choosing each instance's level of detail and fade, culling it, and grouping what is left by level."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -136,15 +137,18 @@ def ungrouped(groups: Groups, instances: int) -> np.ndarray:
 def within_rounding(
     choices: np.ndarray, instances: np.ndarray, mesh: Mesh, view: FieldView, technique: Technique
 ) -> np.ndarray:
-    """Whether a conforming shader could make each instance's choices.
-
-    No error spans two thresholds, so the ends of each error's range give every outcome.
-    """
+    """Whether a conforming shader could make each instance's choices."""
     legal = np.zeros(len(instances), bool)
+    for outcome in legal_outcomes(instances, mesh, view, technique):
+        legal |= (outcome.view(np.uint32) == choices.view(np.uint32))[:, 0]
+    return legal
+
+
+def legal_outcomes(instances: np.ndarray, mesh: Mesh, view: FieldView, technique: Technique) -> Iterator[np.ndarray]:
+    """The choices at the ends of each error's range. No error spans two thresholds, so these are all the outcomes."""
     for distance, sine, first, second in product((-1, 1), repeat=4):
         slack = distance * SHADER_ROUNDING, sine * SINE_ERROR, first * SHADER_ROUNDING, second * SHADER_ROUNDING
-        legal |= (choose(instances, mesh, view, technique, slack).view(np.uint32) == choices.view(np.uint32))[:, 0]
-    return legal
+        yield choose(instances, mesh, view, technique, slack)
 
 
 def describe(choice: np.ndarray) -> str:

@@ -92,7 +92,9 @@ class LodWorkload(Workload):
         exact, host_ns = self._select_on_host()
         checker = Checker(self._instances, mesh, self._view, self._technique)
         sizes = {"instances": len(self._instances), "pixels": frame.size}
-        outcome = Outcome([checker.draws(draws, len(entries))], {"host_select_ns": host_ns}, sizes)
+        criteria = partial(checker.listing_criteria, draws, entries)
+        checks = [replace(checker.draws(draws, len(entries)), criteria=criteria)]
+        outcome = Outcome(checks, {"host_select_ns": host_ns}, sizes)
         if self._bench.save_images:
             outcome.images["frame"] = level_picture(frame)
 
@@ -101,7 +103,7 @@ class LodWorkload(Workload):
             return outcome
         counts = draws[..., 1].sum(axis=0, dtype=np.int64)
         groups = Groups(entries[: counts.sum()], counts)
-        outcome.checks.append(checker.entries(groups, exact))
+        outcome.checks.append(replace(checker.entries(groups, exact), criteria=criteria))
         if outcome.checks[-1].failure:
             return outcome
         outcome.checks.append(checker.frame(frame, groups, gpu.info.limit("subPixelPrecisionBits")))

@@ -19,6 +19,7 @@ from vkbench.suites.lookups.reference import Reference
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.stack import Stack
+from vkbench.workloads.sampling.causes import faulty_states, with_cause
 from vkbench.workloads.sampling.expectation import Bounds
 from vkbench.workloads.sampling.kernel import Mode, Program, Walk, footprint, plain_program
 from vkbench.workloads.sampling.probes import sampler_checker
@@ -132,13 +133,14 @@ class LookupsWorkload(WalkWorkload):
         checks = self._trilinear_curve()
         with Scope(self._gpu) as scope:
             probes = self._probes(scope)
-            if (bilinear := probes[0]).failure and self._kind.operation == "compare":
+            bilinear = replace(probes[0], name="percentage-closer filter")
+            if self._kind.operation == "compare" and not bilinear.failure:
+                checks.append(bilinear)
+            elif self._kind.operation == "compare":
                 self._reference = replace(self._reference, any_weights=True)
                 probes = self._probes(scope)
                 failure = "depth comparisons are not filtered with bilinear weights, which Vulkan does not require"
-                checks.append(
-                    replace(bilinear, name="percentage-closer filter", failure=failure, verdict="ineffective")
-                )
+                checks.append(replace(bilinear, failure=failure, verdict="ineffective"))
         stack = self._stack
         sizes = {"width": stack.width, "height": stack.height, "depth": stack.depth, "levels": len(stack.levels)}
         sizes |= {"layers": stack.layers, "faces": stack.faces}
@@ -172,10 +174,19 @@ class LookupsWorkload(WalkWorkload):
         source, explicit = self._upload(scope, timed.stack), replace(timed, implicit=False)
         program = self._program(source, implicit=False)
         singles = [
-            (program, replace(walk, first_layer=walk.first_layer % program.layers), explicit.bounds)
+            replace(walk, first_layer=walk.first_layer % program.layers)
             for lod in (PROBE_LODS if timed.state.mipmapped else PROBE_LODS[:1])
             for walk in sweeping_walks(kind, lod)
         ]
         whole = timed_walk(self._gpu, kind, timed.stack)
         short = (self._program(source, timed.implicit), replace(whole, count=SHORT_WALK_LOOKUPS), timed.bounds)
-        return [self.check_walks("probe texture", singles), self.check_walks("probe walk", [short])]
+
+        def check_as(state: SamplerState) -> Check:
+            bounds = replace(explicit, state=state).bounds
+            return self.check_walks("probe texture", [(program, walk, bounds) for walk in singles])
+
+        check = check_as(timed.state)
+        if check.failure:
+            fitting = (text for text, state in faulty_states(timed.state) if not check_as(state).failure)
+            check = with_cause(check, next(fitting, None))
+        return [check, self.check_walks("probe walk", [short])]

@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from vkbench.kit.checks import Check, within
+from vkbench.kit.criteria import Statistic
+from vkbench.reference import measures
 from vkbench.reference.resolve import Samples, resolved_depth, stored_values, to_stored
 from vkbench.suites.msaa.pattern import FENCE, TILE, Pattern, fence_alpha
+from vkbench.texture.codecs import plain as plain_codec
 from vkbench.texture.formats import Format
 from vkbench.texture.texels import decode_srgb
 from vkbench.workloads.multisample.checks import CheckedPixels, SampleLocations, allowed_means, check_resolve
@@ -79,7 +82,15 @@ def _coverage_follows_alpha(
     elif error > 1 / count + COVERAGE_ROUNDING:
         failure = f"alpha to coverage: the mean coverage is up to {error:.2f} from alpha; one sample is {1 / count:.2f}"
     seen = {"checked": len(alpha), "largest_error": float(error)}
-    return Check(name, failure, "ineffective", seen, {"device": checked.picture()} if failure else {})
+
+    def criteria() -> list[Statistic]:
+        commonest = np.bincount(index[usable, 0]).argmax()
+        sites = np.unique(checked.sites[usable & (index[:, 0] == commonest)]).tolist()
+        reds = plain_codec.decode(format, checked.frame)[:TILE, :TILE, 0]
+        return [Statistic("the shades of the fence over one colour", measures.distinct_values, [reds, sites], low=3)]
+
+    pictures = {"device": checked.picture()} if failure else {}
+    return Check(name, failure, "ineffective", seen, pictures, criteria=criteria)
 
 
 def check_depth(pattern: Pattern, depth: np.ndarray, locations: SampleLocations, mode: str) -> Check:

@@ -54,6 +54,13 @@ def encode(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
     return np.ascontiguousarray(packed, f"<u{format.block_bytes}").view(np.uint8)
 
 
+def channel_masks(format: Format) -> Sequence[int]:
+    """The bits of each channel of a packed texel whose channels share no exponent."""
+    if format.layout == "B10G11R11":
+        return [((32 << bits) - 1) << first for first, bits in SMALL_FLOATS]
+    return PACKED_MASKS[format.layout]
+
+
 def unpack_fields(packed: np.ndarray, masks: Sequence[int]) -> np.ndarray:
     """float32 channels from the normalised bit fields that `masks` pick."""
     return np.stack([((packed & mask) / mask).astype(np.float32) for mask in masks], axis=-1)

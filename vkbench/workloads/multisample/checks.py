@@ -8,6 +8,7 @@ import numpy as np
 
 from vkbench.hardware.info import DeviceInfo
 from vkbench.kit.checks import Check, within
+from vkbench.kit.criteria import Ranges
 from vkbench.reference.raster import CENTRE, SHADES, STANDARD_POSITIONS, snapping_reach
 from vkbench.reference.resolve import Mean, Samples, resolved_bounds, step, stored_values
 from vkbench.texture.formats import Format
@@ -80,6 +81,12 @@ class CheckedPixels:
             shown = self.picture()[..., :channels]
         return replace(check, pictures={"device": shown, "reference": middles.take(sites, axis=0), "mask": mask})
 
+    def ranges(self, samples: Samples, mean: Mean) -> Ranges:
+        sites, channels = self.site_map(), self.values.shape[1]
+        low, high = (bound.take(sites, axis=0) for bound in self._bounds(samples, mean))
+        values = stored_values(self.format, self.frame)[..., :channels]
+        return Ranges(f"each pixel, as {MEANS[mean]}", values, low, high, sites >= 0, choice=mean)
+
     def picture(self) -> np.ndarray:
         return self.frame if self.format.numeric == "srgb" else stored_values(self.format, self.frame)
 
@@ -110,13 +117,17 @@ def check_resolve(
     """
     samples = samples_at(locations)
     means = allowed_means(checked.format, resolve)
+
+    def criteria() -> list[Ranges]:
+        return [checked.ranges(samples, mean) for mean in means]
+
     for mean in means:
         if checked.fits(samples, mean):
             if not locations.known:
                 return _enough_levels(name, checked, samples, textured_shades)
-            return Check(name, seen={"checked": len(checked.sites), "wrong": 0, "mean": mean})
+            return Check(name, seen={"checked": len(checked.sites), "wrong": 0, "mean": mean}, criteria=criteria)
 
-    check = checked.failure(name, samples, means[0])
+    check = replace(checked.failure(name, samples, means[0]), criteria=criteria)
     for what, other, tried in _explanations(samples, samples_at, locations, means, shortcuts()):
         if any(checked.fits_guess(other, mean) for mean in tried):
             return replace(check, failure=f"{what}; {check.failure}", verdict="ineffective")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vkbench.kit.checks import Check, within
+from vkbench.kit.criteria import Bits, Ranges
 from vkbench.reference.precision import (
     RELAXED_MOST,
     RELAXED_ROUNDING,
@@ -16,7 +17,7 @@ from vkbench.reference.precision import (
 )
 from vkbench.reference.sampler_range import TexelRanges, legal_range
 from vkbench.texture.sampler_state import SamplerState
-from vkbench.workloads.sampling.kernel import THREAD_TAG_ROUNDING, Mode, Walk
+from vkbench.workloads.sampling.kernel import SUM_BITS, THREAD_TAG_ROUNDING, Mode, Walk
 
 MOST_ANISOTROPY = 16
 FLOAT32_ROUNDING = 2.0**-23
@@ -76,4 +77,10 @@ def check_lookups(name: str, sums: np.ndarray, bounds: Sequence[Bounds], relaxed
     """Checks the sums of several walks, (walks, rows, columns, 4), against the bounds of each walk's lookups."""
     low, high = map(np.concatenate, zip(*(mean_of_walk(*each, relaxed) for each in bounds), strict=True))
     counts = np.array([lows.shape[2] for lows, _ in bounds], np.float32)
-    return within(name, np.concatenate(sums / counts[:, None, None, None]), low, high)
+    check = within(name, np.concatenate(sums / counts[:, None, None, None]), low, high)
+
+    def criteria() -> list[Ranges]:
+        stored, scale = Bits(sums.reshape(low.shape), SUM_BITS), counts.repeat(sums.shape[1])[:, None, None]
+        return [Ranges("the sum of each thread's lookups", stored, low * scale, high * scale)]
+
+    return replace(check, criteria=criteria)

@@ -23,6 +23,7 @@ GROUP = (16, 8)
 QUANTUM = 2.0**-16
 NO_MASK = 2**32 - 1
 THREAD_TAG_ROUNDING = 2.0**-15
+SUM_BITS = 0xFFFFFF00
 """The share of a sum that is lost when the thread's tag replaces its low byte."""
 
 Pair = tuple[float, float]
@@ -85,8 +86,9 @@ class Walk:
 
 
 def sums_of(words: np.ndarray) -> np.ndarray:
-    """The float32 sums in the kernel's (..., 4) uint32 output."""
-    return (words & np.uint32(0xFFFFFF00)).view(np.float32)
+    """The float32 sums in the kernel's (..., 4) uint32 output, whose threads' tags are cleared in place."""
+    words &= np.uint32(SUM_BITS)
+    return words.view(np.float32)
 
 
 def thread_tags_of(words: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,15 +13,17 @@ from vkbench.gpu.resources import Image
 from vkbench.gpu.resources import sampler as make_sampler
 from vkbench.gpu.transfer import upload_layers, upload_texture
 from vkbench.kit.checks import Check
-from vkbench.reference import probe_textures
+from vkbench.kit.criteria import Bits, Criteria, Criterion, Statistic
+from vkbench.reference import measures, probe_textures
 from vkbench.reference.precision import MOST_FLATTENING, Precision, gradient_lod_range
 from vkbench.reference.probe_textures import NOISE_SIDE, RULER_SIDE, ProbeTexture
 from vkbench.reference.sampler import footprints, pyramid, sample
 from vkbench.texture.decode import decode
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
+from vkbench.workloads.sampling.causes import RED_AND_BLUE_SWAPPED, faulty_states, faulty_textures, with_cause
 from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY, Bounds, Expectation, check_lookups
-from vkbench.workloads.sampling.kernel import GROUP, Mode, Walk, footprint, gradient_mode, look_up
+from vkbench.workloads.sampling.kernel import GROUP, SUM_BITS, Mode, Walk, footprint, gradient_mode, look_up
 
 PROBE_SIZE = (128, 8)
 # These LODs cover magnification, whole levels, each side of a nearest-mip choice, and a LOD past the last level.
@@ -76,6 +78,17 @@ def _check(name: str, device: np.ndarray, lookups: Sequence[Lookups], expectatio
 def _wrong_degree(requested: float, shown: float) -> str:
     fault = "ignored" if shown > requested > 1 or shown < 1.5 < requested else "not followed"
     return f"maxAnisotropy is {fault}: {requested}x was requested, and the mip level shows {shown:.2g}x"
+
+
+def _measured(what: str, function: Callable[..., float], *arguments: Any) -> tuple[float, Statistic]:
+    """A measure of some lookups, and the criterion that takes the same measure in a replay, as yet with no bounds."""
+    value = function(*(each.ravel().tolist() if isinstance(each, np.ndarray) else each for each in arguments))
+    stored = [Bits(each, SUM_BITS) if isinstance(each, np.ndarray) else each for each in arguments]
+    return value, Statistic(what, function, stored)
+
+
+def _together(checks: Sequence[Check], *more: Criterion) -> Criteria:
+    return lambda: [*(criterion for check in checks for criterion in check.criteria()), *more]
 
 
 class SamplerChecker:
@@ -138,16 +151,18 @@ class SamplerChecker:
         lookups = [self._at_lod(CURVE_FORMAT, lod) for lod in CURVE_LODS]
         lookups += [self._over_ruler(2**lod, 1, 0)._replace(probe=ruler) for lod in CURVE_LODS]
         device = self._read(lookups)[:, :1, :1]
-        linear = not _check("", device, lookups, self._strict()).failure
+        strict = _check("", device, lookups, self._strict())
+        linear = not strict.failure
         if linear or _check("", device, lookups, self._with_flattening()).failure:
-            return Check("trilinear curve", seen={"linear": linear})
+            return Check("trilinear curve", seen={"linear": linear}, criteria=strict.criteria)
         lods, levels = np.tile(CURVE_LODS, 2), ruler.level_of(device[:, 0, 0, 0])
         worst = np.abs(levels - lods).argmax()
         failure = (
             f"trilinear optimisation: the blend of two mip levels is flattened towards the nearer one, "
             f"so that LOD {lods[worst]:.2f} read level {levels[worst]:.2f}"
         )
-        return Check("trilinear curve", failure, "ineffective", {"linear": False}, self._blend_pictures())
+        pictures = self._blend_pictures()
+        return Check("trilinear curve", failure, "ineffective", {"linear": False}, pictures, criteria=strict.criteria)
 
     def _noise(self) -> Check:
         probe = probe_textures.noise(self._format)
@@ -164,11 +179,42 @@ class SamplerChecker:
                 # Centred on the image's corner, so that half the lookups are outside it on each axis.
                 origin = (-by_x[0] * (columns / 2 + 0.3), -by_y[1] * (rows / 2 - 0.3))
                 lookups.append(Lookups(gradient_mode(self._stage), probe, Walk(origin, by_x, by_y)))
-        return _check("probe texture", self._read(lookups), lookups, self.expectation)
+        device = self._read(lookups)
+        check = _check("probe texture", device, lookups, self.expectation)
+        return (
+            with_cause(check, self._likely_cause(device, lookups, check.pictures["mask"])) if check.failure else check
+        )
 
-    def _levels_read(self, lookups: Sequence[Lookups]) -> list[float]:
-        """The LOD that each walk over the ruler used."""
-        return lookups[0].probe.level_of(np.median(self._read(lookups)[..., 0], axis=(1, 2))).tolist()
+    def _likely_cause(self, device: np.ndarray, lookups: Sequence[Lookups], wrong: np.ndarray) -> str | None:
+        """A fault that would give every one of these results."""
+        if not _check("", device[..., RED_AND_BLUE_SWAPPED], lookups, self.expectation).failure:
+            return "red and blue are swapped"
+        for text, texture in faulty_textures(lookups[0].probe.texture):
+            probe = ProbeTexture(text, texture)
+            if not _check("", device, [each._replace(probe=probe) for each in lookups], self.expectation).failure:
+                return text
+        for text, state in faulty_states(self._state):
+            if not _check("", device, lookups, replace(self.expectation, state=state)).failure:
+                return text
+        # The coarse levels are so small that every lookup in them reaches an edge.
+        fine = [index for index, each in enumerate(lookups) if each.walk.lod + self._state.bias <= 0]
+        fine = [index for index in fine if lookups[index].mode == Mode.EXPLICIT_LOD]
+        columns, rows = map(np.arange, PROBE_SIZE)
+        places = [lookups[index].walk.coordinates(columns, rows)[:, :, 0] for index in fine]
+        inside = (np.abs(np.reshape(places, (-1, 2)) - 0.5) < 0.5 - 1 / NOISE_SIDE).all(axis=1)
+        wrong = wrong.reshape(len(lookups), -1)[fine].ravel()
+        return "the address mode is not followed" if wrong.any() and not wrong[inside].any() else None
+
+    def _reds(self, lookups: Sequence[Lookups]) -> np.ndarray:
+        return self._read(lookups)[..., 0]
+
+    def _level_read(self, reds: np.ndarray) -> tuple[float, Statistic]:
+        """The LOD that a walk over the ruler used."""
+        return _measured("the mip level that was read", measures.level_read, reds, self._level_means)
+
+    @property
+    def _level_means(self) -> list[float]:
+        return probe_textures.ruler(self._format).level_means.tolist()
 
     def _over_ruler(self, length: float, ratio: float, degrees: float, long_on_y: bool = False) -> Lookups:
         """A walk over the ruler. Its footprint is scaled to undo the bias, which would push the LOD off the ruler."""
@@ -177,8 +223,9 @@ class SamplerChecker:
         walk = Walk((0.5, 0.5), *(gradients[::-1] if long_on_y else gradients), pixel_mask=1)
         return Lookups(gradient_mode(self._stage), probe_textures.ruler(self._format), walk)
 
-    def _degree_check(self, name: str, lookups: Lookups, level: float) -> Check:
+    def _degree_check(self, name: str, lookups: Lookups, reds: np.ndarray) -> Check:
         """Checks that a walk over the ruler read a level that the sampler's maxAnisotropy allows."""
+        level, statistic = self._level_read(reds)
         gradients = lookups.walk.gradients
         low, high = map(
             float, gradient_lod_range(gradients, (RULER_SIDE,) * 2, self._state, self.expectation.precision)
@@ -196,14 +243,17 @@ class SamplerChecker:
             f"{_wrong_degree(self._state.anisotropy, degree)}; a footprint of {length:.3g} by "
             f"{breadth:.2g} texels read level {level:.2f}, where {low:.2f} to {high:.2f} is allowed"
         )
-        return Check(name, None if low <= level <= high else failure, "ineffective", {"degree": degree})
+        criteria = _together([], statistic._replace(low=low, high=high))
+        return Check(
+            name, None if low <= level <= high else failure, "ineffective", {"degree": degree}, criteria=criteria
+        )
 
     def degree_at(self, ratio: float, degrees: float) -> Check:
         """Checks the anisotropy of a footprint of this shape. `seen["degree"]` is the degree that its LOD shows."""
         self.check_curve_and_widen()
         lookups = self._over_ruler(max(LONG_FOOTPRINT, 2.0 * ratio), ratio, degrees)
         return self._widen_if_failed(
-            self._degree_check("anisotropy of this footprint", lookups, *self._levels_read([lookups]))
+            self._degree_check("anisotropy of this footprint", lookups, *self._reds([lookups]))
         )
 
     def _degree(self) -> Check:
@@ -211,27 +261,36 @@ class SamplerChecker:
         asked = self._state.anisotropy
         shapes = [(degrees, long_on_y) for long_on_y in (False, True) for degrees in (0, 90)]
         lookups = [self._over_ruler(LONG_FOOTPRINT, 2 * MOST_ANISOTROPY, *shape) for shape in shapes]
-        levels = self._levels_read(lookups)
-        checks = [self._degree_check("anisotropy", each, level) for each, level in zip(lookups, levels, strict=True)]
+        rulers = self._reds(lookups)
+        checks = [self._degree_check("anisotropy", each, reds) for each, reds in zip(lookups, rulers, strict=True)]
         worst = min(checks, key=lambda check: (not check.failure, check.seen["degree"]))
-        if worst.failure or asked == 1:
-            return worst
-        if self._state.bias <= LARGEST_BIAS_UNDONE and (relative := self._degree_beside_round_footprints()).failure:
-            return relative
-        if self._state.bias or not self._state.blends_levels:
-            return worst
+        if not worst.failure and asked > 1 and self._state.bias <= LARGEST_BIAS_UNDONE:
+            checks.append(self._degree_beside_round_footprints())
+        if (
+            asked > 1
+            and not self._state.bias
+            and self._state.blends_levels
+            and not any(each.failure for each in checks)
+        ):
+            checks += map(self._averaging, self._line_responses(), rulers)
+        first_failed = next((check for check in (worst, *checks) if check.failure), worst)
+        return replace(first_failed, criteria=_together(checks))
 
-        # A sharp level alone is only a LOD bias. Real anisotropy also averages along the footprint.
-        for width, level, check in zip(self._kernel_widths(), levels, checks, strict=False):
-            taps = width / 2**level
-            if not taps >= max(LEAST_KERNEL_WIDTH, LEAST_SHARE_OF_BOX_WIDTH * check.seen["degree"]):
-                failure = (
-                    f"maxAnisotropy only sharpens: {asked}x was requested, and the filter's width shows {taps:.2g}x; "
-                    f"it read level {level:.2f}, "
-                    f"but averaged over only {width:.1f} of the footprint's {LONG_FOOTPRINT:g} texels"
-                )
-                return Check("anisotropy", failure, "ineffective", {"degree": taps, "averages": False})
-        return worst
+    def _averaging(self, response: np.ndarray, ruler: np.ndarray) -> Check:
+        """A sharp level alone is only a LOD bias. Real anisotropy also averages along the footprint."""
+        line, least_width = (response, PROBE_SIZE[0]), LEAST_SHARE_OF_BOX_WIDTH * LONG_FOOTPRINT
+        width, in_texels = _measured("the filter's width in texels", measures.kernel_width, *line)
+        what = "the filter's width in texels of the level that was read"
+        taps, in_taps = _measured(what, measures.kernel_taps, *line, ruler, self._level_means)
+        criteria = _together([], in_texels._replace(low=least_width), in_taps._replace(low=LEAST_KERNEL_WIDTH))
+        if width >= least_width and taps >= LEAST_KERNEL_WIDTH:
+            return Check("anisotropy", criteria=criteria)
+        failure = (
+            f"maxAnisotropy only sharpens: {self._state.anisotropy}x was requested, and the filter's width shows "
+            f"{taps:.2g}x; it read level {self._level_read(ruler)[0]:.2f}, "
+            f"but averaged over only {width:.1f} of the footprint's {LONG_FOOTPRINT:g} texels"
+        )
+        return Check("anisotropy", failure, "ineffective", {"degree": taps, "averages": False}, criteria=criteria)
 
     def _degree_beside_round_footprints(self) -> Check:
         """Checks that a long footprint reads the level of a round one that is shorter by the degree of anisotropy.
@@ -241,30 +300,32 @@ class SamplerChecker:
         asked = self._state.anisotropy
         long = [self._over_ruler(asked * 2**lod, 2 * MOST_ANISOTROPY, 0) for lod in OCTAVE_LODS]
         round_ = [self._over_ruler(2**lod, 1, 0) for lod in OCTAVE_LODS]
-        long_level, round_level = np.reshape(self._levels_read(long + round_), (2, -1)).mean(axis=1)
+        halves = np.split(self._reds(long + round_), 2)
         # A device may take a round footprint for a slightly long one and sharpen it, which is no fault of the degree.
-        excess = float(long_level - max(round_level, OCTAVE_LODS.mean()))
+        arguments = *halves, len(OCTAVE_LODS), self._level_means, float(OCTAVE_LODS.mean())
+        what = "the levels that long footprints read beyond round ones"
+        excess, statistic = _measured(what, measures.level_excess, *arguments)
         degree = asked / 2**excess
         failure = (
             f"{_wrong_degree(asked, degree)}; long footprints read {excess:.2f} levels more than "
             f"round ones {asked} times shorter, where {MOST_LOD_OVER_ROUND} is allowed"
         )
-        return Check("anisotropy", failure if excess > MOST_LOD_OVER_ROUND else None, "ineffective", {"degree": degree})
+        criteria, passed = _together([], statistic._replace(high=MOST_LOD_OVER_ROUND)), excess <= MOST_LOD_OVER_ROUND
+        return Check("anisotropy", None if passed else failure, "ineffective", {"degree": degree}, criteria=criteria)
 
-    def _kernel_widths(self) -> list[float]:
-        """The filter's width along u and v, in top-level texels: the area of its response to a line, over the peak."""
+    def _line_responses(self) -> np.ndarray:
+        """Rows of lookups across a line, with footprints that are long on u and on v."""
         lookups = []
         for axis in (0, 1):
             gradients = footprint(LONG_FOOTPRINT, LONG_FOOTPRINT / (2 * MOST_ANISOTROPY), 90 * axis, (RULER_SIDE,) * 2)
             walk = Walk((0.0, 0.0), *gradients)
             lookups.append(Lookups(gradient_mode(self._stage), probe_textures.line(self._format, axis), walk))
-        responses = self._read(lookups)[..., 0].mean(axis=1)
-        responses = responses - responses.min(axis=1, keepdims=True)
-        return (responses.sum(axis=1) / np.maximum(responses.max(axis=1), 1e-9)).tolist()
+        return self._reds(lookups)
 
     def _level_blend(self) -> Check:
-        (level,) = self._levels_read([self._at_lod(self._format, 1.5)])
-        blends = BLEND_AT_HALF[0] <= level - 1 <= BLEND_AT_HALF[1]
+        level, statistic = self._level_read(*self._reds([self._at_lod(self._format, 1.5)]))
+        low, high = (1 + weight for weight in BLEND_AT_HALF)
+        blends = low <= level <= high
         failure = None if blends else f"mip levels are not blended under anisotropy: LOD 1.5 read level {level:.2f}"
         return Check(
             "mip blending",
@@ -272,6 +333,7 @@ class SamplerChecker:
             "ineffective",
             {"level": level},
             self._once(self._blend_pictures) if failure else {},
+            criteria=_together([], statistic._replace(low=low, high=high)),
         )
 
     def _once(self, draw: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:

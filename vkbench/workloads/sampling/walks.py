@@ -13,10 +13,21 @@ from vkbench.gpu.measure.meter import Pass, Replica
 from vkbench.gpu.pipelines import Bound
 from vkbench.hardware.info import DeviceInfo
 from vkbench.kit.checks import Check, within
+from vkbench.kit.criteria import Bits, Ranges
 from vkbench.kit.suite import Metrics, Workload
 from vkbench.results.schema import Metric, Time
 from vkbench.workloads.sampling.expectation import Bounds, check_lookups, mean_of_walk
-from vkbench.workloads.sampling.kernel import GROUP, Kernel, Pair, Program, Walk, run_walks, sums_of, thread_tags_of
+from vkbench.workloads.sampling.kernel import (
+    GROUP,
+    SUM_BITS,
+    Kernel,
+    Pair,
+    Program,
+    Walk,
+    run_walks,
+    sums_of,
+    thread_tags_of,
+)
 from vkbench.workloads.splitting import part_size
 
 LOOKUPS_PER_UNIT = 10**6
@@ -162,16 +173,22 @@ class WalkWorkload(Workload):
         return check_lookups(name, device, [bounds(walk, *threads) for _, walk, bounds in walks], self._relaxed)
 
     def _every_thread(self, words: np.ndarray) -> Check:
-        missing = thread_tags_of(words) != self._walk.thread_tags(*self._grid)
+        tags = self._walk.thread_tags(*self._grid)
+        missing = thread_tags_of(words) != tags
+
+        def criteria() -> list[Ranges]:
+            tag_bytes = tags[..., None].view(np.uint8)
+            return [Ranges("each thread's tag, in the low bytes of its sums", Bits(words, 0xFF), tag_bytes, tag_bytes)]
+
         seen = {"checked": missing.size, "wrong": int(np.count_nonzero(missing))}
         if not seen["wrong"]:
-            return Check("every thread", seen=seen)
+            return Check("every thread", seen=seen, criteria=criteria)
         row, column = np.unravel_index(missing.argmax(), missing.shape)
         failure = (
             f"{seen['wrong']} of {missing.size} threads did not report all their {self._walk.count} lookups; "
             f"the first is ({column}, {row})"
         )
-        return Check("every thread", failure, seen=seen)
+        return Check("every thread", failure, seen=seen, criteria=criteria)
 
     def _sums(self, words: np.ndarray) -> Check:
         """Checks the sums of a seeded lattice of the timed threads against the bounds of all their lookups."""
@@ -180,4 +197,13 @@ class WalkWorkload(Workload):
         rows = random.choice(self._grid[1], CHECKED_ROWS, replace=False)
         low, high = mean_of_walk(*self.bounds(self._walk, columns, rows), self._relaxed)
         sums = sums_of(words[np.ix_(rows, columns)])
-        return within("timed output", sums / self._walk.count, low, high, places=(columns, rows[:, None]))
+        check = within("timed output", sums / self._walk.count, low, high, places=(columns, rows[:, None]))
+
+        def criteria() -> list[Ranges]:
+            ends, judged = np.zeros((2, *words.shape)), np.zeros(words.shape[:2], bool)
+            ends[:, rows[:, None], columns], judged[np.ix_(rows, columns)] = (low, high), True
+            stored = Bits(words.view(np.float32), SUM_BITS)
+            least, most = ends * self._walk.count
+            return [Ranges("the sum of each thread's lookups", stored, least, most, judged)]
+
+        return replace(check, criteria=criteria)
