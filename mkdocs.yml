@@ -74,6 +74,7 @@ nav:
       - access: suites/access.md
       - msaa: suites/msaa.md
       - scene: suites/scene.md
+      - antialiasing: suites/antialiasing.md
       - gradients: suites/gradients.md
       - atlas: suites/atlas.md
       - lod: suites/lod.md

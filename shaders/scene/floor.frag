@@ -8,6 +8,8 @@ layout(constant_id = 0) const bool DECODE_SRGB = false;
 // Which channels the picture uses. These and the numbers below must match vkbench/workloads/scene/shading.py.
 const int GREY = 1, RED_AND_GREEN = 2, RGB = 3, WITH_DATA_ALPHA = 4, BLENDED = 5, CUT_OUT = 6;
 layout(constant_id = 1) const int LOOK = RGB;
+// A bias in the shader, which unlike a sampler's needs no feature.
+layout(constant_id = 2) const float LOD_BIAS = 0.0;
 const float BACKDROP = 0.2, ALPHA_TEST = 0.5, DATA_ALPHA_SHARE = 0.25, BRIGHTEST = 32768.0;
 layout(binding = 0) uniform sampler2D picture;
 layout(push_constant) uniform Floor {
@@ -20,7 +22,7 @@ layout(location = 0) out vec4 shaded;
 void main() {
     vec3 pixel = vec3(gl_FragCoord.xy, 1.0);
     vec2 uv = vec2(dot(u_row.xyz, pixel), dot(v_row.xyz, pixel)) / max(dot(w_row.xyz, pixel), w_row.w);
-    vec4 value = texture(picture, uv) * scale + offset;
+    vec4 value = (LOD_BIAS == 0.0 ? texture(picture, uv) : texture(picture, uv, LOD_BIAS)) * scale + offset;
     vec3 light = DECODE_SRGB ? srgb_to_linear(value.rgb) : value.rgb;
     light = LOOK == GREY ? light.rrr : light;
     light.b = LOOK == RED_AND_GREEN ? 0.0 : light.b;

@@ -85,3 +85,16 @@ def test_a_compressed_file_starts_in_its_own_format_where_the_device_has_it(
     listed = cli(*shlex.split(viewer.command())[1:], "--list")
     (case,) = listed.stdout.splitlines()
     assert f"format={'ASTC_8x8' if supported else 'R8G8B8A8'}" in case and "texture=leaves" in case
+
+
+def test_two_techniques_move_side_by_side(view, cli):
+    arguments = "-d", "llvmpipe", "--size", "160x90", "-a", "technique=msaa,temporal", "-a", "scale=0.75,1"
+    viewer = view(*arguments, "-a", "anisotropy=1").shown()
+    viewer.titled("technique=msaa samples=4 scale=0.75")
+    first, second = (viewer.screenshot(*keys) for keys in (["i"], ["Right"]))
+    assert (first != second)[:, :70].any() and (first != second)[:, 90:].any()
+    listed = cli(*shlex.split(viewer.command("f", "s", "o", "shift+n"))[1:], "--list").stdout.split()
+    assert [case.split(",", 2)[2] for case in listed] == [
+        "samples=4,scale=0.75,technique=msaa,texture=coffee",
+        "samples=1,scale=1,technique=edge-filter,texture=coffee",
+    ]

@@ -8,6 +8,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Target
 from vkbench.gpu.resources import Image
 from vkbench.gpu.transfer import download, upload_buffer
+from vkbench.suites.antialiasing.chain import SETTLING_FRAMES
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
@@ -17,6 +18,7 @@ from vkbench.viewer.captions import settings_rows
 from vkbench.viewer.compositor import Composition, Pane
 from vkbench.viewer.picking import pick
 from vkbench.viewer.side import LEAST_FRAMES_TIMED, Side, frame_for
+from vkbench.viewer.technique_side import TechniqueSide
 from vkbench.workloads.scene.floor import Camera, Projection
 
 PARAMS = {
@@ -89,3 +91,15 @@ def test_the_diagram_spaces_its_taps_along_the_footprint(texture):
 def test_a_screenshot_never_replaces_another(tmp_path):
     paths = [screenshots.save_new(np.full((2, 2, 3), shade, np.uint8), tmp_path) for shade in range(5)]
     assert len({path.read_bytes() for path in paths}) == 5
+
+
+def test_a_paused_temporal_side_is_drawn_until_it_has_settled(gpu, texture):
+    params = {"technique": "temporal", "samples": 4, "scale": 1, "anisotropy": 1, "bias": 0}
+    side, frames = TechniqueSide(gpu, params, builtin_source("coffee"), texture, (48, 32)), 0
+    while not side.is_final:
+        side.draw(Camera())
+        frames += 1
+    side.draw(Camera(position=0.01))
+    side.close()
+    assert frames > SETTLING_FRAMES and not side.is_final
+    assert dict(settings_rows(side))["technique"] == "temporal"

@@ -30,12 +30,12 @@ def view(
     from vkbench.kit.axes import frame_size, resolution
     from vkbench.report.words import printable
     from vkbench.viewer import app
-    from vkbench.viewer.request import ViewRequest, parse_axes
+    from vkbench.viewer.request import ViewRequest, parse_axes, suite_for
     from vkbench.viewer.screenshots import check_destination
 
     given = parse_axes(split_axes(axis or []))
     window_size = frame_size(resolution("--size", size)[0]) if size else None
-    job = api.list_cases("scene", textures=[texture] if texture else (), role=role)
+    job = api.list_cases(suite_for(given), textures=[texture] if texture else (), role=role)
     if screenshot:
         check_destination(screenshot, job.input_files, force)
     if len(job.sources) > 1:

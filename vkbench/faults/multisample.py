@@ -33,9 +33,9 @@ def _one_sample() -> dict[str, Interceptor]:
     def render_pass(call: DriverFunction, device: Any, info: Info, *rest: Any) -> Any:
         attachments = [attachment | {"samples": 1} for attachment in info["pAttachments"]]
         subpass = info["pSubpasses"][0]
-        if resolve := subpass["pResolveAttachments"]:
-            attachments[resolve["attachment"]]["loadOp"] = attachments[0]["loadOp"]
-            subpass = subpass | {"pColorAttachments": [resolve], "pResolveAttachments": None}
+        if resolves := subpass.get("pResolveAttachments"):
+            attachments[resolves[0]["attachment"]]["loadOp"] = attachments[0]["loadOp"]
+            subpass = subpass | {"pColorAttachments": resolves, "pResolveAttachments": None}
         return call(device, info | {"pAttachments": attachments, "pSubpasses": [subpass]}, *rest)
 
     def copy(_call: DriverFunction, *arguments: Any) -> Any:

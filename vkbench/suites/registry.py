@@ -13,6 +13,7 @@ SUITE_NAMES = (
     "access",
     "msaa",
     "scene",
+    "antialiasing",
     "behaviour",
     "gradients",
     "atlas",

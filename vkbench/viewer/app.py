@@ -24,10 +24,10 @@ from vkbench.viewer.compositor import Composition, Layer, capture
 from vkbench.viewer.controls import QUIT_KEYS, press_key, use_mouse
 from vkbench.viewer.layout import Layout, pick_on
 from vkbench.viewer.request import ViewRequest
-from vkbench.viewer.side import Side, frame_for, held_axes
-from vkbench.viewer.state import BENCHMARK_CAMERA, State
+from vkbench.viewer.side import Side, frame_for
+from vkbench.viewer.state import BENCHMARK_CAMERA, TECHNIQUE_OVERLAYS, State
+from vkbench.viewer.technique_side import TechniqueSide
 from vkbench.viewer.window import Key, Window, display, instance_extensions
-from vkbench.workloads.multisample.frame import FRAME_NEEDS
 from vkbench.workloads.scene.renderer import within_limit
 
 # The window's size in points, by whether the device is a software driver.
@@ -49,7 +49,10 @@ def view(request: ViewRequest) -> None:
         physical_device = instance.select(request.device)
         swapchain.require_swapchain(physical_device)
         window = Window(request.size or WINDOW_SIZES[physical_device.info.is_software])
-        with Gpu(physical_device, [Need(extension=swapchain.EXTENSION), *FRAME_NEEDS]) as gpu, Scope(gpu) as scope:
+        with (
+            Gpu(physical_device, [Need(extension=swapchain.EXTENSION), *request.suite.needs]) as gpu,
+            Scope(gpu) as scope,
+        ):
             Viewer(request, window, scope).run()
 
 
@@ -58,6 +61,9 @@ class Viewer:
         self._request, self._window, self._gpu = request, window, scope.gpu
         self._chain = swapchain.Swapchain(scope, window.create_surface)
         self._state = State(split=request.starts_split, active=int(request.starts_split))
+        self._side_type: type[Side] = Side
+        if request.shows_techniques:
+            self._side_type, self._state.overlays = TechniqueSide, TECHNIQUE_OVERLAYS
         self._sides: list[Side] = []
         self._presented: State | None = None
         """The state that is on screen, or None if the sides have changed since."""
@@ -126,18 +132,18 @@ class Viewer:
         size = frame_for(self._chain.size)[0]
         for index, side in enumerate(self._sides):
             if side.size != size:
-                self._set_side(index, Side(self._gpu, side.params, side.source, side.texture, size))
+                self._set_side(index, self._side_type(self._gpu, side.params, side.source, side.texture, size))
                 self._state.picked = None
         return True
 
     def _is_stale(self) -> bool:
-        """Whether the window needs a new frame. A paused window needs none once its frames are timed."""
+        """Whether the window needs a new frame. A paused window needs none once its frames are final."""
         state = self._state
         if self._request.frames or not state.paused or self._window.damaged or not self._presented:
             return True
         # Only the magnifier shows where the cursor is.
         presented = self._presented if state.magnifier else replace(self._presented, cursor=state.cursor)
-        return presented != state or not all(self._sides[index].is_timed for index in state.shown_sides)
+        return presented != state or not all(self._sides[index].is_final for index in state.shown_sides)
 
     def _move_camera(self, first: bool) -> None:
         now, state = time.monotonic(), self._state
@@ -149,7 +155,7 @@ class Viewer:
     def _drawn_layers(self, state: State) -> list[Layer]:
         for index in state.shown_sides if self._sides else []:
             side = self._sides[index]
-            if side.camera != state.camera or not side.is_timed:
+            if side.camera != state.camera or not side.is_final:
                 side.draw(state.camera)
         return Layout(state, self._sides, self._chain.size, self._window.scale).layers()
 
@@ -171,7 +177,9 @@ class Viewer:
     def _new_side(self, params: Params, known: list[Side]) -> Side:
         """A side with these settings. Its UnsupportedError is the only test of support, so keys match the suite."""
         source, texture = self._request.source_for(params["format"]), self._texture(params["format"], known)
-        return Side(self._gpu, params, source, texture, known[0].size if known else frame_for(self._chain.size)[0])
+        return self._side_type(
+            self._gpu, params, source, texture, known[0].size if known else frame_for(self._chain.size)[0]
+        )
 
     def _texture(self, format: str, known: list[Side]) -> Texture:
         for side in known:
@@ -208,7 +216,11 @@ class Viewer:
     def step_setting(self, axis: str, backwards: bool) -> None:
         active = self._state.active
         params = self._sides[active].params
-        if held := held_axes(params).get(axis):
+        if axis not in params:
+            how = "without" if self._request.shows_techniques else "with"
+            self._state.notice = f"Start the viewer {how} -a technique to set the {axis}"
+            return
+        if held := self._sides[active].held_axes().get(axis):
             self._state.notice = held[1]
             return
         self._progress_at = time.monotonic()
@@ -220,6 +232,9 @@ class Viewer:
 
     def pick(self, pixel: tuple[int, int]) -> None:
         state, zoom = self._state, frame_for(self._chain.size)[1]
+        if self._request.shows_techniques:
+            state.notice = "Start the viewer without -a technique to see a pixel's footprint"
+            return
         state.picked, state.paused = (pixel[0] // zoom, pixel[1] // zoom), True
         for index in state.shown_sides:
             _say("; ".join(" ".join(row) for row in pick_on(self._sides[index], state).rows))

@@ -1,28 +1,20 @@
 """The captions that give a side's settings and costs."""
 
-from vkbench.viewer.numbers import mebibytes, milliseconds
+from vkbench.viewer.numbers import milliseconds
 from vkbench.viewer.panels import Rows
 from vkbench.viewer.side import Side
 from vkbench.viewer.state import State
 
 
 def settings_rows(side: Side) -> Rows:
-    case, renderer = side.case, side.renderer
-    device = renderer.gpu.info
+    device = side.renderer.gpu.info
     if not device.limit("timestampValidBits"):
         time = "no timestamps"
     elif side.time_ns is None:
         time = "measuring"
     else:
         time = milliseconds(side.time_ns) + (" (software)" if device.is_software else "")
-    return (
-        ("format", case["format"]),
-        ("filter", f"{case['filter']}, bias {case['bias']:g}"),
-        ("anisotropy", f"{case['anisotropy']}x"),
-        ("MSAA", "off" if case["samples"] == 1 else f"{case['samples']}x, {case['resolve']}"),
-        ("GPU time", time),
-        ("texture", f"{mebibytes(renderer.image.allocated_bytes)}, {side.texture.width}x{side.texture.height}"),
-    )
+    return (*side.settings(), ("GPU time", time), side.memory())
 
 
 def title(state: State, sides: list[Side]) -> str:

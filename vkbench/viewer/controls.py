@@ -3,14 +3,24 @@
 from dataclasses import replace
 from typing import Protocol
 
-from vkbench.viewer.state import BENCHMARK_CAMERA, OVERLAYS, State
+from vkbench.viewer.state import BENCHMARK_CAMERA, State
 from vkbench.viewer.window import Key, Mouse
 
-SETTING_KEYS = {"f": "format", "t": "filter", "a": "anisotropy", "b": "bias", "s": "samples", "r": "resolve"}
+SETTING_KEYS = {
+    "f": "format",
+    "t": "filter",
+    "a": "anisotropy",
+    "b": "bias",
+    "s": "samples",
+    "r": "resolve",
+    "n": "technique",
+    "z": "scale",
+}
 QUIT_KEYS = ("q", "escape")
 KEY_LIST = (
     ("F, T, A, B", "format, filter, anisotropy, LOD bias"),
     ("S, R", "sample count, resolve path"),
+    ("N, Z", "antialiasing technique, render scale"),
     ("O", "overlay: mip level, taps, difference"),
     ("Shift", "with those: step backwards"),
     ("V", "split view; drag the divider"),
@@ -49,10 +59,11 @@ def press_key(key: Key, state: State, actions: Actions) -> None:
         case name if name in SETTING_KEYS:
             actions.step_setting(SETTING_KEYS[name], key.shifted)
         case "o":
-            state.overlay = OVERLAYS[(OVERLAYS.index(state.overlay) + (-1 if key.shifted else 1)) % len(OVERLAYS)]
+            overlays = state.overlays
+            state.overlay = overlays[(overlays.index(state.overlay) + (-1 if key.shifted else 1)) % len(overlays)]
             if state.overlay == "difference" and not state.split:
                 state.notice = "The difference needs two sides: press V"
-                state.overlay = "taps" if key.shifted else "none"
+                state.overlay = overlays[-2] if key.shifted else "none"
         case "v":
             state.split = not state.split
             if state.split:

@@ -7,7 +7,8 @@ from statistics import median
 from vkbench.gpu.commands import Commands, run_once
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.measure.clock import Clock
-from vkbench.gpu.resources import Buffer
+from vkbench.gpu.measure.meter import Pass
+from vkbench.gpu.resources import Buffer, Image
 from vkbench.gpu.transfer import packed_bytes
 from vkbench.kit.axes import MOST_PIXELS, SIDE_RANGE
 from vkbench.kit.suite import Params
@@ -15,6 +16,8 @@ from vkbench.results.schema import Value
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.sources.source import Source
 from vkbench.texture.texture import Texture
+from vkbench.viewer.numbers import mebibytes
+from vkbench.viewer.panels import Rows
 from vkbench.workloads.scene.floor import Camera
 from vkbench.workloads.scene.renderer import RenderSettings, SceneRenderer
 
@@ -30,27 +33,19 @@ def frame_for(window: tuple[int, int]) -> tuple[tuple[int, int], int]:
     return (width, height), zoom
 
 
-def held_axes(params: Params) -> dict[str, tuple[Value, str]]:
-    """The axes that the suite runs at only one value beside these settings, with that value and the reason."""
-    held: dict[str, tuple[Value, str]] = {}
-    if params["samples"] == 1:
-        held["resolve"] = "none", "One sample has nothing to resolve: press S"
-    if not SamplerState(params["filter"]).mipmapped:
-        held["anisotropy"] = 1, "Anisotropy needs a filter with mips: press T"
-    return held
-
-
 class Side:
+    """A side that shows the `scene` suite."""
+
     def __init__(self, gpu: Gpu, params: Params, source: Source, texture: Texture, size: tuple[int, int]) -> None:
         """Raises UnsupportedError if the device cannot draw with these settings."""
         self.params, self.source, self.texture, self.size = params, source, texture, size
         self.case: Params = params | {"resolution": f"{size[0]}x{size[1]}", "texture": source.name}
-        """The params of the `scene` case that draws the same frame."""
-        self.case |= {axis: value for axis, (value, _) in held_axes(params).items()}
+        """The params of the suite's case that draws the same frame."""
+        self.case |= {axis: value for axis, (value, _) in self.held_axes().items()}
         self._scope = Scope(gpu)
         try:
-            self.renderer = SceneRenderer(self._scope, texture, source, RenderSettings.of(self.case), size)
-            self.pixels = Buffer(self._scope, packed_bytes(self.renderer.frame.resolved))
+            self.renderer, self._output = self._prepare()
+            self.pixels = Buffer(self._scope, packed_bytes(self._output))
         except BaseException:
             self.close()
             raise
@@ -62,12 +57,50 @@ class Side:
         self._times: list[float] = []
         self._next_time = 0.0
 
+    def held_axes(self) -> dict[str, tuple[Value, str]]:
+        """The axes that the suite runs at only one value beside these settings, with that value and the reason."""
+        held: dict[str, tuple[Value, str]] = {}
+        if self.params["samples"] == 1:
+            held["resolve"] = "none", "One sample has nothing to resolve: press S"
+        if not SamplerState(self.params["filter"]).mipmapped:
+            held["anisotropy"] = 1, "Anisotropy needs a filter with mips: press T"
+        return held
+
+    def settings(self) -> Rows:
+        case = self.case
+        return (
+            ("format", case["format"]),
+            ("filter", f"{case['filter']}, bias {case['bias']:g}"),
+            ("anisotropy", f"{case['anisotropy']}x"),
+            ("MSAA", "off" if case["samples"] == 1 else f"{case['samples']}x, {case['resolve']}"),
+        )
+
+    def memory(self) -> tuple[str, str]:
+        return (
+            "texture",
+            f"{mebibytes(self.renderer.image.allocated_bytes)}, {self.texture.width}x{self.texture.height}",
+        )
+
+    @property
+    def is_final(self) -> bool:
+        """Whether another frame from the same camera would change nothing on screen."""
+        return self.is_timed
+
+    def _prepare(self) -> tuple[SceneRenderer, Image]:
+        """The renderer, and the image that has the finished frame."""
+        renderer = SceneRenderer(self._scope, self.texture, self.source, RenderSettings.of(self.case), self.size)
+        return renderer, renderer.frame.resolved
+
+    def _next_frame(self, scope: Scope, camera: Camera) -> list[Pass]:
+        return self.renderer.passes(scope, camera)
+
     def draw(self, camera: Camera) -> None:
         gpu = self._scope.gpu
         with Scope(gpu) as scope:
-            passes = self.renderer.passes(scope, camera)
+            passes = self._next_frame(scope, camera)
+            is_split = len(passes) > len({each.name for each in passes})
             elapsed = 0.0
-            for batch in [[each] for each in passes] if len(self.renderer.frame.areas) > 1 else [passes]:
+            for batch in [[each] for each in passes] if is_split else [passes]:
                 commands = Commands(scope)
                 clock = Clock(scope, commands, 2)
                 clock.mark()
@@ -77,7 +110,7 @@ class Side:
                 commands.submit()
                 elapsed += float(clock.read_later()()[0])
         with run_once(gpu) as commands:
-            commands.copy(self.renderer.frame.resolved, self.pixels)
+            commands.copy(self._output, self.pixels)
         # The first frame may compile shaders, and another tilt shows another share of floor.
         if self.camera and self.camera.tilt == camera.tilt:
             self._add_time(elapsed)

@@ -8,6 +8,7 @@ from vkbench.workloads.scene.quality import CAMERAS
 
 Overlay = Literal["none", "level", "taps", "difference"]
 OVERLAYS: tuple[Overlay, ...] = ("none", "level", "taps", "difference")
+TECHNIQUE_OVERLAYS: tuple[Overlay, ...] = ("none", "difference")
 BENCHMARK_CAMERA = CAMERAS[0]
 
 
@@ -22,6 +23,8 @@ class State:
     """The divider's position, as a share of the window's width."""
     dragging: bool = False
     overlay: Overlay = "none"
+    overlays: tuple[Overlay, ...] = OVERLAYS
+    """The overlays that the sides can have."""
     magnifier: bool = False
     magnification: int = 4
     cursor: tuple[int, int] | None = None

@@ -45,6 +45,7 @@ class RenderSettings:
     target: Format = FORMATS[TARGETS[0]]
     sample_shading: bool = False
     keeps_depth: bool = False
+    shader_bias: float = 0.0
 
     @classmethod
     def of(cls, params: Params) -> Self:
@@ -101,7 +102,7 @@ class SceneRenderer:
             scope,
             graphics_pipeline(self.gpu, target, self.vertex_shader, "multisample/shapes.frag", raster=raster),
         )
-        constants = (self.shading.decodes_srgb, int(self.shading.look))
+        constants = (self.shading.decodes_srgb, int(self.shading.look), self.settings.shader_bias)
         floor = graphics_pipeline(
             self.gpu, target, self.vertex_shader, "scene/floor.frag", ("texture",), constants, raster
         )

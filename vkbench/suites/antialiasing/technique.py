@@ -1,0 +1,65 @@
+"""A technique with its settings, and the sizes that follow from them."""
+
+from dataclasses import dataclass
+from math import ceil, log2, sqrt
+from typing import Self
+
+from vkbench.errors import UnsupportedError
+from vkbench.kit.axes import MOST_PIXELS
+from vkbench.kit.suite import Params
+
+MULTISAMPLED = ("msaa", "alpha-to-coverage", "sample-shading")
+WITH_SAMPLES = (*MULTISAMPLED, "supersample")
+TECHNIQUES = ("none", *WITH_SAMPLES, "edge-filter", "temporal")
+TEMPORAL_LOD_BIAS = -1.0
+
+
+def as_drawn(params: Params) -> Params:
+    """The one form of params that names their frame. With one sample, a technique that takes several is `none`."""
+    if params["technique"] not in WITH_SAMPLES:
+        return params | {"samples": 1}
+    return params | {"technique": "none"} if params["samples"] == 1 else params
+
+
+@dataclass(frozen=True)
+class Technique:
+    name: str
+    output_size: tuple[int, int]
+    samples: int = 1
+    """Samples per pixel, which `supersample` takes as pixels of a larger frame."""
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, params: Params, output_size: tuple[int, int]) -> Self:
+        technique = cls(params["technique"], output_size, params["samples"], params["scale"])
+        width, height = technique.size
+        if width * height > MOST_PIXELS:
+            raise UnsupportedError(f"it would draw {width}x{height}, and the limit is {MOST_PIXELS:,} pixels")
+        return technique
+
+    @property
+    def rasterization_samples(self) -> int:
+        return self.samples if self.name in MULTISAMPLED else 1
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The size that is drawn. Its pixels are square, so it may show a sliver more than the output on each side."""
+        width, height = self.output_size
+        rows = round(height * self.scale * (sqrt(self.samples) if self.name == "supersample" else 1))
+        return ceil(width * rows / height), rows
+
+    @property
+    def zoom(self) -> float:
+        """The drawn pixels for each of the output's, along an axis."""
+        return self.size[1] / self.output_size[1]
+
+    @property
+    def lod_bias(self) -> float:
+        """A technique that averages several lookups in a pixel reads sharper mips, or it would blur textures twice."""
+        if self.name == "sample-shading":
+            return -log2(self.samples) / 2
+        return TEMPORAL_LOD_BIAS if self.name == "temporal" else 0.0
+
+    @property
+    def is_post_filter(self) -> bool:
+        return self.name not in ("none", *WITH_SAMPLES)
