@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from pathlib import Path
 
 import msgspec
@@ -128,6 +129,14 @@ def test_a_folder_with_macros_an_effect_and_files_that_do_not_compile(tmp_path):
     assert rows["live.comp COUNT=16"].registers > rows["live.comp COUNT=8"].registers
     assert rows["live.comp COUNT=16"].baseline == "live.comp COUNT=8"
     assert rows["effect.toml COUNT=8: sines"].instructions > rows["effect.toml COUNT=8: plain"].instructions
+
+
+def test_a_module_with_two_stages_has_a_row_for_each(tmp_path):
+    parts = [ROOT / "spirv/lod" / f"lod.{stage}.spv" for stage in ("vert", "frag")]
+    subprocess.run(["spirv-link", "--target-env", "vulkan1.1", *parts, "-o", tmp_path / "both.spv"], check=True)
+    rows = vkbench.compile_shaders(tmp_path, parts, gpu=ADRENO).shaders
+    by_file = {(row.variant == "both.spv", row.stage): row.instructions for row in rows}
+    assert all(by_file[True, stage] == by_file[False, stage] > 0 for stage in ("vertex", "fragment"))
 
 
 def test_a_crash_costs_one_row(tmp_path):

@@ -43,6 +43,7 @@ def compile(
     force: Force = False,
 ) -> None:
     """Show what shaders cost on GPUs that you do not have: registers, instructions, spills and occupancy."""
+    import json
     import sys
 
     import msgspec
@@ -73,7 +74,7 @@ def compile(
             progress=lambda done, total: bars.update(task, completed=done, total=total, visible=True, refresh=True),
         )
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(compilation)).decode())
+        print(json.dumps(msgspec.to_builtins(compilation), indent=2))  # msgspec refuses a name that is not UTF-8.
     elif markdown:
         print(*compiler_text.markdown_compilation(compilation), sep="\n")
     else:

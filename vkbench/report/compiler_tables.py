@@ -15,7 +15,7 @@ ARITHMETIC_ONLY = "Where an ALU is named as the limit, the compiler models no ot
 def compilation_table(compilation: Compilation) -> Table:
     rows = compilation.shaders
     keys = {"variant": [row.label for row in rows]}
-    if len({row.stage for row in rows} - {None}) > 1:
+    if len({(row.label, row.stage) for row in rows}) > len({row.label for row in rows}):
         keys["stage"] = [row.stage or "" for row in rows]
     keys["GPU"] = [row.gpu for row in rows]
     if any(row.status != "ok" for row in rows):

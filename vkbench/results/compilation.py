@@ -96,6 +96,6 @@ def load_compilation(path: Path) -> Compilation:
     with file_errors(str(path)):
         data = path.read_bytes()
     try:
-        return msgspec.json.decode(data.decode(json.detect_encoding(data)), type=Compilation)
-    except (ValueError, msgspec.DecodeError) as error:
+        return msgspec.convert(json.loads(data), Compilation)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"{path}: it is not what `vkbench compile --json` prints: {error}") from None

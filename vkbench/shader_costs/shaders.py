@@ -32,7 +32,7 @@ from vkbench.shading.compiling.languages import (
 )
 from vkbench.shading.effect_file import PassEntry, is_effect_file, read_effect
 from vkbench.shading.spirv import Module, reflect
-from vkbench.shading.spirv.words import MAGIC, STAGES, Op, instructions, text_of
+from vkbench.shading.spirv.words import HEADER_WORDS, MAGIC, STAGES, Op, instruction, instructions, text_of
 from vkbench.shading.spirv_needs import needs_of, refuse_unknown
 from vkbench.shading.variants import stems
 from vkbench.texture.formats import Format
@@ -141,7 +141,8 @@ def _stages_in(path: Path, include: Sequence[Path], is_given: bool) -> Sequence[
         models = {entry[0] for entry in _head(path.read_bytes())[Op.ENTRY_POINT]}
         if models and models.isdisjoint(STAGES):
             raise NotAShaderError(OTHER_STAGE)
-        return [None]
+        stages = [stage for model, stage in STAGES.items() if model in models]
+        return stages or [None]
     text = sources[path.resolve()].text
     try:
         entries = entry_points(path, text)
@@ -199,11 +200,27 @@ def _compiled(shader: Shader) -> Shader:
         return shader
     try:
         compiled = compile_shader(shader.path, shader.macros, shader.include, shader.row.stage)
-        return _with_module(shader, effects.Shader(shader.row.label, compiled, _reflected(compiled.code)))
+        module = _reflected(_with_one_stage(compiled.code, shader.row.stage))
+        return _with_module(shader, effects.Shader(shader.row.label, compiled, module))
     except UnsupportedError as error:
         return replace(shader, row=structs.replace(shader.row, status="unsupported", reason=str(error)))
     except (InputError, CaseError) as error:
         return replace(shader, row=structs.replace(shader.row, status="error", reason=str(error)))
+
+
+def _with_one_stage(code: bytes, stage: str | None) -> bytes:
+    """The module without the entry points of other stages, such as Slang puts into one file."""
+    entries = _head(code)[Op.ENTRY_POINT]
+    others = [entry[1:2] for entry in entries if STAGES.get(entry[0]) != stage]
+    if len(others) in (0, len(entries)):
+        return code
+    words = np.frombuffer(code, "<u4", len(code) // 4).tolist()
+    kept = words[:HEADER_WORDS]
+    for _, op, operands in instructions(words):
+        function = {Op.ENTRY_POINT: operands[1:2], Op.EXECUTION_MODE: operands[:1], Op.EXECUTION_MODE_ID: operands[:1]}
+        if op not in function or function[Op(op)] not in others:
+            kept += instruction(op, *operands)
+    return np.array(kept, "<u4").tobytes()
 
 
 def _reflected(code: bytes) -> Module:
