@@ -364,10 +364,10 @@ def sampler(scope: Scope, state: SamplerState, **fields: Any) -> Handle:
         gpu.require("samplerMipLodBias")
         if abs(state.bias) > gpu.info.limit("maxSamplerLodBias"):
             raise UnsupportedError(f"maxSamplerLodBias is {gpu.info.limit('maxSamplerLodBias')}")
-    texel_filter = vk.FILTER_LINEAR if state.linear else vk.FILTER_NEAREST
+    magnify, minify = (getattr(vk, f"FILTER_{each.upper()}") for each in state.filters[:2])
     create = {
-        "magFilter": texel_filter,
-        "minFilter": texel_filter,
+        "magFilter": magnify,
+        "minFilter": minify,
         "mipmapMode": vk.SAMPLER_MIPMAP_MODE_LINEAR if state.blends_levels else vk.SAMPLER_MIPMAP_MODE_NEAREST,
         **{f"addressMode{axis}": getattr(vk, f"SAMPLER_ADDRESS_MODE_{ADDRESS_MODES[state.address]}") for axis in "UVW"},
         "mipLodBias": state.bias,

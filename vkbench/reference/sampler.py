@@ -204,6 +204,9 @@ def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprint
         return np.require(whole, dtype, ["C", "W"]).reshape(-1, *inner)
 
     points, size = flat(uv, np.float32, 2), (image.levels[0, 1], image.levels[0, 2])
+    if state.switches_filter:
+        lod = (where if isinstance(where, Footprints) else footprints(where, size, state)).lod
+        return np.where(lod[..., None] <= 0, *(sample(image, side, uv, where) for side in state.sides()))
     out = np.empty((*uv.shape[:-1], 4), np.float32)
     colors = out.reshape(-1, 4)
     if state.anisotropy == 1 and (len(image.levels) == 1 or not state.mipmapped):

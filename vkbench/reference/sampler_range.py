@@ -343,6 +343,19 @@ def legal_range(
     `gradients`, (..., 2, 2), matter to an anisotropic sampler. Its kernel is the implementation's choice, so the bound
     is that of any mean over the texels within one pixel of the lookup.
     """
+    if state.switches_filter:
+        sides = LodRange(*np.minimum(np.broadcast_arrays(*lod_range), 0)), lod_range
+        magnified, minified = (
+            legal_range(image, side, precision, uv, lods, gradients, uv_error)
+            for side, lods in zip(state.sides(), sides, strict=True)
+        )
+        # An LOD of zero or less takes the magnification filter. A range that spans zero allows either.
+        only_magnifies, only_minifies = np.asarray(lod_range.high <= 0), np.asarray(lod_range.low > 0)
+        low, high = (
+            np.where(only_magnifies[..., None], one, np.where(only_minifies[..., None], other, either(one, other)))
+            for one, other, either in zip(magnified, minified, (np.minimum, np.maximum), strict=True)
+        )
+        return low, high
     shape = uv.shape[:-1]
 
     def flat(*columns: np.ndarray | float, shared: bool = False) -> np.ndarray:

@@ -1,17 +1,17 @@
 """What each filter, LOD bias and address mode costs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import log2
 
 from vkbench.gpu.device import Scope
 from vkbench.gpu.transfer import require_sampling, upload_texture
 from vkbench.kit import axes
 from vkbench.kit.axes import Sweep
-from vkbench.kit.suite import Bench, Params, Suite, set_costs
+from vkbench.kit.suite import Bench, Params, Suite, Values, set_costs
 from vkbench.results.presentation import Answer, CardFigure, Dots
 from vkbench.results.schema import Case, Metric
 from vkbench.suites.filtering.trials import TRIALS
-from vkbench.texture.sampler_state import ADDRESSES, FILTERS, SamplerState
+from vkbench.texture.sampler_state import ADDRESSES, FILTERS, MIP_FILTERS, TEXEL_FILTERS, SamplerState
 from vkbench.workloads.sampling.axes import PRECISION, STAGE
 from vkbench.workloads.sampling.kernel import footprint, plain_mode
 from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
@@ -20,6 +20,23 @@ from vkbench.workloads.sampling.walks import CALIBRATED_SIZES, LOOKUP_RATE, UNIT
 from vkbench.workloads.sampling.workload import SamplingWorkload
 
 MINIFIED, MAGNIFIED = 2.5, 0.25
+PRESET = "preset"
+
+
+def _separate_axis(name: str, what: str, values: Sequence[str]) -> axes.Axis:
+    description = f"The {what} filter, in place of the one that `filter` sets"
+    return axes.Axis(name, description, axes.one_of(PRESET, *values), (PRESET,), implied=True)
+
+
+SEPARATE_FILTERS = (
+    _separate_axis("mag_filter", "magnification", TEXEL_FILTERS),
+    _separate_axis("min_filter", "minification", TEXEL_FILTERS),
+    _separate_axis("mip_filter", "mip", MIP_FILTERS),
+)
+
+
+def _separate_filters(params: Params) -> dict[str, str]:
+    return {axis.name: params[axis.name] for axis in SEPARATE_FILTERS if params.get(axis.name, PRESET) != PRESET}
 
 
 class FilteringSuite(Suite):
@@ -41,6 +58,7 @@ class FilteringSuite(Suite):
         axes.Axis("address", "What lies past the image's edge", axes.one_of(*ADDRESSES), ADDRESSES),
         STAGE,
         PRECISION,
+        *SEPARATE_FILTERS,
     )
     metrics = (
         LOOKUP_RATE,
@@ -65,8 +83,14 @@ class FilteringSuite(Suite):
     specification = SAMPLING_SECTIONS
     trials = TRIALS
 
+    def cases(self, values: Values, given: frozenset[str]) -> Iterable[Params]:
+        for params in super().cases(values, given):
+            # Separate filters change a trilinear sampler, unless the user names the filter to start from.
+            if not _separate_filters(params) or "filter" in given or params["filter"] == "trilinear":
+                yield params
+
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> SamplingWorkload:
-        state = SamplerState(params["filter"], params["address"], params["bias"])
+        state = SamplerState(params["filter"], params["address"], params["bias"], 1, **_separate_filters(params))
         texture = drop_large_mips(bench.textures.encoded(params, LARGEST_SIDE))
         require_sampling(bench.gpu, texture.format, state.linear)
         scale, stage = params["scale"], params["stage"]
@@ -78,7 +102,10 @@ class FilteringSuite(Suite):
         )
 
     def relate(self, cases: Sequence[Case]) -> None:
-        set_costs(cases, "cost_over_bilinear", lambda params: params | {"filter": "bilinear"})
+        def bilinear(params: Params) -> Params:
+            return params | {"filter": "bilinear"} | dict.fromkeys(_separate_filters(params), PRESET)
+
+        set_costs(cases, "cost_over_bilinear", bilinear)
 
 
 SUITE = FilteringSuite()

@@ -25,6 +25,8 @@ TRIALS = (
     Trial(MIN_FILTER_IGNORED, {"filter": "bilinear"}),
     Trial(MIP_MODE_IGNORED, {"filter": "trilinear"}),
     Trial(MIP_MODE_IGNORED, {"filter": "nearest-mip"}),
+    Trial(NEAREST_IGNORED, {"filter": "trilinear", "mag_filter": "nearest"}),
+    Trial(MIN_FILTER_IGNORED, {"filter": "trilinear", "mag_filter": "nearest", "stage": "fragment"}),
     Trial(ADDRESS_IGNORED, {"address": "mirror"}),
     Trial(ADDRESS_IGNORED, {"address": "border", "stage": "fragment"}),
     Trial(CHANNELS_SWAPPED, {}),

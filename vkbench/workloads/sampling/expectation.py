@@ -48,7 +48,7 @@ class Expectation:
         return LodRange(np.floor(sharpest.low), np.maximum(sharpest.high, blurriest.high))
 
     def lookups(self, image: TexelRanges, mode: Mode, walk: Walk, uv: np.ndarray) -> Bounds:
-        uses_gradients = mode != Mode.EXPLICIT_LOD and (self.state.mipmapped or self.state.anisotropy > 1)
+        uses_gradients = mode != Mode.EXPLICIT_LOD and self.state.depends_on_footprint
         gradients = walk.gradients if uses_gradients else None
         return legal_range(
             image, self.state, self.precision, uv, self.lod_range(walk.lod, gradients, image.size), gradients
