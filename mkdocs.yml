@@ -78,6 +78,7 @@ nav:
       - gradients: suites/gradients.md
       - atlas: suites/atlas.md
       - lod: suites/lod.md
+      - passes: suites/passes.md
       - behaviour: suites/behaviour.md
   - Reference:
       - Commands: commands.md

@@ -10,7 +10,9 @@ import numpy as np
 
 from vkbench.reference.raster import DEPTH_ERROR
 from vkbench.texture.codecs import plain
+from vkbench.texture.decode import SRGB_STEPS
 from vkbench.texture.formats import Format
+from vkbench.texture.strips import by_strips
 from vkbench.texture.texels import SMALLEST_NORMAL_HALF, decode_srgb, encode_srgb, rgba, to_float
 
 Mean = Literal["linear", "encoded", "tonemap", "any"]
@@ -49,8 +51,29 @@ def to_stored(format: Format, linear: np.ndarray) -> np.ndarray:
     if format.numeric == "srgb":
         return encode_srgb(linear)
     stored = linear.astype(np.float32) if format.is_float else np.clip(linear, 0, 1, dtype=np.float32)
-    stored[..., format.channels :] = 1
+    if format.channels < 4:
+        stored[..., 3] = 1
     return stored
+
+
+def stored_range(format: Format, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The bounds of what is stored when a shader writes any colour from `low` to `high`."""
+    low, high = to_stored(format, low), to_stored(format, high)
+    return low - step(format, low), high + step(format, high)
+
+
+def as_read(format: Format, stored: np.ndarray) -> np.ndarray:
+    """Stored values as a shader reads them."""
+    if format.numeric != "srgb":
+        return stored
+    return by_strips(stored.shape, np.float32, lambda rows: decode_srgb(stored[rows]))
+
+
+def read_range(format: Format, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The bounds of what a shader reads from any stored value from `low` to `high`."""
+    if format.numeric != "srgb":
+        return low, high
+    return as_read(format, low - SRGB_STEPS / 255), as_read(format, high + SRGB_STEPS / 255)
 
 
 def resolved_bounds(samples: Samples, format: Format, mean: Mean) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,7 @@ SUITE_NAMES = (
     "gradients",
     "atlas",
     "lod",
+    "passes",
 )
 
 
