@@ -79,6 +79,7 @@ nav:
       - atlas: suites/atlas.md
       - lod: suites/lod.md
       - passes: suites/passes.md
+      - mipmaps: suites/mipmaps.md
       - behaviour: suites/behaviour.md
   - Reference:
       - Commands: commands.md

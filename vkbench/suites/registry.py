@@ -19,6 +19,7 @@ SUITE_NAMES = (
     "atlas",
     "lod",
     "passes",
+    "mipmaps",
 )
 
 

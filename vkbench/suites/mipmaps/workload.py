@@ -1,0 +1,95 @@
+"""One mip chain of the `mipmaps` suite, and its checks."""
+
+import numpy as np
+
+from vkbench.gpu.device import Scope
+from vkbench.gpu.measure.meter import Replica
+from vkbench.gpu.resources import Buffer
+from vkbench.kit.checks import Check, within
+from vkbench.kit.suite import Bench, Metrics, Outcome, Workload
+from vkbench.reference.precision import Precision
+from vkbench.reference.resolve import as_read, to_stored
+from vkbench.results.schema import Time
+from vkbench.suites.mipmaps.chain import FILTERED, Chain
+from vkbench.suites.mipmaps.checker import Checker, far_brightness, stored_levels
+from vkbench.suites.mipmaps.reference import KERNELS, ideal_levels, level_bounds
+from vkbench.texture.formats import FORMATS, Format
+from vkbench.texture.psnr import psnr
+from vkbench.texture.texture import Texture
+
+RIGHT_GREY = 188
+# A level with a shorter side than this has too few texels to count towards the PSNR.
+LEAST_SCORED_SIDE = 4
+
+
+class MipmapsWorkload(Workload):
+    def __init__(self, bench: Bench, scope: Scope, method: str, top: Texture, texels: Buffer) -> None:
+        """`texels` holds `top`, the first level."""
+        self._bench, self._method, self._top, self._texels = bench, method, top, texels
+        self._chain = self._new_chain(scope)
+        self.passes, self.outputs = self._chain.replica()
+
+    def _new_chain(self, scope: Scope) -> Chain:
+        return Chain(scope, self._method, self._top.format, self._top.level_size(0), self._texels)
+
+    def replica(self, scope: Scope) -> Replica:
+        return self._new_chain(scope).replica()
+
+    def check(self, outputs: list[np.ndarray]) -> Outcome:
+        gpu, method, format, image = self._bench.gpu, self._method, self._top.format, self._chain.image
+        levels = stored_levels(self._top, outputs[: image.levels - 1])
+        checker = gpu.shared(("checker", method, format), lambda: Checker.made_by(gpu, method, format))
+        as_bytes = FORMATS[format.name.replace("_SRGB", "_UNORM")]
+        averaged_as = as_bytes if method == "naive" else format
+        checks, metrics = [self._check_checker(checker, averaged_as)], self._scores(levels)
+        if checks[0].failure and method in FILTERED and not self._check_checker(checker, as_bytes).failure:
+            failure = (
+                f"the device's {method} averages sRGB bytes and not light: "
+                f"a black and white checker gives {checker.grey}, where {RIGHT_GREY} is right"
+            )
+            checks = [Check("checker", failure, "ineffective", {"grey": checker.grey}, checks[0].pictures)]
+            averaged_as, metrics["averages_bytes"] = as_bytes, True
+        checks += self._check_levels(self._top, levels, averaged_as)
+
+        sizes = {"width": image.width, "height": image.height, "levels": image.levels}
+        outcome = Outcome(checks, metrics | {"allocated_bytes": image.allocated_bytes}, sizes)
+        if format.numeric == "srgb":
+            floor = checker.floor()
+            outcome.metrics |= {"checker_grey": checker.grey, "far_floor": far_brightness(floor)}
+            outcome.images["floor"] = floor
+        if self._bench.save_images:
+            outcome.images["levels"] = _side_by_side([as_read(format, level) for level in levels])
+        return outcome
+
+    def _check_levels(self, top: Texture, levels: list[np.ndarray], averaged_as: Format) -> list[Check]:
+        bounds = level_bounds(top, averaged_as, KERNELS[self._method], Precision.of(self._bench.gpu.info))
+        return [
+            within(f"{level.shape[1]}x{level.shape[0]} level", level, *each)
+            for level, each in zip(levels, bounds, strict=True)
+        ]
+
+    def _check_checker(self, checker: Checker, averaged_as: Format) -> Check:
+        checks = self._check_levels(checker.top, checker.made, averaged_as)
+        if wrong := next((check for check in checks if check.failure), None):
+            return Check("checker", f"checker: its {wrong.failure}", seen=wrong.seen, pictures=wrong.pictures)
+        return Check("checker", seen={"grey": checker.grey})
+
+    def _scores(self, levels: list[np.ndarray]) -> Metrics:
+        format, ideal = self._top.format, ideal_levels(self._top)
+        scored = [pair for pair in zip(levels, ideal, strict=True) if min(pair[0].shape[:2]) >= LEAST_SCORED_SIDE]
+        errors = [
+            np.square(level - to_stored(format, light))[..., : format.channels].mean()
+            for level, light in scored or [(levels[0], ideal[0])]
+        ]
+        peak = max(float(ideal[0].max()), 1.0)
+        metrics: Metrics = {"psnr_db": psnr(float(np.mean(errors)), peak)}
+        if light := float(ideal[-1][..., :3].sum()):
+            metrics["last_level_light"] = 100 * float(as_read(format, levels[-1])[..., :3].sum()) / light
+        return metrics
+
+    def timed_metrics(self, time: Time) -> Metrics:
+        return {"texels_per_s": self._top.width * self._top.height / time.median_ns * 1e9}
+
+
+def _side_by_side(levels: list[np.ndarray]) -> np.ndarray:
+    return np.hstack([np.pad(level, ((0, len(levels[0]) - len(level)), (0, 0), (0, 0))) for level in levels])
