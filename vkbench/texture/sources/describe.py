@@ -9,6 +9,7 @@ import numpy as np
 from vkbench.errors import InputError, choose
 from vkbench.outputs import stamped_png, write_file
 from vkbench.texture.roles import Role
+from vkbench.texture.sources.mip_averaging import mip_notes
 from vkbench.texture.sources.picture import level_signal
 from vkbench.texture.sources.source import Source
 from vkbench.texture.stack import FACES
@@ -46,7 +47,7 @@ def describe(source: Source) -> dict[str, Any]:
         "bytes": sum(size * count for size, count in zip(sizes, images, strict=True)),
         "level_sizes": levels,
         "sha256": source.sha256,
-        "notes": list(source.notes),
+        "notes": [*source.notes, *mip_notes(source)],
     }
 
 
