@@ -80,6 +80,7 @@ nav:
       - lod: suites/lod.md
       - passes: suites/passes.md
       - mipmaps: suites/mipmaps.md
+      - uploads: suites/uploads.md
       - behaviour: suites/behaviour.md
   - Reference:
       - Commands: commands.md

@@ -40,6 +40,7 @@ def test_no_planted_fault_is_missed(physical_device, driver, suite):
     for fault, result, case in verdicts:
         lacking = driver == "llvmpipe" and ("anisotropy" in str(case.reason).lower() or "ASTC" in str(case.reason))
         lacking |= driver == "swiftshader" and any(name in str(case.reason) for name in ("minmax", "GatherExtended"))
+        lacking |= case.params.get("path") in ("transfer-queue", "host-copy") and case.status == "unsupported"
         failed = [seen for seen in case.validation.values() if not seen["passed"]]
         assert all(seen.get("specification") for seen in failed), case.validation
         excused = case.reason == TOO_BUSY or (lacking and case.status != "invalid")

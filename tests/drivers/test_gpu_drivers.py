@@ -28,6 +28,9 @@ AXES = {
     "msaa": {"edges": "sparse", "target": "rgba8_srgb"},
     "scene": {"format": "bc1_rgb_srgb", "filter": "trilinear", "bias": 0, "resolve": ["subpass", "shader"]},
     "gradients": {"view": "oblique", "derivatives": "fine"},
+    "passes": {"design": ["clear-*", "subpasses", "blend"], "target": ["rgb565", "d24"], "bits": 192},
+    "mipmaps": {"format": "rgba8_srgb", "size": "odd", "method": ["blit", "single-pass"]},
+    "uploads": {"format": "bc7_srgb", "fallback": "none", "size": "auto", "mips": "on"},
     "atlas": {"sprite": 16, "angle": 0, "orientation": "upright"},
 }
 # On both GPUs, 128 arithmetic lanes share 8 bilinear texture units.

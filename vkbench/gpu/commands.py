@@ -106,6 +106,11 @@ class Commands:
         earlier = earlier._replace(stages=earlier.stages or vk.PIPELINE_STAGE_TOP_OF_PIPE_BIT)
         self._barrier({image: layout_for(use) for image, use in images}, between=(earlier, later))
 
+    def discard(self, images: Sequence[Image], use: Use) -> None:
+        """Like `wait`, for images that are about to be written whole. One barrier then serves them all."""
+        self._unordered = True
+        self._barrier(dict.fromkeys(images, layout_for(use)), images)
+
     def rest(self) -> None:
         """Wait for everything so far, and return every image to its resting layout."""
         self._barrier({image: image.resting_layout for image in self._layouts})

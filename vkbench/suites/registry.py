@@ -20,6 +20,7 @@ SUITE_NAMES = (
     "lod",
     "passes",
     "mipmaps",
+    "uploads",
 )
 
 
