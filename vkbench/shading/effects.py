@@ -149,6 +149,9 @@ def _refuse_what_cannot_run(step: Step) -> None:
         raise InputError(f"{step.shader.name} is a vertex shader: give it together with a fragment shader")
     if module.has_second_blend_source:
         raise CaseError("it has a second blend source, which cannot be compared: give that a location of its own")
+    places = [(varying.location, each.component) for each in module.inputs for varying in each.varyings]
+    if len(set(places)) < len(places):
+        raise CaseError("two of its inputs have one location: give every input a location of its own")
     for each in (*step.resources, *step.push_constants):
         if each.binding == "acceleration structure":
             raise CaseError(f"it traces rays through {each.name}, and vkbench builds no scene for them: {only_compile}")

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from vkbench.errors import CaseError, argument
+from vkbench.errors import CaseError
 from vkbench.gpu.commands import Commands, seconds_to_run
 from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.measure.meter import POISON_WORD, Replica
@@ -44,7 +44,7 @@ class ShaderWorkload(Workload):
         if not variant.steps:
             raise CaseError(variant.problem)
         self._gpu, self._variant, self._reference, self._saves_images = scope.gpu, variant, reference, bench.save_images
-        with unsupported_advice(f"choose other formats or axis values, or another {argument('device')}"):
+        with unsupported_advice("choose other formats or axis values, or another device"):
             self.staged = Staged(scope, variant.steps, inputs, bench.textures, params, size_of(bench, params))
             split_slow_passes(self.staged)
             self._work = Work(scope, self.staged)

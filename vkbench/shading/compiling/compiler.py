@@ -71,6 +71,9 @@ def compile_shader(
     text = sources[path.resolve()].text
     language, entries = language_of(path, text), entry_points(path, text)
     stage = stage or next(iter(entries))
+    entry = entries.get(stage, "main")
+    if language != "GLSL" and not any(re.search(rf"\b{entry}\b", file.text) for file in sources.values()):
+        raise InputError(f"{path}: it has no {stage} entry point: name one main, or give the file that has it")
     texts = {real: _with_includes_renamed(file, sources) for real, file in sources.items()}
     glsl = for_vulkan(texts, stage) if language == "GLSL" else None
     copies = [_line(1, file.path) + (glsl.texts if glsl else texts)[real] for real, file in sources.items()]
@@ -78,7 +81,7 @@ def compile_shader(
         copies[0] = _with_head(glsl.texts[path.resolve()], path, glsl.version, glsl.prelude)
     options = [f"-D{name}={value}" for name, value in defines.items()]
     options += [f"-I{each.absolute()}" for each in (path.parent, *include_folders)]
-    job = Compilation(language, stage, entries.get(stage, "main"), options, bool(glsl and glsl.is_relaxed))
+    job = Compilation(language, stage, entry, options, bool(glsl and glsl.is_relaxed))
     code = _cached(job, copies, path)
     header = "".join(f"// Compiled with {key} defined as {value}.\n" for key, value in defines.items())
     compiled = Compiled(code, [path, *sources], header + whole_source(sources))

@@ -54,7 +54,9 @@ SCALARS = {
     r"light.*(radius|range)": 8,
     r"(height|parallax|bump|displace\w*) ?scale": 0.05,
     r"exposure|intensity|scale$": 1,
-    r"alpha.*(cut|thresh|ref|test)|linear$|\b(min|low|lower|start|begin|inner)\b": 0.125,
+    r"alpha.*(cut|thresh|ref|test)|linear$|\b(min|low|lower|start|begin)\b": 0.125,
+    r"outer.*(cut|cone)": 0.85,
+    r"cut ?off|cone": 0.95,
     r"quadratic": 0.03,
     r"\b(max|high|upper|end)\b|constant$": 1,
 }
@@ -118,6 +120,8 @@ class Defaults:
 
 def _vector(leaf: str, whole: str, varied: np.ndarray, spread: np.ndarray, size: int) -> np.ndarray | None:
     """Three numbers for a vector whose name says what it is. `spread` sets the elements of an array apart."""
+    if size > 2 and leaf == "direction" and "light" in whole:
+        return -unit(LIGHT + spread)  # A light's own direction is the one that it shines in.
     if re.search(r"dir|normal|axis|light vec", leaf):
         return unit(np.array([0.8, 0.6, 0])) if size == 2 else unit(LIGHT + spread)
     if re.search(r"ambient", leaf):

@@ -1,6 +1,6 @@
 """The device's copies of what an effect is given. They are only read, so all replicas of it share them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -111,16 +111,16 @@ class Given:
                     commands.draw(3)
         return image
 
-    def sampler(self, step: Step, resource: Resource, image: Image | None = None) -> Handle:
-        """The sampler for a texture, or else a separate one. Integers and depths are filtered only if they can be."""
-        state = replace(self.state, address=step.entry.address or self.state.address)
+    def sampler(self, step: Step, resource: Resource, textures: Sequence[tuple[Resource, Image]]) -> Handle:
+        """The sampler for these textures. Integers and depths are filtered only if the device can filter them."""
+        gpu, state = self._scope.gpu, replace(self.state, address=step.entry.address or self.state.address)
         if step.entry.filter:
             state = replace(state, filter=step.entry.filter, anisotropy=1)
-        support = image and self._scope.gpu.info.formats[image.format.name].optimal
-        if image and support and "sampled_image_filter_linear" not in support:
-            if isinstance(image.format, Format) and state.linear and not resource.is_fetched:
-                require_sampling(self._scope.gpu, image.format)
-            state = SamplerState("nearest", state.address)
+        for texture, image in textures:
+            if "sampled_image_filter_linear" not in gpu.info.formats[image.format.name].optimal:
+                if isinstance(image.format, Format) and state.linear and not texture.is_fetched:
+                    require_sampling(gpu, image.format)
+                state = SamplerState("nearest", state.address)
         if resource.compares_depth:
             return sampler(self._scope, state, compareEnable=True, compareOp=vk.COMPARE_OP_LESS_OR_EQUAL)
         return sampler(self._scope, state)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vkbench.errors import CaseError, InputError, argument
+from vkbench.errors import CaseError, InputError
 from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Attribute, Spirv
 from vkbench.gpu.resources import Buffer, Image
@@ -97,7 +97,7 @@ class Stage:
     def __init__(self, staged: Staged, index: int) -> None:
         self._staged, self.index, inputs = staged, index, staged.inputs
         self.step = step = staged.steps[index]
-        with unsupported_advice(f"change the shader, or choose another {argument('device')}"):
+        with unsupported_advice("change the shader, or choose another device"):
             for shader in step.shaders:
                 require_support(staged.scope.gpu, shader.module)
         self.sizes = inputs.sizes(staged.steps, step, staged.frame)

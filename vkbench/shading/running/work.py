@@ -150,24 +150,28 @@ class Work:
     def _descriptors(self, stage: Stage, run: Sequence[int], touches: list[Touch]) -> Iterator[Any]:
         """What to bind for each resource. It adds to `touches` what barriers may have to order."""
         step, given = stage.step, self._staged.given
+        bound = {
+            position: stage.given.get(position) or self._own_memories(stage, position, run)
+            for position, resource in enumerate(step.resources)
+            if resource.binding != "sampler"
+        }
+        images = [(step.resources[at], each) for at in bound for each in bound[at] if isinstance(each, Image)]
         for position, resource in enumerate(step.resources):
             if resource.binding == "sampler":
-                yield given.sampler(step, resource)
+                yield given.sampler(step, resource, [each for each in images if each[0].name in resource.textures])
                 continue
-            memories = stage.given.get(position) or self._own_memories(stage, position, run)
             if resource.binding != "input" and (resource.is_written or resource.name in step.links):
                 reader = step.module.stage if position < len(step.module.resources) else "vertex"
                 use = USES.get(resource.binding, "storage")
-                touches += [by_shader(each, use, reader, resource.is_written) for each in memories]
-            yield [self._descriptor(stage, resource, each) for each in memories]
+                touches += [by_shader(each, use, reader, resource.is_written) for each in bound[position]]
+            yield [self._descriptor(stage, resource, each) for each in bound[position]]
 
     def _descriptor(self, stage: Stage, resource: Resource, memory: Buffer | Image) -> Any:
         if isinstance(memory, Buffer):
             return memory
-        view = memory.view(resource.shape)
-        return (
-            (view, self._staged.given.sampler(stage.step, resource, memory)) if resource.binding == "texture" else view
-        )
+        if resource.binding != "texture":
+            return memory.view(resource.shape)
+        return memory.view(resource.shape), self._staged.given.sampler(stage.step, resource, [(resource, memory)])
 
     def _own_memories(self, stage: Stage, position: int, run: Sequence[int]) -> list[Buffer | Image]:
         """An earlier step's output, which this one may change in place, or else new ones."""

@@ -28,6 +28,8 @@ class Flow:
         self.written: set[int] = set()
         self.counted: set[int] = set()
         """The descriptors that atomic operations change."""
+        self.textures_of: dict[int, set[int]] = defaultdict(set)
+        """The textures that each separate sampler is combined with."""
         self.fetched: set[int] = set()
         self.depth_compared: set[int] = set()
         self.loop_limits: set[Member] = set()
@@ -130,6 +132,9 @@ class Flow:
         elif op == Op.COPY_MEMORY:
             self.written |= variables[operands[0]]
             self.read |= variables[operands[1]]
+        elif op == Op.COMBINE:
+            for sampler in variables[operands[3]]:
+                self.textures_of[sampler] |= variables[operands[2]]
         elif op == Op.IMAGE_FETCH:
             self.fetched |= variables[operands[2]]
         elif op in DEPTH_LOOKUPS:

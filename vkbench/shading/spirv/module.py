@@ -63,6 +63,8 @@ class Resource:
     """Whether the texture or the sampler takes part in a lookup with a depth to compare."""
     is_fetched: bool = False
     """Whether the texture is read by whole coordinates."""
+    textures: tuple[str, ...] = ()
+    """The names of the textures that a separate sampler is combined with."""
     has_atomics: bool = False
     is_read: bool = False
     is_written: bool = False

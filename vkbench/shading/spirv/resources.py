@@ -60,11 +60,11 @@ class ResourceReader:
             count *= module.length(operands[1]) if op == Op.ARRAY else UNSIZED_DESCRIPTORS
             kind = operands[0]
             op, operands = module.declared[kind]
-        name = module.names.get(variable) or self._numbered(variable)
+        name = self._name(variable)
         if op == Op.STRUCT:
             resource = self._block(variable, kind, storage_class)
         elif op == Op.SAMPLER:
-            resource = Resource([name], "sampler")
+            resource = Resource([name], "sampler", textures=tuple(map(self._name, flow.textures_of[variable])))
         elif op == Op.ACCELERATION_STRUCTURE:
             resource = Resource([name], "acceleration structure")
         else:
@@ -73,6 +73,9 @@ class ResourceReader:
         resource.is_fetched, resource.compares_depth = variable in flow.fetched, variable in flow.depth_compared
         resource.has_atomics = variable in flow.counted
         return resource
+
+    def _name(self, variable: int) -> str:
+        return self._module.names.get(variable) or self._numbered(variable)
 
     def _numbered(self, variable: int) -> str:
         decorations = self._module.decorations[variable]
