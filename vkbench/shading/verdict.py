@@ -13,6 +13,7 @@ from vkbench.texture.psnr import psnr
 from vkbench.timing.paired import PairedRatio, paired_ratio
 
 MOST_STATISTICS_SAID = 4
+NOT_TYPICAL = "the time may not be typical"
 REPEAT = re.compile(r"\[\d+\]")
 INVOCATIONS = ("fragment_shader_invocations", "compute_shader_invocations")
 
@@ -35,7 +36,10 @@ def compare_with_first(members: Sequence[Sampled], names: Sequence[str], conditi
 
 def _conclude(case: Case, conditions: str, clauses: list[str]) -> None:
     if clauses:
-        case.metrics["summary"] = conditions + "; ".join(dict.fromkeys(clauses))
+        said = [each for each in dict.fromkeys(clauses) if each != NOT_TYPICAL]
+        if NOT_TYPICAL in clauses:
+            said.append(f"{NOT_TYPICAL}, so give real inputs with {argument('set')} and {argument('bind')}")
+        case.metrics["summary"] = conditions + "; ".join(said)
 
 
 def _compare(first: Sampled, member: Sampled, first_name: str, name: str) -> list[str]:
@@ -149,7 +153,7 @@ def _flaws(case: Case, workload: ShaderWorkload, name: str) -> Iterator[str]:
         yield f"the reference leaves out {', '.join(workload.unconfirmed)}"
     if all(each.is_untouched for each in written.values()):
         yield f"{name} leaves its outputs as they were: it writes nothing new, or the device did not execute it"
-        yield _not_typical(name)
+        yield NOT_TYPICAL
         return
     pictures = [each.exact for each in written.values() if each.format]
     is_flat = bool(pictures) and all((picture == picture[0, 0]).all() for picture in pictures)
@@ -163,14 +167,10 @@ def _flaws(case: Case, workload: ShaderWorkload, name: str) -> Iterator[str]:
             share = 100 * missed / each.exact[..., 0].size
             yield f"{name} never writes {_counted(missed, each.unit)}{of_output} ({share:.3g}%)"
     if is_flat or case.metrics.get("nans"):
-        yield _not_typical(name)
+        yield NOT_TYPICAL
     if case.metrics.get("never_written") and (chosen := workload.staged.stages[-1].chosen_groups):
         groups = "x".join(map(str, chosen))
         yield f"{name} ran as {groups} work groups, a thread for each pixel, which {argument('groups')} changes"
-
-
-def _not_typical(name: str) -> str:
-    return f"the time of {name} may not be typical: give it real inputs with {argument('set')} and {argument('bind')}"
 
 
 def _causes(first: Case, other: Case, other_name: str) -> list[str]:
