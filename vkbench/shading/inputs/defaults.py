@@ -68,6 +68,7 @@ class Defaults:
         fields = [each for resource in resources for each in resource.block.fields]
         self._loop_limits = {each.name for each in fields if each.limits_loop}
         self._indices = {each.name for each in fields if each.is_index}
+        self._float_bits = {each.name for each in fields if each.holds_float_bits}
         self._has_unsized = any(resource.block.stride for resource in resources)
         lengths = [each.offsets.shape[0] for each in fields if sum(each.ranks) and "pad" not in each.name.lower()]
         lengths += [resource.count for resource in resources if resource.count > 1]
@@ -83,6 +84,9 @@ class Defaults:
             return sized
         if field.dtype.kind == "f":
             return _fixed(self._floats(field, leaf, whole, arrays, shape))
+        if field.name in self._float_bits - self._indices - self._loop_limits and field.dtype.itemsize == 4:
+            floats = self._floats(field, leaf, whole, arrays, shape).astype("<f4")
+            return Default(f"the bits of {in_words(floats)}", lambda _: floats.view(field.dtype))
         if field.name in self._loop_limits and not re.search(r"offset|first|start|index", leaf):
             return _fixed(np.array(self.loop_turns))
         if re.search(COUNT, leaf):

@@ -59,9 +59,13 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def numbers_of(name: str, value: Any) -> np.ndarray:
     words = value.replace(",", " ").split() if isinstance(value, str) else np.ravel(np.array(value, object)).tolist()
     try:
-        return np.array([TRUTHS.get(str(word).lower(), word) for word in words], float)
-    except (ValueError, TypeError):
+        return np.array([_number(str(word).lower()) for word in words], float)
+    except (ValueError, OverflowError):
         raise InputError(f"{name} takes numbers that are separated by commas, not {value!r}") from None
+
+
+def _number(word: str) -> float:
+    return int(word, 16) if word.startswith("0x") else float(TRUTHS.get(word, word))
 
 
 def inputs_of(step: Step) -> list[Varying]:

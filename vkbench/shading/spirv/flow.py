@@ -35,6 +35,8 @@ class Flow:
         self.loop_limits: set[Member] = set()
         """The members on which a comparison inside a loop depends. An array without a size stands for its length."""
         self.indices: set[Member] = set()
+        self.float_bits: set[Member] = set()
+        """The members whose bits may be taken as floats."""
         self._variables: dict[int, set[int]] = defaultdict(set)
         """For each pointer, image and sampler, the descriptors that it may lead to."""
         self._members: dict[int, set[Member]] = defaultdict(set)
@@ -115,6 +117,10 @@ class Flow:
                 self._members[result].add((kind, member))
             kind = operands[member]
 
+    def _holds_floats(self, kind: int) -> bool:
+        op, operands = self._module.declared[kind]
+        return self._holds_floats(operands[0]) if op == Op.VECTOR else op == Op.FLOAT
+
     def _is_opaque(self, kind: int) -> bool:
         op, operands = self._module.declared.get(kind, (0, []))
         return self._is_opaque(operands[0]) if op == Op.ARRAY else op in (Op.IMAGE, Op.SAMPLER, Op.SAMPLED_IMAGE)
@@ -132,6 +138,8 @@ class Flow:
         elif op == Op.COPY_MEMORY:
             self.written |= variables[operands[0]]
             self.read |= variables[operands[1]]
+        elif op == Op.BITCAST and self._holds_floats(operands[0]):
+            self.float_bits |= self._members[operands[2]]
         elif op == Op.COMBINE:
             for sampler in variables[operands[3]]:
                 self.textures_of[sampler] |= variables[operands[2]]

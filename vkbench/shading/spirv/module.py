@@ -30,6 +30,7 @@ class Field(NamedTuple):
     """Whether a comparison inside a loop depends on it."""
     is_index: bool = False
     """Whether an array's index depends on it."""
+    holds_float_bits: bool = False
 
 
 @dataclass

@@ -127,8 +127,11 @@ class ResourceReader:
         name, kind = module.member_name(struct, index), module.declared[struct][1][index]
         for each in self._fields(name, kind, offset + decorations[Decoration.OFFSET], decorations):
             if len(each.ranks) == 1:
-                is_limit, is_index = (struct, index) in self._flow.loop_limits, (struct, index) in self._flow.indices
-                each = each._replace(limits_loop=is_limit, is_index=is_index)
+                each = each._replace(
+                    limits_loop=(struct, index) in self._flow.loop_limits,
+                    is_index=(struct, index) in self._flow.indices,
+                    holds_float_bits=(struct, index) in self._flow.float_bits,
+                )
             yield each
 
     def _fields(self, name: str, kind: int, offset: int, decorations: dict[int, int]) -> Iterator[Field]:
