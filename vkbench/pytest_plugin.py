@@ -26,7 +26,7 @@ def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..
     from vkbench.errors import InputError
     from vkbench.runner.devices import means_every_device
     from vkbench.runner.request.request import ShaderInputs
-    from vkbench.shading.variants import is_shader_file
+    from vkbench.shading.compiling.languages import is_shader_file
     from vkbench.timing.rules import SHORTEST_LIMITS
 
     def run(

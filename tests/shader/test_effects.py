@@ -1,6 +1,7 @@
 """Effects: chains of passes that are timed, checked and compared like one shader."""
 
 import numpy as np
+import OpenEXR
 import pytest
 
 import vkbench
@@ -72,6 +73,8 @@ def test_the_blooms_go_down_and_up_as_their_references_do(shade, tmp_path):
         "up[2]",
         "combine",
     ]
+    saved = OpenEXR.File(str(tmp_path / box.images["up[1].colour.exr"])).channels()["RGBA"].pixels
+    assert saved.shape == (9, 13, 4) and saved.max() > 0
     assert shade(paths[0], reference=f"{BLOOM / 'bloom.py'}:box")[0].status == "invalid"
 
 
@@ -139,11 +142,19 @@ def test_compute_passes_share_buffers_and_change_images_in_place(shade, fragment
 
 
 def test_a_pass_s_own_value_wins_unless_it_is_named(shade, fragment, write):
-    fragment("colour = vec4(level, other, 0, 1);", "layout(push_constant) uniform P { float level; float other; };")
-    path = effect(write, 'name = "one"; shader = "a.frag"; set.level = 0.25')
-    (case,) = shade(path, set={"other": 0.5, "one.level": 0.75})
-    assert (case.inputs["uniform level"], case.inputs["uniform other"]) == ("0.75", "0.5")
+    head = "layout(push_constant) uniform P { float level; float other; }; layout(constant_id = 0) const float K = 0;"
+    fragment("colour = vec4(level, other, K, 1);", head)
+    path = effect(write, 'name = "one"; shader = "a.frag"; set.level = 0.25; set.K = 0.125')
+    for given, colour in (({}, (0.25, 0.5, 0.125, 1)), ({"one.level": 0.75, "one.K": 1}, (0.75, 0.5, 1, 1))):
+        (case,) = shade(path, set={"other": 0.5} | given, reference=lambda uv, all=colour: np.full((len(uv), 4), all))
+        assert (case.status, case.reason) == ("ok", None)
     assert "give one.level to override" in call("shader", path, "--set", "level=1", "--list").err
+
+
+def test_floats_that_the_target_clamps_are_saved_whole(shade, fragment, tmp_path):
+    (case,) = shade(fragment("colour = vec4(5, -1, uv);"), path=tmp_path / "run.json", save_images=True)
+    saved = OpenEXR.File(str(tmp_path / case.images["frame.exr"])).channels()["RGBA"].pixels
+    assert saved[0, 0].tolist() == pytest.approx([5, -1, 0.5 / 96, 0.5 / 64], abs=1e-5)
 
 
 @pytest.mark.parametrize(

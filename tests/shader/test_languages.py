@@ -53,7 +53,7 @@ def test_opengl_gles_webgl_and_hlsl_draw_the_same(shade, write):
 
 
 def test_a_shadertoy_gets_its_inputs(shade, write):
-    body = "colour = vec4(pixel / iResolution.xy, iTime / 3.0, 1) + 0.0 * texture(iChannel1, pixel);"
+    body = "float zero; colour += vec4(pixel / iResolution.xy, iTime / 3.0, 1) + zero * texture(iChannel1, pixel);"
     path = write("toy.glsl", f"void mainImage(out vec4 colour, in vec2 pixel) {{ {body} }}")
     (case,) = shade(path, reference=lambda uv: np.hstack([uv, uv * 0 + (0.5, 1)]))
     assert case.status == "ok"

@@ -100,7 +100,7 @@ class ShaderSuite(Suite):
         """The defines that tell no variants apart, which the conclusion leaves out of their names."""
         steps = [step for variant in variants for step in variant.steps]
         values = {name: value for file in value_files for name, value in read_values(file).items()} | flattened(values)
-        constants = _free_constants(steps)
+        constants = _free_constants(steps, values)
         fields = {
             field.name
             for step in steps
@@ -232,12 +232,14 @@ class ShaderSuite(Suite):
         compare_with_first(members, names, f"{conditions}: " if conditions else "")
 
 
-def _free_constants(steps: Sequence[Step]) -> dict[str, list[np.generic]]:
-    """The defaults of each specialization constant, in the passes that do not set it."""
+def _free_constants(steps: Sequence[Step], given: Mapping[str, Any]) -> dict[str, list[np.generic]]:
+    """The defaults of each specialization constant that a pass does not set, or that is given as PASS.NAME."""
     defaults: dict[str, list[np.generic]] = {}
     for step in steps:
         for name, constant in (item for shader in step.shaders for item in shader.module.constants.items()):
-            if name in step.entry.set:
+            if f"{step.entry.name}.{name}" in given:
+                defaults.setdefault(f"{step.entry.name}.{name}", []).append(constant.default)
+            elif name in step.entry.set:
                 _constant_parser(constant.default.dtype)(name, str(step.entry.set[name]))
             else:
                 defaults.setdefault(name, []).append(constant.default)

@@ -18,8 +18,6 @@ from vkbench.shading.effect_file import EffectFile, PassEntry, read_effect
 from vkbench.shading.effects import Shader, Step, steps_of
 from vkbench.shading.spirv import reflect
 
-__all__ = ["Variant", "is_shader_file", "variants_of"]
-
 MOST_VARIANTS = 64
 LONE_PASS = "shader"
 

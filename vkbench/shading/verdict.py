@@ -174,10 +174,11 @@ def _flaws(case: Case, workload: ShaderWorkload, name: str) -> Iterator[str]:
 
 
 def _causes(first: Case, other: Case, other_name: str) -> list[str]:
-    """The statistics that differ most. The last executable of a pipeline is the user's shader."""
+    """The statistics that differ most. The last executable of a pipeline is the user's shader, if there is only one."""
+    are_shaders = not any("intermediate_bytes" in case.metrics for case in (first, other))
     before, after = (
         {name: case.statistics[name] for name in INVOCATIONS if name in case.statistics}
-        | next(reversed(case.compiler.values()), {})
+        | (next(reversed(case.compiler.values()), {}) if are_shaders else {})
         for case in (first, other)
     )
     pairs = [(name, old, after[name]) for name, old in before.items() if after.get(name, old) != old]

@@ -15,11 +15,11 @@ from vkbench.gpu.transfer import download_later, run_and_download
 from vkbench.kit.checks import Check
 from vkbench.kit.suite import Bench, Metrics, Outcome, Params, Workload
 from vkbench.reference.precision import Precision
-from vkbench.shading import reference_inputs
-from vkbench.shading.checks import check_against_reference, checked_pixels, to_look_at
+from vkbench.shading.checks import to_look_at
 from vkbench.shading.effects import DEPTH
 from vkbench.shading.inputs.inputs import Inputs
-from vkbench.shading.reference import Reference, SampledTexture, expected_bounds
+from vkbench.shading.reference import Reference
+from vkbench.shading.reference_check import check_outputs
 from vkbench.shading.running.advice import unsupported_advice
 from vkbench.shading.running.outputs import Output
 from vkbench.shading.running.splitting import split_slow_passes
@@ -83,7 +83,9 @@ class ShaderWorkload(Workload):
         self.written = written
         checks, expectations = self._check_sampler()
         if self._reference:
-            checks += self._check_reference(self._reference, expectations)
+            defines = self._variant.defines
+            more, self.unconfirmed = check_outputs(self._reference, self.staged, defines, written, expectations)
+            checks += more
         metrics: Metrics = {"nans": sum(each.nan_count() for each in written.values())}
         if any(each.unwritten is not None for each in written.values()):
             metrics["never_written"] = sum(each.unwritten_count() for each in written.values())
@@ -91,8 +93,8 @@ class ShaderWorkload(Workload):
             metrics["formats"] = ", ".join(f"{name} {format}" for name, format in formats.items())
         if len(self.staged.steps) > 1:
             metrics["intermediate_bytes"] = sum(each.committed_bytes() for each in self._work.intermediates.values())
-        for name, each in written.items():
-            pictures |= dict(_pictures(name, each.stored, each.format)) if each.format and self._saves_images else {}
+        for name, each in written.items() if self._saves_images else ():
+            pictures |= dict(_output_pictures(name, each))
         return Outcome(checks, metrics, sizes, images=pictures)
 
     def _read(self, timed: list[np.ndarray]) -> tuple[dict[str, Written], dict[str, np.ndarray]]:
@@ -130,33 +132,20 @@ class ShaderWorkload(Workload):
     def _check_sampler(self) -> tuple[list[Check], dict[str, Expectation]]:
         """Probe whether the sampler follows its settings, where the time or the reference depends on that."""
         checks: dict[str, Check] = {}
-        state, textures = self.staged.given.state, self.staged.given.textures
-        expectations = dict.fromkeys(textures, Expectation(state, Precision.of(self._gpu.info)))
-        if state.anisotropy > 1 or (self._reference and self._reference.takes("sample")):
-            probed, stage = replace(state, address="repeat"), self.staged.steps[-1].module.stage
+        given, stage, precision = self.staged.given, self.staged.steps[-1].module.stage, Precision.of(self._gpu.info)
+        expectations = {name: Expectation(given.states[name], precision) for name in given.textures}
+        for name, texture in given.textures.items():
+            state = given.states[name]
+            if state.anisotropy == 1 and not (self._reference and self._reference.takes("sample")):
+                continue
+            probed = replace(state, address="repeat")
             with Scope(self._gpu) as scope:
-                for name, texture in textures.items():
-                    checker = sampler_checker(self._gpu, texture.format, stage, probed, sampler(scope, probed))
-                    for check in checker.checks():
-                        if check.failure or check.name not in checks:
-                            checks[check.name] = replace(check, confirms_output=False)
-                    expectations[name] = replace(checker.expectation, state=state)
+                checker = sampler_checker(self._gpu, texture.format, stage, probed, sampler(scope, probed))
+                for check in checker.checks():
+                    if check.failure or check.name not in checks:
+                        checks[check.name] = replace(check, confirms_output=False)
+                expectations[name] = replace(checker.expectation, state=state)
         return list(checks.values()), expectations
-
-    def _check_reference(self, reference: Reference, expectations: dict[str, Expectation]) -> list[Check]:
-        last = self.staged.stages[-1]
-        module, size = last.step.module, last.sizes.output
-        pixels = checked_pixels(size)
-        values = reference_inputs.offered(reference, self.staged, self._variant.defines, pixels)
-        textures = {name: SampledTexture(each, expectations[name]) for name, each in self.staged.given.textures.items()}
-        expected = expected_bounds(
-            reference, values, textures, reference_inputs.uv_error(last), module.stage == "fragment"
-        )
-        names = {None: next(iter(self.written))} | {each.variable: each.name for each in module.attachments}
-        bounds = {names.get(given) or str(given): ends for given, ends in expected.items()}
-        checks = check_against_reference(reference.name, self.written, bounds, pixels, size)
-        self.unconfirmed = [name for name, each in self.written.items() if name not in bounds and not each.is_untouched]
-        return [replace(check, confirms_output=not self.unconfirmed) for check in checks]
 
 
 def _is_timed(output: Output, work: Work) -> bool:
@@ -194,6 +183,14 @@ def _written(
         )
     else:
         yield name, read_image(memory, data, again, initial)
+
+
+def _output_pictures(name: str, output: Written) -> Iterator[tuple[str, np.ndarray]]:
+    """Where the target clamps and rounds what a shader writes, the EXR has the floats of the second run."""
+    if output.format:
+        yield from _pictures(name, output.stored, output.format)
+    if isinstance(output.format, Format) and not output.format.is_float and output.exact is not output.stored:
+        yield f"{name}.exr", np.where(output.exact == UNWRITTEN, 0, output.exact)
 
 
 def _pictures(name: str, texels: np.ndarray, format: object) -> Iterator[tuple[str, np.ndarray]]:

@@ -17,6 +17,7 @@ from vkbench.shading.compiling import programs
 from vkbench.shading.compiling.languages import entry_points, is_spirv, language_of
 from vkbench.shading.compiling.opengl import for_vulkan
 from vkbench.shading.compiling.programs import Compilation
+from vkbench.shading.spirv.patches import with_variables_zeroed
 from vkbench.shading.spirv.words import invalid, with_slang_as_hlsl
 
 LARGEST_FILE_BYTES = 2**24
@@ -83,6 +84,8 @@ def compile_shader(
     options += [f"-I{each.absolute()}" for each in (path.parent, *include_folders)]
     job = Compilation(language, stage, entry, options, bool(glsl and glsl.is_relaxed))
     code = _cached(job, copies, path)
+    if glsl and glsl.is_shadertoy:
+        code = with_variables_zeroed(code)
     header = "".join(f"// Compiled with {key} defined as {value}.\n" for key, value in defines.items())
     compiled = Compiled(code, [path, *sources], header + whole_source(sources))
     if not glsl:

@@ -33,7 +33,7 @@ SHADERTOY_UNIFORMS = {
     "iChannelResolution": "vec3 iChannelResolution[4]",
     **{name: f"float {name}" for name in ("iTime", "iGlobalTime", "iTimeDelta", "iFrameRate", "iSampleRate")},
 }
-SHADERTOY_MAIN = "void main() { vec4 colour = vec4(0); mainImage(colour, gl_FragCoord.xy); shadertoy_colour = colour; }"
+SHADERTOY_MAIN = "void main() { mainImage(shadertoy_colour, gl_FragCoord.xy); }"
 
 
 class ForVulkan(NamedTuple):
@@ -46,6 +46,7 @@ class ForVulkan(NamedTuple):
     """Whether it needs the relaxed rules that only glslang has, as loose uniforms do."""
     initial_values: dict[str, list[float]]
     """The initialisers of uniforms, which Vulkan has no place for."""
+    is_shadertoy: bool
 
 
 def for_vulkan(texts: Mapping[Path, str], stage: str) -> ForVulkan:
@@ -63,7 +64,8 @@ def for_vulkan(texts: Mapping[Path, str], stage: str) -> ForVulkan:
         prelude += _legacy_outputs(whole)
     for word in set(VULKAN_WORD_AS_NAME.findall(whole)):
         changes.insert(0, (rf"\b{word}\b(?!\s*\()", f"{word}_"))
-    if re.search(r"\bmainImage\b", whole) and not re.search(r"\bvoid\s+main\s*\(", whole):
+    is_shadertoy = bool(re.search(r"\bmainImage\b", whole)) and not re.search(r"\bvoid\s+main\s*\(", whole)
+    if is_shadertoy:
         prelude += _shadertoy_declarations(whole)
         codes[main] += f"\n{SHADERTOY_MAIN}\n"
     changes += _samplers_out_of_structs(whole)
@@ -72,7 +74,7 @@ def for_vulkan(texts: Mapping[Path, str], stage: str) -> ForVulkan:
             code = re.sub(pattern, replacement, code)
         codes[path] = INITIALISED.sub(lambda found: f"{found[1]};" + "\n" * found[3].count("\n"), code)
     version = f"{max(number, 310)} es" if is_es else str(max(number, 330))
-    return ForVulkan(codes, version, " ".join(prelude), is_relaxed, _initial_values(whole))
+    return ForVulkan(codes, version, " ".join(prelude), is_relaxed, _initial_values(whole), is_shadertoy)
 
 
 def _legacy_changes(stage: str) -> list[tuple[re.Pattern[str] | str, str]]:

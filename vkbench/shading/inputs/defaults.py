@@ -101,7 +101,11 @@ class Defaults:
         self, field: Field, leaf: str, whole: str, arrays: tuple[int, ...], shape: tuple[int, ...]
     ) -> np.ndarray:
         # Two unknown uniforms differ, so that no division by their difference gives a NaN.
-        bits = np.random.PCG64(crc32(field.name.rpartition(".")[2].encode())).random_raw(int(np.prod(arrays)) * 4).reshape(*arrays, 4)
+        bits = (
+            np.random.PCG64(crc32(field.name.rpartition(".")[2].encode()))
+            .random_raw(int(np.prod(arrays)) * 4)
+            .reshape(*arrays, 4)
+        )
         varied = 0.5 + bits % 401 / 1000
         if shape:
             spread = 10 * (varied[..., :3] - 0.7) if arrays else np.zeros(3)

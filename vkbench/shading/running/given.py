@@ -47,6 +47,8 @@ class Given:
         self._images: dict[tuple[object, ...], Image] = {}
         self.textures: dict[str, Texture] = {}
         """The plain 2D textures, which a reference can sample, by name."""
+        self.states: dict[str, SamplerState] = {}
+        """The state with which the last step that reads each picture samples it."""
         self.formats: dict[str, str] = {}
 
     def memories(self, step: Step, resource: Resource, sizes: Sizes) -> list[Buffer | Image]:
@@ -54,6 +56,7 @@ class Given:
         contents, indices = self._inputs.contents, range(resource.count)
         names = [contents.element_of(contents.name_of(step, resource), index) for index in indices]
         if resource.binding in PICTURED:
+            self.states |= dict.fromkeys(names, self._state_of(step))
             return [self._drawn.get(name) or self._image(name, resource, sizes) for name in names]
         if resource.binding not in BUFFERS:
             names = names[:1] * resource.count
@@ -111,11 +114,13 @@ class Given:
                     commands.draw(3)
         return image
 
+    def _state_of(self, step: Step) -> SamplerState:
+        state = replace(self.state, address=step.entry.address or self.state.address)
+        return replace(state, filter=step.entry.filter, anisotropy=1) if step.entry.filter else state
+
     def sampler(self, step: Step, resource: Resource, textures: Sequence[tuple[Resource, Image]]) -> Handle:
         """The sampler for these textures. Integers and depths are filtered only if the device can filter them."""
-        gpu, state = self._scope.gpu, replace(self.state, address=step.entry.address or self.state.address)
-        if step.entry.filter:
-            state = replace(state, filter=step.entry.filter, anisotropy=1)
+        gpu, state = self._scope.gpu, self._state_of(step)
         for texture, image in textures:
             if "sampled_image_filter_linear" not in gpu.info.formats[image.format.name].optimal:
                 if isinstance(image.format, Format) and state.linear and not texture.is_fetched:

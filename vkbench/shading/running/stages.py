@@ -57,6 +57,7 @@ def constants_of(step: Step, params: Params) -> dict[str, np.generic]:
     values = {}
     for name, constant in (item for shader in step.shaders for item in shader.module.constants.items()):
         chosen = numbers_of(name, step.entry.set[name])[0] if name in step.entry.set else params.get(name, AS_GIVEN)
+        chosen = params.get(f"{step.entry.name}.{name}", chosen)
         values[name] = constant.default if chosen == AS_GIVEN else constant.default.dtype.type(chosen)
     return values
 

@@ -9,7 +9,7 @@ from vkbench.gpu.commands import Commands, Piece, Rectangle, run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.measure.meter import POISON_COLOR, Pass
 from vkbench.gpu.pipelines import Bound, Raster, compute_pipeline, graphics_pipeline
-from vkbench.gpu.resources import Buffer, Image, TargetFormat
+from vkbench.gpu.resources import Buffer, Image, TargetFormat, Use
 from vkbench.gpu.targets import Attached, RenderPass, Subpass
 from vkbench.shading.effects import DEPTH, Link
 from vkbench.shading.inputs.formats import storage_format
@@ -19,6 +19,7 @@ from vkbench.shading.running.given import USES, texel_options
 from vkbench.shading.running.outputs import (
     COMPARED,
     Output,
+    Readers,
     attachment_format,
     attachment_image,
     depth_format,
@@ -48,12 +49,20 @@ def takes_any_format(resource: Resource) -> bool:
 
 
 class Work:
-    def __init__(self, scope: Scope, staged: Staged, in_floats: bool = False, keeps_all: bool = False) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        staged: Staged,
+        in_floats: bool = False,
+        keeps_all: bool = False,
+        final_uses: Sequence[Use] = (),
+    ) -> None:
         """`in_floats` gives one 32-bit sample to those of the last outputs whose format no shader declares.
 
-        With `keeps_all`, every intermediate image can be read back.
+        With `keeps_all`, every intermediate image can be read back. The last step's images also get the `final_uses`.
         """
         self._scope, self._staged, self._in_floats, self._keeps_all = scope, staged, in_floats, keeps_all
+        self._final_uses = tuple(final_uses)
         self._written: dict[Link, list[Output]] = {}
         self.preparation: list[Pass] = []
         """The passes that give outputs their first content."""
@@ -79,6 +88,11 @@ class Work:
 
     def _is_last(self, stage: Stage) -> bool:
         return stage is self._staged.stages[-1]
+
+    def _readers(self, stage: Stage, output: str, run: Sequence[int]) -> Readers:
+        if self._is_last(stage):
+            return Readers(self._final_uses, False)
+        return readers_of(Link(stage.index, output), self._staged.steps, run)
 
     def _batch(self, run: Sequence[int], is_split: bool) -> Batch:
         stages = [self._staged.stages[index] for index in run]
@@ -124,8 +138,8 @@ class Work:
         if is_last:
             samples, clear = (1, (UNWRITTEN,) * 4) if self._in_floats else (self._staged.samples, POISON_COLOR)
 
-        def finished(output: str, format: Format | TargetFormat, use: Any, is_compared: bool) -> Image:
-            readers = readers_of(Link(stage.index, output), self._staged.steps, run)
+        def finished(output: str, format: Format | TargetFormat, use: Use, is_compared: bool) -> Image:
+            readers = self._readers(stage, output, run)
             image = attachment_image(scope, format, size, use, readers, is_compared)
             attachments[image] = Attached(use, "CLEAR", is_compared or not readers.are_subpasses, clear)
             return image
@@ -185,12 +199,12 @@ class Work:
         return [each.memory for each in outputs]
 
     def _storage(self, stage: Stage, position: int, index: int, run: Sequence[int]) -> Output:
-        scope, resource, steps = self._scope, stage.step.resources[position], self._staged.steps
+        scope, resource = self._scope, stage.step.resources[position]
         first = stage.initial[position][index]
         memory: Buffer | Image
         if resource.binding == "image":
             format = storage_format(resource, self._float_format(stage, resource.name, takes_any_format(resource)))
-            uses = ("storage", *COMPARED, *readers_of(Link(stage.index, resource.name), steps, run).uses)
+            uses = ("storage", *COMPARED, *self._readers(stage, resource.name, run).uses)
             memory = Image(scope, format, *first.size, uses, shape=resource.shape)
         else:
             memory = Buffer(scope, first.size[0], **texel_options(resource))

@@ -41,3 +41,16 @@ def with_outputs_zeroed(code: bytes) -> bytes:
             words, is_in_entry = words + stores, False
         words += instruction(op, *operands)
     return np.array(words, "<u4").tobytes()
+
+
+def with_variables_zeroed(code: bytes) -> bytes:
+    """The module with zero as the first value of every variable that has none, as WebGL promises."""
+    module = Declarations(code)
+    header, declarations, functions = module.words[:HEADER_WORDS].tolist(), list[int](), list[int]()
+    for op, operands in module.in_order:
+        if op == Op.VARIABLE and operands[2:] in ([StorageClass.PRIVATE], [StorageClass.FUNCTION]):
+            declarations += instruction(Op.NULL, module.declared[operands[0]][1][1], header[ID_BOUND_WORD])
+            operands = [*operands, header[ID_BOUND_WORD]]
+            header[ID_BOUND_WORD] += 1
+        (functions if functions or op == Op.FUNCTION else declarations).extend(instruction(op, *operands))
+    return np.array(header + declarations + functions, "<u4").tobytes()

@@ -47,7 +47,8 @@ class BuiltIn(IntEnum):
 
 
 class StorageClass(IntEnum):
-    UNIFORM_CONSTANT, INPUT, UNIFORM, OUTPUT, WORKGROUP, PUSH_CONSTANT, STORAGE_BUFFER = 0, 1, 2, 3, 4, 9, 12
+    UNIFORM_CONSTANT, INPUT, UNIFORM, OUTPUT, WORKGROUP = range(5)
+    PRIVATE, FUNCTION, PUSH_CONSTANT, STORAGE_BUFFER = 6, 7, 9, 12
 
 
 def invalid(why: str) -> CaseError:

@@ -1,22 +1,52 @@
-"""What a reference function's parameters may name."""
+"""Checks what an effect wrote against a reference function, which it gives the same inputs."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from vkbench.kit.checks import Check
+from vkbench.shading.checks import check_against_reference, checked_pixels
 from vkbench.shading.inputs import view
 from vkbench.shading.inputs.blocks import arrays_in
-from vkbench.shading.reference import INTERPOLATION_ERROR, Reference
+from vkbench.shading.reference import INTERPOLATION_ERROR, Reference, SampledTexture, expected_bounds
 from vkbench.shading.running.stages import Stage, Staged
 from vkbench.shading.spirv.module import PICTURED, Resource
+from vkbench.shading.written import Written
 from vkbench.texture.decode import decode
 from vkbench.texture.formats import Format
+from vkbench.texture.texture import Texture
+from vkbench.workloads.sampling.expectation import Expectation
 
 
-def offered(reference: Reference, staged: Staged, defines: Mapping[str, str], pixels: np.ndarray) -> dict[str, Any]:
-    """The values by name. The pixels are the last step's, and of two steps that have a name, the later one gives it."""
+def check_outputs(
+    reference: Reference,
+    staged: Staged,
+    defines: Mapping[str, str],
+    written: Mapping[str, Written],
+    expectations: Mapping[str, Expectation],
+    given: Mapping[str, Texture] | None = None,
+) -> tuple[list[Check], list[str]]:
+    """The checks, and the outputs that the reference leaves out. `given` replaces the pictures of those names."""
+    last, textures = staged.stages[-1], {**staged.given.textures, **(given or {})}
+    module, size = last.step.module, last.sizes.output
+    pixels = checked_pixels(size)
+    values = _offered(reference, staged, defines, pixels)
+    values |= {f"{name}_size": np.array([each.width, each.height], float) for name, each in textures.items()}
+    values |= {f"{name}_texels": decode(each).astype(float) for name, each in (given or {}).items()}
+    sampled = {name: SampledTexture(each, expectations[name]) for name, each in textures.items()}
+    expected = expected_bounds(reference, values, sampled, _uv_error(last), module.stage == "fragment")
+    names = {None: next(iter(written))} | {each.variable: each.name for each in module.attachments}
+    bounds = {names.get(name) or str(name): ends for name, ends in expected.items()}
+    checks = check_against_reference(reference.name, written, bounds, pixels, size)
+    unconfirmed = [name for name, each in written.items() if name not in bounds and not each.is_untouched]
+    return [replace(check, confirms_output=not unconfirmed) for check in checks], unconfirmed
+
+
+def _offered(reference: Reference, staged: Staged, defines: Mapping[str, str], pixels: np.ndarray) -> dict[str, Any]:
+    """What a parameter may name. The pixels are the last step's. Of two steps with one name, the later counts."""
     last = staged.stages[-1]
     size = last.sizes.output
     values: dict[str, Any] = {name: _number(value) for name, value in defines.items()}
@@ -29,9 +59,6 @@ def offered(reference: Reference, staged: Staged, defines: Mapping[str, str], pi
                 values |= _texels(reference, staged, stage, resource)
             elif resource.is_read or not resource.is_written:
                 values |= _fields(resource, staged.inputs.data(step, resource, stage.sizes))
-    values |= {
-        f"{name}_size": np.array([each.width, each.height], float) for name, each in staged.given.textures.items()
-    }
     places, shown = (pixels + 0.5) / size, view.VIEWS[0]
     if last.step.module.stage == "fragment":
         shown = staged.params["view"]
@@ -41,7 +68,7 @@ def offered(reference: Reference, staged: Staged, defines: Mapping[str, str], pi
     return values | {"xy": pixels + 0.5, "uv": view.coordinates(shown, size, places)}
 
 
-def uv_error(stage: Stage) -> float:
+def _uv_error(stage: Stage) -> float:
     """How far a device's interpolation may move the coordinates."""
     if stage.step.module.stage == "compute":
         return INTERPOLATION_ERROR
