@@ -95,6 +95,54 @@ def test_a_step_of_a_tenth_is_placed_in_noise_with_disturbed_runs(stepped):
     )
 
 
+def changes_of(series, drivers=None):
+    steps = find_steps(series, drivers or [""] * series.shape[1])[0]
+    return [[step for step in steps if step.series == row] for row in range(len(series))]
+
+
+@pytest.mark.parametrize("creeping", [50, 200], ids=["a quarter of the cases", "every case"])
+def test_a_slow_creep_is_one_change_of_its_whole_size(creeping):
+    series = np.random.default_rng(0).normal(0, 0.005, (200, 60))
+    series[:creeping] += np.log(1.004) * np.arange(60)
+    found = changes_of(series)
+    assert not any(found[creeping:])
+    for (creep,) in found[:creeping]:
+        assert creep.since <= 3 and creep.run >= 56
+        assert np.exp(creep.after - creep.before) == pytest.approx(1.004**59, abs=0.02)
+
+
+def test_a_creep_is_printed_and_drawn_with_its_runs(tmp_path):
+    paths = saved(tmp_path / "nightly", *nights(40, lambda night, made: slowed(made.cases[0], 1.005**night)))
+    out = " ".join(call("history", *paths, "-o", tmp_path / "creep.png").out.split())
+    assert "with no jump" in out and "scene/n=0: 1.2" in out and f"over the 40 runs from {paths[0]}" in out
+    assert [change.gradual for change in vkbench.history(paths).changes] == [True]
+
+
+@pytest.mark.parametrize("slowed_cases", [1, 20])
+def test_a_short_spell_counts_only_if_it_begins_and_ends_with_a_driver(slowed_cases):
+    series = np.random.default_rng(0).normal(0, 0.01, (20, 60))
+    series[:slowed_cases, 20:24] += np.log(3)
+    found = changes_of(series, ["1.0"] * 20 + ["1.1"] * 4 + ["1.2"] * 36)
+    assert not any(found[slowed_cases:])
+    for worse, better in found[:slowed_cases]:
+        assert (worse.run, better.run) == (20, 24)
+        assert np.exp([worse.after - worse.before, better.before - better.after]) == pytest.approx(3, rel=0.05)
+    assert not any(changes_of(series)) and not any(changes_of(series, ["1.0"] * 22 + ["1.1"] * 4 + ["1.2"] * 34))
+
+
+@pytest.mark.parametrize("slow_share", [0.2, 0.5, 0.7])
+def test_a_step_is_found_between_two_modes_and_the_modes_alone_are_no_change(slow_share):
+    noise = np.random.default_rng(0)
+    series = noise.normal(0, 0.01, (400, 60)) + np.log(2) * (noise.random((400, 60)) < slow_share)
+    series[:50, 30:] += np.log(1.3)
+    found = changes_of(series)
+    sizes = [
+        np.exp(each[0].after - each[0].before) for each in found[:50] if len(each) == 1 and abs(each[0].run - 30) < 2
+    ]
+    assert len(sizes) >= 45 and sizes == pytest.approx([1.3] * len(sizes), abs=0.03)
+    assert sum(map(bool, found[50:])) <= 3
+
+
 RENOIR, PHOENIX = "AMD Radeon Graphics (RADV RENOIR)", "AMD Radeon Graphics (RADV GFX1103_R1)"
 
 

@@ -1,6 +1,7 @@
 """A history in words, run by run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from vkbench.report import words
 from vkbench.report.comparison_text import what_changed
@@ -22,7 +23,11 @@ def print_history(history: History, in_full: bool = False) -> None:
             f"{device}: {words.counted(len(runs), 'run')}, from {runs[0].started} to {runs[-1].started}", bold=True
         )
         changes = [change for change in history.changes if change.device == device]
-        _print_changes(changes, in_full)
+        _print_changes([change for change in changes if not change.gradual], in_full)
+        if creeps := [change for change in changes if change.gradual]:
+            print()
+            print_text("Changed little by little, with no jump:", bold=True)
+            _print_cases(creeps, in_full, partial(_crept, [run.file for run in runs]))
         for spell in (spell for spell in history.slow_spells if spell.device == device):
             print()
             print_text(
@@ -56,11 +61,20 @@ def _print_changes(changes: Sequence[HistoryChange], in_full: bool) -> None:
         print_text(
             f"driver: {f'{first.driver_after}, unchanged' if first.driver_before == first.driver_after else driver}"
         )
-        own.sort(key=lambda change: (not change.regression, change.kind == "time", -abs((change.ratio or 1) - 1)))
-        for change in own if in_full else own[:MOST_PER_RUN]:
-            print(f"  {words.printable(f'{change.id}: {_what(change)}')}")
-        if not in_full and len(own) > MOST_PER_RUN:
-            print(f"  and {len(own) - MOST_PER_RUN} more; --all lists every change")
+        _print_cases(own, in_full, _what)
+
+
+def _print_cases(changes: list[HistoryChange], in_full: bool, what: Callable[[HistoryChange], str]) -> None:
+    changes.sort(key=lambda change: (not change.regression, change.kind == "time", -abs((change.ratio or 1) - 1)))
+    for change in changes if in_full else changes[:MOST_PER_RUN]:
+        print(f"  {words.printable(f'{change.id}: {what(change)}')}")
+    if not in_full and len(changes) > MOST_PER_RUN:
+        print(f"  and {len(changes) - MOST_PER_RUN} more; --all lists every change")
+
+
+def _crept(files: list[str], change: HistoryChange) -> str:
+    runs = files.index(change.file) - files.index(change.previous_file) + 1
+    return f"{_what(change)}, over the {runs} runs from {change.previous_file} to {change.file}"
 
 
 def _what(change: HistoryChange) -> str:

@@ -46,6 +46,8 @@ class HistoryChange(msgspec.Struct, frozen=True):
     driver_after: str
     metric: Metric | None = None
     reason: str | None = None
+    gradual: bool = False
+    """Whether the time crept, with no jump, from `previous_file` to `file`."""
 
 
 class SlowSpell(msgspec.Struct, frozen=True):
@@ -213,9 +215,14 @@ class _Series:
         timed = np.flatnonzero(np.isfinite(times).any(axis=1))
         series = np.log(times[timed])
 
-        def change(row: int, run: int, before: float, after: float) -> HistoryChange:
-            previous = int(np.flatnonzero(np.isfinite(series[row, :run]))[-1])
-            facts = {"ratio": exp(after - before), "before": exp(before), "after": exp(after)}
+        def change(row: int, run: int, before: float, after: float, since: int | None) -> HistoryChange:
+            previous = int(np.flatnonzero(np.isfinite(series[row, :run]))[-1]) if since is None else since
+            facts = {
+                "ratio": exp(after - before),
+                "before": exp(before),
+                "after": exp(after),
+                "gradual": since is not None,
+            }
             return self._change(
                 self._rows[timed[row]][0], previous, run, kind="time", regression=after > before, **facts
             )
