@@ -63,9 +63,9 @@ def _panel(panel: Axes, times: Times, identity: str, changes: Sequence[HistoryCh
     sudden = [change for change in changes if not change.gradual]
     for creep in (change for change in changes if change.gradual):
         ends = [places[creep.previous_file], places[creep.file]]
-        panel.plot(ends, [creep.before, creep.after], color=LOOKS["time"][0], linewidth=1)
+        panel.plot(ends, np.array([creep.before, creep.after]), color=LOOKS["time"][0], linewidth=1)
         panel.text(
-            np.mean(ends), 0.04, f"{words.figure(creep.ratio or 1)}x", transform=panel.get_xaxis_transform(), fontsize=8
+            sum(ends) / 2, 0.04, f"{words.figure(creep.ratio or 1)}x", transform=panel.get_xaxis_transform(), fontsize=8
         )
     for index, kind in lines + [(places[each.file], "time" if each.ratio else "other") for each in sudden]:
         panel.axvline(index - 0.5, color=LOOKS[kind][0], linestyle=LOOKS[kind][1], linewidth=1)
