@@ -144,3 +144,12 @@ def test_a_shader_may_write_only_depth_or_leave_alpha_alone(shade, fragment, wri
         ("unchecked", ["depth"]),
         ("unchecked", ["frame"]),
     ] * 2
+
+
+def test_a_shader_that_checks_no_bounds_gets_an_element_for_each_thread(shade, write):
+    source = """#version 450
+    layout(local_size_x = 10, local_size_y = 10) in;
+    layout(binding = 0) writeonly buffer B { float cells[]; };
+    void main() { cells[gl_GlobalInvocationID.y * gl_NumWorkGroups.x * 10 + gl_GlobalInvocationID.x] = 1; }"""
+    (case,) = shade(write("grid.comp", source), reference=lambda: np.ones(100 * 70))
+    assert (case.status, case.reason) == ("ok", None)

@@ -24,6 +24,10 @@ HALF = {
     "material.frag": """#version 330
         struct Material { sampler2D diffuse; float shine; }; uniform Material material;
         out vec4 colour; void main() { colour = material.shine + 0.0 * texture(material.diffuse, vec2(0)); }""",
+    "subroutines.frag": """#version 400
+        subroutine float Way(float); subroutine uniform Way way; layout(location = 2) uniform struct L { float a; } l;
+        subroutine(Way) float halved(in float x) { return x / 2; } subroutine(Way) float kept(float y) { return y; }
+        out vec4 colour; void main() { colour = vec4(way(0.5)) + 0 * l.a; }""",
     "hlsl.frag": "float level; float4 Shade(float4 at : SV_Position) : SV_Target { return level; }",
 }
 MATRICES = {
@@ -48,7 +52,9 @@ def physical_device(instance):
 
 def test_opengl_gles_webgl_and_hlsl_draw_the_same(shade, write):
     paths = [write(name, text) for name, text in HALF.items()]
-    cases = shade(*paths, set={"level": 0.5, "material.shine": 0.5}, reference=lambda uv: np.full((len(uv), 4), 0.5))
+    cases = shade(
+        *paths, set={"level": 0.5, "material.shine": 0.5, "way": 1}, reference=lambda uv: np.full((len(uv), 4), 0.5)
+    )
     assert [(case.status, case.reason) for case in cases] == [("ok", None)] * len(HALF)
 
 

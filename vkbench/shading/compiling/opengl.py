@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vkbench.shading.compiling.languages import VERSION, without_comments
+from vkbench.shading.compiling.subroutines import without_subroutines
 
 PRECISION = r"(?:(?:lowp|mediump|highp)\s+)?"
 OPAQUE = r"[iu]?(?:sampler|texture|image|subpassInput)\w*|accelerationStructure\w*"
@@ -22,8 +23,10 @@ LEGACY_LOOKUP = re.compile(r"\btexture(?:[123]D|Cube)(Proj)?(Lod|Grad)?(?:EXT|AR
 VULKAN_WORD_AS_NAME = re.compile(r"\b(?:sampler\w+|float|int|vec[234])\s+(sampler|texture|sample|buffer)\s*[;,)=]")
 # Vulkan has these built in, and refuses a shader that asks for them.
 CORE_EXTENSIONS = re.compile(
-    r"#\s*extension\s+GL_(?:OES_standard_derivatives|EXT_shader_texture_lod|EXT_draw_buffers|EXT_frag_depth)\b.*"
+    r"#\s*extension\s+GL_(?:OES_(?:standard_derivatives|EGL_image_external\w*)|EXT_shader_texture_lod|EXT_draw_buffers|EXT_frag_depth)\b.*"
 )
+# Desktop drivers take these layout qualifiers in any version.
+LAYOUT_EXTENSIONS = ("shading_language_420pack", "separate_shader_objects", "explicit_uniform_location")
 SHADERTOY_UNIFORMS = {
     "iResolution": "vec3 iResolution",
     "iMouse": "vec4 iMouse",
@@ -40,6 +43,7 @@ class ForVulkan(NamedTuple):
     texts: dict[Path, str]
     """The files without their version lines."""
     version: str
+    """What follows `#version`, which may include further directives."""
     prelude: str
     """The declarations that go before the first line which is no directive."""
     is_relaxed: bool
@@ -51,13 +55,14 @@ class ForVulkan(NamedTuple):
 
 def for_vulkan(texts: Mapping[Path, str], stage: str) -> ForVulkan:
     """`texts` are the shader's file and then its includes."""
-    codes = {path: without_comments(text) for path, text in texts.items()}
+    codes = {path: without_subroutines(without_comments(text)) for path, text in texts.items()}
     main, whole = next(iter(codes)), "\n".join(codes.values())
     declared = VERSION.search(whole)
     number, is_es = (int(declared[1]), declared[2] == "es" or declared[1] == "100") if declared else (450, False)
     is_legacy = bool(LEGACY_WORDS.search(whole)) and (number < 420 or not declared)
     is_relaxed = bool(LOOSE_UNIFORM.search(whole) or re.search(r"\bgl_(Vertex|Instance)ID\b|\batomic_uint\b", whole))
     changes: list[tuple[re.Pattern[str] | str, str]] = [(VERSION, "\n"), (CORE_EXTENSIONS, "")]
+    changes.append((r"\bsamplerExternalOES\b", "sampler2D"))
     prelude = []
     if is_legacy:
         changes += _legacy_changes(stage)
@@ -74,6 +79,8 @@ def for_vulkan(texts: Mapping[Path, str], stage: str) -> ForVulkan:
             code = re.sub(pattern, replacement, code)
         codes[path] = INITIALISED.sub(lambda found: f"{found[1]};" + "\n" * found[3].count("\n"), code)
     version = f"{max(number, 310)} es" if is_es else str(max(number, 330))
+    if not is_es and number < 430:
+        version += "".join(f"\n#extension GL_ARB_{name} : enable" for name in LAYOUT_EXTENSIONS)
     return ForVulkan(codes, version, " ".join(prelude), is_relaxed, _initial_values(whole), is_shadertoy)
 
 

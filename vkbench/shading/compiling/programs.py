@@ -76,7 +76,6 @@ def arguments(compiler: str, job: Compilation, vulkan: str, source: Path, output
         own += ["-x", "hlsl", f"-fentry-point={job.entry_point}"] if is_hlsl else ["-x", "glsl"]
         own += [f"-fshader-stage={job.stage}", f"--target-env=vulkan{vulkan}"]
         return [*own, "-fauto-bind-uniforms", "-fauto-map-locations", *options, source, "-o", output]
-    own += ["-D", "-e", job.entry_point] if is_hlsl else []
-    own += ["-R"] if job.is_relaxed else []
+    own += ["-D", "-e", job.entry_point] if is_hlsl else ["-R"]
     own += ["-S", SHORT_STAGES[job.stage], "--target-env", f"vulkan{vulkan}", "--quiet", "-w"]
     return [*own, "--auto-map-bindings", "--auto-map-locations", *options, source, "-o", output]

@@ -66,6 +66,8 @@ class Inputs:
     def sizes(self, steps: Sequence[Step], step: Step, frame: Size) -> Sizes:
         size, groups = step.size(frame), self.groups_of(step)
         source = next((steps[link.step].size(frame) for link in step.links.values()), frame)
+        if not groups and step.module.stage == "compute" and not step.module.may_check_bounds:
+            groups = default_groups(step, size, prod(size))
         elements = max(prod(size), prod(groups or ()) * prod(step.module.local_size))
         for each in (each for each in step.resources if each.block.stride):
             if each.is_written and each.name in self._looped and self._content(step, each) is None:
@@ -139,6 +141,15 @@ class Inputs:
             if settings := self.values.element_settings(step, resource):
                 words[f"elements of {name}"] = digest(settings)[:12]
         return words
+
+
+def default_groups(step: Step, size: Size, elements: int) -> tuple[int, ...]:
+    """A thread for each pixel. Without images, groups of one row, or those of a short array, form one long row."""
+    across, down = step.entry.tile or step.module.local_size[:2]
+    has_images = any(each.binding == "image" for each in step.resources)
+    if not (step.entry.tile or has_images) and (down == 1 or elements < prod(size)):
+        return -(-elements // (across * down)), 1, 1
+    return -(-size[0] // across), -(-size[1] // down), 1
 
 
 def _listed(meanings: Mapping[str, str]) -> str:

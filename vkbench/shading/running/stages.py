@@ -15,7 +15,7 @@ from vkbench.shading.capabilities import require_support
 from vkbench.shading.effects import Shader, Size, Step
 from vkbench.shading.inputs.blocks import write
 from vkbench.shading.inputs.formats import AS_GIVEN
-from vkbench.shading.inputs.inputs import Inputs
+from vkbench.shading.inputs.inputs import Inputs, default_groups
 from vkbench.shading.inputs.mesh import COVERING, Mesh
 from vkbench.shading.inputs.pictures import Pictures
 from vkbench.shading.inputs.values import inputs_of, numbers_of
@@ -121,7 +121,9 @@ class Stage:
         """The work groups of a compute shader, if vkbench chose them."""
         self.whole: Any = (0, 0, *self.sizes.output)
         if step.module.stage == "compute":
-            self.whole = Dispatch(self._groups())
+            groups = inputs.groups_of(step)
+            self.whole = Dispatch(groups or default_groups(step, self.sizes.output, self.sizes.elements))
+            self.chosen_groups = None if groups or step.entry.tile else self.whole.groups
         else:
             self.geometry = self._geometry()
 
@@ -154,20 +156,6 @@ class Stage:
         else:
             return Initial((resource.block.size(inputs.length_of(resource, self.sizes)), 1))
         return Initial(size, data, upload_buffer(staged.scope, data))
-
-    def _groups(self) -> tuple[int, ...]:
-        """By default there is a thread for each pixel. Groups of one row that touch no image form one long row."""
-        step, (width, height) = self.step, self.sizes.output
-        if groups := self._staged.inputs.groups_of(step):
-            return groups
-        across, down = step.entry.tile or step.module.local_size[:2]
-        groups = -(-width // across), -(-height // down), 1
-        if not step.entry.tile:
-            has_images = any(each.binding == "image" for each in step.resources)
-            if not has_images and (down == 1 or self.sizes.elements < width * height):
-                groups = -(-self.sizes.elements // (across * down)), 1, 1
-            self.chosen_groups = groups
-        return groups
 
     def _geometry(self) -> Geometry:
         staged, step = self._staged, self.step

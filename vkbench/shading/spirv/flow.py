@@ -32,8 +32,10 @@ class Flow:
         """The textures that each separate sampler is combined with."""
         self.fetched: set[int] = set()
         self.depth_compared: set[int] = set()
+        self.limits: set[Member] = set()
+        """The members on which a comparison depends. An array without a size stands for its length."""
         self.loop_limits: set[Member] = set()
-        """The members on which a comparison inside a loop depends. An array without a size stands for its length."""
+        """Those whose comparison is inside a loop."""
         self.indices: set[Member] = set()
         self.float_bits: set[Member] = set()
         """The members whose bits may be taken as floats."""
@@ -66,8 +68,11 @@ class Flow:
                 function = operands[1]
             elif op == Op.RETURN_VALUE:
                 self._pass_on(function, operands[0])
-            elif op in ORDERINGS and loop_ends:
-                self.loop_limits |= self._members[operands[2]] | self._members[operands[3]]
+            elif op in ORDERINGS:
+                members = self._members[operands[2]] | self._members[operands[3]]
+                self.limits |= members
+                if loop_ends:
+                    self.loop_limits |= members
             else:
                 self._follow(op, operands)
                 self._note_access(op, operands)

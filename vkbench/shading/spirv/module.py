@@ -164,6 +164,8 @@ class Module:
     outputs: list[Variable]
     attachments: list[Attachment]
     has_second_blend_source: bool
+    may_check_bounds: bool
+    """Whether any comparison depends on a uniform or on an array's length."""
     built_ins: set[int]
 
     @property

@@ -67,6 +67,7 @@ def _module(module: Declarations, values: Mapping[str, np.generic], first_bindin
         outputs=list(outputs.values()),
         attachments=attachments_of(module, outputs) if stage == "fragment" else [],
         has_second_blend_source=any(module.decorations[each].get(Decoration.INDEX) for each in outputs),
+        may_check_bounds=bool(reader.flow.limits),
         built_ins={each[Decoration.BUILT_IN] for each in module.decorations.values() if Decoration.BUILT_IN in each},
     )
 

@@ -49,12 +49,12 @@ def _texels_as_block(name: str, format: Format | TargetFormat, kind: str) -> Blo
 
 class ResourceReader:
     def __init__(self, module: Declarations) -> None:
-        self._module, self._flow = module, Flow(module)
+        self._module, self.flow = module, Flow(module)
         languages = {operands[0] for operands in module.by_op[Op.SOURCE]}
         self._is_transposed = int(module.words[2]) >> 16 in ROW_GENERATORS or not languages.isdisjoint(ROW_LANGUAGES)
 
     def resource(self, variable: int, kind: int, storage_class: int) -> Resource:
-        module, flow, count = self._module, self._flow, 1
+        module, flow, count = self._module, self.flow, 1
         op, operands = module.declared[kind]
         while op in (Op.ARRAY, Op.RUNTIME_ARRAY):
             count *= module.length(operands[1]) if op == Op.ARRAY else UNSIZED_DESCRIPTORS
@@ -112,7 +112,7 @@ class ResourceReader:
             block.start = decorations[Decoration.OFFSET]
             block.stride = module.decorations[member][Decoration.ARRAY_STRIDE]
             block.elements = list(self._fields(name, operands[0], block.start, decorations))
-            block.length_limits_loop = (kind, index) in self._flow.loop_limits
+            block.length_limits_loop = (kind, index) in self.flow.loop_limits
             names.insert(1, name)
         binding: Binding | None = "uniform"
         if storage_class == StorageClass.PUSH_CONSTANT:
@@ -128,9 +128,9 @@ class ResourceReader:
         for each in self._fields(name, kind, offset + decorations[Decoration.OFFSET], decorations):
             if len(each.ranks) == 1:
                 each = each._replace(
-                    limits_loop=(struct, index) in self._flow.loop_limits,
-                    is_index=(struct, index) in self._flow.indices,
-                    holds_float_bits=(struct, index) in self._flow.float_bits,
+                    limits_loop=(struct, index) in self.flow.loop_limits,
+                    is_index=(struct, index) in self.flow.indices,
+                    holds_float_bits=(struct, index) in self.flow.float_bits,
                 )
             yield each
 
