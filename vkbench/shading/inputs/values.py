@@ -36,11 +36,16 @@ def read_values(path: Path) -> dict[str, Any]:
         with toml_file(path, "a file of values") as table:
             return flattened(table)
     with file_errors(str(path)), path.open("rb") as stream:
-        data = stream.read(LARGEST_FILE_BYTES)
-    with suppress(ValueError, RecursionError):
-        if isinstance(table := json.loads(data), dict):
-            return flattened(table)
-    raise InputError(f"{path}: give a JSON object of names and values, of at most {LARGEST_FILE_BYTES >> 20} MiB")
+        data = stream.read(LARGEST_FILE_BYTES + 1)
+    if len(data) > LARGEST_FILE_BYTES:
+        raise InputError(f"{path}: a file of values may hold {LARGEST_FILE_BYTES >> 20} MiB: bind the rest as a buffer")
+    try:
+        table = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from None
+    if not isinstance(table, dict):
+        raise InputError(f'{path}: give an object of names and values, as in {{"gain": 2}}')
+    return flattened(table)
 
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
