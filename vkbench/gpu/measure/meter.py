@@ -32,7 +32,6 @@ from vkbench.gpu.measure.clock import Clock, clock_name, keep_busy
 from vkbench.gpu.pipelines import Bound, Pipeline, compute_pipeline
 from vkbench.gpu.resources import Buffer, Image
 from vkbench.gpu.transfer import download_later, packed_bytes, run_and_download
-from vkbench.jit import kernel
 
 POISON_WORD = 0x7FC0DEAD
 """The word that fills buffers before a repeat. As a float, it is a NaN."""
@@ -48,6 +47,8 @@ STATISTICS = (
     "compute_shader_invocations",
 )
 KEPT_SAMPLES = 16
+# The host digests so many words at once, which stay in its cache. A numba kernel would take longer to load.
+CACHED_WORDS = 2**16
 DIGEST_LOAD_BYTES = 16
 DIGEST_GROUP_BYTES = 64 * 64 * DIGEST_LOAD_BYTES
 
@@ -128,17 +129,11 @@ class _Submission:
         return finished
 
 
-@kernel()
-def _sum_of_hashes(words: np.ndarray) -> int:
-    total = np.uint32(0)
-    for index in range(len(words)):
-        total = np.uint32(total + (words[index] ^ words[index] >> np.uint32(15)))
-    return int(total)
-
-
 def digest(data: np.ndarray) -> int:
     """The digest that gpu/digest.comp gives for these bytes."""
-    return _sum_of_hashes(data.view(np.uint32).ravel())
+    words = data.view(np.uint32).ravel()
+    chunks = (words[start : start + CACHED_WORDS] for start in range(0, len(words), CACHED_WORDS))
+    return sum(int((chunk ^ chunk >> 15).sum(dtype=np.uint32)) for chunk in chunks) % 2**32
 
 
 def draw_untimed(passes: Sequence[Pass], frame: Image) -> np.ndarray:
