@@ -5,7 +5,7 @@
 
 // Each move blurs the history, so a frame's share rises to this at a motion of so many pixels. These must match
 // vkbench/suites/antialiasing/temporal_reference.py.
-const float MOVING_SHARE = 0.25, FULL_MOTION = 0.5;
+const float MOVING_SHARE = 0.35, FULL_MOTION = 0.5;
 
 layout(binding = 0) uniform sampler2D frame;
 layout(binding = 1) uniform sampler2D depths;
@@ -41,7 +41,7 @@ void main() {
             vec3 nearby = texel_at(frame, pixel + ivec2(x, y)).rgb;
             least = min(least, nearby);
             most = max(most, nearby);
-            if (x == 0 || y == 0) depth = min(depth, texel_at(depths, pixel + ivec2(x, y)).r);
+            depth = min(depth, texel_at(depths, pixel + ivec2(x, y)).r);
         }
     }
     vec4 point = vec4(gl_FragCoord.xy, 1.0, 1.0 - depth);

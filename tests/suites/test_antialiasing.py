@@ -10,7 +10,9 @@ import vkbench
 from vkbench.faults.fault import shader_replaced
 from vkbench.faults.multisample import COVERAGE_OFF
 from vkbench.faults.work import push_constants_changed
-from vkbench.gpu.device import Scope
+from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.measure.meter import draw_untimed
+from vkbench.kit import Bench
 from vkbench.runner.request.job import TextureFile
 from vkbench.suites.antialiasing import SUITE
 from vkbench.suites.antialiasing.chain import BLEND_LAYOUT, Chain
@@ -22,6 +24,7 @@ from vkbench.suites.antialiasing.technique import TECHNIQUES
 from vkbench.suites.antialiasing.truth import stage_truth, truths
 from vkbench.texture.encode import encode
 from vkbench.texture.sources.source import builtin_source
+from vkbench.texture.textures import Textures
 from vkbench.timing.rules import SHORTEST_LIMITS
 from vkbench.workloads.scene import quality
 from vkbench.workloads.scene.floor import Camera, Projection, depth_of
@@ -145,7 +148,7 @@ def test_the_time_includes_every_pass(run_cases, one_device):
 
 
 def test_a_much_larger_frame_comes_close_to_the_truth(instance):
-    with vkbench.kit.Gpu(instance.select("swiftshader")) as gpu:
+    with Gpu(instance.select("swiftshader")) as gpu:
         frame = drawn(gpu, "supersample", 64, anisotropy=16)
     scores = frame_scores(frame, truths(materials(), SIZE)[0], parts())
     assert min(score for name, score in scores.items() if name.startswith("psnr")) > 37
@@ -254,3 +257,99 @@ def test_each_crop_shows_what_it_is_named_for():
             round(top * HEIGHT) : round((top + height) * HEIGHT), round(left * WIDTH) : round((left + width) * WIDTH)
         ]
         assert crop.mean() > 0.5, name
+
+
+BLUR = """#version 450
+layout(binding = 0) uniform sampler2D picture;
+layout(push_constant) uniform Push { vec2 direction; };
+layout(location = 0) in vec2 uv;
+layout(location = 0) out vec4 colour;
+void main() {
+    vec2 step = direction / vec2(textureSize(picture, 0));
+    colour = (texture(picture, uv - step) + 6.0 * texture(picture, uv) + texture(picture, uv + step)) / 8.0;
+}
+"""
+COPY = """#version 450
+layout(local_size_x = 8, local_size_y = 8) in;
+layout(binding = 0) uniform sampler2D picture;
+layout(binding = 1) uniform sampler2D depth;
+layout(binding = 2, rgba16f) writeonly uniform image2D copied;
+void main() {
+    ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
+    imageStore(copied, pixel, texelFetch(picture, pixel, 0) * step(0.5, texelFetch(depth, pixel, 0).r));
+}
+"""
+BLUR_EFFECT = """reference = "blur.py:{function}"
+[[pass]]
+name = "across"
+shader = "blur.frag"
+set = {{ direction = [1, 0] }}
+format = "rgba16f"
+[[pass]]
+shader = "blur.frag"
+bind = {{ picture = "across" }}
+set = {{ direction = [0, 1] }}
+"""
+BLUR_REFERENCE = """import numpy as np
+TOLERANCE = 0.02
+def right(picture_texels, xy, own=6):
+    padded = np.pad(picture_texels, ((1, 1), (1, 1), (0, 0)), "edge")
+    across = (padded[:, :-2] + own * padded[:, 1:-1] + padded[:, 2:]) / (own + 2)
+    x, y = xy.astype(int).T
+    return (across[y, x] + own * across[y + 1, x] + across[y + 2, x]) / (own + 2)
+def wrong(picture_texels, xy):
+    return right(picture_texels, xy, 2)
+"""
+
+
+@pytest.fixture
+def own_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {"blur.frag": BLUR, "copy.comp": COPY, "blur.py": BLUR_REFERENCE}
+    files |= {f"{name}.toml": BLUR_EFFECT.format(function=name) for name in ("right", "wrong")}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+@pytest.mark.usefixtures("own_files")
+def test_a_users_effect_is_a_technique_that_its_reference_checks(run_cases, one_device, scores):
+    techniques = ["right.toml", "wrong.toml", "copy.comp"]
+    right, wrong, copied = run_cases(one_device, "antialiasing", technique=techniques, **SMALL)
+    assert (right.status, wrong.status, copied.status) == ("ok", "invalid", "unchecked")
+    assert list(right.time.passes_ns) == ["draw", "across", "blur"]
+    assert right.metrics["sharpness"] < scores["none"]["sharpness"] - 0.2
+    assert right.metrics["model_tiled_gb_per_s"] == pytest.approx(7 * scores["none"]["model_tiled_gb_per_s"])
+    assert copied.metrics["psnr_db"] == pytest.approx(scores["none"]["psnr_db"], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (
+            ("uniform sampler2D picture", "uniform samplerCube sky; layout(binding = 1) uniform sampler2D picture"),
+            "sky cannot take",
+        ),
+        (("picture", "velocity"), "only the frame and its depth"),
+        (("colour =", "color ="), "blur.frag"),
+    ],
+)
+def test_a_filter_that_cannot_run_is_refused_before_the_run(own_files, change, words):
+    (own_files / "blur.frag").write_text(
+        BLUR.replace(*change).replace("/ 8.0", "/ 8.0 + texture(sky, vec3(1))" if "sky" in words else "/ 8.0")
+    )
+    with pytest.raises(vkbench.InputError, match=words):
+        vkbench.list_cases("antialiasing", axes={"technique": "blur.frag"})
+    with pytest.raises(vkbench.InputError, match=r"no file absent\.frag"):
+        vkbench.list_cases("antialiasing", axes={"technique": "absent.frag"})
+
+
+@pytest.mark.usefixtures("own_files")
+@pytest.mark.parametrize("technique", ["temporal", "right.toml"])
+def test_a_replica_draws_the_same_into_images_of_its_own(gpu, technique):
+    job = vkbench.list_cases("antialiasing", axes=SMALL | {"technique": technique, "scale": 0.5})
+    with Scope(gpu) as scope:
+        workload = job.cases[0].suite.prepare(Bench(gpu, Textures(job.sources)), scope, job.cases[0].params)
+        replica = workload.replica(scope)
+        assert not set(replica.outputs) & set(workload.outputs)
+        assert np.array_equal(*(draw_untimed(each.passes, each.outputs[-1]) for each in (replica, workload)))

@@ -171,6 +171,10 @@ class Suite(ABC):
     inputs_sha256: str = ""
     """A hash of any inputs that the cases' ids do not name. A run is not resumed if it has changed."""
 
+    def with_values(self, values: Values) -> "Suite":
+        """The suite that runs these values of its axes. If values may name files, it is a copy that has read them."""
+        return self
+
     def cases(self, values: Values, given: frozenset[str]) -> Iterable[Params]:
         """The cases for these values of each axis; `given` names the axes that the user set. Repeats are dropped."""
         for sweep in self.sweeps or [Sweep(tuple(values))]:

@@ -2,8 +2,10 @@
 
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from vkbench.gpu.needs import Need
 from vkbench.gpu.transfer import require_sampling
 from vkbench.kit.suite import Params
 from vkbench.results.schema import Value
+from vkbench.suites.antialiasing import AntialiasingSuite
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.texture import Texture
@@ -61,9 +64,9 @@ class Viewer:
         self._request, self._window, self._gpu = request, window, scope.gpu
         self._chain = swapchain.Swapchain(scope, window.create_surface)
         self._state = State(split=request.starts_split, active=int(request.starts_split))
-        self._side_type: type[Side] = Side
-        if request.shows_techniques:
-            self._side_type, self._state.overlays = TechniqueSide, TECHNIQUE_OVERLAYS
+        self._side_type: Callable[..., Side] = Side
+        if isinstance(request.suite, AntialiasingSuite):
+            self._side_type, self._state.overlays = partial(TechniqueSide, request.suite), TECHNIQUE_OVERLAYS
         self._sides: list[Side] = []
         self._presented: State | None = None
         """The state that is on screen, or None if the sides have changed since."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from vkbench.errors import InputError, choose
@@ -40,9 +41,9 @@ class ViewRequest:
     frames: int | None = None
     screenshot: Path | None = None
 
-    @property
+    @cached_property
     def suite(self) -> Suite:
-        return suite_for(self.given)
+        return suite_for(self.given).with_values(self.given)
 
     @property
     def shows_techniques(self) -> bool:

@@ -2,14 +2,18 @@
 
 from math import sin
 
-from vkbench.gpu.device import Scope
+from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.measure.meter import Pass
 from vkbench.gpu.resources import Image
+from vkbench.kit.suite import Params
 from vkbench.results.schema import Value
+from vkbench.suites.antialiasing import AntialiasingSuite
 from vkbench.suites.antialiasing.chain import SETTLING_FRAMES, Chain
 from vkbench.suites.antialiasing.materials import Materials
 from vkbench.suites.antialiasing.stage import Shot
 from vkbench.suites.antialiasing.technique import WITH_SAMPLES, as_drawn
+from vkbench.texture.sources.source import Source
+from vkbench.texture.texture import Texture
 from vkbench.viewer.numbers import mebibytes
 from vkbench.viewer.panels import Rows
 from vkbench.viewer.side import Side
@@ -24,7 +28,17 @@ LONGEST_STEP = 0.25
 
 
 class TechniqueSide(Side):
-    _frames_standing = 0
+    def __init__(
+        self,
+        suite: AntialiasingSuite,
+        gpu: Gpu,
+        params: Params,
+        source: Source,
+        texture: Texture,
+        size: tuple[int, int],
+    ) -> None:
+        self._user_filter, self._frames_standing = suite.user_filters.get(params["technique"]), 0
+        super().__init__(gpu, params, source, texture, size)
 
     def held_axes(self) -> dict[str, tuple[Value, str]]:
         if self.params["technique"] in WITH_SAMPLES:
@@ -49,7 +63,7 @@ class TechniqueSide(Side):
     def _prepare(self) -> tuple[SceneRenderer, Image]:
         self.case = as_drawn(self.case)
         materials = Materials.with_picture(self.source, self.texture)
-        self._chain = Chain.of(self._scope, self.case, self.size, materials)
+        self._chain = Chain.of(self._scope, self.case, self.size, materials, self._user_filter)
         return self._chain.renderer, self._chain.output
 
     def _next_frame(self, scope: Scope, camera: Camera) -> list[Pass]:
@@ -60,4 +74,4 @@ class TechniqueSide(Side):
         moment = self._chain.moment(Shot(camera, swing))
         passes = self._chain.passes(scope, moment)
         self._chain.advance(moment)
-        return [each for each in passes if each.counted]
+        return passes

@@ -146,6 +146,7 @@ def make_job(selections: Sequence[Selection], settings: Settings, case_globs: Se
             raise InputError(f"{', '.join(suite.name for suite in suites)}: no use for a texture file")
         # Every word is parsed before any texture is read, so that a slip is reported at once.
         values = [_axis_values(suite, given, settings.quick) for suite in suites]
+        suites = [suite.with_values(each) for suite, each in zip(suites, values, strict=True)]
         names = [sources.add_builtin(str(name)) for name in given.get("texture", ())]
         names += sources.add_files(selection.textures)
         for suite, suite_values in zip(suites, values, strict=True):

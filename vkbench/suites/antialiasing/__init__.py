@@ -1,18 +1,23 @@
 """The `antialiasing` suite: which technique buys the most for its cost."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from types import MappingProxyType
 
+from vkbench.cache import digest
 from vkbench.gpu.device import Scope
 from vkbench.gpu.needs import Need
 from vkbench.kit.axes import Axis, Sweep, format_axis, number, one_of
 from vkbench.kit.suite import Bench, Params, Suite, Values, Workload
+from vkbench.names import made_unique
 from vkbench.results.presentation import Answer, Budgets, Dots, Pareto, PictureKey
-from vkbench.results.schema import Crops, Metric
+from vkbench.results.schema import Crops, Metric, Value
+from vkbench.shading.variants import stems
 from vkbench.suites.antialiasing.materials import PLAIN_FORMAT
-from vkbench.suites.antialiasing.technique import TECHNIQUES, as_drawn
+from vkbench.suites.antialiasing.technique import TECHNIQUES, as_drawn, parse_technique
 from vkbench.suites.antialiasing.trials import TRIALS
+from vkbench.suites.antialiasing.user_filter import UserFilter
 from vkbench.suites.antialiasing.workload import AntialiasingWorkload
 from vkbench.texture.sources.source import Source
 from vkbench.workloads.multisample.axes import RESOLUTION, SAMPLE_COUNTS
@@ -35,11 +40,11 @@ class AntialiasingSuite(Suite):
     )
     unit_of_work = "one frame"
     textured = True
-    axes = (
+    axes: Sequence[Axis] = (
         Axis(
             "technique",
-            "How the frame is antialiased",
-            one_of(*TECHNIQUES),
+            "How the frame is antialiased: a name, or your own shader or effect",
+            parse_technique,
             TECHNIQUES,
             label="{}",
             labels={"none": "no AA", "msaa": "MSAA"},
@@ -111,7 +116,7 @@ class AntialiasingSuite(Suite):
         TILED_TRAFFIC,
     )
     sweeps = (Sweep(("technique", "samples")), Sweep(("scale",), {"technique": ("none", "msaa")}))
-    needs = (Need("sampleRateShading"),)
+    needs: Sequence[Need] = (Need("sampleRateShading"),)
     subject = "technique"
     quality = "psnr_db"
     shimmer = "shimmer"
@@ -154,7 +159,7 @@ class AntialiasingSuite(Suite):
         SAMPLING_SECTIONS
         | MULTISAMPLE_SECTIONS
         | {"edges and cards": MULTISAMPLE_SECTIONS["frame"], "depth": "Fragment Operations: Depth Test"}
-        | dict.fromkeys(("filter", "history", "resampling"), FILTER_SECTIONS)
+        | dict.fromkeys(("filter", "history", "resampling", "execution", "reference"), FILTER_SECTIONS)
     )
     picture_keys = MappingProxyType(
         {"error": PictureKey(f"Each channel's distance from the ground truth, {ERROR_MAP_GAIN} times brighter")}
@@ -164,12 +169,28 @@ class AntialiasingSuite(Suite):
         {
             "posts and wires": (0.46, 0.20, 0.08, 0.14),
             "fence": (0.33, 0.24, 0.08, 0.14),
-            "foliage": (0.78, 0.04, 0.08, 0.14),
+            "foliage": (0.79, 0.19, 0.08, 0.14),
             "highlight": (0.425, 0.675, 0.08, 0.14),
         },
         truth="truth",
     )
     trials = TRIALS
+
+    user_filters: Mapping[Value, UserFilter] = MappingProxyType({})
+
+    def with_values(self, values: Values) -> "AntialiasingSuite":
+        files = [each for each in values.get("technique", ()) if each not in TECHNIQUES]
+        if not files:
+            return self
+        suite, filters = AntialiasingSuite(), {file: UserFilter(Path(str(file))) for file in files}
+        names = dict(zip(files, made_unique(stems([Path(str(file)) for file in files])), strict=True))
+        technique, *others = self.axes
+        suite.user_filters, suite.axes = filters, [replace(technique, labels={**technique.labels, **names}), *others]
+        suite.needs = [*self.needs, *(need for each in filters.values() for need in each.needs)]
+        suite.input_files = [file for each in filters.values() for file in each.files]
+        suite.notes = [note for each in filters.values() for note in each.notes]
+        suite.inputs_sha256 = digest(part for each in filters.values() for part in each.identity)
+        return suite
 
     def values_for(self, source: Source, values: Values, given: frozenset[str]) -> Values:
         return values if "format" in given else {**values, "format": values["format"][:1]}
@@ -181,7 +202,7 @@ class AntialiasingSuite(Suite):
                 yield as_drawn(params)
 
     def prepare(self, bench: Bench, scope: Scope, params: Params) -> Workload:
-        return AntialiasingWorkload(bench, scope, params)
+        return AntialiasingWorkload(bench, scope, params, self.user_filters.get(params["technique"]))
 
 
 SUITE = AntialiasingSuite()

@@ -22,9 +22,11 @@ from vkbench.suites.antialiasing.renderer import StageRenderer
 from vkbench.suites.antialiasing.samplers import floor_sampler
 from vkbench.suites.antialiasing.stage import Shot, Stage
 from vkbench.suites.antialiasing.technique import Technique
+from vkbench.suites.antialiasing.user_filter import AppliedFilter, UserFilter
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.workloads.multisample.frame import Frame
+from vkbench.workloads.scene.floor import Camera
 from vkbench.workloads.splitting import frame_areas
 
 # In 8 bits, a history that takes a tenth of each frame would stop up to five levels short.
@@ -57,9 +59,9 @@ class Square(NamedTuple):
     side: float
 
     @classmethod
-    def of(cls, technique: Technique) -> Self:
-        zoom, side = technique.zoom, max(technique.zoom, 1.0)
-        sliver = (technique.size[0] - technique.output_size[0] * zoom) / 2
+    def between(cls, source: Image, output: Image) -> Self:
+        zoom = source.height / output.height
+        side, sliver = max(zoom, 1.0), (source.width - output.width * zoom) / 2
         return cls(sliver + (zoom - side) / 2, (zoom - side) / 2, zoom, side)
 
     @property
@@ -83,6 +85,9 @@ class Filter(NamedTuple):
 class Chain:
     def __init__(self, scope: Scope, renderer: StageRenderer) -> None:
         self.renderer, self.technique = renderer, renderer.technique
+        self.applied: AppliedFilter | None = None
+        if self.technique.user_filter:
+            renderer.render(Camera())
         self._make_outputs(scope, renderer.frame)
         self.history = self._new_history(scope)
         """What the next frame reads. It writes `next_history`."""
@@ -91,17 +96,31 @@ class Chain:
         self._age = 0
 
     @classmethod
-    def of(cls, scope: Scope, params: Params, size: tuple[int, int], materials: Materials) -> Self:
+    def of(
+        cls,
+        scope: Scope,
+        params: Params,
+        size: tuple[int, int],
+        materials: Materials,
+        user_filter: UserFilter | None = None,
+    ) -> Self:
         """The chain of a case, for an output of this size. Raises UnsupportedError."""
-        technique, state = Technique.of(params, size), floor_sampler(scope.gpu, materials.floor.texture.format, params)
+        technique = Technique.of(params, size, user_filter)
+        state = floor_sampler(scope.gpu, materials.floor.texture.format, params)
         return cls(scope, StageRenderer(scope, materials, technique, state))
 
     def _make_outputs(self, scope: Scope, frame: Frame) -> None:
         technique, self.frame = self.technique, frame
-        self.filtered = Image(scope, frame.format, *frame.size, USES) if technique.is_post_filter else frame.resolved
+        self.filtered = frame.resolved
+        if technique.user_filter:
+            self.applied = AppliedFilter(scope, technique.user_filter, frame, like=self.applied)
+            self.filtered = self.applied.output
+        elif technique.is_post_filter:
+            self.filtered = Image(scope, frame.format, *frame.size, USES)
         self.next_history = self._new_history(scope)
-        is_resampled = technique.size != technique.output_size
-        self.output = Image(scope, frame.format, *technique.output_size, USES) if is_resampled else self.filtered
+        self.output = self.filtered
+        if (self.output.format, self.output.width, self.output.height) != (frame.format, *technique.output_size):
+            self.output = Image(scope, frame.format, *technique.output_size, USES)
 
     def _new_history(self, scope: Scope) -> Image | None:
         if self.technique.name != "temporal":
@@ -120,11 +139,18 @@ class Chain:
     @property
     def written(self) -> list[Image]:
         """The images that a frame leaves in memory."""
-        temporal = [self.frame.depth, self.next_history] if self.next_history else []
-        return list(dict.fromkeys([self.frame.resolved, *temporal, self.filtered, self.output]))
+        depth = self.frame.depth if self.technique.reads_depth else None
+        images = self.frame.resolved, depth, self.next_history, self.filtered, self.output
+        return [image for image in dict.fromkeys(images) if image]
+
+    @property
+    def _intermediates(self) -> list[Image]:
+        return list(self.applied.intermediates.values()) if self.applied else []
 
     def memory_bytes(self) -> int:
-        own = {self.filtered, self.output, self.history, self.next_history} - {self.frame.resolved}
+        own = {self.filtered, self.output, self.history, self.next_history, *self._intermediates} - {
+            self.frame.resolved
+        }
         return self.frame.committed_bytes() + sum(
             image.allocated_bytes for image in (*own, self.renderer.image, *self.renderer.card_images) if image
         )
@@ -132,7 +158,8 @@ class Chain:
     def tiled_bytes(self, moment: Moment) -> int:
         """A frame's traffic on a tile-based GPU: each image is stored once, and loaded by each pass that reads it."""
         reads = [image for each in self._filters(moment) for image in each.reads]
-        return sum(map(packed_bytes, [*self.written, *reads]))
+        reads += self.applied.loads() if self.applied else ()
+        return sum(map(packed_bytes, [*self.written, *self._intermediates, *reads]))
 
     def moment(self, shot: Shot) -> Moment:
         """The frame that would come next."""
@@ -162,7 +189,8 @@ class Chain:
         elif self.technique.name == "edge-filter":
             filters.append(Filter("edge filter", "edge_filter", [drawn], [self.filtered]))
         if self.output is not self.filtered:
-            square, name = Square.of(self.technique), "magnify" if self.technique.zoom < 1 else "filter down"
+            square = Square.between(self.filtered, self.output)
+            name = "magnify" if square.stride < 1 else "filter down" if square.stride > 1 else "convert"
             push = struct.pack("=4f", *square)
             filters.append(Filter(name, "resample", [self.filtered], [self.output], push, (square.taps,)))
         return filters
@@ -170,6 +198,7 @@ class Chain:
     def passes(self, scope: Scope, moment: Moment) -> list[Pass]:
         """A frame's passes, whose objects live in `scope`."""
         passes = self.frame.timed_passes(self.renderer.draw_stage(scope, moment.stage, moment.jitter))
+        passes += self.applied.passes if self.applied else []
         return passes + [part for each in self._filters(moment) for part in self._filter_passes(scope, each)]
 
     def _filter_passes(self, scope: Scope, filter: Filter) -> list[Pass]:

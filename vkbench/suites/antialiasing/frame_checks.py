@@ -119,8 +119,10 @@ class DrawnFrame:
         for card in reversed(stage.cards):
             layer = self._layer(card, pixels, behind, self.locations)
             _cover(bounds, layer, np.reshape([card.depth - DEPTH_ERROR, card.depth + DEPTH_ERROR], (2, 1, 1, 1)))
-        columns, rows = pixels.T[..., None]
-        return within("depth", depth[rows, columns, None], bounds[0], bounds[1], places=(columns, rows))
+        columns, rows = pixels.T
+        whole, judged = np.zeros((2, *depth.shape, 1), np.float32), np.zeros(depth.shape, bool)
+        whole[:, rows, columns], judged[rows, columns] = bounds[:, :, 0], True
+        return within("depth", depth[..., None], whole[0], whole[1], judged)
 
     def _highlight(self) -> np.ndarray:
         """The pixels near the ring of the nearest panel."""
@@ -189,7 +191,14 @@ class DrawnFrame:
         image = _texel_ranges(cut_out.texture)
         uv, lods = (points - card.corner) * card.uv_per_pixel, sampler.lod_range(cut_out.lod(card), None, image.size)
         colour = np.array(
-            legal_range(image, sampler.state, sampler.precision, uv, lods, uv_error=reach * card.uv_per_pixel.max())
+            legal_range(
+                image,
+                replace(sampler.state, address=cut_out.address),
+                sampler.precision,
+                uv,
+                lods,
+                uv_error=reach * card.uv_per_pixel.max(),
+            )
         )
         if self.technique == "alpha-to-coverage":
             colour[..., 3] = (colour[..., 3] - cut_out.cutoff) * cut_out.gain(card) + 0.5

@@ -27,6 +27,7 @@ class CutOut(NamedTuple):
     texture: Texture
     cutoff: float
     """The alpha test keeps an alpha of at least this."""
+    address: str
 
     def lod(self, card: Card) -> float:
         return log2(max(card.uv_per_pixel * (self.texture.width, self.texture.height)))
@@ -45,7 +46,7 @@ def fence() -> CutOut:
     picture[..., :3], picture[..., 3] = FENCE_COLOUR, from_wire < FENCE_WIRE_SHARE / 2
     sides = (FENCE_TEXELS >> level for level in range(full_level_count(FENCE_TEXELS, FENCE_TEXELS)))
     levels = [picture.reshape(side, -1, side, FENCE_TEXELS // side, 4).mean(axis=(1, 3)) for side in sides]
-    return CutOut(encode_levels(PLAIN_FORMAT, levels), USUAL_CUTOFF)
+    return CutOut(encode_levels(PLAIN_FORMAT, levels), USUAL_CUTOFF, "repeat")
 
 
 class Picture(NamedTuple):
@@ -91,4 +92,4 @@ class Materials:
     def cut_outs(self) -> tuple[CutOut, CutOut]:
         """The cut-outs, by their `Kind`."""
         cutoff = self.foliage.source.alpha.cutoff or USUAL_CUTOFF
-        return CutOut(self.foliage.texture, min(max(cutoff, 1 / 255), 254 / 255)), fence()
+        return CutOut(self.foliage.texture, min(max(cutoff, 1 / 255), 254 / 255), "clamp"), fence()

@@ -1,6 +1,7 @@
 """Draws the stage with the scene's renderer, and the cards after it."""
 
 import struct
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,7 +31,9 @@ class StageRenderer(SceneRenderer):
         """`state` is the floor's sampler. The cards face the camera, so they take only its bias."""
         self.materials, self.technique = materials, technique
         self.card_state = SamplerState(bias=state.bias)
-        self.card_sampler = sampler(scope, self.card_state)
+        self._card_samplers = [
+            sampler(scope, replace(self.card_state, address=each.address)) for each in materials.cut_outs
+        ]
         require_sampling(scope.gpu, materials.foliage.texture.format)
         self.card_images = [upload_texture(scope, each.texture) for each in materials.cut_outs]
         samples = technique.rasterization_samples
@@ -39,7 +42,7 @@ class StageRenderer(SceneRenderer):
             samples,
             "subpass" if samples > 1 else "none",
             sample_shading=technique.name == "sample-shading",
-            keeps_depth=technique.name == "temporal",
+            keeps_depth=technique.reads_depth,
             shader_bias=technique.lod_bias,
         )
         is_filtered = technique.size != technique.output_size or technique.is_post_filter
@@ -59,7 +62,10 @@ class StageRenderer(SceneRenderer):
 
         by_coverage = self.technique.name == "alpha-to-coverage"
         shader = "cut_out.coverage" if by_coverage else "cut_out.tested"
-        self._by_kind = [bound(shader, [(image.view(), self.card_sampler)], by_coverage) for image in self.card_images]
+        self._by_kind = [
+            bound(shader, [(image.view(), own)], by_coverage)
+            for image, own in zip(self.card_images, self._card_samplers, strict=True)
+        ]
         self._by_kind.append(bound("highlight", []))
 
     def stage(self, shot: Shot) -> Stage:

@@ -6,8 +6,14 @@ import numpy as np
 
 from vkbench.jit import kernel
 from vkbench.reference.raster import POSITION_ROUNDING
-from vkbench.suites.antialiasing.chain import Square
+from vkbench.reference.resolve import step, stored_values
+from vkbench.suites.antialiasing.chain import HISTORY_FORMAT, Square
 from vkbench.suites.antialiasing.codes import LIGHT_OF_CODE, Bounds, code_bounds
+from vkbench.texture.codecs import plain
+from vkbench.texture.formats import Format
+from vkbench.texture.texels import rgba
+
+LARGEST_HALF = float(np.finfo(np.float16).max)
 
 
 @kernel(fastmath=True, error_model="numpy", _nrt=False)
@@ -30,9 +36,22 @@ def _resample(frame: Any, light_of: Any, square: Any, rounding: float, top: int,
                 out[0, row, column, channel], out[1, row, column, channel] = low / side**2, high / side**2
 
 
-def resample_bounds(frame: np.ndarray, square: Square, size: tuple[int, int]) -> Bounds:
-    """The codes that the uint8 (rows, columns, 4) frame may have at this size."""
+def _as_indices(format: Format, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An image's texels as indices into a table of the least and the most light, and that table."""
+    if format.numeric == "srgb":
+        return rgba(plain.decode(format, data)), LIGHT_OF_CODE
+    # A user's filter may write any format. Its values are rounded to half floats, whose bits are the index.
+    halves = np.nan_to_num(stored_values(format, data)).clip(-LARGEST_HALF, LARGEST_HALF).astype(np.float16)
+    values = np.nan_to_num(np.arange(1 << 16, dtype=np.uint16).view(np.float16)).astype(np.float32)[:, None]
+    return halves.view(np.uint16), values + step(HISTORY_FORMAT, values.repeat(4, axis=1))[:, :1] * np.array(
+        [-1, 1], np.float32
+    )
+
+
+def resample_bounds(format: Format, data: np.ndarray, square: Square, size: tuple[int, int]) -> Bounds:
+    """The codes that an image, given as uint8 (rows, columns, bytes per pixel), may have at this size."""
+    frame, light_of = _as_indices(format, data)
     # Whole numbers are exact in the shader, and any other place of the square is rounded.
     rounding = 0.0 if square.is_on_texels else POSITION_ROUNDING * max(frame.shape)
     numbers = tuple(map(float, square))
-    return code_bounds(size, lambda top, out: _resample(frame, LIGHT_OF_CODE, numbers, rounding, top, out))
+    return code_bounds(size, lambda top, out: _resample(frame, light_of, numbers, rounding, top, out))

@@ -1,17 +1,31 @@
 """A technique with its settings, and the sizes that follow from them."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, log2, sqrt
+from pathlib import Path
 from typing import Self
 
-from vkbench.errors import UnsupportedError
-from vkbench.kit.axes import MOST_PIXELS
+from vkbench.errors import InputError, UnsupportedError
+from vkbench.kit.axes import MOST_PIXELS, one_of
 from vkbench.kit.suite import Params
+from vkbench.results.schema import Value
+from vkbench.suites.antialiasing.user_filter import UserFilter
 
 MULTISAMPLED = ("msaa", "alpha-to-coverage", "sample-shading")
 WITH_SAMPLES = (*MULTISAMPLED, "supersample")
 TECHNIQUES = ("none", *WITH_SAMPLES, "edge-filter", "temporal")
 TEMPORAL_LOD_BIAS = -1.0
+
+
+def parse_technique(axis: str, word: str) -> Sequence[Value]:
+    """Parses a technique's name or glob, or the path of a user's shader or effect."""
+    if not Path(word).suffix:
+        return one_of(*TECHNIQUES)(axis, word)
+    if not os.path.isfile(word):  # noqa: PTH113 (never raises)
+        raise InputError(f"{axis}: there is no file {word}")
+    return [word]
 
 
 def as_drawn(params: Params) -> Params:
@@ -28,10 +42,11 @@ class Technique:
     samples: int = 1
     """Samples per pixel, which `supersample` takes as pixels of a larger frame."""
     scale: float = 1.0
+    user_filter: UserFilter | None = None
 
     @classmethod
-    def of(cls, params: Params, output_size: tuple[int, int]) -> Self:
-        technique = cls(params["technique"], output_size, params["samples"], params["scale"])
+    def of(cls, params: Params, output_size: tuple[int, int], user_filter: UserFilter | None) -> Self:
+        technique = cls(params["technique"], output_size, params["samples"], params["scale"], user_filter)
         width, height = technique.size
         if width * height > MOST_PIXELS:
             raise UnsupportedError(f"it would draw {width}x{height}, and the limit is {MOST_PIXELS:,} pixels")
@@ -59,6 +74,10 @@ class Technique:
         if self.name == "sample-shading":
             return -log2(self.samples) / 2
         return TEMPORAL_LOD_BIAS if self.name == "temporal" else 0.0
+
+    @property
+    def reads_depth(self) -> bool:
+        return self.name == "temporal" or bool(self.user_filter and self.user_filter.depth_names)
 
     @property
     def is_post_filter(self) -> bool:

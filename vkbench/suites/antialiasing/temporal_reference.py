@@ -14,7 +14,7 @@ from vkbench.suites.antialiasing.chain import HISTORY_FORMAT, Moment
 from vkbench.suites.antialiasing.codes import LIGHT_OF_CODE, Bounds, code_bounds
 
 # These must match the shader.
-MOVING_SHARE, FULL_MOTION = 0.25, 0.5
+MOVING_SHARE, FULL_MOTION = 0.35, 0.5
 # The sizes of the five taps' weights add up to at most this, and those of the four outer ones to a quarter.
 TAP_WEIGHTS, OUTER_WEIGHTS = 1.6, 0.3
 
@@ -64,7 +64,10 @@ def _filter(
     for row in range(out.shape[1]):
         for column in range(out.shape[2]):
             x, y = column + 1, top + row + 1
-            nearness = 1 - min(depth[y, x], depth[y - 1, x], depth[y + 1, x], depth[y, x - 1], depth[y, x + 1])
+            nearness = 0.0
+            for near_y in range(y - 1, y + 2):
+                for near_x in range(x - 1, x + 2):
+                    nearness = max(nearness, 1 - depth[near_y, near_x])
             x_w = matrix[0, 0] * (x - 0.5) + matrix[0, 1] * (y - 0.5) + matrix[0, 2] + matrix[0, 3] * nearness
             y_w = matrix[1, 0] * (x - 0.5) + matrix[1, 1] * (y - 0.5) + matrix[1, 2] + matrix[1, 3] * nearness
             w = matrix[2, 0] * (x - 0.5) + matrix[2, 1] * (y - 0.5) + matrix[2, 2] + matrix[2, 3] * nearness

@@ -9,7 +9,7 @@ from vkbench.cache import cached
 from vkbench.code_digest import code_digest
 from vkbench.jit import kernel
 from vkbench.reference.raster import CENTRE, SHADES, pixel_grid, rasterise
-from vkbench.reference.sampler import REPEAT, pyramid, tap
+from vkbench.reference.sampler import pyramid, tap
 from vkbench.reference.vector import alpha_of, load, store
 from vkbench.suites.antialiasing.materials import Materials, fence
 from vkbench.suites.antialiasing.stage import PANEL_COLOUR, Kind, Shot, Stage, glint
@@ -31,7 +31,7 @@ HIDDEN = SHADES - 1
 @kernel(fastmath=True, error_model="numpy", _nrt=False)
 def _add_cut_out(picture: Any, card: Any, pixels: Any, positions: Any, depths: Any, shades: Any, sums: Any) -> None:
     """Add the cut-out's colour at each point where it is seen, and hide that point."""
-    texels, width, height, cutoff = picture
+    texels, width, height, address, cutoff = picture
     left, top, right, bottom, u_per_pixel, v_per_pixel, depth = card
     for pixel in range(len(pixels)):
         column, row = pixels[pixel, 0], pixels[pixel, 1]
@@ -43,7 +43,7 @@ def _add_cut_out(picture: Any, card: Any, pixels: Any, positions: Any, depths: A
             is_nearer = depth < depths[pixel, min(point, depths.shape[1] - 1)]
             if shades[pixel, point] != HIDDEN and is_nearer and left <= x < right and top <= y < bottom:
                 u, v = np.float32((x - left) * u_per_pixel), np.float32((y - top) * v_per_pixel)
-                value = tap(texels, 0, width, height, REPEAT, u, v, True)
+                value = tap(texels, 0, width, height, address, u, v, True)
                 if alpha_of(value) >= cutoff:
                     total += value
                     shades[pixel, point] = HIDDEN
@@ -77,8 +77,9 @@ def stage_truth(stage: Stage, materials: Materials, scene: np.ndarray, density: 
     integrator = Integrator(pyramid([floor.source.linear(floor.top_level)]), stage.view, Look.of(floor.source))
     levels = foliage.source.linear(foliage.top_level), decode(fence().texture, 0)
     pictures = [
-        (pyramid([level]).texels, level.shape[1], level.shape[0], cut_out.cutoff)
+        (image.texels, level.shape[1], level.shape[0], image.address, cut_out.cutoff)
         for level, cut_out in zip(levels, materials.cut_outs, strict=True)
+        for image in [pyramid([level], cut_out.address)]
     ]
     edges = is_edge(stage.shades)
     # The scene's truth lacks the cards and the moving post.

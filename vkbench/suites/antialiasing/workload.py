@@ -18,6 +18,8 @@ from vkbench.suites.antialiasing.samplers import probed
 from vkbench.suites.antialiasing.scores import WALK, frame_scores, regions, sequence_scores
 from vkbench.suites.antialiasing.temporal_reference import temporal_bounds
 from vkbench.suites.antialiasing.truth import truths
+from vkbench.suites.antialiasing.user_filter import UserFilter
+from vkbench.texture.formats import Format
 from vkbench.texture.texels import to_float
 from vkbench.workloads.multisample.axes import size_of
 from vkbench.workloads.multisample.checks import SampleLocations
@@ -31,10 +33,10 @@ Written = dict[Image, np.ndarray]
 
 
 class AntialiasingWorkload(Workload):
-    def __init__(self, bench: Bench, scope: Scope, params: Params) -> None:
+    def __init__(self, bench: Bench, scope: Scope, params: Params, user_filter: UserFilter | None) -> None:
         self._bench = bench
         materials = Materials.with_picture(bench.textures.source(params), bench.textures.encoded(params, LARGEST_SIDE))
-        self._chain = chain = Chain.of(scope, params, size_of(bench, params), materials)
+        self._chain = chain = Chain.of(scope, params, size_of(bench, params), materials, user_filter)
         if chain.history:
             chain.play(WALK[:-1])
         self._moment = chain.moment(WALK[-1])
@@ -54,6 +56,8 @@ class AntialiasingWorkload(Workload):
         # A filter's reference needs a right input, and a wrong frame's scores would mean nothing.
         if _are_right(checks):
             checks += self._check_filters(written)
+        if technique.user_filter and not technique.user_filter.reference:
+            checks = [replace(check, confirms_output=False) for check in checks]
         metrics: Metrics = {
             "memory_bytes": chain.memory_bytes(),
             TILED_TRAFFIC.name: gb_per_s(chain.tiled_bytes(self._moment)),
@@ -100,8 +104,16 @@ class AntialiasingWorkload(Workload):
     def _check_filters(self, written: Written) -> list[Check]:
         """Hold each filter to its reference, which is given the input that the device's filter had."""
         chain, technique, checks = self._chain, self._chain.technique, []
+        if chain.applied:
+            checks += chain.applied.checks(written[chain.frame.resolved], written[chain.filtered])
         if chain.output is not chain.filtered:
-            bounds = resample_bounds(written[chain.filtered], Square.of(technique), technique.output_size)
+            assert isinstance(chain.filtered.format, Format)
+            bounds = resample_bounds(
+                chain.filtered.format,
+                written[chain.filtered],
+                Square.between(chain.filtered, chain.output),
+                technique.output_size,
+            )
             checks.append(within("resampling", written[chain.output][..., :3], *bounds))
         if technique.name == "edge-filter":
             bounds = edge_filter_bounds(written[chain.frame.resolved])
