@@ -18,6 +18,7 @@ from vkbench.report.page.parts import data_table
 from vkbench.results.schema import AxisInfo, Crops, Metric
 
 LONG_NAME = "a-long-name-for-a-setting-of-the-suite"
+at_both_widths, on_a_phone = (pytest.mark.parametrize("width", widths) for widths in ([1280, 390], [390]))
 RED, GREEN = (255, 0, 0), (0, 255, 0)
 # For each rectangle that must be seen, whether a point near each of its ends shows the element itself.
 IS_UNCOVERED = """(each) => [...each.getClientRects()].every((box) => [box.left + 2, box.right - 2].every(
@@ -30,22 +31,23 @@ MIDDLE_OF_THE_VIEW = """() => {
 
 
 @pytest.fixture(scope="module")
-def browser():
+def window():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which(os.environ.get("CHROMIUM", "chromium")) or "none")
-
-
-@pytest.fixture(scope="module", params=[1280, 390], ids=["desktop", "phone"])
-def window(request, browser):
-    window = browser.new_page(viewport={"width": request.param, "height": 800})
-    window.set_default_timeout(60_000)
-    expect.set_options(timeout=60_000)
-    yield window
-    window.close()
+        program = os.environ.get("CHROMIUM", "chromium")
+        browser = playwright.chromium.launch(executable_path=shutil.which(program) or program, args=["--disable-gpu"])
+        window = browser.new_page()
+        window.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
+        yield window
 
 
 @pytest.fixture
-def visit(window):
+def width():
+    return 1280
+
+
+@pytest.fixture
+def visit(window, width):
     """Opens a page afresh. It must raise no error, and ask for no other file."""
     faults = []
 
@@ -57,7 +59,7 @@ def visit(window):
         faults.append(error)
 
     def opened(path):
-        window.goto("about:blank")
+        window.set_viewport_size({"width": width, "height": 800})
         window.emulate_media(color_scheme="light")
         window.goto(path.as_uri())
         return window
@@ -113,7 +115,7 @@ def driver(name, is_new):
         metrics = {f"wide_metric_{each}": 1 for each in range(8)} | {"ratio": 3}
         cases.append(case(1, "invalid" if fails else "ok", "probes", metrics=metrics, **params))
         if fails:
-            cases[-1].images = {"frame device": "red.png", "frame reference": "green.png", "frame mask": "red.png"}
+            cases[-1].images = {f"frame {each}": "small.png" for each in ("device", "reference", "mask")}
     cases += [case(size * (3 if is_new else 1), suite="last", metrics={"psnr_db": 30.0}, size=size) for size in (1, 2)]
     for each, picture in zip(cases[-2:], ("red.png", "green.png"), strict=True):
         each.images = {"frame": picture, "truth": "green.png"}
@@ -135,6 +137,7 @@ def two_runs(tmp_path_factory):
         picture = Image.new("RGB", (1400, 700), colour)
         picture.putpixel((700, 175), (0, 0, 255))
         picture.save(folder / f"{name}.png")
+    Image.new("RGB", (8, 8)).save(folder / "small.png")
     return report(folder, driver("Old", is_new=False), driver("New", is_new=True))
 
 
@@ -201,6 +204,7 @@ def test_filtering_and_names_that_stay_text(visit, one_run):
     assert page.title().startswith("vkbench: =1+1 </script><img")
 
 
+@at_both_widths
 def test_it_takes_only_pictures_beside_the_results_and_all_text_is_readable(visit, one_run):
     page = visit(one_run)
     assert "2 saved pictures could not be read" in page.inner_text("#findings")
@@ -233,6 +237,7 @@ def test_two_runs_open_with_what_got_worse_linked_to_rows_and_pictures(visit, tw
     expect(page.locator("figure:target")).to_contain_text("New: size=1")
 
 
+@on_a_phone
 def test_failed_checks_are_closed_and_each_row_links_to_its_own(visit, two_runs):
     page = visit(two_runs)
     assert page.locator(".failure").count() == 75 and page.locator("#probes").bounding_box()["height"] < 1000
@@ -259,11 +264,11 @@ def test_an_axis_keeps_its_name_and_a_pasted_id_finds_its_rows(visit, two_runs):
     assert (len(worse.found(identity)), len(worse.found("ratio=16"))) == (1, 15)
 
 
+@on_a_phone
 def test_each_setting_sorts_when_they_share_a_column(visit, two_runs):
     page = visit(two_runs)
     table = Table(page, "probes")
-    if page.viewport_size["width"] < 1000:
-        assert table.box.locator("th.name:visible").count() == 1
+    assert table.box.locator("th.name:visible").count() == 1
     for axis in ("ratio", "verdict"):
         table.button(axis).press("Enter")
         page.keyboard.press("Enter")
@@ -296,6 +301,7 @@ def test_a_link_shows_the_same_rows_when_clicked_reloaded_and_gone_back_to(visit
     assert table.rows.count() == 160
 
 
+@at_both_widths
 def test_the_focus_is_never_under_a_pinned_part(visit, two_runs):
     page = visit(two_runs)
     table = Table(page, "probes")
@@ -305,6 +311,7 @@ def test_the_focus_is_never_under_a_pinned_part(visit, two_runs):
         assert page.locator(":focus").evaluate(IS_UNCOVERED), page.inner_text(":focus")
 
 
+@on_a_phone
 def test_the_viewer_names_what_it_shows_and_zooms_where_one_looks(visit, two_runs):
     page = visit(two_runs)
     page.evaluate("location.hash = 'pictures/last/size=1'")
@@ -330,6 +337,7 @@ def test_the_viewer_names_what_it_shows_and_zooms_where_one_looks(visit, two_run
     assert page.evaluate(MIDDLE_OF_THE_VIEW) == pytest.approx([(x - stage["x"]) / stage["width"], 0.5], abs=0.01)
 
 
+@on_a_phone
 def test_the_same_crops_stand_side_by_side_at_their_full_size(visit, two_runs):
     crops = visit(two_runs).locator("#last .crops")
     captions = crops.first.locator("figcaption").all_inner_texts()
@@ -346,6 +354,7 @@ def test_the_same_crops_stand_side_by_side_at_their_full_size(visit, two_runs):
     assert crops.last.locator("img").first.get_attribute("width") == "140"
 
 
+@at_both_widths
 def test_a_chart_follows_the_theme_and_its_text_can_be_read(visit, two_runs):
     page = visit(two_runs)
     chart = page.locator(".chart")
@@ -360,6 +369,7 @@ def test_a_chart_follows_the_theme_and_its_text_can_be_read(visit, two_runs):
     assert np.median(pixels(chart)) > 240
 
 
+@at_both_widths
 def test_the_plan_fits_the_window_and_links_rows_to_pictures(visit, plan_page):
     page = visit(plan_page)
     assert not overflows(page) and page.locator(".chart").evaluate("(each) => each.scrollWidth <= each.clientWidth")

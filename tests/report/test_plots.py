@@ -11,7 +11,7 @@ from tests.results.builders import HOSTILE, call, case, formats_run, run, saved
 from vkbench.report.plots.catalogue import charts
 from vkbench.report.plots.data import points_by_suite
 from vkbench.report.plots.style import COLOURS, SETTINGS, WIDEST_INCHES
-from vkbench.results.schema import AxisInfo
+from vkbench.results.schema import AxisInfo, Metric
 
 
 def catalogue(*runs):
@@ -80,6 +80,11 @@ def test_a_time_that_is_not_ok_is_marked_and_a_wrong_one_is_not_drawn():
     figure = drawn(catalogue(run(cases))["anisotropy-cost"])
     assert dots(figure.axes[0], 0) == [(1, 1e6), (16, 16e6)]
     assert {"invalid: not drawn", "hollow: ineffective"} <= {text.get_text() for text in figure.legends[0].texts}
+
+
+def test_a_metric_has_the_bar_of_its_declared_interval():
+    (point,) = points_by_suite([run([case(metrics={"cost": 2.0, "low": 1.5, "high": 3.0})])])["scene"]
+    assert point.read(Metric("cost", interval=("low", "high"))) == (2, 1.5, 3)
 
 
 def test_the_resolve_paths_share_one_panel():

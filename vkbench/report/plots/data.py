@@ -60,7 +60,7 @@ class Point:
         value = time.median_ns if time and metric is TIME else number(self.case, metric.name)
         if value is None or self.case.status in FAILING or (metric.kind == "time" and not time):
             return None
-        ends = [value]
+        ends = [value, *(end for name in metric.interval if (end := number(self.case, name)) is not None)]
         if time and metric is TIME:
             ends += time.ci95_ns
         elif time and metric.kind == "time" and metric.unit.endswith("/s"):
