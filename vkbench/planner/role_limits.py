@@ -7,6 +7,7 @@ import numpy as np
 from vkbench.texture.formats import Format
 from vkbench.texture.sources.assets import Asset
 from vkbench.texture.sources.role_words import words_of
+from vkbench.texture.texels import rgba
 
 if TYPE_CHECKING:
     from vkbench.texture.sources.source import Source
@@ -66,7 +67,7 @@ def kind_to_keep_exact(asset: Asset, source: "Source") -> str | None:
 def _is_pixel_art(signal: np.ndarray) -> bool:
     if signal.dtype != np.uint8 or signal[..., 0].size > MOST_PIXEL_ART_TEXELS:
         return False
-    colours = signal.astype(np.uint32) @ 256 ** np.arange(signal.shape[2], dtype=np.uint32)
+    colours = np.ascontiguousarray(rgba(signal)).view(np.uint32)
     if (colours[:, 1:] == colours[:, :-1]).mean() < LEAST_REPEATED_SHARE:
         return False
     is_grey = (signal[..., :3] == signal[..., :1]).all()

@@ -6,6 +6,7 @@ blocks and bands. A last measure is the share of the finest detail that is gone.
 so a sample of the cells estimates them.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -50,14 +51,16 @@ class Masking:
         greys = channels[3:] if is_colour else channels
         self._opponents = len(OPPONENTS) if is_colour else 0
         self.planes = np.array([*OPPONENTS[: self._opponents], *np.eye(4)[greys]], np.float32)
-        texels = seen_bytes(source)
-        self._variances = [_variances(texels, self.planes, side) for side in SIDES]
+        means, self._variances = seen_bytes(source), []
+        for finer, side in pairwise((1, *SIDES)):
+            if side > finer:
+                means = _means_of_squares(means, side // finer)
+                means.flags.writeable = False  # Numba compiles a variant for each kind of array.
+            self._variances.append(_variances(means, self.planes))
 
     def sums(self, wanted: np.ndarray, errors: np.ndarray, places: Places) -> np.ndarray:
         """(cells, planes, measures) from the picture's cells and their errors, both (cells, height, width, 4)."""
-        wanted, errors = (
-            (each.reshape(-1, 4) @ self.planes.T).reshape(*each.shape[:3], -1) for each in (wanted, errors)
-        )
+        wanted, errors = _in_planes(wanted, self.planes), _in_planes(errors, self.planes)
         by_side = zip(SIDES, self._variances, strict=True)
         visible = [_visible(errors, places.tops, places.lefts, *each) for each in by_side]
         return np.stack([*visible, _lost_detail(wanted, errors, places.heights, places.widths)], axis=-1)
@@ -67,7 +70,7 @@ class Masking:
         weights = np.column_stack([WEIGHTS, (LOST_DETAIL_WEIGHT, 0, 0)])
         norms = np.sqrt(means)
         colour = (norms[..., : self._opponents, :] * weights[: self._opponents]).sum(axis=(-2, -1))
-        return np.maximum(colour, (norms[..., self._opponents :, :] @ weights[0]).max(axis=-1, initial=0))
+        return np.maximum(colour, (norms[..., self._opponents :, :] * weights[0]).sum(axis=-1).max(axis=-1, initial=0))
 
     def quality(self, means: np.ndarray) -> float:
         return BEST_QUALITY - float(self.distance(means)) ** EXPONENT
@@ -83,34 +86,66 @@ def masking_of(source: Source) -> Masking:
 
 
 @kernel()
-def _variances(texels: np.ndarray, planes: np.ndarray, side: int) -> np.ndarray:
-    """In each plane, the variance of the means of squares, within each tile of CONTRAST_SIDE of them each way."""
+def _in_planes(cells: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    """numpy's product would wake BLAS's threads, which then spin for longer than the work takes."""
+    texels = cells.reshape(-1, 4)
+    values = np.empty((len(texels), len(planes)), np.float32)
+    for plane in range(len(planes)):
+        red, green, blue, alpha = planes[plane]
+        for index in range(len(texels)):
+            colour = red * texels[index, 0] + green * texels[index, 1] + blue * texels[index, 2]
+            values[index, plane] = colour + alpha * texels[index, 3]
+    return values.reshape((*cells.shape[:3], len(planes)))
+
+
+@kernel()
+def _means_of_squares(texels: np.ndarray, side: int) -> np.ndarray:
     height, width, channels = texels.shape
-    tile = CONTRAST_SIDE * side
-    variances = np.empty((-(-height // tile), -(-width // tile), len(planes)), np.float32)
-    means = np.zeros((channels, CONTRAST_SIDE**2), np.float32)
+    means = np.empty((-(-height // side), -(-width // side), channels), np.uint8)
+    for row in range(means.shape[0]):
+        totals = np.zeros(width * channels, np.uint16)
+        for y in range(row * side, (row + 1) * side):
+            totals += texels[min(y, height - 1)].ravel()
+        for column in range(means.shape[1]):
+            for channel in range(channels):
+                total = 0
+                for x in range(column * side, (column + 1) * side):
+                    total += totals[min(x, width - 1) * channels + channel]
+                means[row, column, channel] = total * (1 / side**2) + 0.5
+    return means
+
+
+@kernel()
+def _variances(texels: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    """In each plane, the variance within each square of CONTRAST_SIDE texels each way. The edges are repeated."""
+    height, width, channels = texels.shape
+    side = CONTRAST_SIDE
+    variances = np.empty((-(-height // side), -(-width // side), len(planes)), np.float32)
+    line, values = (
+        np.empty((channels, side * variances.shape[1]), np.float32),
+        np.empty(side * variances.shape[1], np.float32),
+    )
     for row in range(variances.shape[0]):
-        for column in range(variances.shape[1]):
-            count = 0
-            for top in range(row * tile, min((row + 1) * tile, height), side):
-                for left in range(column * tile, min((column + 1) * tile, width), side):
-                    bottom, right = min(top + side, height), min(left + side, width)
-                    scale = 1 / (255 * (bottom - top) * (right - left))
-                    for channel in range(channels):
-                        total = 0
-                        for y in range(top, bottom):
-                            for x in range(left, right):
-                                total += texels[y, x, channel]
-                        means[channel, count] = total * scale
-                    count += 1
+        sums, squares = np.zeros((2, len(planes), len(values)), np.float32)
+        for y in range(row * side, (row + 1) * side):
+            for x in range(len(values)):
+                for channel in range(channels):
+                    line[channel, x] = texels[min(y, height - 1), min(x, width - 1), channel]
             for plane in range(len(planes)):
-                values = squares = 0.0
-                for square in range(count):
-                    value = 0.0
-                    for channel in range(channels):
-                        value += planes[plane, channel] * means[channel, square]
-                    values, squares = values + value, squares + value * value
-                variances[row, column, plane] = max(squares / count - (values / count) ** 2, 0)
+                values[:] = 0
+                for channel in range(channels):
+                    weight = planes[plane, channel] / np.float32(255)
+                    for x in range(len(values)):
+                        values[x] += weight * line[channel, x]
+                for x in range(len(values)):
+                    sums[plane, x] += values[x]
+                    squares[plane, x] += values[x] * values[x]
+        for column in range(variances.shape[1]):
+            for plane in range(len(planes)):
+                mean = mean_square = 0.0
+                for x in range(column * side, (column + 1) * side):
+                    mean, mean_square = mean + sums[plane, x] / side**2, mean_square + squares[plane, x] / side**2
+                variances[row, column, plane] = max(mean_square - mean**2, 0)
     return variances
 
 
