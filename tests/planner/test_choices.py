@@ -9,6 +9,7 @@ import vkbench
 from tests.planner.inputs import png
 from vkbench.cli.plan import TimeLeft
 from vkbench.planner import text
+from vkbench.planner.allocation import allocate
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sources.source import builtin_source
 
@@ -98,6 +99,12 @@ def test_exactness_gives_way_to_a_budget(tmp_path):
 def test_uncompressed_is_chosen_where_the_budget_has_room(tmp_path):
     path = png(tmp_path / "a.png", PHOTO)
     assert [plan(path, budget=size).textures[0].format for size in (None, "1MiB")] == ["ASTC_4x4_SRGB", "R8G8B8A8_SRGB"]
+
+
+def test_a_bearable_worst_texture_is_not_lifted_at_the_cost_of_all_others():
+    packed, photo = [(4, 400), (16, 0)], [(1, 300), (2, 100), (4, 30)]
+    assert allocate([packed, photo, photo], 18) == [1, 0, 0]
+    assert allocate([packed, photo, photo], 18, bearable_error=900) == [0, 2, 2]
 
 
 def test_the_single_format_is_compared_at_equal_memory(tmp_path, unpadded):

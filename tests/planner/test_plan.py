@@ -59,10 +59,11 @@ def test_more_budget_is_never_worse_and_never_loses_to_one_format(art):
     plans = [plan(art, budget=budget) for budget in range(4000, 40_000, 3000)]
     assert not plans[0].fits and plans[0].total_bytes == plan(art, budget=0).total_bytes
     fitting = [each for each in plans if each.fits]
-    assert [each.worst_quality for each in fitting] == sorted(each.worst_quality for each in fitting)
+    aims = [(min(each.worst_quality, 30), each.mean_quality) for each in fitting]
+    assert aims == sorted(aims)
     for each in fitting:
         assert sum(texture.bytes for texture in each.textures) == each.total_bytes <= each.budget_bytes
-        assert not each.single_format.fits or each.single_format.worst_quality <= each.worst_quality
+        assert not each.single_format.fits or each.single_format.mean_quality <= each.mean_quality
     assert any(each.single_format.fits and each.single_format.worst_quality < each.worst_quality for each in fitting)
 
 

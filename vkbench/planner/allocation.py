@@ -1,4 +1,4 @@
-"""Shares a budget among textures: it lowers the largest error as far as it can, and then the sum of all errors."""
+"""Shares a budget among textures: it lowers the largest error to a bearable one, and then the sum of all errors."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -33,10 +33,11 @@ def worst_error_steps(menus: Sequence[Menu]) -> list[tuple[int, float]]:
     return [*((size, error) for error, size in steps.items()), (total, least_error)]
 
 
-def allocate(menus: Sequence[Menu], budget: int) -> list[int]:
+def allocate(menus: Sequence[Menu], budget: int, bearable_error: float = 0) -> list[int]:
     """The option for each texture. If the budget is too small for any plan, that is the smallest."""
     steps = worst_error_steps(menus)
     _, worst = steps[max(bisect_left(steps, budget + 1, key=lambda step: step[0]) - 1, 0)]
+    worst = max(worst, bearable_error)
     allowed = [[index for index in front(menu) if menu[index][1] <= worst] for menu in menus]
     options = [
         np.array([menu[index] for index in indices], float) for menu, indices in zip(menus, allowed, strict=True)
@@ -76,7 +77,7 @@ def _price_of_a_byte(options: list[np.ndarray], spare: float) -> float:
     table = np.zeros((len(options), longest, 2))
     for row, each in zip(table, options, strict=True):
         row[: len(each)] = each
-    low, high = -100.0, 20.0
+    low, high = -100.0, 60.0
     for _ in range(40):
         middle = (low + high) / 2
         picks = (table[..., 1] + 2**middle * table[..., 0]).argmin(axis=1)

@@ -15,6 +15,10 @@ from vkbench.texture.sources.assets import Asset
 LEAST_MEAN_SQUARE = 10 ** (-PSNR_CEILING_DB / 10)
 # At the first quality, a loss is hard to notice without the original beside it. Under the second, it is plain to see.
 GOOD_QUALITY, POOR_QUALITY = 70.0, 50.0
+# A budget first lifts the worst texture to this. To go on would ruin several textures to gain a little on a costly one.
+RUINED_QUALITY = 30.0
+# With this power, poor textures are served long before good ones are made better.
+LOSS_POWER = 3
 # Keeping a picture exact may add this much for each, and in all this share of a budget, or else these few bytes.
 MOST_EXACT_BYTES, EXACT_SHARE, NEGLIGIBLE_BYTES = 512 << 10, 0.05, 4 << 10
 
@@ -49,13 +53,13 @@ def memory_of(options: Sequence[Option]) -> int:
     return sum(option.memory_bytes for option in options)
 
 
-def loss_of(quality: float) -> float:
-    """What is lowered, and summed over textures. It grows about as the squared error does."""
-    return (BEST_QUALITY - quality) ** 2
+def loss_of(quality: float, weight: float = 1) -> float:
+    """What is summed over the textures, and lowered. A weight of 4 doubles the distance from the best quality."""
+    return (sqrt(weight) * (BEST_QUALITY - quality)) ** LOSS_POWER
 
 
 def quality_of(loss: float) -> float:
-    return BEST_QUALITY - sqrt(loss)
+    return BEST_QUALITY - loss ** (1 / LOSS_POWER)
 
 
 @dataclass(eq=False)
@@ -68,7 +72,7 @@ class Item:
 
     def error(self, option: Option) -> float:
         # The squared error settles ties between errors that are too small to see.
-        return self.weight * (loss_of(option.quality) + max(option.mean_square, LEAST_MEAN_SQUARE))
+        return loss_of(option.quality, self.weight) + max(option.mean_square, LEAST_MEAN_SQUARE)
 
     def menu(self, options: Sequence[Option]) -> Menu:
         return [(option.memory_bytes, self.error(option)) for option in options]
@@ -112,7 +116,7 @@ def choose(items: Sequence[Item], constraints: Constraints) -> list[Option]:
     if constraints.budget_bytes is None:
         picks = [front(menu)[0] for menu in menus]
     else:
-        picks = allocate(menus, constraints.budget_bytes)
+        picks = allocate(menus, constraints.budget_bytes, loss_of(RUINED_QUALITY))
     return [options[pick] for options, pick in zip(eligible, picks, strict=True)]
 
 

@@ -99,7 +99,7 @@ def _draw_budget(
     sizes, errors = zip(*worst_error_steps(menus), strict=True)
     largest = max(plan.total_memory_bytes, plan.budget_bytes or 0, sum(max(menu)[0] for menu in menus))
     looks: list[dict[str, Any]] = [
-        {"label": "the best plan for each budget", "color": style.COLOURS[0]},
+        {"label": "the most that each budget allows", "color": style.COLOURS[0]},
         {"label": "one format for everything", "color": style.COLOURS[7], "marker": "x", "linestyle": "none"},
         {"label": "this plan", "color": style.COLOURS[1], "marker": "o", "markersize": 8, "linestyle": "none"},
     ]
@@ -120,7 +120,7 @@ def _draw_budget(
             panel.annotate(
                 label, (single.memory_bytes, best), (5, -9), textcoords="offset points", fontsize=7, color="#555555"
             )
-    worst = max(loss_of(each.quality) * each.weight for each in plan.textures)
+    worst = max(loss_of(each.quality, each.weight) for each in plan.textures)
     panel.plot(plan.total_memory_bytes, quality_of(worst), **looks[2])
     if plan.budget_bytes:
         panel.axvline(plan.budget_bytes, color=style.COLOURS[1], linestyle=":")

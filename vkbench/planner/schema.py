@@ -90,7 +90,7 @@ class TexturePlan(msgspec.Struct, kw_only=True):
     min_quality: float | None
     worst_quality: float
     mean_quality: float
-    """100 less the root mean square of what the textures lack of 100."""
+    """A mean in which the poor textures count most, as they do in the choice."""
     worst_psnr_db: float
     mean_psnr_db: float
     """The score of the mean of the textures' squared errors."""
