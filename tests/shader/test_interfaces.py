@@ -153,3 +153,20 @@ def test_a_shader_that_checks_no_bounds_gets_an_element_for_each_thread(shade, w
     void main() { cells[gl_GlobalInvocationID.y * gl_NumWorkGroups.x * 10 + gl_GlobalInvocationID.x] = 1; }"""
     (case,) = shade(write("grid.comp", source), reference=lambda: np.ones(100 * 70))
     assert (case.status, case.reason) == ("ok", None)
+
+
+def test_narrow_integer_images_and_storage_texel_buffers_are_read_and_written(shade, write, tmp_path):
+    Image.new("L", (96, 64), 200).save(tmp_path / "ids.png")
+    source = """#version 450
+    layout(local_size_x = 8, local_size_y = 8) in;
+    layout(binding = 0, rgba8ui) readonly uniform uimage2D ids;
+    layout(binding = 1, rgba8i) writeonly uniform iimage2D left;
+    layout(binding = 2, r32f) writeonly uniform imageBuffer list;
+    void main() {
+        ivec2 at = ivec2(gl_GlobalInvocationID);
+        if (at.x < 48) imageStore(left, at, ivec4(-1));
+        imageStore(list, at.y * 96 + at.x, vec4(imageLoad(ids, at).r));
+    }"""
+    bind = {"ids": f"{tmp_path / 'ids.png'}:data"}
+    (case,) = shade(write("a.comp", source), bind=bind, reference=lambda: {"list": np.full(96 * 64, 200)})
+    assert case.validation["list against the reference"]["passed"] and case.metrics["never_written"] == 48 * 64

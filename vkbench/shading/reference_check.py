@@ -13,6 +13,7 @@ from vkbench.shading.inputs import view
 from vkbench.shading.inputs.blocks import arrays_in
 from vkbench.shading.reference import INTERPOLATION_ERROR, Reference, SampledTexture, expected_bounds
 from vkbench.shading.running.stages import Stage, Staged
+from vkbench.shading.spirv.image_formats import integer_type
 from vkbench.shading.spirv.module import PICTURED, Resource
 from vkbench.shading.written import Written
 from vkbench.texture.decode import decode
@@ -84,7 +85,7 @@ def _texels(reference: Reference, staged: Staged, stage: Stage, resource: Resour
         if isinstance(format, Format) or resource.kind == "f":
             yield key, decode(texture).astype(float)
         else:
-            yield key, texture.levels[0].view("<i4").reshape(texture.height, texture.width, -1)
+            yield key, texture.levels[0].view(integer_type(format)).reshape(texture.height, texture.width, -1)
 
 
 def _fields(resource: Resource, data: np.ndarray) -> Iterator[tuple[str, Any]]:

@@ -33,7 +33,8 @@ from vkbench.workloads.multisample.axes import size_of
 from vkbench.workloads.sampling.expectation import Expectation
 from vkbench.workloads.sampling.probes import sampler_checker
 
-OTHER_COLOR, OTHER_WORD = (0.0, 1.0, 0.0, 1.0), ~POISON_WORD & 0xFFFFFFFF
+# The red is nearly 0 as a float, and its bits are a small integer, which even an 8-bit format tells from poison.
+OTHER_COLOR, OTHER_WORD = (1e-43, 1.0, 0.0, 1.0), ~POISON_WORD & 0xFFFFFFFF
 EXECUTION = "execution"
 
 

@@ -11,6 +11,7 @@ from vkbench.gpu.measure.meter import POISON_COLOR
 from vkbench.gpu.resources import D16_UNORM, Image, TargetFormat
 from vkbench.results.schema import Fingerprint
 from vkbench.shading.inputs.blocks import arrays_in
+from vkbench.shading.spirv.image_formats import integer_type
 from vkbench.shading.spirv.module import Resource
 from vkbench.texture.codecs import plain
 from vkbench.texture.formats import FORMATS, Format
@@ -63,7 +64,7 @@ def texels_of(image: Image, data: np.ndarray) -> np.ndarray:
         return blocks.view("<f4")
     if isinstance(format, Format):
         return to_float(plain.decode(format, blocks))[..., : format.channels]
-    return blocks.view("<i4" if "SINT" in format.name else "<u4")
+    return blocks.view(integer_type(format))
 
 
 def read_buffer(

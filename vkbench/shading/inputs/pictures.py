@@ -12,7 +12,7 @@ from vkbench.shading.effects import Size
 from vkbench.shading.inputs.formats import UNCOMPRESSED, storage_format
 from vkbench.shading.inputs.inputs import Inputs
 from vkbench.shading.inputs.surface import DEPTH, Points
-from vkbench.shading.spirv.image_formats import WIDEST
+from vkbench.shading.spirv.image_formats import WIDEST, integer_type
 from vkbench.shading.spirv.module import SAMPLED, Resource
 from vkbench.texture.codecs import plain
 from vkbench.texture.decode import decode
@@ -35,7 +35,7 @@ FITTING = {"array": ("array", "cube", "cube-array"), "cube": ("cube",), "cube-ar
 FITTING |= {"3d": ("3d",)}
 HALF_FLOATS, SHORTS = FORMATS["R16G16B16A16_SFLOAT"], FORMATS["R16_UNORM"]
 # A format of the table with the same bytes as each format of integers.
-STAND_INS = {4: FORMATS["R32_SFLOAT"], 16: FORMATS["R32G32B32A32_SFLOAT"]}
+STAND_INS = {format.block_bytes: format for format in FORMATS.values() if not format.compressed}
 # A built-in picture gives integers below this, since they often index something.
 INTEGER_LEVELS = 4
 
@@ -121,7 +121,8 @@ class Pictures:
             numbers = rgba(source.mips(size).level(0))
         else:
             numbers = (self._values(name, size) * INTEGER_LEVELS).clip(0, INTEGER_LEVELS - 1)
-        texels = numbers[..., : format.block_bytes // 4].astype("<i4")
+        dtype = integer_type(format)
+        texels = numbers[..., : format.block_bytes // dtype.itemsize].astype(dtype)
         height, width, _ = texels.shape
         return Texture(STAND_INS[format.block_bytes], width, height, (texels.reshape(-1).view(np.uint8),), "")
 

@@ -10,7 +10,7 @@ from vkbench.gpu.pipelines import Binding
 from vkbench.gpu.resources import TargetFormat, ViewShape
 from vkbench.shading.spirv.declarations import Declarations
 from vkbench.shading.spirv.flow import Flow
-from vkbench.shading.spirv.image_formats import IMAGE_FORMATS, WIDEST
+from vkbench.shading.spirv.image_formats import IMAGE_FORMATS, WIDEST, integer_type
 from vkbench.shading.spirv.module import Block, Field, Resource
 from vkbench.shading.spirv.words import (
     BUFFER_DIMENSION,
@@ -37,10 +37,11 @@ WRAPPER = re.compile(r"_(Array|MatrixStorage)_")
 LAYOUT_SUFFIX = re.compile(r"_(std140|std430|natural|default)$")
 
 
-def _texels_as_block(name: str, format: Format | TargetFormat, kind: str) -> Block:
+def _texels_as_block(name: str, format: Format | TargetFormat) -> Block:
     """A texel buffer as an array of vectors. Normalised and packed texels count as their bytes."""
-    dtype = np.dtype(f"<{kind}4")
-    if isinstance(format, Format):
+    if isinstance(format, TargetFormat):
+        dtype = integer_type(format)
+    else:
         dtype = np.dtype(f"<f{format.block_bytes // format.channels}" if format.numeric == "sfloat" else "u1")
     return Block(
         elements=[Field(name, dtype, np.arange(0, format.block_bytes, dtype.itemsize))], stride=format.block_bytes
@@ -97,7 +98,7 @@ class ResourceReader:
         resource = Resource([name], binding, kind=kind, image_format=image_format, is_multisampled=bool(multisampled))
         resource.shape = SHAPES.get(dimension, ("2d", "array"))[arrayed]
         if dimension == BUFFER_DIMENSION:
-            resource.block = _texels_as_block(name, IMAGE_FORMATS.get(image_format) or WIDEST[kind], kind)
+            resource.block = _texels_as_block(name, IMAGE_FORMATS.get(image_format) or WIDEST[kind])
         return resource
 
     def _block(self, variable: int, kind: int, storage_class: int) -> Resource:
