@@ -170,3 +170,17 @@ def test_narrow_integer_images_and_storage_texel_buffers_are_read_and_written(sh
     bind = {"ids": f"{tmp_path / 'ids.png'}:data"}
     (case,) = shade(write("a.comp", source), bind=bind, reference=lambda: {"list": np.full(96 * 64, 200)})
     assert case.validation["list against the reference"]["passed"] and case.metrics["never_written"] == 48 * 64
+
+
+def test_an_unbound_linked_list_ends(shade, fragment):
+    head = "struct Node { float weight; uint next; }; layout(binding = 0) readonly buffer List { Node nodes[]; };"
+    body = "colour = vec4(uv, 0, 1); for (uint at = 0; at != ~0u; at = nodes[at].next) colour.b += 0.5;"
+    (case,) = shade(fragment(body, head), reference=lambda uv: np.hstack([uv, uv * 0 + (0.5, 1)]))
+    assert (case.status, case.reason) == ("ok", None)
+
+
+def test_an_address_in_a_number_is_refused_before_a_driver_follows_it(shade, fragment):
+    head = """#extension GL_EXT_buffer_reference_uvec2 : require
+    layout(buffer_reference) buffer Far { vec4 value; }; layout(push_constant) uniform P { uvec2 address; };"""
+    (case,) = shade(fragment("colour = Far(address).value;", "#extension GL_EXT_buffer_reference : require\n" + head))
+    assert case.status == "error" and "bind them as storage buffers" in case.reason

@@ -17,6 +17,7 @@ from vkbench.shading.spirv.words import BuiltIn
 from vkbench.texture.formats import Format, match_formats
 
 DEPTH = "depth"
+BUFFER_ADDRESSES = 5347
 SELECTION = re.compile(r"(?:\[(\d{1,3})\])?(?:\.(.+))?")
 
 Size = tuple[int, int]
@@ -144,19 +145,19 @@ def _linked(shader: Shader, vertex: Shader | None) -> tuple[Shader, Shader | Non
 
 
 def _refuse_what_cannot_run(step: Step) -> None:
-    module, only_compile = step.module, "`vkbench compile` gives its compiler statistics"
+    module, only_compile = step.module, "use `vkbench compile` for its compiler statistics"
     if module.stage == "vertex":
         raise InputError(f"{step.shader.name} is a vertex shader: give it together with a fragment shader")
     if module.has_second_blend_source:
         raise CaseError("it has a second blend source, which cannot be compared: give that a location of its own")
+    if any(BUFFER_ADDRESSES in each.module.capabilities for each in step.shaders):
+        raise CaseError(f"it reaches buffers by their addresses: bind them as storage buffers, or {only_compile}")
     places = [(varying.location, each.component) for each in module.inputs for varying in each.varyings]
     if len(set(places)) < len(places):
         raise CaseError("two of its inputs have one location: give every input a location of its own")
-    for each in (*step.resources, *step.push_constants):
+    for each in step.resources:
         if each.binding == "acceleration structure":
             raise CaseError(f"it traces rays through {each.name}, and vkbench builds no scene for them: {only_compile}")
-        if addresses := [field.name for field in (*each.block.fields, *each.block.elements) if field.is_address]:
-            raise CaseError(f"{addresses[0]} is a buffer's address: bind that as a storage buffer, or {only_compile}")
         if each.binding == "image" and (each.is_multisampled or (each.is_written and each.shape.startswith("cube"))):
             raise CaseError(f"vkbench cannot make a storage image like {each.name}: declare it as an image2D")
     if module.stage == "compute" and not step.outputs:

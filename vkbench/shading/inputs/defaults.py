@@ -11,7 +11,7 @@ from vkbench.shading.inputs.names import spoken
 from vkbench.shading.inputs.surface import CAMERA, LIGHT, unit
 from vkbench.shading.spirv.module import Field, Resource
 
-LOOP_TURNS = 8
+LOOP_TURNS, LONG_ARRAY = 8, 32
 MOST_NUMBERS_SHOWN = 4
 
 
@@ -123,6 +123,8 @@ class Defaults:
             named = self.loop_turns // 2
         if named is not None:
             return np.array(named)
+        if np.prod(arrays) >= LONG_ARRAY:  # A kernel, or a network's weights, would saturate if all were positive.
+            varied = 2.5 * (varied - varied.mean())
         return varied[..., : shape[0]] if shape else varied[..., 0]
 
 

@@ -113,6 +113,8 @@ class Inputs:
     def _random(self, resource: Resource, field: Field, shape: tuple[int, ...], seed: int) -> np.ndarray:
         if field.is_matrix:
             return np.broadcast_to(np.eye(shape[-2], shape[-1]), shape).copy()
+        if field.list_end is not None:
+            return np.full(shape, field.list_end)
         if resource.has_atomics:
             return np.zeros(shape)
         numbers = np.random.default_rng(seed).random(shape)

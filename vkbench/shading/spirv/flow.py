@@ -11,6 +11,7 @@ ATOMICS = (*range(227, 243), 5614, 5615, 6035)
 DEPTH_LOOKUPS = (89, 90, 93, 94, 97)
 # The comparisons for less and greater, of integers and of floats.
 ORDERINGS = (*range(172, 180), *range(184, 192))
+EQUALITIES = (170, 171)
 ARITHMETIC = (Op.CONSTRUCT, *range(109, 142))
 # These give their first operand's value, or a part of it.
 COPIES = (Op.LOAD, Op.EXTRACT, Op.SHUFFLE, Op.COPY_OBJECT, Op.COPY_LOGICAL, Op.TEXEL_POINTER, Op.IMAGE_OF)
@@ -19,6 +20,8 @@ MOST_SWEEPS = 8
 
 Member = tuple[int, int]
 """A struct's type, and the index of one of its members."""
+ELEMENTS = -1
+"""The index that stands for the elements of the array without a size."""
 
 
 class Flow:
@@ -36,6 +39,8 @@ class Flow:
         """The members on which a comparison depends. An array without a size stands for its length."""
         self.loop_limits: set[Member] = set()
         """Those whose comparison is inside a loop."""
+        self.sentinels: dict[Member, int] = {}
+        """The constant that a loop compares each member with for equality."""
         self.indices: set[Member] = set()
         self.float_bits: set[Member] = set()
         """The members whose bits may be taken as floats."""
@@ -73,6 +78,8 @@ class Flow:
                 self.limits |= members
                 if loop_ends:
                     self.loop_limits |= members
+            elif op in EQUALITIES and loop_ends and self._module.declared.get(operands[3], (0,))[0] == Op.CONSTANT:
+                self.sentinels |= dict.fromkeys(self._members[operands[2]], int(self._module.value(operands[3])))
             else:
                 self._follow(op, operands)
                 self._note_access(op, operands)
@@ -118,8 +125,8 @@ class Flow:
                 kind = operands[0]
                 continue
             member = int(self._module.value(index))
-            if self._module.declared[operands[member]][0] != Op.RUNTIME_ARRAY:
-                self._members[result].add((kind, member))
+            is_unsized = self._module.declared[operands[member]][0] == Op.RUNTIME_ARRAY
+            self._members[result].add((kind, ELEMENTS if is_unsized else member))
             kind = operands[member]
 
     def _holds_floats(self, kind: int) -> bool:

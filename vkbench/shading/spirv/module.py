@@ -25,12 +25,13 @@ class Field(NamedTuple):
     is_matrix: bool = False
     ranks: tuple[int, ...] = (0,)
     """How many array indices follow each part of the name."""
-    is_address: bool = False
     limits_loop: bool = False
     """Whether a comparison inside a loop depends on it."""
     is_index: bool = False
     """Whether an array's index depends on it."""
     holds_float_bits: bool = False
+    list_end: int | None = None
+    """The value that ends a loop which follows it as an index, as in a linked list."""
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 
 from vkbench.errors import CaseError
 from vkbench.shading.spirv.declarations import Declarations
-from vkbench.shading.spirv.flow import DESCRIPTOR_CLASSES
+from vkbench.shading.spirv.flow import DESCRIPTOR_CLASSES, ELEMENTS
 from vkbench.shading.spirv.interface import attachments_of, variables_of
 from vkbench.shading.spirv.module import Constant, Module, Resource
 from vkbench.shading.spirv.resources import ResourceReader
@@ -67,7 +67,7 @@ def _module(module: Declarations, values: Mapping[str, np.generic], first_bindin
         outputs=list(outputs.values()),
         attachments=attachments_of(module, outputs) if stage == "fragment" else [],
         has_second_blend_source=any(module.decorations[each].get(Decoration.INDEX) for each in outputs),
-        may_check_bounds=bool(reader.flow.limits),
+        may_check_bounds=any(index != ELEMENTS for _, index in reader.flow.limits),
         built_ins={each[Decoration.BUILT_IN] for each in module.decorations.values() if Decoration.BUILT_IN in each},
     )
 

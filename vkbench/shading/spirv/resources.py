@@ -9,7 +9,7 @@ from vkbench.errors import CaseError
 from vkbench.gpu.pipelines import Binding
 from vkbench.gpu.resources import TargetFormat, ViewShape
 from vkbench.shading.spirv.declarations import Declarations
-from vkbench.shading.spirv.flow import Flow
+from vkbench.shading.spirv.flow import ELEMENTS, Flow, Member
 from vkbench.shading.spirv.image_formats import IMAGE_FORMATS, WIDEST, integer_type
 from vkbench.shading.spirv.module import Block, Field, Resource
 from vkbench.shading.spirv.words import (
@@ -112,7 +112,8 @@ class ResourceReader:
                 continue
             block.start = decorations[Decoration.OFFSET]
             block.stride = module.decorations[member][Decoration.ARRAY_STRIDE]
-            block.elements = list(self._fields(name, operands[0], block.start, decorations))
+            elements = self._fields(name, operands[0], block.start, decorations)
+            block.elements = [self._with_uses(each, (kind, ELEMENTS)) for each in elements]
             block.length_limits_loop = (kind, index) in self.flow.loop_limits
             names.insert(1, name)
         binding: Binding | None = "uniform"
@@ -127,13 +128,18 @@ class ResourceReader:
         module, decorations = self._module, self._module.decorations[struct, index]
         name, kind = module.member_name(struct, index), module.declared[struct][1][index]
         for each in self._fields(name, kind, offset + decorations[Decoration.OFFSET], decorations):
-            if len(each.ranks) == 1:
-                each = each._replace(
-                    limits_loop=(struct, index) in self.flow.loop_limits,
-                    is_index=(struct, index) in self.flow.indices,
-                    holds_float_bits=(struct, index) in self.flow.float_bits,
-                )
-            yield each
+            yield self._with_uses(each, (struct, index))
+
+    def _with_uses(self, field: Field, member: Member) -> Field:
+        """The field with what the shader uses it for, if it is the member itself and no part of a struct in it."""
+        if len(field.ranks) > 1:
+            return field
+        return field._replace(
+            limits_loop=member in self.flow.loop_limits,
+            is_index=member in self.flow.indices,
+            holds_float_bits=member in self.flow.float_bits,
+            list_end=self.flow.sentinels.get(member) if member in self.flow.indices else None,
+        )
 
     def _fields(self, name: str, kind: int, offset: int, decorations: dict[int, int]) -> Iterator[Field]:
         module = self._module
@@ -164,7 +170,7 @@ class ResourceReader:
             dtype = module.dtype(operands[0])
             yield Field(name, dtype, offset + np.arange(min(operands[1], 4)) * dtype.itemsize)
         else:
-            yield Field(name, module.dtype(kind), np.array(offset), is_address=op == Op.POINTER)
+            yield Field(name, module.dtype(kind), np.array(offset))
 
     def _unwrapped(self, name: str, wrapper: int, offset: int) -> Iterator[Field]:
         module = self._module
