@@ -4,26 +4,28 @@ import json
 import os
 import re
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any, get_args
 
 import msgspec
 
 from vkbench.errors import InputError, file_errors
+from vkbench.hardware.info import DeviceInfo
 from vkbench.migration import VERSIONS_THAT_READ_NAMES, metrics_by_name, suite_from_schema_1
 from vkbench.outputs import write_file
-from vkbench.results.schema import SCHEMA_VERSION, Case, Run, SuiteInfo
+from vkbench.results.schema import SCHEMA_VERSION, Case, Run, SuiteInfo, Time
 
 
 class _Header(msgspec.Struct):
     schema: int
 
 
-class _UntracedCase(Case, kw_only=True):
-    trace: msgspec.Raw = msgspec.Raw()  # type: ignore[assignment]
-
-
-class _UntracedRun(Run, kw_only=True):
-    cases: list[_UntracedCase]  # type: ignore[assignment]
+def _unparsed(struct: type[msgspec.Struct], *names: str, **types: Any) -> Any:
+    """The struct with these fields left as raw JSON, which is much quicker, and with others given new types."""
+    fields = [(name, msgspec.Raw, msgspec.Raw()) for name in names]
+    changed = [(name, kind, None) if type(None) in get_args(kind) else (name, kind) for name, kind in types.items()]
+    return msgspec.defstruct(struct.__name__, [*fields, *changed], bases=(struct,), kw_only=True)
 
 
 def load(path: str | os.PathLike[str]) -> Run:
@@ -31,14 +33,31 @@ def load(path: str | os.PathLike[str]) -> Run:
     return _load(path, Run)
 
 
-def load_without_traces(path: str | os.PathLike[str]) -> Run:
-    """The run with each case's trace skipped, which is most of a file."""
-    run = _load(path, _UntracedRun)
-    run.cases = [Case(**msgspec.structs.asdict(msgspec.structs.replace(case, trace=[]))) for case in run.cases]
-    return Run(**msgspec.structs.asdict(run))
+def load_identity(path: str | os.PathLike[str]) -> Run:
+    """The run's date, machine, settings and device's name, with no suite, case or detail of the device."""
+    run = _load(path, _identity_type(), migrate=False)
+    device = msgspec.structs.replace(run.device, limits={}, features=[], extensions=[], formats={})
+    return Run(started=run.started, machine=run.machine, host=run.host, settings=run.settings, device=device, cases=[])
 
 
-def _load(path: str | os.PathLike[str], struct: type[Run]) -> Run:
+def load_outcomes(path: str | os.PathLike[str]) -> Run:
+    """The run without the evidence behind each case's status, time and metrics, which is most of a file."""
+    return _load(path, _outcomes_type())
+
+
+@cache
+def _identity_type() -> Any:
+    return _unparsed(Run, "suites", "conditions", device=_unparsed(DeviceInfo, "formats"), cases=list[msgspec.Raw])
+
+
+@cache
+def _outcomes_type() -> Any:
+    time = _unparsed(Time, "samples_ns")
+    case = _unparsed(Case, "trace", "validation", "series", "state", "compiler", "statistics", time=time | None)
+    return _unparsed(Run, device=_unparsed(DeviceInfo, "formats"), cases=list[case])  # type: ignore[valid-type]
+
+
+def _load(path: str | os.PathLike[str], struct: type[Run], migrate: bool = True) -> Run:
     with file_errors(os.fspath(path)):
         data = Path(path).read_bytes()
     try:
@@ -49,7 +68,7 @@ def _load(path: str | os.PathLike[str], struct: type[Run]) -> Run:
         run = msgspec.json.decode(text, type=struct)
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: damaged, or not a vkbench results file ({error})") from None
-    return _migrated(run, schema) if schema < 2 or run.vkbench in VERSIONS_THAT_READ_NAMES else run
+    return _migrated(run, schema) if migrate and (schema < 2 or run.vkbench in VERSIONS_THAT_READ_NAMES) else run
 
 
 def _migrated(run: Run, schema: int) -> Run:

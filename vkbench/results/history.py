@@ -1,9 +1,10 @@
 """Where each case's time, status or quality changed, over a series of runs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from math import exp, nan
+from math import exp
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -12,8 +13,8 @@ import numpy as np
 
 from vkbench.errors import InputError
 from vkbench.results.comparison import BADNESS, metric_changes
-from vkbench.results.files import load_without_traces
-from vkbench.results.schema import Case, Metric, Run
+from vkbench.results.files import load_identity, load_outcomes
+from vkbench.results.schema import Case, Metric, Run, Status
 from vkbench.results.series import series_of
 from vkbench.results.sources import RunOrPath, path_text
 from vkbench.results.steps import find_steps, newest_jumps
@@ -78,40 +79,39 @@ class Times(NamedTuple):
 class _Night(NamedTuple):
     date: datetime
     info: RunInfo
-    run: Run
+    identity: Run
+    """Enough of the run to put it into its series. Its cases are read only when its turn comes."""
+    source: RunOrPath
+    may_be_skipped: bool
 
 
 def _nights(sources: Iterable[RunOrPath], skipped: list[str]) -> Iterator[_Night]:
     for source in sources:
-        folder = None if isinstance(source, Run) or not Path(source).is_dir() else Path(source)
-        for each in sorted(folder.rglob("*.json")) if folder else [source]:
-            try:
-                yield _night(each)
-            except InputError as error:
-                if not folder:
-                    raise
-                skipped.append(str(error))
+        is_folder = not isinstance(source, Run) and Path(source).is_dir()
+        for each in sorted(Path(source).rglob("*.json")) if is_folder else [source]:  # type: ignore[arg-type]
+            with _skipping(skipped, is_folder):
+                yield _night(each, is_folder)
 
 
-def _night(source: RunOrPath) -> _Night:
-    run = source if isinstance(source, Run) else _slimmed(load_without_traces(source))
+@contextmanager
+def _skipping(skipped: list[str], may_be_skipped: bool) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if not may_be_skipped:
+            raise
+        skipped.append(str(error))
+
+
+def _night(source: RunOrPath, may_be_skipped: bool) -> _Night:
+    run = source if isinstance(source, Run) else load_identity(source)
     name = run.started if isinstance(source, Run) else path_text(source)
     try:
         date = datetime.fromisoformat(run.started)
     except ValueError:
         raise InputError(f"{name}: it has no date, so it cannot be put in order") from None
     info = RunInfo(name, run.started, run.device.name, driver_of(run), run.machine)
-    return _Night(date if date.tzinfo else date.replace(tzinfo=UTC), info, run)
-
-
-def _slimmed(run: Run) -> Run:
-    """The run without what a history does not read, so that a year of runs fits in memory."""
-    run.device.formats.clear()
-    for case in run.cases:
-        case.validation, case.series, case.state, case.compiler = {}, {}, {}, {}
-        if case.time:
-            case.time.samples_ns.clear()
-    return run
+    return _Night(date if date.tzinfo else date.replace(tzinfo=UTC), info, run, source, may_be_skipped)
 
 
 def driver_of(run: Run) -> str:
@@ -120,63 +120,82 @@ def driver_of(run: Run) -> str:
 
 def history_of(sources: Iterable[RunOrPath], wanted: Callable[[set[str]], set[str]]) -> tuple[History, list[Times]]:
     skipped: list[str] = []
-    nights: dict[str, list[_Night]] = {}
     ordered = sorted(_nights(sources, skipped), key=lambda night: (night.date, night.info.file))
-    for label, indices in series_of([night.run for night in ordered]).items():
-        earlier = nights[label] = []
+    followed = []
+    for label, indices in series_of([night.identity for night in ordered]).items():
+        followed.append(series := _Series(label, len(indices), skipped))
         for night in (ordered[index] for index in indices):
-            if earlier and earlier[-1].run == night.run:
-                skipped.append(f"{night.info.file}: it is the same run as {earlier[-1].info.file}")
-            else:
-                earlier.append(night._replace(info=msgspec.structs.replace(night.info, device=label)))
-    if max(map(len, nights.values()), default=0) < 2:
+            with _skipping(skipped, night.may_be_skipped):
+                series.add(night.info, night.source if isinstance(night.source, Run) else load_outcomes(night.source))
+    if max((len(series.runs) for series in followed), default=0) < 2:
         causes = skipped[:1]
-        if len({night.run.machine for night in ordered}) > 1:
+        if len({night.info.machine for night in ordered}) > 1:
             causes.append("if one machine's host name changes, give each run the same --machine")
         raise InputError("; ".join(["a history needs at least two runs of one device on one machine", *causes]))
-    identities = wanted({case.id for each in nights.values() for night in each for case in night.run.cases})
-    history = History([night.info for each in nights.values() for night in each], skipped=skipped)
-    times = [_Series(each, history).follow(identities) for each in nights.values()]
+    identities = wanted({identity for series in followed for identity in series.identities})
+    history = History([info for series in followed for info in series.runs], skipped=skipped)
+    times = [series.finish(history, identities) for series in followed if series.runs]
     order = {info.file: index for index, info in enumerate(history.runs)}
     history.changes.sort(key=lambda change: order[change.file])
     return history, times
 
 
+class _Seen(NamedTuple):
+    """A case, with the run that it is from."""
+
+    place: int
+    run: Run
+    case: Case
+
+
 class _Series:
-    """One device's runs, oldest first."""
+    """One device's runs, which are added oldest first. Only each case's latest result is kept whole."""
 
-    def __init__(self, nights: Sequence[_Night], history: History) -> None:
-        self._nights, self._history = nights, history
-        self._rows: list[tuple[str, list[float]]] = []
+    def __init__(self, label: str, most_runs: int, skipped: list[str]) -> None:
+        self._label, self._most_runs, self._skipped = label, most_runs, skipped
+        self.runs: list[RunInfo] = []
+        self._last_run: Run | None = None
+        self._changes: list[HistoryChange] = []
+        self._rows: list[tuple[str, np.ndarray]] = []
         """Each case's times. A case gets a new row where its work changes."""
+        self._latest: dict[str, tuple[_Seen, np.ndarray]] = {}
+        self._statuses: dict[str, tuple[int, Status]] = {}
 
-    def follow(self, identities: set[str]) -> Times:
-        latest: dict[str, tuple[int, Case, list[float]]] = {}
-        statuses: dict[str, tuple[int, Case]] = {}
-        for index, (_, _, run) in enumerate(self._nights):
-            for suite in by_suite(run).values():
-                for case in (case for case in suite.cases if case.id in identities):
-                    previous, old = statuses.get(case.id, (index, case))
-                    if old.status != case.status:
-                        is_worse = BADNESS[case.status] > BADNESS[old.status]
-                        self._note(
-                            case, previous, index, "status", is_worse, old.status, case.status, reason=case.reason
-                        )
-                    statuses[case.id], earlier = (index, case), latest.get(case.id)
-                    # A failed case may lack its scores and sizes, so the next sound one is held to the last.
-                    if case.status in ("invalid", "error") and earlier:
-                        continue
-                    if earlier and self._compare(*earlier[:2], index, case, suite.exact_metrics):
-                        row = earlier[2]
-                    else:
-                        self._rows.append((case.id, row := [nan] * len(self._nights)))
-                    latest[case.id] = index, case, row
-                    if time := trusted_time(case):
-                        row[index] = time.median_ns
-        return self._find_steps()
+    @property
+    def identities(self) -> Iterable[str]:
+        return self._statuses.keys()
+
+    def add(self, info: RunInfo, run: Run) -> None:
+        if run == self._last_run:
+            self._skipped.append(f"{info.file}: it is the same run as {self.runs[-1].file}")
+            return
+        index, self._last_run = len(self.runs), run
+        self.runs.append(msgspec.structs.replace(info, device=self._label))
+        for suite in by_suite(run).values():
+            exact = suite.exact_metrics
+            for case in suite.cases:
+                self._add_case(_Seen(index, run, case), exact)
+
+    def _add_case(self, seen: _Seen, exact: list[Metric]) -> None:
+        index, _, case = seen
+        previous, status = self._statuses.get(case.id, (index, case.status))
+        if status != case.status:
+            is_worse = BADNESS[case.status] > BADNESS[status]
+            self._note(case, previous, index, "status", is_worse, status, case.status, reason=case.reason)
+        self._statuses[case.id], earlier = (index, case.status), self._latest.get(case.id)
+        # A failed case may lack its scores and sizes, so the next sound one is held to the last.
+        if case.status in ("invalid", "error") and earlier:
+            return
+        if earlier and self._compare(earlier[0], seen, exact):
+            row = earlier[1]
+        else:
+            self._rows.append((case.id, row := np.full(self._most_runs, np.nan)))
+        self._latest[case.id] = seen, row
+        if time := trusted_time(case):
+            row[index] = time.median_ns
 
     def _change(self, identity: str, previous: int, index: int, **facts: Any) -> HistoryChange:
-        old, new = self._nights[previous].info, self._nights[index].info
+        old, new = self.runs[previous], self.runs[index]
         facts |= {"previous_file": old.file, "driver_before": old.driver, "driver_after": new.driver}
         return HistoryChange(
             identity, new.file, facts.pop("ratio", None), device=new.device, started=new.started, **facts
@@ -194,12 +213,12 @@ class _Series:
         **more: object,
     ) -> None:
         facts = {"kind": kind, "regression": regression, "before": before, "after": after, **more}
-        self._history.changes.append(self._change(case.id, previous, index, **facts))
+        self._changes.append(self._change(case.id, previous, index, **facts))
 
-    def _compare(self, previous: int, old: Case, index: int, new: Case, exact: list[Metric]) -> bool:
+    def _compare(self, earlier: _Seen, later: _Seen, exact: list[Metric]) -> bool:
         """Note the changes in inputs, quality and memory, and return whether the two are the same work."""
+        (previous, old_run, old), (index, new_run, new) = earlier, later
         note = partial(self._note, new, previous, index)
-        old_run, new_run = self._nights[previous].run, self._nights[index].run
         is_alike = old.sizes == new.sizes and old.inputs == new.inputs and old_run.textures == new_run.textures
         is_alike &= declaration(old_run, old).workload_version == declaration(new_run, new).workload_version
         if not is_alike and (other := differing(inputs_of(old_run, old), inputs_of(new_run, new))):
@@ -210,8 +229,11 @@ class _Series:
             note(change.kind, change.regression, change.base, change.new, metric=change.metric, reason=change.reason)
         return True
 
-    def _find_steps(self) -> Times:
-        times = np.array([row for _, row in self._rows]).reshape(-1, len(self._nights))
+    def finish(self, history: History, identities: set[str]) -> Times:
+        """Add these cases' changes to the history, and return their times."""
+        runs, rows = self.runs, [(identity, row) for identity, row in self._rows if identity in identities]
+        history.changes += [change for change in self._changes if change.id in identities]
+        times = np.array([row for _, row in rows]).reshape(-1, self._most_runs)[:, : len(runs)]
         timed = np.flatnonzero(np.isfinite(times).any(axis=1))
         series = np.log(times[timed])
 
@@ -223,19 +245,16 @@ class _Series:
                 "after": exp(after),
                 "gradual": since is not None,
             }
-            return self._change(
-                self._rows[timed[row]][0], previous, run, kind="time", regression=after > before, **facts
-            )
+            return self._change(rows[timed[row]][0], previous, run, kind="time", regression=after > before, **facts)
 
-        runs = [night.info for night in self._nights]
         steps, spells = find_steps(series, [run.driver for run in runs])
-        self._history.slow_spells += [
+        history.slow_spells += [
             SlowSpell(runs[0].device, [runs[index].file for index in spell.runs[1:-1]], exp(spell.excess))
             for spell in spells
         ]
-        self._history.changes += [change(*step) for step in steps]
-        self._history.unconfirmed += [change(*step) for step in newest_jumps(series, steps)]
+        history.changes += [change(*step) for step in steps]
+        history.unconfirmed += [change(*step) for step in newest_jumps(series, steps)]
         by_id: dict[str, np.ndarray] = {}
-        for (identity, _), row in zip(self._rows, times, strict=True):
+        for (identity, _), row in zip(rows, times, strict=True):
             by_id[identity] = np.fmax(by_id.get(identity, row), row)
         return Times(runs, by_id)
