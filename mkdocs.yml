@@ -94,3 +94,4 @@ nav:
       - Tolerances: contributing/tolerances.md
       - Speed targets: contributing/performance.md
       - Error rates: contributing/error-rates.md
+      - Encoders: contributing/encoders.md

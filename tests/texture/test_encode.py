@@ -10,6 +10,7 @@ from tests.texture.builders import random_texture, saved
 from vkbench.errors import InputError
 from vkbench.texture import strips
 from vkbench.texture.codecs import bptc, plain, registry
+from vkbench.texture.codecs.blocks import column_of_tiles, tiles
 from vkbench.texture.codecs.registry import codec_for
 from vkbench.texture.decode import decode
 from vkbench.texture.encode import encode, encode_levels
@@ -18,6 +19,7 @@ from vkbench.texture.psnr import PSNR_CEILING_DB
 from vkbench.texture.scoring.quality import score
 from vkbench.texture.sources.source import builtin_for, builtin_source, load_source
 from vkbench.texture.srgb import linear_to_srgb
+from vkbench.texture.texels import to_float
 
 
 def from_pixels(folder, pixels, role=None):
@@ -281,3 +283,41 @@ def test_etc2_is_encoded_without_etcpak(name, tmp_path, monkeypatch):
     texture = encode(source, format)
     assert "etcpak" not in texture.encoder and score(source, texture)["psnr_db"] > usual - 2
     assert format.block_bytes == 8 or (texture.blocks(0)[..., 1] >> 4).all()
+
+
+def round_trip(name, texels, effort="medium"):
+    """The errors, in steps of 8 bits, of RGBA8 tiles as (blocks, 16, 4)."""
+    format = FORMATS[name]
+    blocks = codec_for(format).encode(format, column_of_tiles(texels.astype(np.uint8)), effort)
+    decoded = to_float(codec_for(format).decode(format, blocks.reshape(len(texels), 1, -1)))
+    return 255 * tiles(decoded) - texels
+
+
+@pytest.mark.parametrize(("name", "most"), [("BC1_RGB_UNORM", 1.4), ("BC3_UNORM", 1.4), ("ETC2_R8G8B8_UNORM", 2.1)])
+def test_flat_colours_come_back_nearer_than_an_endpoint_can_hold_them(name, most):
+    colours = np.random.default_rng(0).integers(0, 256, (500, 1, 4)).repeat(16, axis=1)
+    assert np.sqrt(np.mean(round_trip(name, colours)[..., :3] ** 2, axis=(1, 2))).max() < most
+
+
+@pytest.mark.parametrize("name", ["ETC2_R8G8B8_UNORM", "ETC2_R8G8B8A1_UNORM", "ETC2_R8G8B8A8_UNORM"])
+def test_etc2_keeps_an_edge_between_any_two_colours(name):
+    random = np.random.default_rng(0)
+    texels = np.take_along_axis(random.integers(0, 256, (500, 2, 4)), random.integers(0, 2, (500, 16, 1)), axis=1)
+    if not name.startswith("ETC2_R8G8B8A8"):
+        texels[..., 3] = 255
+    if FORMATS[name].cut_out:
+        texels[::2, :5] = 0
+    errors = np.abs(round_trip(name, texels))
+    # Four bits miss a colour by up to 8.5, and the smallest step adds 3.
+    assert np.sqrt(np.mean(errors[..., :3] ** 2, axis=(1, 2))).max() < 11.5
+    # No table and multiplier of an alpha block spans within 2 of 213.
+    assert errors[..., 3].max() < (2.01 if FORMATS[name].block_bytes == 16 else 0.01)
+
+
+@pytest.mark.parametrize("name", ["ETC2_R8G8B8_UNORM", "ETC2_R8G8B8A1_UNORM"])
+def test_etc2s_further_modes_make_no_block_worse(name):
+    random = np.random.default_rng(0)
+    texels = np.take_along_axis(random.integers(0, 256, (2000, 4, 4)), random.integers(0, 4, (2000, 16, 1)), axis=1)
+    texels[..., 3] = 255
+    fast, medium = (np.square(round_trip(name, texels, effort)).sum(axis=(1, 2)) for effort in EFFORTS[:2])
+    assert (medium <= fast + 1).all() and medium.sum() < 0.7 * fast.sum()

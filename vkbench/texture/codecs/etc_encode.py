@@ -1,4 +1,4 @@
-"""The ETC2 and EAC encoding kernels that no library has: one-bit alpha, a slower search, and 11-bit input.
+"""The ETC2 and EAC encoding kernels that no library has: one-bit alpha, slower searches, and 11-bit input.
 
 Both take tiles, (blocks, 16, ...) with the texels row by row, and write one 64-bit word per block.
 """
@@ -10,10 +10,11 @@ from vkbench.texture.codecs.blocks import OPAQUE_FROM
 from vkbench.texture.codecs.etc_decode import EAC_STEPS, ETC_STEPS
 
 NO_FIT = 1 << 60
+MOST_BETWEEN_AT_AN_EDGE, LEAST_EDGE = 2, 3
 
 
 @kernel()
-def _position(texel: int) -> int:
+def position(texel: int) -> int:
     """Where a tile's texel comes in a block, which counts down the columns."""
     return 4 * (texel & 3) + (texel >> 2)
 
@@ -44,7 +45,7 @@ def _fit_half(tile: np.ndarray, flip: int, half: int, base: np.ndarray, has_hole
                     if cost < least:  # Where there are holes, index 2 ties with 0, and so is never chosen.
                         least, chosen = cost, index
             error += least
-            bits |= ((chosen >> 1) << 16 | chosen & 1) << _position(texel)
+            bits |= ((chosen >> 1) << 16 | chosen & 1) << position(texel)
         if error < best_error:
             best_error, best_bits = error, bits
     return best_error, best_bits
@@ -100,35 +101,47 @@ def encode_differential(tiled: np.ndarray, reach: int, words: np.ndarray) -> Non
 
 
 @kernel()
-def encode_eleven_bits(tiled: np.ndarray, signed: bool, reach: int, words: np.ndarray) -> None:
-    """EAC blocks from int32 tiles of 11-bit values.
+def encode_eac(tiled: np.ndarray, signed: bool, unit: int, reach: int, words: np.ndarray) -> None:
+    """EAC blocks from int32 tiles. A step of the base is the `unit`: 8 for 11-bit values, and 1 for 8-bit alpha.
 
     Every table is tried, stretched over the block's range, with bases and multipliers up to `reach` from that guess.
     """
     palette = np.empty(8, np.int32)
-    lowest_base, highest_base, centre = (-127, 127, 0) if signed else (0, 255, 4)
-    lowest, highest = (-1023, 1023) if signed else (0, 2047)
+    lowest_base, highest_base, centre = (-127, 127, 0) if signed else (0, 255, unit // 2)
+    lowest, highest = (-1023, 1023) if signed else (0, 256 * unit - 1)
+    # An alpha block may not have the multiplier 0.
+    least_multiplier = 1 if unit == 1 else 0
     for block in range(len(tiled)):
-        low, high, best_error = highest, lowest, NO_FIT
+        low, high, best_error, between, middle = highest, lowest, NO_FIT, 0, lowest
         for texel in range(16):
             low, high = min(low, tiled[block, texel]), max(high, tiled[block, texel])
-        for table in range(16):
-            stretch = (high - low) / (8 * (EAC_STEPS[table, 7] - EAC_STEPS[table, 3]))
-            for multiplier in range(max(int(stretch) - reach // 2, 0), min(int(stretch) + 1 + reach // 2, 15) + 1):
-                # Each table's steps are centred on -1/2.
-                guess = round(((low + high) / 2 - centre + max(4 * multiplier, 0.5)) / 8)
+        for texel in range(16):
+            if low < tiled[block, texel] < high and tiled[block, texel] != middle:
+                between, middle = between + 1, tiled[block, texel]
+        # At an edge, the extremes may fit any two of a table's steps, and not only the outermost.
+        is_edge = reach > 0 and between <= MOST_BETWEEN_AT_AN_EDGE and high - low > LEAST_EDGE * unit
+        for trial in range(256 if is_edge else 16):
+            if best_error == 0:
+                break
+            table = trial & 15
+            down, up = EAC_STEPS[table, 3 - (trial >> 4 & 3)], EAC_STEPS[table, 7 - (trial >> 6)]
+            stretch = min(int((high - low) / (unit * (up - down))), 15)
+            for multiplier in range(max(stretch - reach // 2, least_multiplier), min(stretch + 1 + reach // 2, 15) + 1):
+                step = max(unit * multiplier, 1)
+                guess = round(((low + high - step * (down + up)) / 2 - centre) / unit)
                 guess = min(max(guess, lowest_base), highest_base)
                 for base in range(max(guess - reach, lowest_base), min(guess + reach, highest_base) + 1):
                     for index in range(8):
-                        value = 8 * base + centre + max(8 * multiplier, 1) * EAC_STEPS[table, index]
-                        palette[index] = min(max(value, lowest), highest)
+                        palette[index] = min(
+                            max(unit * base + centre + step * EAC_STEPS[table, index], lowest), highest
+                        )
                     error, word = 0, base << 56 | multiplier << 52 | table << 48
                     for texel in range(16):
                         nearest = NO_FIT  # The distance, with the index in its low bits.
                         for index in range(8):
                             nearest = min(nearest, abs(palette[index] - tiled[block, texel]) << 3 | index)
                         error += (nearest >> 3) ** 2
-                        word |= (nearest & 7) << (45 - 3 * _position(texel))
+                        word |= (nearest & 7) << (45 - 3 * position(texel))
                         if error >= best_error:
                             break
                     if error < best_error:

@@ -57,6 +57,10 @@ def encoder_name(format: Format, effort: str) -> str:
         libraries = [name_and_version("etcpak")]
     else:
         libraries = [name_and_version("ispc-texcomp" if format.family == "BC" else "astc-encoder-py")]
-    if format.cut_out or format.layout == "BC3" or (format.layout.startswith("ETC2") and effort != "fast"):
+    if (
+        format.layout.startswith(("BC1", "BC2", "BC3"))
+        or format.cut_out
+        or (format.layout.startswith("ETC2") and effort != "fast")
+    ):
         libraries.append(own)
     return f"{' + '.join(libraries)} {effort}"

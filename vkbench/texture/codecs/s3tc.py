@@ -1,10 +1,11 @@
-"""BC1 to BC5. The decoders give D3D's reference values to 16 bits. Colour is encoded by ISPC's compressor."""
+"""BC1 to BC5. The decoders give D3D's reference values to 16 bits. Colour starts from ISPC's compressor."""
 
 import ispc_texcomp
 import numpy as np
 
 from vkbench.jit import kernel
 from vkbench.texture.codecs import ispc
+from vkbench.texture.codecs.bc1_refine import refine
 from vkbench.texture.codecs.bc4_encode import encode_ramps
 from vkbench.texture.codecs.blocks import OPAQUE_FROM, column_of_tiles, tiles, words
 from vkbench.texture.formats import Format
@@ -51,17 +52,12 @@ def encode(format: Format, texels: np.ndarray, effort: str) -> np.ndarray:
         values = to_float(tiles(texels[..., : format.channels]))
         return np.hstack([encode_ramps(values[..., channel], signed) for channel in range(format.channels)])
     texels = quantise(texels, np.uint8)
-    colours = _encode_colours(texels)
+    colours = _encode_colours(texels, format.cut_out)
     if format.layout == "BC3":
         return np.hstack([encode_ramps(to_float(tiles(texels[..., 3:]))[..., 0], signed=False), colours])
     if format.layout == "BC2":
         nibbles = np.rint(tiles(texels[..., 3:])[..., 0] / 17).astype(np.uint8)
         return np.hstack([nibbles[:, 0::2] | nibbles[:, 1::2] << 4, colours])
-    if format.cut_out:
-        tiled = tiles(texels)
-        holed = (tiled[..., 3] < OPAQUE_FROM).any(axis=1)
-        if holed.any():
-            colours[holed] = _encode_with_holes(tiled[holed])
     return colours
 
 
@@ -71,26 +67,17 @@ def _promote(colours: np.ndarray) -> np.ndarray:
     return np.stack([red << 3 | red >> 2, green << 2 | green >> 4, blue << 3 | blue >> 2], axis=-1).astype(np.float32)
 
 
-def _encode_colours(texels: np.ndarray) -> np.ndarray:
-    blocks = ispc.compress(ispc_texcomp.compress_blocks_bc1, texels, 8)
-    # Equal endpoints select the three-colour mode, in which index 3 is black.
-    ends = blocks.view("<u2")
-    blocks[ends[:, 0] == ends[:, 1], 4:] = 0
-    return blocks
-
-
-def _encode_with_holes(tiled: np.ndarray) -> np.ndarray:
-    """Three-colour blocks, with index 3 for the transparent texels."""
-    opaque = tiled[..., 3:] >= OPAQUE_FROM
-    # Transparent texels take the mean of the visible ones, so that they do not pull at the endpoints.
-    mean = (tiled * opaque).sum(axis=1, keepdims=True) // np.maximum(opaque.sum(axis=1, keepdims=True), 1)
-    blocks = _encode_colours(column_of_tiles(np.where(opaque, tiled, mean.astype(np.uint8))))
-    ends = blocks.view("<u2")[:, :2]
-    ends.sort(axis=1)
-    palette = _promote(ends)
-    palette = np.concatenate([palette, palette.mean(axis=1, keepdims=True)], axis=1)
-    nearest = np.square(tiled[:, :, None, :3] - palette[:, None]).sum(axis=-1).argmin(axis=-1)
-    blocks.view("<u4")[:, 1] = (np.where(opaque[..., 0], nearest, 3) << np.arange(0, 32, 2)).sum(axis=1)
+def _encode_colours(texels: np.ndarray, may_have_holes: bool) -> np.ndarray:
+    tiled = tiles(texels).copy()
+    if not may_have_holes:
+        tiled[..., 3] = 255
+    elif (holed := (tiled[..., 3] < OPAQUE_FROM).any(axis=1)).any():
+        # Transparent texels take the mean of the visible ones, so that they do not pull at the endpoints.
+        colours, opaque = tiled[holed, :, :3], tiled[holed, :, 3:] >= OPAQUE_FROM
+        mean = (colours * opaque).sum(axis=1, keepdims=True) // np.maximum(opaque.sum(axis=1, keepdims=True), 1)
+        tiled[holed, :, :3] = np.where(opaque, colours, mean)
+    blocks = ispc.compress(ispc_texcomp.compress_blocks_bc1, column_of_tiles(tiled), 8)
+    refine(tiled, blocks.view("<i8")[:, 0])
     return blocks
 
 
