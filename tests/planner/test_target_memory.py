@@ -8,6 +8,7 @@ import pytest
 import vkbench
 from tests.conftest import ROOT
 from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.instance import Instance
 from vkbench.gpu.resources import Image
 from vkbench.hardware.allocations import recording
 from vkbench.hardware.images import ImageShape
@@ -68,3 +69,12 @@ def test_a_live_device_gives_what_it_then_allocates(driver, physical_device):
     with Gpu(physical_device) as gpu, Scope(gpu) as scope:
         image = Image(scope, FORMATS[BC7.format], 256, 256, ("sampled", "transfer_dst"), levels=9)
         assert read_target([driver]).allocated([BC7]) == {BC7: image.allocated_bytes}
+
+
+@pytest.mark.parametrize(("target", "name"), [("mobile", "adreno-750"), ("apple-m1", "apple-m1")])
+def test_a_plan_that_fits_can_be_allocated_within_its_budget(art, target, name):
+    plan = vkbench.plan(art / "wall", target=target, budget="100KiB", effort="fast")
+    with Instance(gpu=name) as instance, Gpu(instance.select()) as gpu, Scope(gpu) as scope:
+        for each in plan.textures:
+            Image(scope, FORMATS[each.format], each.width, each.height, ("sampled", "transfer_dst"), levels=each.levels)
+        assert plan.fits and plan.total_bytes < sum(gpu.allocations.values()) == plan.total_memory_bytes <= 100 << 10
