@@ -1,5 +1,7 @@
 """One mip chain of the `mipmaps` suite, and its checks."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from vkbench.gpu.device import Scope
@@ -47,7 +49,7 @@ class MipmapsWorkload(Workload):
                 f"the device's {method} averages sRGB bytes and not light: "
                 f"a black and white checker gives {checker.grey}, where {RIGHT_GREY} is right"
             )
-            checks = [Check("checker", failure, "ineffective", {"grey": checker.grey}, checks[0].pictures)]
+            checks = [replace(checks[0], failure=failure, verdict="ineffective")]
             averaged_as, metrics["averages_bytes"] = as_bytes, True
         checks += self._check_levels(self._top, levels, averaged_as)
 
@@ -70,9 +72,14 @@ class MipmapsWorkload(Workload):
 
     def _check_checker(self, checker: Checker, averaged_as: Format) -> Check:
         checks = self._check_levels(checker.top, checker.made, averaged_as)
-        if wrong := next((check for check in checks if check.failure), None):
-            return Check("checker", f"checker: its {wrong.failure}", seen=wrong.seen, pictures=wrong.pictures)
-        return Check("checker", seen={"grey": checker.grey})
+        worst = next((check for check in checks if check.failure), checks[0])
+        return Check(
+            "checker",
+            worst.failure and f"checker: its {worst.failure}",
+            seen=worst.seen | {"grey": checker.grey},
+            pictures=worst.pictures,
+            criteria=lambda: [criterion for check in checks for criterion in check.criteria()],
+        )
 
     def _scores(self, levels: list[np.ndarray]) -> Metrics:
         format, ideal = self._top.format, ideal_levels(self._top)

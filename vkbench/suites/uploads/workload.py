@@ -13,6 +13,7 @@ from vkbench.gpu.pipelines import Bound, Target, graphics_pipeline
 from vkbench.gpu.resources import Buffer, Image, sampler
 from vkbench.gpu.transfer import download_later, upload_buffer
 from vkbench.kit.checks import Check, within
+from vkbench.kit.criteria import Ranges
 from vkbench.kit.suite import Metrics, Outcome, Workload
 from vkbench.results.schema import Time
 from vkbench.suites.uploads.frame import Frame
@@ -102,7 +103,12 @@ class UploadsWorkload(Workload):
         wrong = sum(int(np.count_nonzero(download() != data)) for download, data in downloads)
         total = len(self._path.images) * self._payload.texture_bytes
         failure = f"bytes: {wrong} of the {total} that were uploaded came back changed" if wrong else None
-        return Check("bytes", failure, seen={"checked": total, "wrong": wrong})
+
+        def criteria() -> list[Ranges]:
+            pairs = ((download()[None, :, None], data[None, :, None]) for download, data in downloads)
+            return [Ranges("each byte of a level", found, data, data) for found, data in pairs]
+
+        return Check("bytes", failure, seen={"checked": total, "wrong": wrong}, criteria=criteria)
 
     def timed_metrics(self, time: Time) -> Metrics:
         return {"bytes_per_s": self._payload.texture_bytes / time.median_ns * 1e9}
