@@ -353,3 +353,8 @@ def test_a_replica_draws_the_same_into_images_of_its_own(gpu, technique):
         replica = workload.replica(scope)
         assert not set(replica.outputs) & set(workload.outputs)
         assert np.array_equal(*(draw_untimed(each.passes, each.outputs[-1]) for each in (replica, workload)))
+
+
+def test_a_wire_that_passes_through_foliage_does_not_depend_on_where_depth_is_taken(run_cases, instance):
+    axes = SMALL | {"technique": ["msaa"], "resolution": ["150x101"]}
+    assert failures(run_cases(instance.select("swiftshader"), "antialiasing", **axes)) == []

@@ -56,6 +56,10 @@ def scenery(view: Projection, true_depth: bool = False) -> Polygons:
     share = np.linspace(0, 1, SEGMENTS_PER_WIRE + 1)[:, None, None]
     points = starts + share * (ends - starts) - 4 * share * (1 - share) * np.array([0, WIRE_SAG, 0])
     wires = ribbons(view, points[:-1], points[1:], WIRE_WIDTH, true_depth)
+    if true_depth:
+        # Some conformant drivers take a sample's depth at the wrong x within its pixel, which would show on a wire.
+        # A segment moves mostly along itself, so its mean depth is enough for reprojection.
+        wires[..., 2] = wires[..., 2].mean(axis=1, keepdims=True)
 
     floor = view.floor_corners()
     floor[:, 2] = depth_of(floor[:, 2])
