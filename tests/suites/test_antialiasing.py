@@ -1,5 +1,6 @@
 """The known truths of antialiasing, and what the suite's references allow."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -24,6 +25,7 @@ from vkbench.suites.antialiasing.technique import TECHNIQUES
 from vkbench.suites.antialiasing.truth import stage_truth, truths
 from vkbench.texture.encode import encode
 from vkbench.texture.sources.source import builtin_source
+from vkbench.texture.storage import Storage
 from vkbench.texture.textures import Textures
 from vkbench.timing.rules import SHORTEST_LIMITS
 from vkbench.workloads.scene import quality
@@ -227,6 +229,13 @@ def test_a_cut_out_is_the_foliage_and_any_other_picture_the_floor(run_cases, one
         foliage, floor = ((np.abs(each - (255, 0, 255)) < 30).all(axis=-1) for each in pictures)
         assert foliage[cards].mean() > 0.1 and not foliage[~cards].any()
         assert floor[-4:].mean() > 0.9
+
+
+def test_a_file_that_is_stored_upside_down_is_drawn_upright():
+    leaves = builtin_source("leaves")
+    upright = encode(leaves, PLAIN_FORMAT)
+    flipped = replace(upright, levels=(upright.blocks(0)[::-1].ravel(),), storage=Storage(bottom_up=True))
+    assert np.array_equal(Materials.with_picture(leaves, flipped).foliage.texture.levels[0], upright.levels[0])
 
 
 def test_each_frame_has_one_case():

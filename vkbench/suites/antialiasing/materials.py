@@ -9,7 +9,7 @@ import numpy as np
 
 from vkbench.errors import UnsupportedError
 from vkbench.suites.antialiasing.stage import Card
-from vkbench.texture.encode import encode, encode_levels
+from vkbench.texture.encode import encode, encode_levels, encode_picture
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sources.alpha_use import USUAL_CUTOFF
 from vkbench.texture.sources.source import Source, builtin_source
@@ -56,9 +56,9 @@ class Picture(NamedTuple):
     @property
     def top_level(self) -> int:
         """The source's level that the texture starts from."""
-        return (
-            max(self.source.width, self.source.height) // max(self.texture.width, self.texture.height)
-        ).bit_length() - 1
+        return full_level_count(self.source.width, self.source.height) - full_level_count(
+            self.texture.width, self.texture.height
+        )
 
 
 @lru_cache(maxsize=2)
@@ -76,7 +76,8 @@ class Materials:
     def with_picture(cls, source: Source, texture: Texture) -> Self:
         """A picture with opacity is the foliage, and any other is the floor. A built-in picture is the other one."""
         if texture.storage != PLAIN:
-            raise UnsupportedError(f"{source.name} is stored flipped, swizzled or premultiplied: give another format")
+            # The shaders draw texels as they are stored, so a flipped or swizzled file is encoded anew.
+            texture = encode_picture(source, texture.format, "fast")
         picture = Picture(source, within_limit(texture))
         if not source.opacity:
             return cls(picture, _builtin("leaves"))

@@ -62,16 +62,10 @@ class AntialiasingWorkload(Workload):
             "memory_bytes": chain.memory_bytes(),
             TILED_TRAFFIC.name: gb_per_s(chain.tiled_bytes(self._moment)),
         }
-        sizes = dict(
-            zip(
-                ("width", "height", "drawn_width", "drawn_height"),
-                (*technique.output_size, *technique.size),
-                strict=True,
-            )
-        )
-        outcome = Outcome(
-            checks, metrics, sizes | {"degree": renderer.settings.state.anisotropy}, images={"frame": frame}
-        )
+        (width, height), (drawn_width, drawn_height) = technique.output_size, technique.size
+        sizes = {"width": width, "height": height, "drawn_width": drawn_width, "drawn_height": drawn_height}
+        sizes["degree"] = renderer.settings.state.anisotropy
+        outcome = Outcome(checks, metrics, sizes, images={"frame": frame})
         if _are_right(checks):
             wanted = truths(renderer.materials, technique.output_size)
             parts = regions(technique.output_size, renderer.materials.foliage_size)
@@ -138,7 +132,7 @@ class AntialiasingWorkload(Workload):
         chain = self._chain
         assert chain.next_history
         history = written[chain.next_history]
-        # Later measurements may have left poison in the outputs, so the timed frame is drawn once more.
+        # The meter may have left poison in the outputs, so the timed frame is drawn once more.
         chain.play(WALK[-1:])
         moment = chain.moment(WALK[-1])
         chain.draw(moment)
