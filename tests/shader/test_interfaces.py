@@ -184,3 +184,14 @@ def test_an_address_in_a_number_is_refused_before_a_driver_follows_it(shade, fra
     layout(buffer_reference) buffer Far { vec4 value; }; layout(push_constant) uniform P { uvec2 address; };"""
     (case,) = shade(fragment("colour = Far(address).value;", "#extension GL_EXT_buffer_reference : require\n" + head))
     assert case.status == "error" and "bind them as storage buffers" in case.reason
+
+
+def test_a_loop_runs_whatever_its_limit_is_called(shade, fragment, write):
+    head = "layout(push_constant) uniform P { float reach; float blobs; };"
+    loops = (
+        "for (float x = 0; x < reach; x++) colour.r += 0.0625; for (int i = 0; i < int(blobs); i++) colour.g += 0.0625;"
+    )
+    optimised = """cbuffer P { uint rings; };
+    float4 main() : SV_Target { float sum = 0; for (uint i = 0; i < rings; i++) sum += 0.0625; return sum; }"""
+    paths = fragment(f"colour = vec4(0, 0, 0.5, 0.5); {loops}", head), write("b.hlsl", optimised)
+    assert [case.status for case in shade(*paths, reference=lambda uv: np.full((len(uv), 4), 0.5))] == ["ok", "ok"]

@@ -177,6 +177,8 @@ def _advice(said: str) -> str:
         return f". Add its folder with {argument('include')}"
     if re.search(r"missing entry point|entry point not found|no function found matching", said, re.IGNORECASE):
         return ". Name the entry point main, or give the file that has it"
+    if re.search(r"bindless_texture|'sampler/image' : cannot construct", said):
+        return ". Vulkan has no texture handles: declare an array of samplers, and index that"
     if "extension not supported" in said:
         return ". Install a newer compiler, or give the shader as SPIR-V"
     if re.search(r"undeclared identifier|undefined identifier|unknown variable", said):

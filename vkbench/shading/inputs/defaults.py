@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import NamedTuple
 from zlib import crc32
 
@@ -11,7 +12,7 @@ from vkbench.shading.inputs.names import spoken
 from vkbench.shading.inputs.surface import CAMERA, LIGHT, unit
 from vkbench.shading.spirv.module import Field, Resource
 
-LOOP_TURNS, LONG_ARRAY = 8, 32
+LOOP_TURNS, LONG_ARRAY, LIGHT_RANGE = 8, 32, 8
 MOST_NUMBERS_SHOWN = 4
 
 
@@ -39,26 +40,25 @@ INVERSE = r"\b(inv|inverse|rcp|recip|reciprocal|one over)\b|\b(texel|pixel)( ?si
 SOURCE = r"\b(src|source)\b"
 EYE = r"\b(view|eye|cam|camera)"
 COUNT = r"count|\bnum|\bnr\b|\bn\b|total|samples$|taps|steps|iter|octaves|length$"
-FIRST = r"debug|display|mode|type|index|\bidx?\b|layer|level|\bmip|\blod\b|offset|first|base|start|\bmin\b|frame|seed"
+FIRST = r"debug|display|mode|type|index|\bidx?\b|layer|level|\bmip|\blod\b|offset|first|base|start|\bmin\b"
 # The first pattern that the name of a float has decides.
 SCALARS = {
     r"delta|\bdt\b|time ?step": 1 / 60,
     r"time": 1.5,
     r"\blod\b|\bmip": 0,
-    r"bias|eps": 0.005,
-    r"near": 0.1,
-    r"far": 25,
+    r"bias|\beps": 0.005,
+    r"\bz?near": 0.1,
+    r"\bz?far": 25,
     r"gamma": 2.2,
     r"shin|spec\w* (pow|exp)": 32,
     r"\bior\b": 1.5,
-    r"light.*(radius|range)": 8,
     r"(height|parallax|bump|displace\w*) ?scale": 0.05,
     r"exposure|intensity|scale$": 1,
     r"alpha.*(cut|thresh|ref|test)|linear$|\b(min|low|lower|start|begin)\b": 0.125,
     r"outer.*(cut|cone)": 0.85,
     r"cut ?off|cone": 0.95,
     r"quadratic": 0.03,
-    r"\b(max|high|upper|end)\b|constant$": 1,
+    r"\b(high|upper)\b|constant$": 1,
 }
 
 
@@ -101,31 +101,31 @@ class Defaults:
         self, field: Field, leaf: str, whole: str, arrays: tuple[int, ...], shape: tuple[int, ...]
     ) -> np.ndarray:
         # Two unknown uniforms differ, so that no division by their difference gives a NaN.
-        bits = (
-            np.random.PCG64(crc32(field.name.rpartition(".")[2].encode()))
-            .random_raw(int(np.prod(arrays)) * 4)
-            .reshape(*arrays, 4)
-        )
-        varied = 0.5 + bits % 401 / 1000
+        generator = np.random.PCG64(crc32(field.name.rpartition(".")[2].encode()))
+        varied = 0.5 + generator.random_raw(prod(arrays) * 4).reshape(*arrays, 4) % 401 / 1000
         if shape:
             spread = 10 * (varied[..., :3] - 0.7) if arrays else np.zeros(3)
             vector = _vector(leaf, whole, varied[..., :3], spread, shape[0])
             if vector is not None:
                 return np.concatenate([vector, np.ones((*vector.shape[:-1], 1))], axis=-1)[..., : shape[0]].round(3)
-        named = next((value for pattern, value in SCALARS.items() if re.search(pattern, leaf)), None)
-        if re.search(r"radius|range", leaf) and "light" in whole:
-            named = SCALARS[r"light.*(radius|range)"]
-        if named is None and re.search(COUNT, leaf):
-            named = self.loop_turns
-        if named is None and arrays and re.search(r"weight|kernel", leaf) and not shape:
-            named = 1 / arrays[-1]
-        if named is None and field.name in self._loop_limits and re.search(r"radius|size|width|quality", leaf):
-            named = self.loop_turns // 2
-        if named is not None:
-            return np.array(named)
-        if np.prod(arrays) >= LONG_ARRAY:  # A kernel, or a network's weights, would saturate if all were positive.
+        if (number := self._number(field, leaf, whole)) is not None:
+            return np.array(number)
+        if arrays and not shape and re.search(r"weight|kernel", leaf):
+            return np.array(1 / arrays[-1])
+        if prod(arrays) >= LONG_ARRAY:  # A kernel, or a network's weights, would saturate if all were positive.
             varied = 2.5 * (varied - varied.mean())
         return varied[..., : shape[0]] if shape else varied[..., 0]
+
+    def _number(self, field: Field, leaf: str, whole: str) -> float | None:
+        if re.search(r"radius|range", leaf) and "light" in whole:
+            return LIGHT_RANGE
+        for pattern, number in SCALARS.items():
+            if re.search(pattern, leaf):
+                return number
+        is_limit = field.name in self._loop_limits and not re.search(r"step\b|stride|\binc", leaf)
+        if is_limit or re.search(COUNT, leaf):
+            return self.loop_turns
+        return 1 if re.search(r"\b(max|end)\b", leaf) else None
 
 
 def _vector(leaf: str, whole: str, varied: np.ndarray, spread: np.ndarray, size: int) -> np.ndarray | None:

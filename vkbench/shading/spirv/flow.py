@@ -9,8 +9,8 @@ DESCRIPTOR_CLASSES = (StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, Stora
 CHAINS = (Op.ACCESS_CHAIN, Op.IN_BOUNDS_CHAIN)
 ATOMICS = (*range(227, 243), 5614, 5615, 6035)
 DEPTH_LOOKUPS = (89, 90, 93, 94, 97)
-# The comparisons for less and greater, of integers and of floats.
-ORDERINGS = (*range(172, 180), *range(184, 192))
+# The comparisons for less and greater.
+INTEGER_ORDERINGS, FLOAT_ORDERINGS = range(172, 180), range(184, 192)
 EQUALITIES = (170, 171)
 ARITHMETIC = (Op.CONSTRUCT, *range(109, 142))
 # These give their first operand's value, or a part of it.
@@ -38,7 +38,7 @@ class Flow:
         self.limits: set[Member] = set()
         """The members on which a comparison depends. An array without a size stands for its length."""
         self.loop_limits: set[Member] = set()
-        """Those whose comparison is inside a loop."""
+        """Those whose comparison is a loop's condition, or is of integers inside a loop."""
         self.sentinels: dict[Member, int] = {}
         """The constant that a loop compares each member with for equality."""
         self.indices: set[Member] = set()
@@ -50,8 +50,14 @@ class Flow:
         """For each value and pointer, the members that it is computed from."""
         self._pointees: dict[int, int] = {}
         self._parameters: dict[int, list[int]] = defaultdict(list)
+        self._loop_ends: dict[int, int] = {}
+        """The label that follows each loop, by the label of its header."""
         for op, operands in module.in_order:
-            if op == Op.FUNCTION:
+            if op == Op.LABEL:
+                label = operands[0]
+            elif op == Op.LOOP_MERGE:
+                self._loop_ends[label] = operands[0]
+            elif op == Op.FUNCTION:
                 function = operands[1]
             elif op == Op.PARAMETER:
                 self._parameters[function].append(operands[1])
@@ -63,20 +69,23 @@ class Flow:
                 break
 
     def _sweep(self) -> None:
-        loop_ends: set[int] = set()
+        loop_ends, is_loop_condition = set[int](), False
         for op, operands in self._module.in_order:
-            if op == Op.LOOP_MERGE:
-                loop_ends.add(operands[0])
-            elif op == Op.LABEL:
+            if op == Op.LABEL:
                 loop_ends.discard(operands[0])
+                if operands[0] in self._loop_ends:
+                    loop_ends.add(self._loop_ends[operands[0]])
+                    is_loop_condition = True
+            elif op == Op.BRANCH_CONDITIONAL:
+                is_loop_condition = False
             elif op == Op.FUNCTION:
                 function = operands[1]
             elif op == Op.RETURN_VALUE:
                 self._pass_on(function, operands[0])
-            elif op in ORDERINGS:
+            elif op in (*INTEGER_ORDERINGS, *FLOAT_ORDERINGS):
                 members = self._members[operands[2]] | self._members[operands[3]]
                 self.limits |= members
-                if loop_ends:
+                if loop_ends and (is_loop_condition or op in INTEGER_ORDERINGS):
                     self.loop_limits |= members
             elif op in EQUALITIES and loop_ends and self._module.declared.get(operands[3], (0,))[0] == Op.CONSTANT:
                 self.sentinels |= dict.fromkeys(self._members[operands[2]], int(self._module.value(operands[3])))

@@ -26,7 +26,7 @@ class Field(NamedTuple):
     ranks: tuple[int, ...] = (0,)
     """How many array indices follow each part of the name."""
     limits_loop: bool = False
-    """Whether a comparison inside a loop depends on it."""
+    """Whether the number of a loop's turns may depend on it."""
     is_index: bool = False
     """Whether an array's index depends on it."""
     holds_float_bits: bool = False
