@@ -116,6 +116,8 @@ def test_a_real_device_gives_what_the_catalogue_does(use, cli):
 def test_a_folder_with_macros_an_effect_and_files_that_do_not_compile(tmp_path):
     (tmp_path / "live.comp").write_text(LIVE)
     (tmp_path / "shared.glsl").write_text("float helper() { return 1.0; }")
+    (tmp_path / "body.glsl").write_text("void main() { colour = vec4(1); }")
+    (tmp_path / "whole.frag").write_text('#version 450\nlayout(location = 0) out vec4 colour;\n#include "body.glsl"')
     (tmp_path / "points.geom").write_text("void main() {}")
     (tmp_path / "typo.frag").write_text("#version 450\nvoid main() { oops; }")
     (tmp_path / "cut.spv").write_bytes((ROOT / "spirv/lod/lod.frag.spv").read_bytes()[:200])
@@ -123,7 +125,7 @@ def test_a_folder_with_macros_an_effect_and_files_that_do_not_compile(tmp_path):
     (tmp_path / "effect.toml").write_text("".join(f"[[pass]]\nshader = 'live.comp'\n{each}\n" for each in passes))
     compilation = vkbench.compile_shaders(tmp_path, gpu=RADEON, defines={"COUNT": "8,16"})
     rows = {row.label: row for row in compilation.shaders}
-    assert {Path(file).name for file in compilation.left_out} == {"shared.glsl", "points.geom"}
+    assert {Path(file).name for file in compilation.left_out} == {"shared.glsl", "body.glsl", "points.geom"}
     assert [label for label, row in rows.items() if row.status != "ok"] == ["cut.spv", "typo.frag"]
     assert "typo.frag:2" in rows["typo.frag"].reason and compilation.result == "tripped"
     assert rows["live.comp COUNT=16"].registers > rows["live.comp COUNT=8"].registers

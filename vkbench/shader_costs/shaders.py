@@ -87,6 +87,9 @@ def load_shaders(
     shaders = _with_defines(shaders, defines)
     with ThreadPoolExecutor(os.cpu_count(), initializer=ON_COMMAND_LINE.set, initargs=(ON_COMMAND_LINE.get(),)) as pool:
         shaders = list(pool.map(_compiled, shaders))
+    if parts := _parts_of_others(shaders) - {path.as_posix() for path in given}:
+        shaders = [each for each in shaders if each.row.file not in parts]
+        left_out |= dict.fromkeys(sorted(parts), "it compiles only as a part of the shaders that include it")
     _choose_baselines(shaders, [path.as_posix() for path in given] if len(given) <= MOST_COMPARED_FILES else [])
     return shaders, left_out
 
@@ -206,6 +209,14 @@ def _compiled(shader: Shader) -> Shader:
         return replace(shader, row=structs.replace(shader.row, status="unsupported", reason=str(error)))
     except (InputError, CaseError) as error:
         return replace(shader, row=structs.replace(shader.row, status="error", reason=str(error)))
+
+
+def _parts_of_others(shaders: Sequence[Shader]) -> set[str]:
+    """The files that never compile alone, but do where they are included, as one that several variants share."""
+    working = [each for each in shaders if each.module]
+    failing = {each.row.file for each in shaders if each.row.status == "error"} - {each.row.file for each in working}
+    included = {path for each in working for path in sources_of(each.path, each.include)} if failing else set()
+    return {file for file in failing if Path(file).resolve() in included}
 
 
 def _with_one_stage(code: bytes, stage: str | None) -> bytes:
