@@ -1,5 +1,6 @@
 """Findings say what the tables say."""
 
+import copy
 import random
 import re
 from itertools import permutations
@@ -11,10 +12,9 @@ from rich.cells import cell_len
 import vkbench
 from tests.conftest import ROOT
 from tests.results.builders import HOSTILE, call, case, run, saved, time_of
-from vkbench.report.findings.answers import GRAMMAR
-from vkbench.report.findings.finding import FIELD
+from vkbench.kit.declarations import check_declarations
 from vkbench.report.findings.summary import findings
-from vkbench.results.presentation import Answer, Artefacts, Budgets, Costs
+from vkbench.results.presentation import Answer, Artefacts, Budgets, CardFigure, Costs
 from vkbench.results.schema import Metric, TextureInfo
 from vkbench.suites.registry import SUITE_NAMES, find_suite
 
@@ -197,13 +197,33 @@ def test_each_budget_names_its_best_setting_once():
 
 @pytest.mark.parametrize("name", SUITE_NAMES)
 def test_a_built_in_suite_misspells_no_field(name):
-    """A field that cannot be filled only leaves its sentence out."""
-    suite = find_suite(name).info()
-    names = {None, "time", *(each.name for each in (*suite.axes, *suite.metrics))}
-    for rule in (rule for rule in suite.findings or () if isinstance(rule, Answer)):
-        assert {rule.axis, *rule.at} <= names and len(rule.topic) <= 12
-        for field in set(FIELD.findall(str(rule.sentences))) - {"ties"}:
-            assert GRAMMAR.fullmatch(field)["name"] in names, field
+    check_declarations(find_suite(name))
+
+
+@pytest.mark.parametrize(
+    ("declared", "complaint"),
+    [
+        (Answer("filters", ("{base}",)), "unknown axis 'filters'; did you mean filter"),
+        (Answer("filter", ("{trilinar vs base}",)), "{trilinar vs base}: unknown filter 'trilinar'; did you mean tri"),
+        (Answer("filter", (("{base}", "{base vs fastet}"),)), "did you mean fastest"),
+        (Answer("filter", ("{Nearest}",)), "did you mean nearest"),
+        (Answer("filter", ("{base:tim}",)), "unknown metric or axis 'tim'"),
+        (Answer("filter", ("{base:scale vs last}",)), "unknown metric 'scale'"),
+        (Answer("filter", ("{base versus last}",)), "is not a field"),
+        (Answer("filter", ("{base faster last}",)), "is not a field"),
+        (Answer("filter", ("{if base vs last}",)), "is not a field"),
+        (Answer("filter", ("{if base better last}",)), "is not a field"),
+        (Answer("filter", ("{base}",), at={"stage": ("compute", "fragmnt")}), "did you mean fragment"),
+        (Answer("filter", ("{base}",), per="stages"), "unknown axis 'stages'"),
+        (Answer("filter", "{base} is first."), "`sentences` takes a tuple"),
+        (CardFigure("Row", "filter", "nearest", over="bilinar"), "did you mean bilinear"),
+    ],
+)
+def test_a_slip_in_an_answer_is_refused_before_the_run(declared, complaint):
+    suite = copy.copy(find_suite("filtering"))
+    setattr(suite, "findings" if isinstance(declared, Answer) else "card", (declared,))
+    with pytest.raises(vkbench.InputError, match=f"^suite filtering: .*{re.escape(complaint)}"):
+        vkbench.run(suite, device="no device is needed")
 
 
 def test_an_artefact_is_given_at_its_worst_and_as_the_techniques_own():

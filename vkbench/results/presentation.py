@@ -3,6 +3,7 @@
 Metrics are given by name, where `time` is a case's own time. A metric that no case has is skipped.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
@@ -12,6 +13,13 @@ Value = int | float | str
 TIME_NAME = "time"
 Section = Literal["run", "problem", "decision", "technique"]
 DETAIL_RANK = 3
+# The fields of a sentence, which `Answer` describes.
+FIELD = re.compile(r"\{([^{}]+)\}")
+GRAMMAR = re.compile(
+    r"(?P<test>if (?:not )?)?(?P<one>[^\s:]+)(?::(?P<name>\S+))?"
+    r"(?: (?P<relation>vs|is|faster|slower|better|worse|tied) (?P<other>\S+))?"
+)
+CHOSEN_VALUES = ("base", "last", "fastest", "slowest", "finest", "enough")
 
 
 class _Declared(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=str.lower):
@@ -109,7 +117,8 @@ class Answer(_Finding, frozen=True):
     | `{if X:metric better Y}` | the same; likewise with `worse` and `tied` |
     | `{if X:metric}` | the same, for a metric that is true or not zero |
 
-    A sentence is left out if one of its cases was not run, or a condition is false.
+    A sentence is left out if one of its cases was not run, or a condition is false. A name that the suite does not
+    declare is an error.
     """
     at: dict[str, Value | tuple[Value, ...]] = {}
     """The params that the cases must have. Other axes keep to their baselines.

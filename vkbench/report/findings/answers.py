@@ -1,22 +1,17 @@
 """Findings in a suite's own sentences. `Answer` describes their fields."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from vkbench.ranking import compare_scores
-from vkbench.report.findings.finding import FIELD, Finding, bracketed, cell, label, listed, value_name
+from vkbench.report.findings.finding import Finding, bracketed, cell, label, listed, value_name
 from vkbench.report.findings.phrases import amount_phrase, speed_phrase
-from vkbench.results.presentation import DETAIL_RANK, TIME_NAME, Answer
+from vkbench.results.presentation import DETAIL_RANK, FIELD, GRAMMAR, TIME_NAME, Answer
 from vkbench.results.rivals import Rivals, Wanted, alike_but_for, off_baseline, speed_against
 from vkbench.results.schema import Case, Run, Value
 from vkbench.results.suite_results import SuiteResults, number, shown_time, trusted_time
 
 NOT_APPLIED = "The device did not apply this as asked."
-GRAMMAR = re.compile(
-    r"(?P<test>if (?:not )?)?(?P<one>[^\s:]+)(?::(?P<name>\S+))?"
-    r"(?: (?P<relation>vs|is|faster|slower|better|worse|tied) (?P<other>\S+))?"
-)
 
 
 class _UnfillableError(Exception):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from vkbench.report import words
 from vkbench.report.findings.finding import (
-    FIELD,
     Finding,
     amount,
     bracketed,
@@ -18,7 +17,7 @@ from vkbench.report.findings.finding import (
 )
 from vkbench.report.findings.phrases import speed_phrase
 from vkbench.report.plots.data import grouped
-from vkbench.results.presentation import TIME_NAME, Cheapest, Costs, Flagged, Statements
+from vkbench.results.presentation import FIELD, TIME_NAME, Cheapest, Costs, Flagged, Statements
 from vkbench.results.rivals import Rivals
 from vkbench.results.schema import TIMED, Case, Run, Value
 from vkbench.results.suite_results import SuiteResults, shown_time, trusted_time

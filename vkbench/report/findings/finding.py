@@ -1,6 +1,5 @@
 """A finding, and the words in which findings quote a table's rows."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from vkbench.results.suite_results import SuiteResults, number, trusted_time
 from vkbench.texture.formats import FORMATS
 
 MOST_LISTED = 3
-FIELD = re.compile(r"\{([^{}]+)\}")
 
 
 class Finding(NamedTuple):

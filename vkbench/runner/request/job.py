@@ -7,6 +7,7 @@ from math import prod
 from pathlib import Path
 
 from vkbench.errors import ON_COMMAND_LINE, InputError, choose
+from vkbench.kit.declarations import check_declarations
 from vkbench.kit.suite import Params, Suite, Values
 from vkbench.names import UniqueNames
 from vkbench.results.schema import Value
@@ -141,6 +142,8 @@ def make_job(selections: Sequence[Selection], settings: Settings, case_globs: Se
     cases: dict[str, ListedCase] = {}
     for selection in selections:
         suites = resolve_suites(selection.suites)
+        for suite in suites:
+            check_declarations(suite)
         given = {choose("axis", name, axis_names(suites)): words for name, words in selection.axes.items()}
         if selection.textures and not any(suite.textured for suite in suites):
             raise InputError(f"{', '.join(suite.name for suite in suites)}: no use for a texture file")
