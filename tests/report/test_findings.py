@@ -191,7 +191,7 @@ def test_each_budget_names_its_best_setting_once():
     rows = (("plain", 1, 25.0), ("good", 1.4, 28.0), ("sliver", 2, 28.05), ("dear", 9, 40.0))
     cases = [case(ms, suite="mine", metrics={"score": score}, way=way) for way, ms, score in rows]
     assert declaring([Budgets()], *cases) == [
-        "Against way=plain (1.00 ms, 25.0 dB), the best score is: within 1.5x that time, way=good (28.0 dB)."
+        "With way=plain, the score is 25.0 dB in 1.00 ms. The best within 1.5x that time is 28.0 dB (way=good)."
     ]
 
 
@@ -260,7 +260,10 @@ def test_a_busy_machine_comes_first_and_each_cause_once_with_every_failed_check(
         each.validation = {"frame": {"passed": False}, f"check {number}": {"passed": number == 1}}
     busy, *wrong = texts(*cases)
     assert "3 of 3 times" in busy
-    assert wrong == ["3 cases of mine and yours, such as: frame: 0 pixels.", "Failed checks: frame, check 0, check 2."]
+    assert wrong == [
+        "3 cases of mine and yours. In the first, frame: 0 pixels.",
+        "Failed checks: frame, check 0, check 2.",
+    ]
 
 
 def test_a_negative_value_is_explained_where_it_stands(tmp_path):

@@ -71,6 +71,7 @@ def test_names_stay_text(tmp_path):
         (words.size(21.33 * 2**20), "21.3 MiB"),
         (words.figure(0.012345), "0.0123"),
         (words.figure(12345.6), "12346"),
+        (words.figure(9.999), "10.0"),
     ],
 )
 def test_numbers(text, expected):

@@ -24,7 +24,8 @@ def figure(value: float, digits: int = 3) -> str:
     """The value to so many significant digits, without an exponent unless it is extreme."""
     if not (isfinite(value) and 1e-5 <= abs(value) < 1e15):
         return f"{value:.{digits}g}"
-    return f"{value:.{max(digits - 1 - floor(log10(abs(value))), 0)}f}"
+    rounded = float(f"{value:.{digits}g}")  # 9.999 has as few decimals as 10.
+    return f"{value:.{max(digits - 1 - floor(log10(abs(rounded))), 0)}f}"
 
 
 def unit_for(value: float, units: Sequence[tuple[float, str]]) -> tuple[float, str]:

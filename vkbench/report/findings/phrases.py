@@ -16,8 +16,8 @@ def speed_phrase(run: Run, case: Case, base: Case) -> str:
     if verdict == "same":
         return "takes as long as"
     if verdict == "inconclusive":
-        low, high = ratio_interval(base.time, case.time)
-        return f"takes anything from {low:.2f} to {high:.2f} times as long as"
+        low, high = (f"{end:.2f}" if end < 10 else _factor(end) for end in ratio_interval(base.time, case.time))
+        return f"takes anything from {low} to {high} times as long as"
     if ratio >= LEAST_FACTOR:
         return f"takes {_factor(ratio)} times as long as"
     if ratio <= 1 / LEAST_FACTOR:

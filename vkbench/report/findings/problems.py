@@ -65,7 +65,7 @@ def problems(run: Run) -> Iterator[Finding]:
         reason = (cases[0].reason or "no reason was recorded").partition("; ")[0].rstrip(".")
         if cases[0].status == "ineffective" and reason.startswith(DRIVER_BUG):
             topic, reason = "Driver bug", reason.removeprefix(DRIVER_BUG)
-        text = f"{_counted(cases)}{', such as' if len(cases) > 1 else ''}: {reason}."
+        text = f"{_counted(cases)}{'. In the first,' if len(cases) > 1 else ':'} {reason}."
         yield Finding(topic, text, rows, True, "problem")
         if cost := _cost(suites, cases):
             yield Finding(topic, *cost, section="problem")
@@ -91,7 +91,7 @@ def _cost(suites: dict[str, SuiteResults], cases: list[Case]) -> tuple[str, list
     own = [case for case in reversed(timed) if case.suite == suite.name]
     own.sort(key=lambda case: remoteness(suite, case))
     trusted = {frozenset(case.params.items()): case for case in suite.cases if trusted_time(case)}
-    lead = f"It still has a cost: in {suite.name}, the {time_measure(suite)} is"
+    lead = f"It still has a cost in the {suite.name} suite: the {time_measure(suite)} is"
     for case in own:
         for axis in off_baseline(suite, case, suite.conditions):
             if base := trusted.get(frozenset((case.params | {axis: suite.baseline_of(axis)}).items())):

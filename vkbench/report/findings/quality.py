@@ -161,12 +161,14 @@ def budgets(run: Run, suite: SuiteResults, rule: Budgets) -> Iterator[Finding]:
         within = [case for case in alike if (amount(case, TIME_NAME) or 0) <= limit]
         if (best := Rivals(run, suite, within, quality).finest()) and best is not base:
             setting = label(suite, best, [axis for axis in axes if best.params.get(axis) != base.params.get(axis)])
-            time = "that time" if multiple == 1 else f"{multiple:g}x that time"
-            said.setdefault(best.id, f"within {time}, {setting} ({cell(suite, best, quality.name)})")
+            time = "that time" if multiple == 1 else f"{multiple:g}x{'' if said else ' that time'}"
+            verb = "" if said else "is "
+            said.setdefault(best.id, f"within {time} {verb}{cell(suite, best, quality.name)}{bracketed(setting)}")
     if said:
         plain = label(suite, base, suite.subject) or "the baseline"
-        text = f"Against {plain} ({cell(suite, base, TIME_NAME)}, {cell(suite, base, quality.name)}), the best"
-        yield Finding("", f"{text} {words.name_of(quality)} is: {'; '.join(said.values())}.", [base.id, *said])
+        score = f"the {words.name_of(quality)} is {cell(suite, base, quality.name)}"
+        text = f"With {plain}, {score} in {cell(suite, base, TIME_NAME)}."
+        yield Finding("", f"{text} The best {listed(said.values(), len(said), ', and ')}.", [base.id, *said])
 
 
 def extremes(run: Run, suite: SuiteResults) -> Iterator[Finding]:

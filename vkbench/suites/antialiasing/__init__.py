@@ -137,7 +137,7 @@ class AntialiasingSuite(Suite):
         Answer(
             "technique",
             (
-                "On foliage, alpha to coverage gives {alpha-to-coverage:psnr_foliage_db vs msaa} than MSAA alone."
+                "On foliage, alpha to coverage gives {alpha-to-coverage:psnr_foliage_db vs msaa} PSNR than MSAA alone."
                 "{if alpha-to-coverage:psnr_foliage_db better msaa}",
             ),
             topic=TOPIC,

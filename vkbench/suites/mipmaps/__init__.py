@@ -84,7 +84,7 @@ class MipmapsSuite(Suite):
                     "and one by blit {blit vs fastest} that.",
                     "A chain by {fastest} takes {fastest:time}.",
                 ),
-                "{if not fastest is blit}{if fastest tied blit}Blits are enough.",
+                "{if fastest tied blit}No method was measurably faster than blit.",
             ),
             at={"method": RIGHT_METHODS},
             topic="Mipmaps",
@@ -101,7 +101,10 @@ class MipmapsSuite(Suite):
         ),
         Answer(
             "method",
-            ("At an odd size, {finest} gives the truest mips, with {finest:psnr_db vs blit} than blit.",),
+            (
+                "At an odd size, {finest} gives the truest mips, with {finest:psnr_db vs blit} PSNR than blit."
+                "{if finest:psnr_db better blit}",
+            ),
             at={"method": RIGHT_METHODS, "size": "odd"},
             topic="Mipmaps",
             rank=3,

@@ -95,7 +95,7 @@ class UploadsSuite(Suite):
                     "and slows a frame by {staging:frame_slowdown}.",
                     "Staging moves {staging:bytes_per_s}.",
                 ),
-                "{if fastest faster staging}An upload by {fastest} {fastest vs staging} that.",
+                "{if fastest faster staging}The {fastest} path {fastest vs staging} staging.",
             ),
             at={"size": ("auto", TILE), "mips": ("on", "off"), "fallback": "none"},
             topic="Uploads",
