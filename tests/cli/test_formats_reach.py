@@ -128,6 +128,22 @@ def test_reports_and_folders_are_targets(folder):
     assert families(read_target([folder])) == {"ETC2"} and folder / "9.json" in everyone.files
 
 
+@pytest.mark.parametrize(
+    ("name", "vendor_id", "families", "stand_in"),
+    [
+        ("Adreno (TM) 650", 0x5143, (ETC2, ASTC), "adreno-650"),
+        ("Apple M2 Max", 0x106B, (BC, ETC2, ASTC), "apple-m1"),
+        ("Quadro 650", 0x10DE, (BC,), "geforce-3090"),
+        ("llvmpipe", 0x10005, (BC,), "radeon-7900"),
+        ("PowerVR Rogue", 0x1010, (ETC2, ASTC), "adreno-750"),
+    ],
+)
+def test_the_nearest_recorded_gpu_with_a_reports_formats_stands_in(tmp_path, name, vendor_id, families, stand_in):
+    described = report(name, "linux", *families, properties={"deviceName": name, "vendorID": vendor_id})
+    (tmp_path / "report.json").write_text(json.dumps(described))
+    assert f"for {stand_in}, which stands in" in read_target([tmp_path / "report.json"]).memory_source
+
+
 def test_a_gpu_of_the_catalogue_comes_with_its_caveat(cli, folder):
     (row,) = json.loads(cli("formats", "astc_4x4_srgb", "--gpu", "quest-3", "--json").stdout)
     assert row["supported"] and row["note"] == CAVEAT

@@ -1,12 +1,16 @@
 """The memory that images take on a target's GPUs, from their drivers or from recorded allocations."""
 
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vkbench.hardware.allocations import RecordedGpu, recording
+from vkbench.hardware.formats import Support
 from vkbench.hardware.images import ImageShape
 from vkbench.report import words
 from vkbench.texture.formats import FORMATS
+
+LAST_PCI_VENDOR_ID = 0xFFFF
 
 
 @dataclass
@@ -27,21 +31,31 @@ class GpuMemory:
 
 
 def platform_memory(platform: str) -> list[GpuMemory]:
-    return _with_its_platform(recording().typical_gpu(platform), f"the typical {platform} GPU")
+    return _recorded(recording().typical_gpu(platform), f"the typical {platform} GPU")
 
 
-def stand_in_memory(name: str, formats: Collection[str], vendor_id: int | None) -> list[GpuMemory]:
-    """For a device that cannot be asked: a recorded GPU that has its formats, and if possible its vendor."""
-    recorded = recording()
-    platforms = ["desktop", "mobile"] if any(FORMATS[each].family == "BC" for each in formats) else ["mobile"]
-    choices = [*(gpu for gpu in recorded.gpus if gpu.vendor_id == vendor_id), *map(recorded.typical_gpu, platforms)]
-    chosen = next((gpu for gpu in choices if gpu.layouts.keys() >= set(formats)), choices[-1])
-    return _with_its_platform(chosen, f"which stands in for {name}")
+def stand_in_memory(name: str, formats: Collection[str], device: Support | None = None) -> list[GpuMemory]:
+    """For what cannot be asked: the recorded GPU most like the `device` that has its formats, or else a typical one."""
+    recorded, reason = recording(), f"which stands in for {name}"
+    able = [gpu for gpu in recorded.gpus if gpu.layouts.keys() >= set(formats)]
+    if device and (related := [gpu for gpu in able if _likeness(gpu, device)]):
+        return _recorded(max(related, key=lambda gpu: _likeness(gpu, device)), reason, related)
+    is_desktop = recorded.typical_gpu("desktop") in able and any(FORMATS[each].compressed for each in formats)
+    return _recorded(recorded.typical_gpu("desktop" if is_desktop else "mobile"), reason)
 
 
-def _with_its_platform(budgeted: RecordedGpu, reason: str) -> list[GpuMemory]:
+def _likeness(gpu: RecordedGpu, device: Support) -> int:
+    """0 unless the two share their vendor or their brand, and then 1 more than the words that their names share."""
+    named, ours = gpu.name.split("-"), set(re.findall(r"[a-z0-9]+", device.name.lower()))
+    # An id past those of PCI stands for a driver's authors, who may serve several vendors.
+    is_related = named[0] in ours or (gpu.vendor_id == device.vendor_id and gpu.vendor_id <= LAST_PCI_VENDOR_ID)
+    return 1 + len(ours.intersection(named)) if is_related else 0
+
+
+def _recorded(budgeted: RecordedGpu, reason: str, peers: Sequence[RecordedGpu] = ()) -> list[GpuMemory]:
+    """The range is over the `peers`, and by default over the GPU's platform."""
     source = f"as recorded from Mesa's driver for {budgeted.name}, {reason}"
-    peers = [gpu for gpu in recording().gpus if gpu.platform == budgeted.platform]
+    peers = peers or [gpu for gpu in recording().gpus if gpu.platform == budgeted.platform]
     return [GpuMemory(gpu.name, gpu.image_memory, source if gpu is budgeted else None) for gpu in peers]
 
 

@@ -170,7 +170,7 @@ def _add_descriptions(target: Target, path: Path, others: Sequence[Path]) -> Non
     if not any(FORMATS[format].compressed for format in shared):
         command = f"vkbench formats --across {path}"
         target.notes.append(f"No compressed format is on all of {name}. `{command}` says which families cover them.")
-    target.keep(name, shared, stand_in_memory(name, shared, None))
+    target.keep(name, shared, stand_in_memory(name, shared))
 
 
 def _usable_formats(device: Support) -> set[str]:
@@ -186,7 +186,7 @@ def _add_device(target: Target, device: Support, gpus: Sequence[GpuMemory] = ())
         target.notes.append(device.missing_note)
     if not has_compression:
         target.notes.append(f"{device.name} is not known to sample any compressed format.")
-    target.keep(device.name, usable, gpus or stand_in_memory(device.name, usable, device.vendor_id))
+    target.keep(device.name, usable, gpus or stand_in_memory(device.name, usable, device))
 
 
 def _add_run(target: Target, run: Run) -> None:
