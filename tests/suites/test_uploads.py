@@ -1,6 +1,7 @@
 import pytest
 
 import vkbench
+from tests.drivers.profiles import Imitation
 from vkbench.gpu import device
 from vkbench.gpu.binding.api import vk
 from vkbench.gpu.streaming import WorkerBytes
@@ -63,6 +64,13 @@ def test_the_transfer_queues_commands_upload_the_texture(physical_device, run_up
     with LAST_LEVEL_DROPPED.planted():
         (case,) = run_uploads(physical_device, path=["transfer-queue"], mips=["on"], **ONE)
     assert case.status == "invalid"
+
+
+def test_a_device_without_timestamps_is_timed_without_the_frame(instance, run_uploads):
+    with Imitation(limits={"timestampValidBits": 0}).applied():
+        cases = run_uploads(instance.select("llvmpipe"), **ONE | {"size": [1024]}, path=["staging", "linear"])
+    assert [case.validation["sampled texels"]["passed"] for case in cases] == [True, True]
+    assert not any("frame" in case.validation or "frame_slowdown" in case.metrics for case in cases)
 
 
 def test_one_wrong_texel_is_found(instance, run_uploads, monkeypatch):

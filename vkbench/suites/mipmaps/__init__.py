@@ -31,7 +31,6 @@ CHECKED_FORMATS = [
 ]
 # The side that `auto` stands for, by whether the device is a software driver and whether the run is quick.
 AUTO_SIDES = {(False, False): 2048, (False, True): 1024, (True, False): 512, (True, True): 128}
-LARGEST_TILE_SIDE = 1024
 RIGHT_METHODS = tuple(method for method in METHODS if method != "naive")
 
 
@@ -137,7 +136,7 @@ class MipmapsSuite(Suite):
         size = texture_size(params["size"], AUTO_SIDES[bench.gpu.info.is_software, bench.quick])
 
         def top_level(owner: Scope) -> tuple[Texture, Buffer]:
-            top = tiled(bench.textures.middle(params, LARGEST_TILE_SIDE), *size, 0)
+            top = tiled(bench.textures.middle(params, max(size)), *size, 0)
             return top, upload_buffer(owner, top.levels[0])
 
         key = ("top level", params["texture"], params["format"], size)
