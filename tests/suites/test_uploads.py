@@ -22,7 +22,7 @@ def run_uploads():
 
 
 def test_each_path_runs_or_is_refused_by_name(physical_device, driver, run_uploads):
-    cases = run_uploads(physical_device, size=["75x50"], mips=["*"], fallback=["none"])
+    cases = run_uploads(physical_device, size=["255x150"], mips=["*"], fallback=["none"])
     assert {case.status for case in cases} == {"ok", "unsupported"}
     for case in cases:
         path, format = case.params["path"], case.params["format"]
@@ -44,7 +44,7 @@ def test_each_path_runs_or_is_refused_by_name(physical_device, driver, run_uploa
 
 
 def test_a_missing_format_is_unpacked_at_a_cost(instance, run_uploads):
-    axes = {"format": ["bc7_srgb", "astc_6x6_srgb"], "size": [96], "path": ["staging"]}
+    axes = {"format": ["bc7_srgb", "astc_6x6_srgb"], "size": [240], "path": ["staging"]}
     bc7, unpacked, astc, fallback = run_uploads(instance.select("llvmpipe"), **axes)
     assert [case.status for case in (bc7, unpacked, astc, fallback)] == ["ok", "ok", "unsupported", "ok"]
     assert unpacked.metrics["upload_bytes"] == fallback.metrics["upload_bytes"] == 4 * bc7.metrics["upload_bytes"]
