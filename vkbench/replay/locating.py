@@ -13,6 +13,7 @@ from vkbench.reference.resolve import stored_values
 from vkbench.replay.tape import Step, Tape
 from vkbench.texture.codecs import plain
 from vkbench.texture.formats import FORMATS, FORMATS_BY_VK, Format
+from vkbench.texture.texture import level_size
 
 # The replay compares values one by one in plain Python, so a larger frame is checked at a seeded choice of places.
 MOST_VALUES = 2**17
@@ -118,7 +119,8 @@ class Locator:
         formats = [
             DEPTH_LAYOUTS.get(info["format"]) or FORMATS_BY_VK.get(info["format"])
             for info in images
-            if (info["extent"]["height"], info["extent"]["width"]) == (rows, columns)
+            for level in range(info["mipLevels"])
+            if level_size(info["extent"]["width"], info["extent"]["height"], level) == (columns, rows)
         ]
         known = np.isfinite(picture)
         for format in dict.fromkeys(each for each in formats if each and not each.compressed):
