@@ -19,6 +19,7 @@ from vkbench.faults.multisample import RESOLVE_TAKES_ONE
 from vkbench.faults.sampling import ADDRESS_IGNORED, MIP_MODE_IGNORED, SRGB_AS_LINEAR, lod_bias
 from vkbench.faults.work import SUBMISSIONS_SKIPPED
 from vkbench.gpu.binding.api import vk
+from vkbench.suites.mipmaps.trials import BLIT_AVERAGES_BYTES, LAST_LEVEL_SKIPPED
 from vkbench.timing.rules import SHORTEST_LIMITS
 
 QUICK = {"device": "swiftshader", "quick": True, "limits": SHORTEST_LIMITS, "effort": "fast"}
@@ -91,9 +92,11 @@ def test_a_failed_probe_names_the_fault_that_explains_it(fault, cause):
     [
         (RESOLVE_TAKES_ONE, "behaviour", {"probe": "resolve-space"}),
         (SUBMISSIONS_SKIPPED, "formats", ONE_FORMAT),
+        (BLIT_AVERAGES_BYTES, "mipmaps", {"method": "blit", "format": "rgba8_srgb"}),
+        (LAST_LEVEL_SKIPPED, "mipmaps", {"method": "blit", "format": "rgba8_srgb"}),
     ],
 )
-def test_checks_that_are_not_ranges_replay_too(fault, suite, axes, tmp_path):
+def test_checks_of_other_than_a_frame_replay_too(fault, suite, axes, tmp_path):
     with fault.planted():
         run = vkbench.run(suite, axes=axes, **QUICK)
         page = vkbench.explain(run, "*", output=tmp_path / "faulty").read_text()

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vkbench.texture.formats import Format
+
 _ARE_KEPT = ContextVar("criteria are kept", default=False)
 
 
@@ -33,6 +35,8 @@ class Ranges(NamedTuple):
     """The (rows, columns) pixels that count, if not all do."""
     choice: str = ""
     """A name for one of several behaviours that Vulkan allows. It is enough that the ranges of one choice hold."""
+    decoded_from: tuple[Format, np.ndarray] | None = None
+    """The format and the (rows, columns, bytes) download behind `values`, if they are not an image's first level."""
 
 
 class Statistic(NamedTuple):

@@ -89,7 +89,7 @@ class Locator:
     def _as_stored(self, ranges: Ranges) -> Iterator[Ranges]:
         """Ranges of a decoded picture, as ranges of the codes in the download that decodes to that picture."""
         values = _words(ranges.values)
-        format, texels = self._download_of(values)
+        format, texels = ranges.decoded_from or self._download_of(values)
         low, high = np.broadcast_to(ranges.low, values.shape), np.broadcast_to(ranges.high, values.shape)
         channels = min(values.shape[2], format.channels)
         if "_PACK" not in format.name:

@@ -25,10 +25,18 @@ FAR_ROWS = slice(0, 16)
 MEAN_LIGHT = 0.5
 
 
+class Level(NamedTuple):
+    """A level that the device made."""
+
+    texels: np.ndarray
+    """Its download, as (rows, columns, bytes)."""
+    values: np.ndarray
+    """Its stored values."""
+
+
 class Checker(NamedTuple):
     top: Texture
-    made: list[np.ndarray]
-    """The stored values of the levels that the device made."""
+    made: list[Level]
 
     @classmethod
     def made_by(cls, gpu: Gpu, method: str, format: Format) -> "Checker":
@@ -39,26 +47,26 @@ class Checker(NamedTuple):
             chain = Chain(scope, method, format, (SIDE, SIDE), upload_buffer(scope, top.levels[0]))
             draw_untimed(chain.replica().passes, chain.levels[0])
             downloads = [download_later(gpu, level) for level in chain.levels[1:]]
-        return cls(top, stored_levels(top, [download() for download in downloads]))
+        return cls(top, levels_below(top, [download() for download in downloads]))
 
     @property
     def grey(self) -> int:
         """The mean code, of 255, in the first level that was made."""
-        return round(255 * float(np.nan_to_num(self.made[0][..., 0]).clip(0, 1).mean()))
+        return round(255 * float(np.nan_to_num(self.made[0].values[..., 0]).clip(0, 1).mean()))
 
     def floor(self) -> np.ndarray:
         """A floor with this texture in linear light, through a trilinear sampler that magnifies sharply."""
-        levels = [as_read(self.top.format, level) for level in (top_values(self.top), *self.made)]
+        stored = [top_values(self.top), *(level.values for level in self.made)]
+        levels = [as_read(self.top.format, values) for values in stored]
         width, height = FLOOR_VIEW.size
         pixels, texture_map = pixel_grid(width, height), FLOOR_VIEW.texture_map((SIDE, SIDE))
         uv, gradients = coordinates(texture_map, pixels + 0.5), quad_gradients(texture_map, pixels)
         return sample(pyramid(levels), SamplerState(mag_filter="nearest"), uv, gradients).reshape(height, width, 4)
 
 
-def stored_levels(top: Texture, outputs: list[np.ndarray]) -> list[np.ndarray]:
-    """The stored values of the levels below `top`, from their bytes."""
-    sizes = (top.level_size(level) for level in range(1, 1 + len(outputs)))
-    return [stored_values(top.format, data.reshape(*size[::-1], -1)) for data, size in zip(outputs, sizes, strict=True)]
+def levels_below(top: Texture, downloads: list[np.ndarray]) -> list[Level]:
+    shaped = [data.reshape(*top.level_size(level)[::-1], -1) for level, data in enumerate(downloads, 1)]
+    return [Level(texels, stored_values(top.format, texels)) for texels in shaped]
 
 
 def far_brightness(floor: np.ndarray) -> float:

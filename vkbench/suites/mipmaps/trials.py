@@ -24,13 +24,14 @@ def _skip_last_blit(call: DriverFunction, *arguments: Any) -> Any:
 
 
 BLIT_AVERAGES_BYTES = altered("a blit averages sRGB bytes", "CreateImage", _srgb_as_unorm)
+LAST_LEVEL_SKIPPED = in_timed_work("the last level skipped", lambda: {"CmdBlitImage": _skip_last_blit})
 NOT_ENCODED = Fault("levels not encoded as sRGB", lambda: compute_constants_changed(lambda data: bytes(4) + data[4:]))
 ODD_AS_EVEN = Fault("an odd side taken for even", lambda: compute_constants_changed(lambda data: data[:4] + bytes(4)))
 
 TRIALS = (
     Trial(BLIT_AVERAGES_BYTES, {"method": "blit"}),
     Trial(in_timed_work("a blit takes the nearest texel", lambda: {"CmdBlitImage": _blit_nearest}), {"method": "blit"}),
-    Trial(in_timed_work("the last level skipped", lambda: {"CmdBlitImage": _skip_last_blit}), {"method": "blit"}),
+    Trial(LAST_LEVEL_SKIPPED, {"method": "blit"}),
     Trial(FILTER_IGNORED, {"method": "draw", "format": "R16G16B16A16_SFLOAT"}),
     Trial(SUBMISSIONS_SKIPPED, {"method": "draw"}),
     Trial(ODD_AS_EVEN, {"method": "compute", "size": "odd"}),

@@ -8,12 +8,13 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.measure.meter import Replica
 from vkbench.gpu.resources import Buffer
 from vkbench.kit.checks import Check, within
+from vkbench.kit.criteria import Ranges
 from vkbench.kit.suite import Bench, Metrics, Outcome, Workload
 from vkbench.reference.precision import Precision
 from vkbench.reference.resolve import as_read, to_stored
 from vkbench.results.schema import Time
 from vkbench.suites.mipmaps.chain import FILTERED, Chain
-from vkbench.suites.mipmaps.checker import Checker, far_brightness, stored_levels
+from vkbench.suites.mipmaps.checker import Checker, Level, far_brightness, levels_below
 from vkbench.suites.mipmaps.reference import KERNELS, ideal_levels, level_bounds
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.psnr import psnr
@@ -39,7 +40,8 @@ class MipmapsWorkload(Workload):
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         gpu, method, format, image = self._bench.gpu, self._method, self._top.format, self._chain.image
-        levels = stored_levels(self._top, outputs[: image.levels - 1])
+        made = levels_below(self._top, outputs[: image.levels - 1])
+        levels = [level.values for level in made]
         checker = gpu.shared(("checker", method, format), lambda: Checker.made_by(gpu, method, format))
         as_bytes = FORMATS[format.name.replace("_SRGB", "_UNORM")]
         averaged_as = as_bytes if method == "naive" else format
@@ -51,7 +53,7 @@ class MipmapsWorkload(Workload):
             )
             checks = [replace(checks[0], failure=failure, verdict="ineffective")]
             averaged_as, metrics["averages_bytes"] = as_bytes, True
-        checks += self._check_levels(self._top, levels, averaged_as)
+        checks += self._check_levels(self._top, made, averaged_as)
 
         sizes = {"width": image.width, "height": image.height, "levels": image.levels}
         outcome = Outcome(checks, metrics | {"allocated_bytes": image.allocated_bytes}, sizes)
@@ -63,12 +65,9 @@ class MipmapsWorkload(Workload):
             outcome.images["levels"] = _side_by_side([as_read(format, level) for level in levels])
         return outcome
 
-    def _check_levels(self, top: Texture, levels: list[np.ndarray], averaged_as: Format) -> list[Check]:
+    def _check_levels(self, top: Texture, levels: list[Level], averaged_as: Format) -> list[Check]:
         bounds = level_bounds(top, averaged_as, KERNELS[self._method], Precision.of(self._bench.gpu.info))
-        return [
-            within(f"{level.shape[1]}x{level.shape[0]} level", level, *each)
-            for level, each in zip(levels, bounds, strict=True)
-        ]
+        return [_check_level(top.format, level, *each) for level, each in zip(levels, bounds, strict=True)]
 
     def _check_checker(self, checker: Checker, averaged_as: Format) -> Check:
         checks = self._check_levels(checker.top, checker.made, averaged_as)
@@ -96,6 +95,13 @@ class MipmapsWorkload(Workload):
 
     def timed_metrics(self, time: Time) -> Metrics:
         return {"texels_per_s": self._top.width * self._top.height / time.median_ns * 1e9}
+
+
+def _check_level(format: Format, level: Level, low: np.ndarray, high: np.ndarray) -> Check:
+    rows, columns, _ = level.values.shape
+    check = within(f"{columns}x{rows} level", level.values, low, high)
+    ranges = Ranges(check.name, level.values, low, high, decoded_from=(format, level.texels))
+    return replace(check, criteria=lambda: [ranges])
 
 
 def _side_by_side(levels: list[np.ndarray]) -> np.ndarray:
