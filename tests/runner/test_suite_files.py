@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+import vkbench
 from tests.results.builders import call
 from vkbench import list_cases
 from vkbench.timing.rules import QUICK_LIMITS
@@ -110,3 +111,13 @@ def test_any_case_id_runs_by_itself():
         cases = list_cases(axes=axes, quick=True).cases
         for wanted in {case.suite.name: case.id for case in cases}.values():
             assert [case.id for case in list_cases(cases=[wanted]).cases] == [wanted]
+
+
+def test_an_unnamed_suite_that_refuses_a_value_is_skipped():
+    axes, kept, skipped = {"scale": 4}, "filtering", "antialiasing"
+    suites = {identity.partition("/")[0] for identity in vkbench.list_cases(axes=axes, quick=True)}
+    assert kept in suites and skipped not in suites
+    with pytest.raises(vkbench.InputError):
+        vkbench.list_cases(kept, skipped, axes=axes)
+    with pytest.raises(vkbench.InputError):
+        vkbench.list_cases(axes=dict.fromkeys(axes, "nonsense"))

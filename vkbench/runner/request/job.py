@@ -90,7 +90,7 @@ class Job:
     sources: dict[str, Source]
     settings: Settings
     skipped: Sequence[str] = ()
-    """A line for each picture of a folder or a model that cannot be read."""
+    """A line for each picture of a folder or a model that cannot be read, and each suite that refused a value."""
     input_files: Sequence[Path] = ()
     """The files that the run is made from, which no output may replace."""
     machine: str = ""
@@ -148,8 +148,8 @@ def make_job(selections: Sequence[Selection], settings: Settings, case_globs: Se
         if selection.textures and not any(suite.textured for suite in suites):
             raise InputError(f"{', '.join(suite.name for suite in suites)}: no use for a texture file")
         # Every word is parsed before any texture is read, so that a slip is reported at once.
-        values = [_axis_values(suite, given, settings.quick) for suite in suites]
-        suites = [suite.with_values(each) for suite, each in zip(suites, values, strict=True)]
+        taking = _suites_taking(given, suites, settings.quick, None if selection.suites else sources.skipped)
+        suites, values = [suite.with_values(each) for suite, each in taking], [each for _, each in taking]
         names = [sources.add_builtin(str(name)) for name in given.get("texture", ())]
         names += sources.add_files(selection.textures)
         for suite, suite_values in zip(suites, values, strict=True):
@@ -170,6 +170,24 @@ def make_job(selections: Sequence[Selection], settings: Settings, case_globs: Se
         pictures |= suite.sources
     files = [file for suite in dict.fromkeys(case.suite for case in cases.values()) for file in suite.input_files]
     return Job(chosen, pictures, settings, sources.skipped, [*sources.files, *files])
+
+
+def _suites_taking(
+    given: Mapping[str, Sequence[Value]], suites: Sequence[Suite], quick: bool, skipped: list[str] | None
+) -> list[tuple[Suite, dict[str, list[Value]]]]:
+    """Each suite with its axes' values. Given `skipped`, a suite that refuses what others take is noted there."""
+    taking, refusals = [], {}
+    for suite in suites:
+        try:
+            taking.append((suite, _axis_values(suite, given, quick)))
+        except InputError as error:
+            refusals[suite.name] = error
+    untaken = given.keys() - set(axis_names([suite for suite, _ in taking]))
+    if refusals and (skipped is None or untaken):
+        raise next(iter(refusals.values()))
+    if skipped is not None:
+        skipped += [f"the suite {name}: {error}" for name, error in refusals.items()]
+    return taking
 
 
 def _axis_values(suite: Suite, given: Mapping[str, Sequence[Value]], quick: bool) -> dict[str, list[Value]]:
