@@ -8,6 +8,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.pipelines import Target
 from vkbench.gpu.resources import Image
 from vkbench.gpu.transfer import download, upload_buffer
+from vkbench.suites.antialiasing import SUITE
 from vkbench.suites.antialiasing.chain import SETTLING_FRAMES
 from vkbench.texture.encode import encode
 from vkbench.texture.formats import FORMATS
@@ -95,7 +96,7 @@ def test_a_screenshot_never_replaces_another(tmp_path):
 
 def test_a_paused_temporal_side_is_drawn_until_it_has_settled(gpu, texture):
     params = {"technique": "temporal", "samples": 4, "scale": 1, "anisotropy": 1, "bias": 0}
-    side, frames = TechniqueSide(gpu, params, builtin_source("coffee"), texture, (48, 32)), 0
+    side, frames = TechniqueSide(SUITE, gpu, params, builtin_source("coffee"), texture, (48, 32)), 0
     while not side.is_final:
         side.draw(Camera())
         frames += 1
