@@ -115,7 +115,7 @@ def test_any_case_id_runs_by_itself():
 
 def test_an_unnamed_suite_that_refuses_a_value_is_skipped():
     axes, kept, skipped = {"scale": 4}, "filtering", "antialiasing"
-    suites = {identity.partition("/")[0] for identity in vkbench.list_cases(axes=axes, quick=True)}
+    suites = vkbench.list_cases(axes=axes, quick=True).suites
     assert kept in suites and skipped not in suites
     with pytest.raises(vkbench.InputError):
         vkbench.list_cases(kept, skipped, axes=axes)
