@@ -16,6 +16,7 @@ GPUS = list({gpu.driver.name: gpu.name for gpu in reversed(gpus())}.values())
 """The first GPU of each driver."""
 NATIVE, FOREIGN = ("arm64", "amd64") if platform.machine() == "aarch64" else ("amd64", "arm64")
 RADEON, ADRENO, MALI, POWERVR = "radeon-7900", "adreno-750", "mali-g610", "powervr-bxs"
+GEFORCE, APPLE = "geforce-3090", "apple-m1"
 
 
 @cache

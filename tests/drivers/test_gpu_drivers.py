@@ -8,11 +8,13 @@ import pytest
 
 from tests.conftest import ROOT
 from tests.drivers.devices import ADRENO, GPUS, MALI, POWERVR, RADEON
+from tests.drivers.machine_code import SPILLS
 from tests.drivers.observer import IMAGE_MARK
+from tests.drivers.timed_loops import timed_loops
 from vkbench.gpu.binding.api import vk
 from vkbench.suites.registry import SUITE_NAMES
 
-# The tests can read these two GPUs' machine code. They run at the default sizes, and the other GPUs as with --quick.
+# These two GPUs run at the default sizes, and have their machine code read here. The others run as with --quick.
 DISASSEMBLED = [RADEON, ADRENO]
 on_every_gpu = pytest.mark.parametrize("device", GPUS)
 on_the_disassembled = pytest.mark.parametrize("device", DISASSEMBLED)
@@ -33,12 +35,7 @@ AXES = {
     "uploads": {"format": "bc7_srgb", "fallback": "none", "size": "auto", "mips": "on"},
     "atlas": {"sprite": 16, "angle": 0, "orientation": "upright"},
 }
-# On both GPUs, 128 arithmetic lanes share 8 bilinear texture units.
-OPERATIONS_PER_LOOKUP = 16
 LOOKUP = {RADEON: r"image_(sample|load)", ADRENO: r"\b(sam|isamm)\w*\.(?!.*r63)"}
-ANY_LOAD = {RADEON: r"image_(sample|load|gather)|buffer_load", ADRENO: r"\b(sam|isam|gather4|ldib)\w*[. ]"}
-# Each compiler's names for spilled registers and for scratch memory.
-SPILLS = r"(?i)spill|scratch|STP Count|LDP Count"
 SAMPLE_COUNTS = {
     RADEON: {1, 2, 4, 8},
     "geforce-3090": {1, 2, 4, 8},
@@ -59,24 +56,6 @@ def run_of(observe, device):
 def last_stage(pipeline):
     (executable,) = (each for each in pipeline["executables"] if not each["is_vertex"])
     return executable["assembly"]
-
-
-def first_loop(assembly):
-    """The instructions from the first label that is jumped back to, up to that jump."""
-    lines = [line.partition(";")[0].strip() for line in assembly.splitlines()]
-    for end, line in enumerate(lines):
-        jump = re.search(r"(?:s_c?branch\w*|jump|br .*,) #?(\w+)$", line)
-        if jump and f"{jump[1]}:" in lines[:end]:
-            return lines[lines.index(f"{jump[1]}:") : end]
-    raise AssertionError("the shader has no loop")
-
-
-def arithmetic_operations(device, lines):
-    if device == RADEON:
-        return sum(line.startswith("v_") for line in lines)
-    # (rptN) repeats an instruction N more times. Waits, aliases, branches and lookups take no arithmetic lane.
-    arithmetic = [line for line in lines if not re.search(r"(\)|^)(nop|alias|br|jump|sam\w*)\b|:$", line)]
-    return sum(1 + int((re.search(r"\(rpt(\d)\)", line) or (0, 0))[1]) for line in arithmetic)
 
 
 @on_every_gpu
@@ -100,28 +79,11 @@ def test_no_timed_shader_spills(run_of, suite):
 
 
 @on_the_disassembled
-def test_the_sampling_kernel_keeps_its_lookups_and_is_limited_by_them(run_of, device):
-    kernels = [pipeline for suite in ("formats", "anisotropy", "access") for pipeline in run_of(suite).pipelines]
-    kernels = [pipeline for pipeline in kernels if pipeline["shader"].startswith("lookups")]
-    assert len({(kernel["shader"], *kernel["constants"]) for kernel in kernels}) == 11
-    for kernel in kernels:
-        loop = first_loop(last_stage(kernel))
-        lookups = [line for line in loop if re.search(LOOKUP[device], line)]
-        assert len(lookups) == 4 and arithmetic_operations(device, loop) <= 4 * OPERATIONS_PER_LOOKUP
-        if device == ADRENO:
-            assert all(("(f16)" in line) == ("mediump" in kernel["shader"]) for line in lookups)
-
-
-@on_the_disassembled
-def test_each_kind_of_lookup_is_kept_and_is_limited_by_the_texture_unit(run_of, device):
-    kernels = [each for each in run_of("lookups").pipelines if each["shader"].startswith("kinds")]
-    assert len(kernels) == 2 * 11
-    for kernel in kernels:
-        loop = first_loop(last_stage(kernel))
-        lookups = sum(bool(re.search(ANY_LOAD[device], line)) for line in loop)
-        # Both GPUs find a cube array's face and layer, and unpack a buffer's texel, with arithmetic. That is its cost.
-        allowed = OPERATIONS_PER_LOOKUP + 6 * bool(re.search("cube_array|storage_buffer", kernel["shader"]))
-        assert lookups >= 4 and arithmetic_operations(device, loop) <= lookups * allowed
+def test_the_list_of_timed_loops_is_whole(run_of, device):
+    suites = "formats", "filtering", "anisotropy", "lookups", "access"
+    timed = {(each["shader"], *each["constants"]) for suite in suites for each in run_of(suite).pipelines}
+    listed = {(loop.shader.partition("/")[2], *loop.constants) for loop in timed_loops()}
+    assert len(timed) > 30 and {shader for shader, *_ in timed - listed} <= {"touch.comp"}
 
 
 @on_the_disassembled
