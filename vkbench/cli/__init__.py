@@ -14,7 +14,7 @@ from typing import Annotated, TextIO
 
 import typer
 
-from vkbench.cli.options import spread_files, with_empty_values
+from vkbench.cli.options import skip_needless_conversions, spread_files, with_empty_values
 from vkbench.errors import ON_COMMAND_LINE, InputError, VkbenchError
 from vkbench.version import __version__
 
@@ -40,6 +40,8 @@ COMMANDS = (
 )
 # None of these exit statuses is 1, which says that a case failed or a gate tripped.
 CRASHED, INTERRUPTED, PIPE_CLOSED = 70, 130, 141
+# A run queues thousands of calls at a time. At Python's 700, collections take an eighth of the host's work on a case.
+OBJECTS_PER_COLLECTION = 20_000
 
 
 def _print_version(wanted: bool) -> None:
@@ -72,6 +74,7 @@ def main(arguments: list[str] | None = None) -> None:
         app.command(name)(getattr(import_module(f"vkbench.cli.{name}"), name))
     # Python's last collections slow a short command, and free nothing that exiting does not.
     atexit.register(gc.freeze)
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     sys.exit(copy_context().run(_exit_status, app, arguments))
 
 
@@ -79,7 +82,9 @@ def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
     ON_COMMAND_LINE.set(True)
     try:
         # The command is invoked directly, because typer's own main function exits 1 on a closed pipe.
-        command = typer.main.get_command(app)
+        command = typer.main.get_group(app)
+        for each in (command, *command.commands.values()):
+            skip_needless_conversions(each)
         try:
             with command.make_context("vkbench", spread_files(with_empty_values(arguments))) as context:
                 command.invoke(context)
