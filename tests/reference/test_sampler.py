@@ -62,6 +62,19 @@ def test_the_sampler_equals_a_plain_model_and_lies_within_the_bounds(texture, fi
     assert ((low <= values) & (values <= high)).all()
 
 
+@pytest.mark.parametrize("address", ADDRESSES)
+@pytest.mark.parametrize("filter", ["nearest-mip", "trilinear"])
+def test_a_lookup_does_not_depend_on_the_levels_that_its_neighbours_read(texture, filter, address):
+    state, image, random = SamplerState(filter, address), decoded(texture, address), np.random.default_rng(3)
+    lods = np.repeat([0, 0.5, 0, 2, 2.25, 9, -1, 1.75, 4.5], [300, 1, 7, 2, 600, 3, 1, 1, 85])
+    uv = random.uniform(-2, 2, (len(lods), 2))
+    expected = np.empty((len(lods), 4))
+    for lod in np.unique(lods):
+        walk = Walk((0, 0), (0, 0), (0, 0), lod)
+        expected[lods == lod] = Model().sample(texture, state, Mode.EXPLICIT_LOD, walk, uv[None, lods == lod])[0]
+    assert sample(image, state, uv, at_lod(lods, state)) == pytest.approx(expected, abs=2e-4)
+
+
 def test_bounds_at_an_explicit_lod_are_tight(texture):
     state, precision = SamplerState(), Precision(8, 8)
     uv = np.random.default_rng(1).uniform(-2, 2, (500, 2))

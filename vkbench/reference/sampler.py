@@ -13,9 +13,12 @@ from vkbench.texture.strips import map_strips
 REPEAT, MIRROR, BORDER = (ADDRESSES.index(name) for name in ("repeat", "mirror", "border"))
 # Each level has a rim of what the address mode gives past its edge, so that a tap needs no address arithmetic.
 RIM_BEFORE, RIM_AFTER = 1, 2
+LONGEST_RUN = 256
+FRACTION_BITS = 32
 
 f32 = np.float32
 SQRT_HALF_BITS = f32(0.5**0.5).view(np.int32)
+FOOTPRINT_OPTIONS = {"fastmath": {"contract", "nnan", "nsz"}, "error_model": "numpy", "_nrt": False}
 inlined = kernel(fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
 
 
@@ -51,14 +54,18 @@ def _rimmed(coordinate: Any, size: Any, address: int) -> Any:
 
 
 @inlined
+def _weighted(texels: np.ndarray, first: Any, stride: Any, across: Any, down: Any) -> Any:
+    """The bilinear mean of the four texels from `first` on, in a level whose rows are `stride` apart."""
+    upper = lerp(load(texels, first), load(texels, first + 1), across)
+    lower = lerp(load(texels, first + stride), load(texels, first + stride + 1), across)
+    return lerp(upper, lower, down)
+
+
+@inlined
 def _bilinear(texels: np.ndarray, start: Any, width: Any, x: Any, y: Any) -> Any:
     """A bilinear lookup at (x, y), in texels of the rimmed level."""
     stride = width + RIM_BEFORE + RIM_AFTER
-    first = start + np.int64(y) * stride + np.int64(x)
-    across = x - np.floor(x)
-    upper = lerp(load(texels, first), load(texels, first + 1), across)
-    lower = lerp(load(texels, first + stride), load(texels, first + stride + 1), across)
-    return lerp(upper, lower, y - np.floor(y))
+    return _weighted(texels, start + np.int64(y) * stride + np.int64(x), stride, x - np.floor(x), y - np.floor(y))
 
 
 @inlined
@@ -91,29 +98,41 @@ def _log2(value: Any) -> Any:
     )
 
 
-@kernel(fastmath={"contract", "nnan", "nsz"}, error_model="numpy", _nrt=False)
+@kernel(**FOOTPRINT_OPTIONS, forceinline=True)
+def _squared_length(gradients: Any, at: Any, width: Any, height: Any) -> Any:
+    """The squared length in texels of the gradient at this place in a flat array. It is never zero."""
+    across, down = gradients[at] * width, gradients[at + 1] * height
+    return max(across * across + down * down, f32(1e-20))
+
+
+@kernel(**FOOTPRINT_OPTIONS)
+def _isotropic_lods(gradients: Any, width: Any, height: Any, bias: Any, lods: Any) -> None:
+    for index in range(len(lods)):
+        along_x = _squared_length(gradients, 4 * index, width, height)
+        along_y = _squared_length(gradients, 4 * index + 2, width, height)
+        lods[index] = f32(0.5) * _log2(max(along_x, along_y)) + bias
+
+
+@kernel(**FOOTPRINT_OPTIONS)
 def _footprints(
     gradients: Any, width: Any, height: Any, degree: Any, bias: Any, lods: Any, taps: Any, axes: Any
 ) -> None:
     """`gradients` and `axes` are flat, with four and two numbers for each lookup."""
     for index in range(len(lods)):
-        ux, vx, uy, vy = (
-            gradients[4 * index],
-            gradients[4 * index + 1],
-            gradients[4 * index + 2],
-            gradients[4 * index + 3],
+        by_x, by_y = (
+            (gradients[4 * index], gradients[4 * index + 1]),
+            (gradients[4 * index + 2], gradients[4 * index + 3]),
         )
-        along_x = (ux * width) * (ux * width) + (vx * height) * (vx * height)
-        along_y = (uy * width) * (uy * width) + (vy * height) * (vy * height)
-        longest, shortest = max(along_x, along_y, f32(1e-20)), max(min(along_x, along_y), f32(1e-20))
-        # The test spares an isotropic sampler the division and the square root.
+        along_x = _squared_length(gradients, 4 * index, width, height)
+        along_y = _squared_length(gradients, 4 * index + 2, width, height)
+        longest, shortest = max(along_x, along_y), min(along_x, along_y)
         if degree > 1:
             squared_eta = min(longest / shortest, degree * degree)
             longest, taps[index] = longest / squared_eta, np.int32(np.ceil(np.sqrt(squared_eta)))
         else:
             taps[index] = 1
         lods[index] = f32(0.5) * _log2(longest) + bias
-        axes[2 * index], axes[2 * index + 1] = (ux, vx) if along_x > along_y else (uy, vy)
+        axes[2 * index], axes[2 * index + 1] = by_x if along_x > along_y else by_y
 
 
 def footprints(gradients: np.ndarray, size: tuple[int, int], state: SamplerState) -> Footprints:
@@ -134,6 +153,16 @@ def footprints(gradients: np.ndarray, size: tuple[int, int], state: SamplerState
 
 
 @inlined
+def _fixed(value: Any) -> Any:
+    return np.int64(value * f32(2**FRACTION_BITS))
+
+
+@inlined
+def _fraction(fixed: Any) -> Any:
+    return f32(np.uint32(fixed)) * f32(2.0**-FRACTION_BITS)
+
+
+@inlined
 def _taps(
     texels: Any, levels: Any, level: Any, address: int, linear: bool, u: Any, v: Any, du: Any, dv: Any, count: Any
 ) -> Any:
@@ -145,9 +174,13 @@ def _taps(
     last_x, last_y = x + dx * f32(count - 1), y + dy * f32(count - 1)
     if linear and address == REPEAT and 0.5 <= last_x <= width + 0.5 and 0.5 <= last_y <= height + 0.5:
         # No edge is crossed, so the first tap's wrapping serves them all.
+        # Positions in fixed point leave the floating-point units to the filtering.
+        stride = width + RIM_BEFORE + RIM_AFTER
+        column, row, across, down = _fixed(x), _fixed(y), _fixed(dx), _fixed(dy)
         for _ in range(count):
-            total += _bilinear(texels, start, width, x, y)
-            x, y = x + dx, y + dy
+            first = start + (row >> FRACTION_BITS) * stride + (column >> FRACTION_BITS)
+            total += _weighted(texels, first, stride, _fraction(column), _fraction(row))
+            column, row = column + across, row + down
     else:
         for _ in range(count):
             total += tap(texels, start, width, height, address, u, v, linear)
@@ -179,11 +212,80 @@ def _sample(
         store(out, index, color)
 
 
+@inlined
+def _locate_with(address: int, level: Any, uv: Any, firsts: Any, weights: Any) -> None:
+    start, width, height = level[0], f32(level[1]), f32(level[2])
+    stride = level[1] + RIM_BEFORE + RIM_AFTER
+    for index in range(len(uv) // 2):
+        x, y = _rimmed(uv[2 * index], width, address), _rimmed(uv[2 * index + 1], height, address)
+        firsts[index] = start + np.int32(np.int32(y) * stride) + np.int32(x)
+        weights[2 * index], weights[2 * index + 1] = x - np.floor(x), y - np.floor(y)
+
+
 @kernel(fastmath=True, error_model="numpy", _nrt=False)
-def _sample_top_level(texels: Any, levels: Any, address: int, linear: bool, uv: Any, out: Any) -> None:
+def _locate(level: Any, address: int, uv: Any, firsts: Any, weights: Any) -> None:
+    """The first texel and the two weights of each bilinear lookup in one level. `uv` and `weights` are flat."""
+    # LLVM runs the loop on several lookups at once only if it knows the address mode.
+    if address == REPEAT:
+        _locate_with(REPEAT, level, uv, firsts, weights)
+    elif address == MIRROR:
+        _locate_with(MIRROR, level, uv, firsts, weights)
+    else:
+        _locate_with(BORDER, level, uv, firsts, weights)
+
+
+@inlined
+def _located(texels: Any, width: Any, firsts: Any, weights: Any, index: Any) -> Any:
+    return _weighted(texels, firsts[index], width + RIM_BEFORE + RIM_AFTER, weights[2 * index], weights[2 * index + 1])
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _sample_runs(texels: Any, levels: Any, address: int, uv: Any, depths: Any, out: Any) -> None:
+    """Linear lookups of one tap. With no `depths`, all read the top level.
+
+    Neighbours mostly read the same levels, so the addresses of a run of them are worked out first, several at once.
+    """
+    firsts, coarse_firsts = np.empty(LONGEST_RUN, np.uint32), np.empty(LONGEST_RUN, np.uint32)
+    weights, coarse_weights = np.empty(2 * LONGEST_RUN, np.float32), np.empty(2 * LONGEST_RUN, np.float32)
+    begin = 0
+    while begin < len(out):
+        level, count, blends = 0, min(LONGEST_RUN, len(out) - begin), False
+        run = depths[begin : begin + count]
+        if len(depths):
+            level = int(np.uint32(run[0]))
+            count, blends = _run_in_level(run, f32(level))
+        points, width = uv[2 * begin : 2 * (begin + count)], levels[level, 1]
+        _locate(levels[level], address, points, firsts, weights)
+        if blends:
+            _locate(levels[level + 1], address, points, coarse_firsts, coarse_weights)
+            coarse_width = levels[level + 1, 1]
+            for index in range(count):
+                color, blend = _located(texels, width, firsts, weights, index), run[index] - f32(level)
+                if blend > 0:
+                    color = lerp(color, _located(texels, coarse_width, coarse_firsts, coarse_weights, index), blend)
+                store(out, begin + index, color)
+        else:
+            for index in range(count):
+                store(out, begin + index, _located(texels, width, firsts, weights, index))
+        begin += count
+
+
+@inlined
+def _run_in_level(depths: Any, level: Any) -> tuple[int, bool]:
+    """How many of the first lookups read this level, and whether any of them blends in the next."""
+    blends = depths[0] > level
+    for index in range(1, len(depths)):
+        if not level <= depths[index] < level + f32(1):
+            return index, blends
+        blends |= depths[index] > level
+    return len(depths), blends
+
+
+@kernel(fastmath=True, error_model="numpy", _nrt=False)
+def _sample_nearest_in_top_level(texels: Any, levels: Any, address: int, uv: Any, out: Any) -> None:
     width, height = levels[0, 1], levels[0, 2]
     for index in range(len(uv)):
-        store(out, index, tap(texels, 0, width, height, address, uv[index, 0], uv[index, 1], linear))
+        store(out, index, tap(texels, 0, width, height, address, uv[index, 0], uv[index, 1], False))
 
 
 def depth_read(lod: np.ndarray, state: SamplerState, levels: int) -> np.ndarray:
@@ -211,7 +313,13 @@ def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprint
     colors = out.reshape(-1, 4)
     if state.anisotropy == 1 and (len(image.levels) == 1 or not state.mipmapped):
         # The footprints can change nothing.
-        map_strips(lambda part: _sample_top_level(*image, state.linear, points[part], colors[part]), len(points), 1)
+        def fill_from_top_level(part: slice) -> None:
+            if state.linear:
+                _sample_runs(*image, points[part].ravel(), np.empty(0, np.float32), colors[part])
+            else:
+                _sample_nearest_in_top_level(*image, points[part], colors[part])
+
+        map_strips(fill_from_top_level, len(points), 1)
         return out
     if isinstance(where, Footprints):
         where = Footprints(flat(where.lod, np.float32), flat(where.taps, np.int32), flat(where.axis, np.float32, 2))
@@ -224,5 +332,14 @@ def sample(image: Pyramid, state: SamplerState, uv: np.ndarray, where: Footprint
         depths = depth_read(own[0], state, len(image.levels))
         _sample(*image, state.linear, points[part], depths, own[1], own[2], colors[part])
 
-    map_strips(fill, len(points), 1)
+    def fill_with_one_linear_tap(part: slice) -> None:
+        if isinstance(where, Footprints):
+            lods = where.lod[part]
+        else:
+            lods = np.empty(len(points[part]), np.float32)
+            _isotropic_lods(where[part].ravel(), *map(f32, (*size, state.bias)), lods)
+        _sample_runs(*image, points[part].ravel(), depth_read(lods, state, len(image.levels)), colors[part])
+
+    most_taps = where.taps.max(initial=1) if isinstance(where, Footprints) else state.anisotropy
+    map_strips(fill_with_one_linear_tap if state.linear and most_taps == 1 else fill, len(points), 1)
     return out
