@@ -66,9 +66,10 @@ class Observer:
         described = vk.GetPipelineExecutablePropertiesKHR.enumerate(self.device, {"pipeline": pipeline})
         for index, properties in enumerate(described):
             which = {"pipeline": pipeline, "executableIndex": index}
+            statistics = vk.GetPipelineExecutableStatisticsKHR.enumerate(self.device, which)
             yield {
                 "is_vertex": bool(properties["stages"] & vk.SHADER_STAGE_VERTEX_BIT),
-                "statistics": executables._values(vk.GetPipelineExecutableStatisticsKHR.enumerate(self.device, which)),
+                "statistics": executables._values(statistics, properties["subgroupSize"]),
                 "assembly": executables._assembly(SimpleNamespace(handle=self.device, link=self.device.link), which),
             }
 

@@ -83,7 +83,8 @@ def test_the_list_of_timed_loops_is_whole(run_of, device):
     suites = "formats", "filtering", "anisotropy", "lookups", "access"
     timed = {(each["shader"], *each["constants"]) for suite in suites for each in run_of(suite).pipelines}
     listed = {(loop.shader.partition("/")[2], *loop.constants) for loop in timed_loops()}
-    assert len(timed) > 30 and {shader for shader, *_ in timed - listed} <= {"touch.comp"}
+    # One of the two others copies a buffer, and one warms the caches for the chain.
+    assert len(timed) > 30 and {shader for shader, *_ in timed - listed} <= {"copy.comp", "touch.comp"}
 
 
 @on_the_disassembled
