@@ -59,6 +59,9 @@ def _in_functions(module: Declarations) -> list[tuple[int, list[int]]]:
 
 
 def _without_literals(op: int, operands: list[int]) -> list[int]:
+    """The operands that may be a texture. A literal that is left among them can only prevent a merge."""
+    if op in (Op.VARIABLE, Op.SHUFFLE, Op.EXTRACT, Op.INSERT, Op.SWITCH):
+        return operands[2:3] if op == Op.INSERT else []
     return operands[4:] if op == Op.EXT_INST else operands
 
 
