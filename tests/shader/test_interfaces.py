@@ -195,3 +195,12 @@ def test_a_loop_runs_whatever_its_limit_is_called(shade, fragment, write):
     float4 main() : SV_Target { float sum = 0; for (uint i = 0; i < rings; i++) sum += 0.0625; return sum; }"""
     paths = fragment(f"colour = vec4(0, 0, 0.5, 0.5); {loops}", head), write("b.hlsl", optimised)
     assert [case.status for case in shade(*paths, reference=lambda uv: np.full((len(uv), 4), 0.5))] == ["ok", "ok"]
+
+
+def test_a_count_that_is_not_set_stays_within_a_bound_array(shade, write):
+    source = """#version 450
+    layout(local_size_x = 64) in;
+    layout(binding = 0) buffer B { float items[]; }; layout(push_constant) uniform P { uint itemCount; };
+    void main() { if (gl_GlobalInvocationID.x < itemCount) items[gl_GlobalInvocationID.x] += 1; }"""
+    (case,) = shade(write("a.comp", source), bind={"items": np.zeros(100)}, reference=lambda: np.ones(100))
+    assert (case.status, case.inputs["uniform itemCount"]) == ("ok", "100")

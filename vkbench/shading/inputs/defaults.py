@@ -24,6 +24,8 @@ class Sizes(NamedTuple):
     """The size of the earlier pass that the step reads, or else the frame's."""
     elements: int
     """The length of an array without a size."""
+    shortest: int
+    """The length of the shortest such array, which may have been bound."""
 
 
 class Default(NamedTuple):
@@ -93,7 +95,7 @@ class Defaults:
             if shape == (2,):
                 return Default("the frame's size", lambda sizes: np.array(sizes.output))
             if not shape and self._has_unsized and field.name not in self._indices:
-                return Default("the number of elements", lambda sizes: np.array(sizes.elements))
+                return Default("the number of elements", lambda sizes: np.array(sizes.shortest))
             return _fixed(np.array(self.loop_turns))
         return _fixed(np.array(0 if field.name in self._indices or re.search(FIRST, leaf) else 1))
 

@@ -73,7 +73,9 @@ class Inputs:
             if each.is_written and each.name in self._looped and self._content(step, each) is None:
                 elements = min(elements, LOOPED_WRITTEN_ELEMENTS)
             elements = min(elements, (LARGEST_BUFFER_BYTES - each.block.start) // each.block.stride)
-        return Sizes(size, source, elements)
+        sizes = Sizes(size, source, elements, elements)
+        lengths = [self.length_of(step, each, sizes) for each in step.resources if each.block.stride]
+        return sizes._replace(shortest=min(lengths, default=elements))
 
     def _content(self, step: Step, resource: Resource, index: int = 0) -> np.ndarray | None:
         return self.contents.arrays.get(self.contents.element_of(self.contents.name_of(step, resource), index))
@@ -81,8 +83,10 @@ class Inputs:
     def _looped_length(self, resource: Resource) -> int:
         return LOOPED_WRITTEN_ELEMENTS if resource.is_written else LOOPED_ELEMENTS
 
-    def length_of(self, resource: Resource, sizes: Sizes) -> int:
-        """The length of an array without a size, if it is not bound."""
+    def length_of(self, step: Step, resource: Resource, sizes: Sizes, index: int = 0) -> int:
+        """The length of a buffer's array without a size."""
+        if (content := self._content(step, resource, index)) is not None:
+            return len(content) // max(resource.block.stride, 1)
         if resource.name in self._looped:
             return self._looped_length(resource)
         return sizes.elements if resource.binding == "buffer" else min(sizes.elements, MOST_TEXELS)
@@ -90,7 +94,7 @@ class Inputs:
     def data(self, step: Step, resource: Resource, sizes: Sizes, index: int = 0) -> np.ndarray:
         """A block's bytes. The fields of a block that the shader writes are taken for counters, and start at zero."""
         block, content = resource.block, self._content(step, resource, index)
-        elements = self.length_of(resource, sizes) if content is None else len(content) // max(block.stride, 1)
+        elements = self.length_of(step, resource, sizes, index)
         data = np.zeros(block.size(elements), np.uint8)
         for field in block.fields:
             write(data, field.offsets, self._value(step, resource, field, sizes))

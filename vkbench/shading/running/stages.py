@@ -154,7 +154,7 @@ class Stage:
             data = inputs.data(self.step, resource, self.sizes, element)
             size = len(data), 1
         else:
-            return Initial((resource.block.size(inputs.length_of(resource, self.sizes)), 1))
+            return Initial((resource.block.size(inputs.length_of(self.step, resource, self.sizes)), 1))
         return Initial(size, data, upload_buffer(staged.scope, data))
 
     def _geometry(self) -> Geometry:
