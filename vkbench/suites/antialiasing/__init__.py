@@ -11,7 +11,7 @@ from vkbench.gpu.needs import Need
 from vkbench.kit.axes import Axis, Sweep, format_axis, number, one_of
 from vkbench.kit.suite import Bench, Params, Suite, Values, Workload
 from vkbench.names import made_unique
-from vkbench.results.presentation import Answer, Budgets, Dots, Pareto, PictureKey
+from vkbench.results.presentation import Answer, Budgets, Dots, Pareto
 from vkbench.results.schema import Crops, Metric, Value
 from vkbench.shading.variants import stems
 from vkbench.suites.antialiasing.materials import PLAIN_FORMAT
@@ -25,7 +25,7 @@ from vkbench.workloads.multisample.sections import MULTISAMPLE_SECTIONS
 from vkbench.workloads.multisample.traffic import TILED_TRAFFIC
 from vkbench.workloads.sampling.axes import DEGREES
 from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
-from vkbench.workloads.scene.quality import ERROR_MAP_GAIN
+from vkbench.workloads.scene.declarations import ERROR_MAP_KEY, SHIMMER
 
 # A larger frame than this would take most of a run's time and memory, so it is drawn only if it is asked for.
 MOST_DEFAULT_SUPERSAMPLES = 4
@@ -88,14 +88,7 @@ class AntialiasingSuite(Suite):
         Metric("psnr_interior_db", "dB", "higher", "The same for the rest, with the highlight", "quality"),
         Metric("psnr_highlight_db", "dB", "higher", "The same for the panel with the highlight", "quality", False),
         Metric("psnr_still_db", "dB", "higher", "The whole frame once the camera stands", "quality", headline=False),
-        Metric(
-            "shimmer",
-            "levels",
-            "lower",
-            "How much a pixel's error changes as the camera moves, in 8-bit levels from 0 to 255",
-            "quality",
-            needs_legend=True,
-        ),
+        SHIMMER,
         Metric(
             "sharpness",
             "",
@@ -161,9 +154,7 @@ class AntialiasingSuite(Suite):
         | {"edges and cards": MULTISAMPLE_SECTIONS["frame"], "depth": "Fragment Operations: Depth Test"}
         | dict.fromkeys(("filter", "history", "resampling", "execution", "reference"), FILTER_SECTIONS)
     )
-    picture_keys = MappingProxyType(
-        {"error": PictureKey(f"Each channel's distance from the ground truth, {ERROR_MAP_GAIN} times brighter")}
-    )
+    picture_keys = MappingProxyType({"error": ERROR_MAP_KEY})
     crops = Crops(
         "frame",
         {

@@ -20,8 +20,8 @@ from vkbench.workloads.multisample.sections import MULTISAMPLE_SECTIONS
 from vkbench.workloads.multisample.traffic import TILED_TRAFFIC
 from vkbench.workloads.sampling.axes import DEGREES
 from vkbench.workloads.sampling.sections import SAMPLING_SECTIONS
+from vkbench.workloads.scene.declarations import ERROR_MAP_KEY, SHIMMER
 from vkbench.workloads.scene.floor_maps import FALSE_COLORS
-from vkbench.workloads.scene.quality import ERROR_MAP_GAIN
 from vkbench.workloads.scene.renderer import TARGETS, RenderSettings
 
 QUICK_FORMATS = ("R8G8B8A8_SRGB", "BC1_RGB_SRGB", "BC7_SRGB", "ETC2_R8G8B8_SRGB", "ASTC_6x6_SRGB")
@@ -71,14 +71,7 @@ class SceneSuite(Suite):
         Metric("psnr_interior_db", "dB", "higher", "The same for pixels that no edge crosses", "quality"),
         Metric("psnr_edge_db", "dB", "higher", "The same for pixels that an edge crosses", "quality"),
         Metric("flip", "", "lower", "The mean FLIP error, from 0 to 1; needs the flip extra", "quality"),
-        Metric(
-            "shimmer",
-            "levels",
-            "lower",
-            "How much a pixel's error changes as the camera moves, in 8-bit levels from 0 to 255",
-            "quality",
-            needs_legend=True,
-        ),
+        SHIMMER,
         Metric("shimmer_interior", "levels", "lower", "The same without the edges", "quality", headline=False),
         Metric("memory_bytes", "bytes", "lower", "The texture and the attachments", "memory"),
         Metric("texture_bytes", "bytes", "lower", "Allocated for the texture and its mips", "memory", headline=False),
@@ -150,7 +143,7 @@ class SceneSuite(Suite):
         {
             "level": PictureKey.of("The mip level that an ideal sampler reads", range(len(FALSE_COLORS)), FALSE_COLORS),
             "taps": PictureKey.of("The taps that an ideal sampler takes", DEGREES, FALSE_COLORS),
-            "error": PictureKey(f"Each channel's distance from the ground truth, {ERROR_MAP_GAIN} times brighter"),
+            "error": ERROR_MAP_KEY,
         }
     )
     trials = TRIALS
