@@ -6,9 +6,10 @@ import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
+from msgspec import Raw
 
 from vkbench.errors import InputError, file_errors
 from vkbench.hardware.info import DeviceInfo
@@ -21,11 +22,11 @@ class _Header(msgspec.Struct):
     schema: int
 
 
-def _unparsed(struct: type[msgspec.Struct], *names: str, **types: Any) -> Any:
-    """The struct with these fields left as raw JSON, which is much quicker, and with others given new types."""
-    fields = [(name, msgspec.Raw, msgspec.Raw()) for name in names]
-    changed = [(name, kind, None) if type(None) in get_args(kind) else (name, kind) for name, kind in types.items()]
-    return msgspec.defstruct(struct.__name__, [*fields, *changed], bases=(struct,), kw_only=True)
+def _with_types(struct: type[msgspec.Struct], **types: Any) -> Any:
+    """The struct with other types for some fields. A `Raw` field is not parsed, which is much quicker."""
+    required = {field.name for field in msgspec.structs.fields(struct) if field.required}
+    fields = [(name, kind) if name in required else (name, kind, None) for name, kind in types.items()]
+    return msgspec.defstruct(struct.__name__, fields, bases=(struct,), kw_only=True)
 
 
 def load(path: str | os.PathLike[str]) -> Run:
@@ -47,14 +48,14 @@ def load_outcomes(path: str | os.PathLike[str]) -> Run:
 
 @cache
 def _identity_type() -> Any:
-    return _unparsed(Run, "suites", "conditions", device=_unparsed(DeviceInfo, "formats"), cases=list[msgspec.Raw])
+    return _with_types(Run, suites=Raw, conditions=Raw, device=_with_types(DeviceInfo, formats=Raw), cases=Raw)
 
 
 @cache
 def _outcomes_type() -> Any:
-    time = _unparsed(Time, "samples_ns")
-    case = _unparsed(Case, "trace", "validation", "series", "state", "compiler", "statistics", time=time | None)
-    return _unparsed(Run, device=_unparsed(DeviceInfo, "formats"), cases=list[case])  # type: ignore[valid-type]
+    evidence = dict.fromkeys(("trace", "validation", "series", "state", "compiler", "statistics"), Raw)
+    case = _with_types(Case, time=_with_types(Time, samples_ns=Raw) | None, **evidence)
+    return _with_types(Run, device=_with_types(DeviceInfo, formats=Raw), cases=list[case])  # type: ignore[valid-type]
 
 
 def _load(path: str | os.PathLike[str], struct: type[Run], migrate: bool = True) -> Run:
