@@ -24,7 +24,7 @@ def advise(
     max_angle: Annotated[
         float | None, typer.Option(metavar="DEGREES", help="The most angular error in a normal map.")
     ] = None,
-    suite: Annotated[str | None, typer.Option(metavar="NAME", help="Default: scene, or else formats.")] = None,
+    suite: Annotated[str | None, typer.Option(metavar="NAME", help="Default: scene, antialiasing or formats.")] = None,
     case: Cases = None,
     figure: Figure = None,
     force: Force = False,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from vkbench.report import words
 from vkbench.report.compiler_tables import compilation_table, cycles, limit, occupancy
 from vkbench.report.layout import Table, markdown_lines, markdown_text, print_table, print_text
-from vkbench.results.compilation import Change, Compilation, CompilationGate, CompiledShader
+from vkbench.results.compilation import Compilation, CompilationGate, CompiledShader, RowChange
 from vkbench.results.compiler_costs import Costs, in_all
 
 MOST_DIFFERENCES, MOST_NAMED = 60, 5
@@ -155,8 +155,8 @@ def gate_lines(gate: CompilationGate) -> list[str]:
     return said + [f"The driver may be the cause of a change: {change}." for change in gate.driver_changes]
 
 
-def _changes_table(changes: Sequence[Change]) -> Table:
-    def growth(each: Change) -> str:
+def _changes_table(changes: Sequence[RowChange]) -> Table:
+    def growth(each: RowChange) -> str:
         if isinstance(each.base, str) or isinstance(each.new, str):
             return ""
         return f"{each.new - each.base:+}" + (f" ({each.new / each.base - 1:+.1%})" if each.base else "")

@@ -42,7 +42,7 @@ class CompilingGpu(msgspec.Struct):
     driver: str
 
 
-class Change(msgspec.Struct):
+class RowChange(msgspec.Struct):
     """A difference from the base, in one variant on one GPU."""
 
     variant: str
@@ -63,7 +63,7 @@ class CompilationGate(msgspec.Struct):
     limits: dict[Figure, str]
     compared: int
     """The rows that compiled both times."""
-    changes: list[Change]
+    changes: list[RowChange]
     undecided: list[str]
     """What the gate could not judge."""
     added: list[str]

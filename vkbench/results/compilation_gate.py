@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple, get_args
 
 from vkbench.errors import InputError, argument
-from vkbench.results.compilation import Change, Compilation, CompilationGate, CompiledShader, Figure
+from vkbench.results.compilation import Compilation, CompilationGate, CompiledShader, Figure, RowChange
 
 FIGURES: tuple[Figure, ...] = get_args(Figure)
 
@@ -87,12 +87,12 @@ def _paired(
     return [(found.get(id(row)), row) for row in new], list(waiting.values())
 
 
-def _changes(old: CompiledShader | None, row: CompiledShader, limits: Mapping[Figure, Growth]) -> Iterator[Change]:
+def _changes(old: CompiledShader | None, row: CompiledShader, limits: Mapping[Figure, Growth]) -> Iterator[RowChange]:
     place, before = (row.label, row.stage, row.gpu), old.status if old else "absent"
     if before != row.status and (old or row.status == "error"):
         fails = bool(limits) and (before == "ok" or row.status == "error")
-        yield Change(*place, "status", before, f"{row.status}: {row.reason}" if row.reason else row.status, fails)
+        yield RowChange(*place, "status", before, f"{row.status}: {row.reason}" if row.reason else row.status, fails)
     for figure in FIGURES:
         base, new = getattr(old, figure, None), getattr(row, figure)
         if base is not None and new is not None and base != new:
-            yield Change(*place, figure, base, new, figure in limits and not limits[figure].allows(base, new))
+            yield RowChange(*place, figure, base, new, figure in limits and not limits[figure].allows(base, new))
