@@ -5,6 +5,7 @@ Neither is packaged for Linux. Build KTX-Software, and then install pyktx agains
 
 import shutil
 import subprocess
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -31,8 +32,10 @@ def files(art, tmp_path_factory):
     return sorted(folder.rglob("*.ktx2"))
 
 
+@pytest.mark.skipif(not find_spec("pyktx"), reason="pyktx is not installed")
 def test_the_library_gives_the_same_blocks(files):
-    pyktx = pytest.importorskip("pyktx")
+    import pyktx
+
     for path in files:
         theirs, ours = pyktx.KtxTexture2.create_from_named_file(str(path)), Shipped(None, path)
         texture, data = ours.texture, bytes(theirs.data())
