@@ -181,6 +181,19 @@ def test_the_gate(tmp_path, cli):
     assert renamed.result == "undecided" and "only the base has them: a.comp" in " ".join(gate_lines(renamed))
 
 
+def test_a_shader_that_has_lost_its_entry_point_does_not_pass_the_gate(tmp_path):
+    for file in ("old/a.comp", "old/b.comp", "new/a.comp"):
+        write_live(tmp_path / file, "COUNT")
+    options = {"gpu": RADEON, "defines": {"COUNT": 8}}
+    base = save(vkbench.compile_shaders(tmp_path / "old", **options), tmp_path / "base.json")
+    (tmp_path / "new" / "b.comp").write_text(LIVE.replace("main", "mian"))
+    gate = vkbench.compile_shaders(tmp_path / "new", against=base, **options, **LIMITS).gate
+    assert (gate.result, gate.undecided) == (
+        "undecided",
+        [f"{tmp_path}/new/b.comp was left out: it has no entry point"],
+    )
+
+
 @pytest.mark.parametrize(
     ("options", "said"),
     [

@@ -43,7 +43,12 @@ def compare_compilations(base: Compilation, new: Compilation, limits: Mapping[Fi
         for figure in limits
         if None in (getattr(old, figure), getattr(row, figure))
     ]
-    undecided += [f"{old.file} was left out: {new.left_out[old.file]}" for old in missing if old.file in new.left_out]
+    undecided += [
+        f"{file} was left out: {reason}"
+        for old in missing
+        for file, reason in new.left_out.items()
+        if _is_from(old, file)
+    ]
     judged = {row.gpu for _, row in both}
     undecided += [f"no shader compiled for {gpu} both in the base and now" for gpu in new.gpus if gpu not in judged]
     gate = CompilationGate(
@@ -85,6 +90,12 @@ def _paired(
             if id(row) not in found and (old := by_key.pop(keys(row)[rule], None)):
                 found[id(row)] = waiting.pop(id(old))
     return [(found.get(id(row)), row) for row in new], list(waiting.values())
+
+
+def _is_from(old: CompiledShader, file: str) -> bool:
+    """Whether a row of the base is of this file, or of its like in a checkout in another place."""
+    path_in_folder = old.variant.removesuffix("".join(f" {name}={value}" for name, value in old.defines.items()))
+    return file == old.file or f"/{file}".endswith(f"/{path_in_folder}")
 
 
 def _changes(old: CompiledShader | None, row: CompiledShader, limits: Mapping[Figure, Growth]) -> Iterator[RowChange]:
