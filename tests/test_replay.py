@@ -15,7 +15,8 @@ from tests.conftest import ROOT
 from tests.drivers.devices import variables_of
 from tests.hosts.targets import faulty_driver, manifest_of
 from tests.results.builders import call
-from vkbench.faults.multisample import RESOLVE_TAKES_ONE
+from vkbench.faults.fault import shader_replaced
+from vkbench.faults.multisample import COVERAGE_OFF, RESOLVE_TAKES_ONE
 from vkbench.faults.sampling import ADDRESS_IGNORED, MIP_MODE_IGNORED, SRGB_AS_LINEAR, lod_bias
 from vkbench.faults.work import SUBMISSIONS_SKIPPED
 from vkbench.gpu.binding.api import vk
@@ -103,6 +104,16 @@ def test_checks_of_other_than_a_frame_replay_too(fault, suite, axes, tmp_path):
     vkbench.explain(run, "*", output=tmp_path / "sound")
     assert "The fault is still there" in page and "Only vkbench" not in page
     assert replayed(tmp_path / "sound").returncode == 0
+
+
+def test_coverage_that_does_not_follow_alpha_replays(tmp_path):
+    undivided = shader_replaced("", "antialiasing/cut_out.coverage.frag", "../tests/suites/coverage.undivided.frag")
+    axes = {"technique": "alpha-to-coverage", "samples": 4, "scale": 1, "resolution": "128x72"}
+    with COVERAGE_OFF.planted(), undivided.planted():
+        run = vkbench.run("antialiasing", axes=axes, **QUICK)
+        page = vkbench.explain(run, "*", output=tmp_path / "faulty").read_text()
+    vkbench.explain(run, "*", output=tmp_path / "sound")
+    assert "The check 'coverage' FAILED" in page and replayed(tmp_path / "sound").returncode == 0
 
 
 def test_a_real_fault_of_lavapipe_22_is_gone_in_lavapipe_26(tmp_path):

@@ -6,6 +6,11 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from math import isnan, nan
 from statistics import fmean, median
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    Mix = tuple[Sequence[float], float, Sequence[Sequence[float]]]
+    """In a space where a resolve may average: each code, the background, and the cut-out's bounds at each place."""
 
 
 def level_read(reds: Sequence[float], level_means: Sequence[float]) -> float:
@@ -67,6 +72,25 @@ def wrongly_listed(
         listed.update(level << 32 | entry for entry in entries[start:end])
         start = end
     return len(set(certain) - listed) + start - len(listed.intersection(possible))
+
+
+def coverage_error(codes: Sequence[int], places: Sequence[int], mixes: Sequence[Mix], alpha: Sequence[float]) -> float:
+    """How far a cut-out's mean coverage lies outside the bounds of its mean alpha, in the mix that suits best."""
+    bounds = (map(fmean, _coverages(codes, places, mix)) for mix in mixes)
+    return min(max(least - alpha[1], alpha[0] - most, 0) for least, most in bounds)
+
+
+def partly_covered(codes: Sequence[int], places: Sequence[int], mixes: Sequence[Mix], margin: float) -> float:
+    """The number of pixels that are surely covered by more than `margin`, and surely open by more than it."""
+    (least, _), (_, most) = (_coverages(codes, places, mix) for mix in mixes)
+    return sum(low > margin and high < 1 - margin for low, high in zip(least, most))
+
+
+def _coverages(codes: Sequence[int], places: Sequence[int], mix: Mix) -> list[list[float]]:
+    """The least and the most of each pixel that the cut-out may cover."""
+    meanings, behind, fronts = mix
+    seen = [meanings[codes[place]] for place in places]
+    return [[(behind - value) / (behind - front) for value, front in zip(seen, bound)] for bound in fronts]
 
 
 def mean(values: Sequence[float]) -> float:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbench.kit.checks import Check, within
+from vkbench.kit.criteria import Statistic
+from vkbench.reference import measures
 from vkbench.reference.raster import CENTRE, DEPTH_ERROR, POSITION_ROUNDING, rasterise
 from vkbench.reference.resolve import Samples
 from vkbench.reference.sampler_range import legal_range, texel_ranges
@@ -223,26 +225,25 @@ class DrawnFrame:
         usable = (cards_seen == 1) & (alpha[0] > 0.25) & (alpha[1] < 0.75) & (blue[1] < sky - LEAST_CONTRAST)
         if np.count_nonzero(usable) < FEWEST_FOR_COVERAGE:
             return Check("coverage", seen={"checked": 0}, confirms_output=False)
-        seen = frame.reshape(-1, 4)[chosen[usable], BLUE] / 255
-        blue, alpha = blue[:, usable], alpha[:, usable]
+        blue, values = blue[:, usable], np.arange(256) / 255
         # A resolve may average linear light or sRGB codes. Each gives bounds of the share that the cut-out has.
-        in_light = (sky - srgb_to_linear(seen)) / (sky - blue)
-        in_codes = (linear_to_srgb(sky) - seen) / (linear_to_srgb(sky) - linear_to_srgb(blue))
-        errors = [
-            max(each[0].mean() - alpha[1].mean(), alpha[0].mean() - each[1].mean(), 0) for each in (in_light, in_codes)
-        ]
-        error, failure = float(min(errors)), None
-        if not ((in_light[0] > LEAST_SHARE) & (in_codes[1] < 1 - LEAST_SHARE)).any():
-            failure = "alpha to coverage acted as an alpha test: no pixel is partly covered"
-        elif error > 1 / count + LEAST_SHARE:
-            failure = f"alpha to coverage: the mean coverage is {error:.2f} from alpha; one sample is {1 / count:.2f}"
-        return Check(
-            "coverage",
-            failure,
-            "ineffective",
-            {"checked": len(seen), "error": error},
-            {"device": frame} if failure else {},
+        in_light = srgb_to_linear(values).tolist(), float(sky), blue.tolist()
+        in_codes = values.tolist(), float(linear_to_srgb(sky)), linear_to_srgb(blue).tolist()
+        read = frame.reshape(-1, 4)[:, BLUE], chosen[usable].tolist(), [in_light, in_codes]
+        partial = Statistic("the partly covered pixels", measures.partly_covered, [*read, LEAST_SHARE], low=1)
+        distance = Statistic(
+            "the mean coverage's distance from alpha",
+            measures.coverage_error,
+            [*read, alpha[:, usable].mean(axis=1).tolist()],
+            high=1 / count + LEAST_SHARE,
         )
+        error, failure = distance.function(*distance.arguments), None
+        if not partial.function(*partial.arguments):
+            failure = "alpha to coverage acted as an alpha test: no pixel is partly covered"
+        elif error > distance.high:
+            failure = f"alpha to coverage: the mean coverage is {error:.2f} from alpha; one sample is {1 / count:.2f}"
+        seen, pictures = {"checked": blue.shape[1], "error": float(error)}, {"device": frame} if failure else {}
+        return Check("coverage", failure, "ineffective", seen, pictures, criteria=lambda: [partial, distance])
 
 
 def _widen(bounds: np.ndarray, sites: np.ndarray, may_show: np.ndarray, values: np.ndarray) -> None:
