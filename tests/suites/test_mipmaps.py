@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 import vkbench
+from vkbench.faults.sampling import FILTER_IGNORED
 from vkbench.runner.request.job import TextureFile
 from vkbench.suites.mipmaps.trials import BLIT_AVERAGES_BYTES
 from vkbench.timing.rules import SHORTEST_LIMITS
@@ -46,6 +47,12 @@ def test_a_device_whose_blit_averages_bytes_is_named_for_it(cli, tmp_path):
     blit, compute = run.cases
     assert (blit.status, compute.status) == ("ineffective", "ok") and "averages sRGB bytes" in blit.reason
     assert "This device averages sRGB bytes in a blit" in cli("show", path, "--summary").stdout
+
+
+def test_a_sampler_that_does_not_filter_is_named_for_it(physical_device, run_cases):
+    with FILTER_IGNORED.planted():
+        (case,) = run_cases(physical_device, "mipmaps", method=["draw"], format=["rgba8_srgb"], size=[32])
+    assert case.status == "invalid" and case.reason.startswith("texels are not filtered; ")
 
 
 def test_a_compressed_format_is_unsupported(physical_device, run_cases):

@@ -54,6 +54,12 @@ class Checker(NamedTuple):
         """The mean code, of 255, in the first level that was made."""
         return round(255 * float(np.nan_to_num(self.made[0].values[..., 0]).clip(0, 1).mean()))
 
+    @property
+    def is_unfiltered(self) -> bool:
+        """Whether the first level that was made is black or white. Only alpha tells that from an unwritten one."""
+        values = self.made[0].values
+        return self.top.format.channels == 4 and bool(np.isin(values, (0, 1)).all() and values[..., 3].all())
+
     def floor(self) -> np.ndarray:
         """A floor with this texture in linear light, through a trilinear sampler that magnifies sharply."""
         stored = [top_values(self.top), *(level.values for level in self.made)]

@@ -53,6 +53,8 @@ class MipmapsWorkload(Workload):
             )
             checks = [replace(checks[0], failure=failure, verdict="ineffective")]
             averaged_as, metrics["averages_bytes"] = as_bytes, True
+        elif checks[0].failure and method in FILTERED and checker.is_unfiltered:
+            checks = [replace(checks[0], failure=f"texels are not filtered; {checks[0].failure}")]
         checks += self._check_levels(self._top, made, averaged_as)
 
         sizes = {"width": image.width, "height": image.height, "levels": image.levels}
