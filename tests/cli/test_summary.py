@@ -9,7 +9,7 @@ CASES = ("--case", "atlas/*distance=16,*known-sizes", "--case", "gradients/*repe
 def test_several_suites_print_tables_only_when_asked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     summary = call(*RUN, *CASES, "-o", "base.json").out
-    assert "95% interval" not in summary and "`vkbench show FILE`" in summary
+    assert "95% interval" not in summary and "`vkbench show base.json`" in summary
     assert call(*RUN, *CASES, "--tables").out.count("95% interval") == 2
     gated = call(*RUN, *CASES, "--against", "base.json", "--fail-on-regression")
     assert gated.status == 0 and "2 times compared" in gated.out and "2 ok" not in gated.out

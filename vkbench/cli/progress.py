@@ -50,6 +50,7 @@ class TerminalProgress(Progress):
         self._hosts: dict[str, TerminalProgress] = {}
         self._run: Run | None = None
         self._destination: Destination | None = None
+        self._saved: tuple[Run, Path | None] | None = None
         self._total = 0
         self._case_id = ""
         self._next_line = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
@@ -95,7 +96,12 @@ class TerminalProgress(Progress):
         with self.paused():
             self._display.bars.remove_task(self._task)
             self._display.say(f"Saved {path}")
-        self._run = None
+        self._run, self._saved = None, (run, path)
+
+    def path_of(self, run: Run) -> Path | None:
+        """Where a run that has ended was saved."""
+        saved = (each._saved for each in (self, *self._hosts.values()) if each._saved)
+        return next((path for ended, path in saved if ended is run), None)
 
     def __enter__(self) -> Self:
         return self

@@ -76,7 +76,7 @@ def run_and_print(
         for result in start_job(job, request, "results", progress):
             with progress.paused():
                 if tables or not gates:
-                    _print_run(result, tables)
+                    _print_run(result, progress.path_of(result), tables)
             if bases:
                 status = _print_decision(gates, bases[0], names[0], result, tables)
             elif result.failed:
@@ -84,7 +84,7 @@ def run_and_print(
     raise typer.Exit(status)
 
 
-def _print_run(result: "Run", tables: bool) -> None:
+def _print_run(result: "Run", path: Path | None, tables: bool) -> None:
     from vkbench.report.findings.screen import print_findings, print_summary
     from vkbench.report.tables import print_tables
 
@@ -93,7 +93,7 @@ def _print_run(result: "Run", tables: bool) -> None:
         print()
         print_findings(result)
     else:
-        print_summary(result)
+        print_summary(result, path)
 
 
 def _print_decision(gates: "Gates", base: "Run", base_name: str, new: "Run", tables: bool) -> int:

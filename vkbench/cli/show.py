@@ -1,6 +1,5 @@
 """`vkbench show`."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -25,7 +24,7 @@ def show(
     from vkbench.report.findings.summary import markdown_findings
     from vkbench.report.spreadsheet import write_csv
     from vkbench.report.tables import INCOMPLETE, markdown_tables, print_tables
-    from vkbench.results.sources import open_runs, path_text
+    from vkbench.results.sources import open_runs
 
     if as_csv and (markdown or summary or card):
         other = "--markdown" if markdown else "--summary" if summary else "--card"
@@ -47,7 +46,7 @@ def show(
             tables = [] if summary else [*markdown_tables(run), "## Findings", ""]
             print(*tables, *markdown_findings(run), sep="\n")
         elif summary:
-            print_summary(run, shlex.quote(path_text(path)))
+            print_summary(run, path)
         else:
             print_tables(run)
             print()

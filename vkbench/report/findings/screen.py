@@ -1,6 +1,8 @@
 """Prints findings under their topics: all of them, or the summary that fits on one screen."""
 
+import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 from vkbench.report import words
 from vkbench.report.findings.finding import Finding
@@ -10,6 +12,7 @@ from vkbench.report.layout import folded, print_text, terminal_width, text_width
 from vkbench.report.tables import device_heading
 from vkbench.results.presentation import DETAIL_RANK
 from vkbench.results.schema import Run
+from vkbench.results.sources import path_text
 
 MOST_LINES, MOST_COLUMNS = 40, 100
 TOPIC_COLUMNS = 14
@@ -23,10 +26,11 @@ def print_findings(run: Run) -> None:
     _print(findings(run), terminal_width(), None)
 
 
-def print_summary(run: Run, file: str = "FILE") -> None:
+def print_summary(run: Run, path: Path | None = None) -> None:
     """Print the findings that fit on one screen, and where to see more."""
     width = min(terminal_width(), MOST_COLUMNS)
     leading, of_suites = [*circumstances(run), *problems(run)], findings_by_suite(run)
+    file = shlex.quote(path_text(path)) if path else "FILE"
     footer = "`vkbench show {}` has every finding and table."
     footer = footer.format(file if text_width(footer.format(file)) <= width else "FILE")
     footer += " `vkbench explain` writes a bug report." if run.failed else ""
