@@ -88,7 +88,8 @@ def mirrors() -> list[Mirror]:
     sources = re.findall(r"(?m)^(\S+?)/? (\S+) main$", targets)
     found = [Mirror(address, True) for address, suite in sources if suite in DEBIAN_SUITES]
     if not found:
-        raise MirrorError(f"apt's settings name no Debian mirror: set {MIRROR_VARIABLE} to the address of one")
+        example = f"{MIRROR_VARIABLE}=https://deb.debian.org/debian"
+        raise MirrorError(f"apt's settings name no Debian mirror: give the address of one, as in {example}")
     return list(dict.fromkeys(found))
 
 
