@@ -38,13 +38,15 @@ def recording_of(
     identity = {"name": device.name, "vendor_id": device.vendor_id, "device_id": device.device_id}
     physical_device = next(step for step in steps if step.name == "vkCreateDevice").uses[0]
     output = b"".join(locator.data[read].tobytes() for read in reads)
+    # A check of something else, such as a driver's answer to a query, may be fixed with the output unchanged.
+    shows_the_fault = any(check.failure and check.confirms_output for check in checks.values())
     calls = {
         "case": case_id,
         "device": f"{device.name}, {device.driver}",
         "error": not checks,
         "checks": criteria,
         "unjudged": [name for name in checks if name not in criteria],
-        "failing_sha256": sha256(output).hexdigest() if any(check.failure for check in checks.values()) else "",
+        "failing_sha256": sha256(output).hexdigest() if shows_the_fault else "",
         "steps": [_operation("vkCreateInstance", "open_device", physical_device, identity), *map(encoder.step, steps)],
     }
     work = set().union(*map(dependencies.work_behind, reads)) if criteria else set(steps)

@@ -33,9 +33,10 @@ def _judged(recording: dict[str, Any], reads: list[bytes]) -> int:
     if recording["unjudged"]:
         print(f"Only vkbench can judge these checks: {', '.join(recording['unjudged'])}.")
     if recording["unjudged"] and not recording["checks"]:
-        is_same = sha256(b"".join(reads)).hexdigest() == recording["failing_sha256"]
-        print(f"The output is {'' if is_same else 'not '}the one that failed them.")
-        return FAULTY if is_same else UNDECIDED
+        if sha256(b"".join(reads)).hexdigest() != recording["failing_sha256"]:
+            return UNDECIDED
+        print("The output is the one that failed them.")
+        return FAULTY
     return status
 
 
