@@ -1,3 +1,4 @@
+import struct
 from unittest import mock
 
 import numpy as np
@@ -5,7 +6,9 @@ import pytest
 from PIL import Image
 
 import vkbench
+from vkbench.gpu.binding.api import vk
 from vkbench.gpu.compression import Compression
+from vkbench.gpu.device import Gpu
 from vkbench.suites.passes import frames, workload
 from vkbench.suites.passes.designs import DESIGNS
 
@@ -37,6 +40,24 @@ def test_subpasses_and_separate_passes_light_the_same_picture(physical_device, r
     pictures = [np.asarray(Image.open(tmp_path / case.images["frame"])) for case in cases]
     for separate, merged in zip(pictures[::2], pictures[1::2], strict=True):
         assert np.array_equal(separate, merged) and separate.std() > 20
+    assert not any("merged" in case.metrics for case in cases)
+
+
+@pytest.mark.parametrize(("answer", "status"), [("MERGED", "ok"), ("NOT_MERGED_INSUFFICIENT_STORAGE", "ineffective")])
+def test_subpasses_that_the_driver_keeps_apart_are_ineffective(instance, run_cases, monkeypatch, answer, status):
+    """No driver here gives feedback on merging, so it is modelled as a layer would add it."""
+
+    def with_feedback(call, device, info, *rest):
+        geometry, lighting = info["pSubpasses"]
+        value = struct.pack("=i260x", getattr(vk, f"SUBPASS_MERGE_STATUS_{answer}_EXT"))
+        lighting["pNext"]["pSubpassFeedback"].alter = lambda _data: memoryview(value)
+        return call(device, info | {"pSubpasses": [geometry, lighting | {"pNext": None}]}, *rest)
+
+    monkeypatch.setattr(Gpu, "has", lambda gpu, name, has=Gpu.has: name == "subpassMergeFeedback" or has(gpu, name))
+    with vk.intercepted({"CreateRenderPass2KHR": with_feedback}):
+        (case,) = run_cases(instance.select("llvmpipe"), "passes", design=["subpasses"], **SMALL)
+    assert (case.status, case.metrics["merged"]) == (status, status == "ok")
+    assert status == "ok" or answer in case.reason
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,16 @@ from typing import Any, Literal, NamedTuple, Self
 
 from vkbench.errors import UnsupportedError
 from vkbench.gpu.binding.api import ATTACHMENT_UNUSED, Handle, Struct, vk
+from vkbench.gpu.binding.packing import OutArray
 from vkbench.gpu.device import Gpu, Scope
+from vkbench.gpu.needs import Need
 from vkbench.gpu.resources import Image, Use, layout_for
 
 Load = Literal["CLEAR", "LOAD", "DONT_CARE"]
 UNUSED = {"attachment": ATTACHMENT_UNUSED}
+MERGE_FEEDBACK = Need(
+    "subpassMergeFeedback", "VK_EXT_subpass_merge_feedback", "VkPhysicalDeviceSubpassMergeFeedbackFeaturesEXT"
+)
 
 
 class Attached(NamedTuple):
@@ -54,7 +59,7 @@ class RenderPass:
             "pSubpasses": [self._described(index, depth_resolve_mode) for index in range(len(subpasses))],
             "pDependencies": list(_dependencies(subpasses)) or None,
         }
-        self._key = repr(create)
+        self._create, self._key = create, repr(create)
         has_depth_resolve = any(each.depth_resolve for each in subpasses)
         mode = depth_resolve_mode if has_depth_resolve else None
         self.render_pass = scope.gpu.shared(self._key, lambda: _created(scope.gpu, create, mode))
@@ -87,6 +92,24 @@ class RenderPass:
     @property
     def locations(self) -> int:
         return max(self._subpasses[self.subpass].colors, default=-1) + 1
+
+    def merge_status(self, gpu: Gpu) -> str | None:
+        """`MERGED` if the driver merges this subpass with the one before, or else its reason, if it can be asked."""
+        if not gpu.has(MERGE_FEEDBACK.feature):
+            return None
+        # Only vkCreateRenderPass2 gives feedback, and it needs the aspect of each input attachment.
+        subpasses = [dict(each) for each in self._create["pSubpasses"]]
+        for described, subpass in zip(subpasses, self._subpasses, strict=True):
+            inputs = [self._reference(image, "input") | {"aspectMask": image.aspect} for image in subpass.inputs]
+            described["pInputAttachments"] = inputs
+        feedback, asked = OutArray(gpu.link, "VkRenderPassSubpassFeedbackInfoEXT"), subpasses[self.subpass]
+        asked["pNext"] = Struct(
+            "VkRenderPassSubpassFeedbackCreateInfoEXT", pNext=asked.get("pNext"), pSubpassFeedback=feedback
+        )
+        with Scope(gpu) as scope:
+            _render_pass_2(scope, self._create | {"pSubpasses": subpasses})
+        status = vk.enum("VkSubpassMergeStatusEXT")[feedback[0]["subpassMergeStatus"]]
+        return status.removeprefix("VK_SUBPASS_MERGE_STATUS_").removesuffix("_EXT")
 
     def _reference(self, image: Image | None, use: Use) -> dict[str, int]:
         return {"attachment": list(self.attachments).index(image), "layout": layout_for(use)} if image else UNUSED
@@ -205,5 +228,10 @@ def _created(gpu: Gpu, create: dict[str, Any], depth_resolve_mode: str | None) -
         return gpu.scope.create("RenderPass", create)
     if not gpu.info.limit("supportedDepthResolveModes") & getattr(vk, f"RESOLVE_MODE_{depth_resolve_mode}_BIT"):
         raise UnsupportedError(f"the device has no {depth_resolve_mode} depth resolve")
+    return _render_pass_2(gpu.scope, create)
+
+
+def _render_pass_2(scope: Scope, create: dict[str, Any]) -> Handle:
+    gpu = scope.gpu
     name = "CreateRenderPass2KHR" if "VK_KHR_create_renderpass2" in gpu.info.extensions else "CreateRenderPass2"
-    return gpu.scope.own(vk.DestroyRenderPass, getattr(vk, name).get(gpu.handle, create, None))
+    return scope.own(vk.DestroyRenderPass, getattr(vk, name).get(gpu.handle, create, None))

@@ -9,6 +9,7 @@ from vkbench.gpu.compression import COMPRESSION_CONTROL
 from vkbench.gpu.device import Scope
 from vkbench.gpu.needs import Need
 from vkbench.gpu.resources import D16_UNORM, D32_SFLOAT, DEPTH_FORMATS
+from vkbench.gpu.targets import MERGE_FEEDBACK
 from vkbench.kit.axes import Axis, formats_among, one_of
 from vkbench.kit.suite import Bench, Metrics, Params, Suite, Values, Workload, set_costs
 from vkbench.patterns import matching
@@ -108,9 +109,10 @@ class PassesSuite(Suite):
         Metric("attachment_bytes", "B", "lower", "Allocated for the attachments", "memory"),
         Metric("committed_bytes", "B", "lower", "Committed, if allocation is lazy", "memory", headline=False),
         Metric("compression", "", None, "The compression that the driver says it applied", needs_legend=True),
+        Metric("merged", "", None, "Whether the driver says that it merged the subpasses", needs_legend=True),
         Metric("psnr_db", "dB", "higher", "Of a frame that is compressed at a fixed rate", "quality"),
     )
-    needs = (COMPRESSION_CONTROL, Need(extension=FORMAT_LIST))
+    needs = (COMPRESSION_CONTROL, MERGE_FEEDBACK, Need(extension=FORMAT_LIST))
     subject = "design"
     memory = ("committed_bytes",)
     traffic = TILED_TRAFFIC.name
@@ -162,6 +164,7 @@ class PassesSuite(Suite):
     specification = MappingProxyType(
         dict.fromkeys(("frame", "depth", "attachment"), "Render Pass: Render Pass Load and Store Operations; Blending")
         | {"compression": "Resource Creation: VkImageCompressionControlEXT"}
+        | {"merging": "Render Pass: VkSubpassMergeStatusEXT"}
     )
     trials = TRIALS
 

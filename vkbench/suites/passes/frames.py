@@ -127,6 +127,7 @@ class GBufferFrame:
         pipeline = graphics_pipeline(
             gpu, self._lighting, *shaders, (binding,) * len(colors), (8 * design.gbuffer_bytes,)
         )
+        self.merge_status = self._lighting.merge_status(gpu) if self._is_merged else None
         self._lights = Bound(scope, pipeline, resources)
         self._painter = Painter(scope, self._geometry, content, Raster())
         poison = [] if self._is_merged else [poison_pass(scope, color) for color in colors]

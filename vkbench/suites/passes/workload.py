@@ -42,6 +42,9 @@ class PassesWorkload(Workload):
         if design.gbuffer or design.has_frame:
             bounds = (reference.lit_bounds if design.gbuffer else reference.frame_bounds)(design, content)
             outcome.checks.append(self._within("frame", stored_values(RGBA8, first), bounds))
+        if isinstance(self._frame, GBufferFrame) and self._frame.merge_status:
+            metrics["merged"] = self._frame.merge_status == "MERGED"
+            outcome.checks.append(_is_merged(self._frame.merge_status))
         if design.is_stored and design.tests_depth:
             outcome.checks.append(self._within("depth", last.view(np.float32), reference.depth_bounds(design, content)))
         elif design.is_stored and not design.gbuffer:
@@ -88,6 +91,11 @@ def _resembles(row_errors: np.ndarray, variance: float) -> Check:
     worst = float(np.max([band.mean() for band in bands]))
     failure = f"lossy attachment: a band has a mean squared error of {worst:.3g}, and a flat colour {variance:.3g}"
     return Check("lossy attachment", None if worst < variance else failure, seen={"worst_error": worst})
+
+
+def _is_merged(status: str) -> Check:
+    failure = f"the subpasses are not merged: the driver gives the reason {status}"
+    return Check("merging", None if status == "MERGED" else failure, "ineffective", confirms_output=False)
 
 
 def _is_applied(wanted: Compression, applied: Compression) -> Check:
