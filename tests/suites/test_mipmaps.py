@@ -5,7 +5,7 @@ from PIL import Image
 import vkbench
 from vkbench.faults.sampling import FILTER_IGNORED
 from vkbench.runner.request.job import TextureFile
-from vkbench.suites.mipmaps.trials import BLIT_AVERAGES_BYTES
+from vkbench.suites.mipmaps.trials import BLIT_AVERAGES_BYTES, LAST_LEVEL_NEAREST
 from vkbench.timing.rules import SHORTEST_LIMITS
 
 
@@ -53,6 +53,16 @@ def test_a_sampler_that_does_not_filter_is_named_for_it(physical_device, run_cas
     with FILTER_IGNORED.planted():
         (case,) = run_cases(physical_device, "mipmaps", method=["draw"], format=["rgba8_srgb"], size=[32])
     assert case.status == "invalid" and case.reason.startswith("texels are not filtered; ")
+
+
+def test_a_small_error_at_the_end_of_the_chain_is_found(instance, run_cases, tmp_path):
+    """The last level gets 110 or 150 in place of 130, which the bounds from the first level allow."""
+    Image.fromarray(np.uint8([[110] * 128 + [150] * 128] * 256)).convert("RGB").save(tmp_path / "halves.png")
+    axes = {"textures": [TextureFile(tmp_path / "halves.png", "data")], "format": ["rgba8_unorm"], "size": [256]}
+    with LAST_LEVEL_NEAREST.planted():
+        (case,) = run_cases(instance.select("llvmpipe"), "mipmaps", method=["blit"], **axes)
+    assert case.status == "invalid" and case.validation["1x1 level"]["passed"]
+    assert "given the level above, the 1x1 level" in case.reason
 
 
 def test_a_compressed_format_is_unsupported(physical_device, run_cases):

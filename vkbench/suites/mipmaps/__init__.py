@@ -111,7 +111,7 @@ class MipmapsSuite(Suite):
     )
     specification = MappingProxyType(
         dict.fromkeys(
-            ("level", "checker"),
+            ("level", "steps", "checker"),
             "Copy Commands: Image Copies with Scaling; Image Operations: Format Conversion, and Texel Filtering",
         )
     )

@@ -1,13 +1,12 @@
-"""The least and the most that each level may hold, worked out from the first level alone."""
+"""The least and the most that each level may hold."""
 
-from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 
 from vkbench.reference.precision import LodRange, Precision, filter_error, weight_error
-from vkbench.reference.resolve import as_read, read_range, stored_range, stored_values
+from vkbench.reference.resolve import as_read, read_range, step, stored_range, stored_values
 from vkbench.reference.sampler_range import TexelRanges, legal_range
 from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
@@ -23,6 +22,8 @@ KERNELS: dict[str, Kernel] = {
     "naive": "area",
 }
 Bounds = tuple[np.ndarray, np.ndarray]
+# A mean takes up to nine products and sums in float32, and Vulkan lets each weight's division be off by 2.5 ULP.
+MEAN_ROUNDING = 2.0**-19
 
 
 def _area_means(values: np.ndarray) -> np.ndarray:
@@ -49,25 +50,32 @@ def top_values(top: Texture) -> np.ndarray:
     return stored_values(top.format, top.blocks(0))
 
 
+def _next_bounds(format: Format, kernel: Kernel, precision: Precision, above: Bounds) -> Bounds:
+    low, high = read_range(format, *above)
+    if kernel == "bilinear":
+        return stored_range(format, *_bilinear(format, precision, low, high))
+    low, high = map(_area_means if kernel == "area" else _pair_means, (low, high))
+    return stored_range(format, low - MEAN_ROUNDING * np.abs(low), high + MEAN_ROUNDING * np.abs(high))
+
+
+def bounds_below(level: np.ndarray, format: Format, kernel: Kernel, precision: Precision) -> Bounds:
+    """The bounds on the level that is made from one with these stored values."""
+    # A single pass goes on from its means, and not from what they were rounded to.
+    rounding = step(format, level) if kernel == "pairs" else 0
+    return _next_bounds(format, kernel, precision, (level - rounding, level + rounding))
+
+
 @lru_cache(maxsize=2)
 def level_bounds(top: Texture, format: Format, kernel: Kernel, precision: Precision) -> list[Bounds]:
     """The bounds on the stored values of each level but the first, if the texels are taken to be in `format`.
 
-    A level is made from any values that the one above may hold, so the bounds widen down the chain.
+    They come from the first level alone. A level is made from any values that the one above may hold, so they widen.
     """
-    means: Callable[[np.ndarray, np.ndarray], Bounds] = partial(_bilinear, format, precision)
-    if kernel != "bilinear":
-        means = partial(_of_both, _area_means if kernel == "area" else _pair_means)
-    low = high = top_values(top)
-    bounds = []
+    values = top_values(top)
+    bounds = [(values, values)]
     for _ in range(1, full_level_count(top.width, top.height)):
-        low, high = stored_range(format, *means(*read_range(format, low, high)))
-        bounds.append((low, high))
-    return bounds
-
-
-def _of_both(means: Callable[[np.ndarray], np.ndarray], low: np.ndarray, high: np.ndarray) -> Bounds:
-    return means(low), means(high)
+        bounds.append(_next_bounds(format, kernel, precision, bounds[-1]))
+    return bounds[1:]
 
 
 @lru_cache(maxsize=2)

@@ -18,13 +18,22 @@ def _blit_nearest(call: DriverFunction, *arguments: Any) -> Any:
     return call(*arguments[:-1], vk.FILTER_NEAREST)
 
 
-def _skip_last_blit(call: DriverFunction, *arguments: Any) -> Any:
+def _is_last_blit(arguments: tuple[Any, ...]) -> bool:
     (region,) = arguments[-2]
-    return None if region["dstOffsets"][1] == {"x": 1, "y": 1, "z": 1} else call(*arguments)
+    return region["dstOffsets"][1] == {"x": 1, "y": 1, "z": 1}
+
+
+def _skip_last_blit(call: DriverFunction, *arguments: Any) -> Any:
+    return None if _is_last_blit(arguments) else call(*arguments)
+
+
+def _last_blit_nearest(call: DriverFunction, *arguments: Any) -> Any:
+    return _blit_nearest(call, *arguments) if _is_last_blit(arguments) else call(*arguments)
 
 
 BLIT_AVERAGES_BYTES = altered("a blit averages sRGB bytes", "CreateImage", _srgb_as_unorm)
 LAST_LEVEL_SKIPPED = in_timed_work("the last level skipped", lambda: {"CmdBlitImage": _skip_last_blit})
+LAST_LEVEL_NEAREST = in_timed_work("the last level not averaged", lambda: {"CmdBlitImage": _last_blit_nearest})
 NOT_ENCODED = Fault("levels not encoded as sRGB", lambda: compute_constants_changed(lambda data: bytes(4) + data[4:]))
 ODD_AS_EVEN = Fault("an odd side taken for even", lambda: compute_constants_changed(lambda data: data[:4] + bytes(4)))
 
@@ -32,6 +41,7 @@ TRIALS = (
     Trial(BLIT_AVERAGES_BYTES, {"method": "blit"}),
     Trial(in_timed_work("a blit takes the nearest texel", lambda: {"CmdBlitImage": _blit_nearest}), {"method": "blit"}),
     Trial(LAST_LEVEL_SKIPPED, {"method": "blit"}),
+    Trial(LAST_LEVEL_NEAREST, {"method": "blit"}),
     Trial(FILTER_IGNORED, {"method": "draw", "format": "R16G16B16A16_SFLOAT"}),
     Trial(SUBMISSIONS_SKIPPED, {"method": "draw"}),
     Trial(ODD_AS_EVEN, {"method": "compute", "size": "odd"}),

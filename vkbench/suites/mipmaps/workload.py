@@ -1,6 +1,7 @@
 """One mip chain of the `mipmaps` suite, and its checks."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from vkbench.reference.resolve import as_read, to_stored
 from vkbench.results.schema import Time
 from vkbench.suites.mipmaps.chain import FILTERED, Chain
 from vkbench.suites.mipmaps.checker import Checker, Level, far_brightness, levels_below
-from vkbench.suites.mipmaps.reference import KERNELS, ideal_levels, level_bounds
+from vkbench.suites.mipmaps.reference import KERNELS, bounds_below, ideal_levels, level_bounds
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.psnr import psnr
 from vkbench.texture.texture import Texture
@@ -56,6 +57,8 @@ class MipmapsWorkload(Workload):
         elif checks[0].failure and method in FILTERED and checker.is_unfiltered:
             checks = [replace(checks[0], failure=f"texels are not filtered; {checks[0].failure}")]
         checks += self._check_levels(self._top, made, averaged_as)
+        if len(made) > 1 and not any(check.failure and check.verdict == "invalid" for check in checks):
+            checks.append(self._check_steps(made, averaged_as))
 
         sizes = {"width": image.width, "height": image.height, "levels": image.levels}
         outcome = Outcome(checks, metrics | {"allocated_bytes": image.allocated_bytes}, sizes)
@@ -70,6 +73,15 @@ class MipmapsWorkload(Workload):
     def _check_levels(self, top: Texture, levels: list[Level], averaged_as: Format) -> list[Check]:
         bounds = level_bounds(top, averaged_as, KERNELS[self._method], Precision.of(self._bench.gpu.info))
         return [_check_level(top.format, level, *each) for level, each in zip(levels, bounds, strict=True)]
+
+    def _check_steps(self, levels: list[Level], averaged_as: Format) -> Check:
+        """Holds each level to the checked one above it, since bounds from the first are wide at the chain's end."""
+        kernel, precision = KERNELS[self._method], Precision.of(self._bench.gpu.info)
+        for above, level in pairwise(levels):
+            check = _check_level(self._top.format, level, *bounds_below(above.values, averaged_as, kernel, precision))
+            if check.failure:
+                return replace(check, name="steps", failure=f"given the level above, the {check.failure}")
+        return Check("steps", seen={"checked": len(levels) - 1})
 
     def _check_checker(self, checker: Checker, averaged_as: Format) -> Check:
         checks = self._check_levels(checker.top, checker.made, averaged_as)
