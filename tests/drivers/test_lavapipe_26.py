@@ -26,6 +26,7 @@ def test_a_quick_run_passes_with_8x_msaa_and_anisotropy(use):
     assert {case.suite for case in passed} == set(SUITE_NAMES)
     assert {case.params["samples"] for case in passed if case.suite == "msaa"} == {1, 4, 8}
     assert 16 in {case.params["anisotropy"] for case in passed if case.suite == "anisotropy"}
+    assert {case.params["path"] for case in passed if case.suite == "uploads"} == {"staging", "host-copy", "linear"}
 
 
 def test_selftest(use, cli):

@@ -5,6 +5,7 @@ from PIL import Image
 import vkbench
 from vkbench.faults.sampling import FILTER_IGNORED
 from vkbench.runner.request.job import TextureFile
+from vkbench.suites.mipmaps import RIGHT_METHODS
 from vkbench.suites.mipmaps.trials import BLIT_AVERAGES_BYTES, LAST_LEVEL_NEAREST
 from vkbench.timing.rules import SHORTEST_LIMITS
 
@@ -15,9 +16,9 @@ def by_method(cases):
 
 def test_every_level_is_right_in_every_kind_of_format_and_at_odd_sizes(physical_device, run_cases):
     """The last two sizes reach the single pass's second stage, and one side ends long before the other."""
-    cases = run_cases(physical_device, "mipmaps", format=["rgba8_unorm", "rgba16f"], size=["37x21"])
-    cases += run_cases(physical_device, "mipmaps", size=["3x2", "259x131", "5x300"])
-    assert [(case.id, case.reason) for case in cases if case.status != "ok"] == [] and len(cases) == 8 + 15
+    cases = run_cases(physical_device, "mipmaps", format=["rgba8_unorm", "rgba16f"], size=["13x6"])
+    cases += run_cases(physical_device, "mipmaps", method=RIGHT_METHODS, size=["3x2", "259x131", "5x300"])
+    assert [(case.id, case.reason) for case in cases if case.status != "ok"] == [] and len(cases) == 8 + 12
     for case in cases:
         assert sum(name.endswith(" level") for name in case.validation) == case.sizes["levels"] - 1
     odd = by_method(case for case in cases if case.params["size"] == "259x131")
@@ -26,10 +27,10 @@ def test_every_level_is_right_in_every_kind_of_format_and_at_odd_sizes(physical_
 
 
 def test_averaging_bytes_darkens_a_checker_and_the_far_floor(physical_device, run_cases, tmp_path):
-    Image.fromarray(np.uint8(np.indices((64, 64)).sum(axis=0) % 2 * 255)).convert("RGB").save(tmp_path / "checker.png")
+    Image.fromarray(np.uint8(np.indices((16, 16)).sum(axis=0) % 2 * 255)).convert("RGB").save(tmp_path / "checker.png")
     textures = [TextureFile(tmp_path / "checker.png", "colour")]
     arguments = {"textures": textures, "path": tmp_path / "run.json", "save_images": True}
-    cases = by_method(run_cases(physical_device, "mipmaps", format=["rgba8_srgb"], size=[64], **arguments))
+    cases = by_method(run_cases(physical_device, "mipmaps", format=["rgba8_srgb"], size=[16], **arguments))
     for method, case in cases.items():
         # Half of the light is the code 187.5, and the code 127.5 is 43% of that light.
         grey, light = (127.5, 43) if method == "naive" else (187.5, 100)

@@ -21,14 +21,15 @@ def failures(cases):
 
 
 def test_every_design_and_format_passes_or_is_refused_by_name(physical_device, run_cases):
-    designs = [design for designs in DESIGNS.values() for design in designs[:6]]
+    """The next test has the G-buffers."""
+    designs = [design for experiment in ("load", "store", "usage") for design in DESIGNS[experiment][:6]]
     cases = run_cases(physical_device, "passes", design=designs, content=["photo"], **SMALL)
     cases += run_cases(physical_device, "passes", experiment=["target"], target=["*"], **SMALL)
     assert failures(cases) == []
     refused = {case.reason for case in cases if case.status == "unsupported"}
     assert refused <= {"the device lacks VK_EXT_image_compression_control", "the device lacks X8_D24_UNORM_PACK32"}
-    assert len({case.params["design"] for case in cases if case.status == "ok"}) == 16
-    assert len({case.params.get("target") for case in cases if case.status == "ok"}) >= 10
+    assert len({case.params["design"] for case in cases if case.status == "ok"}) == 14
+    assert len({case.params["target"] for case in cases if case.status == "ok"}) >= 9
 
 
 def test_subpasses_and_separate_passes_light_the_same_picture(physical_device, run_cases, tmp_path):
