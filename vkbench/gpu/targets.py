@@ -54,7 +54,7 @@ class RenderPass:
         depth_resolve_mode: str = "SAMPLE_ZERO",
     ) -> None:
         self.attachments, self._subpasses, self.subpass = attachments, subpasses, 0
-        create = {
+        create: dict[str, Any] = {
             "pAttachments": [_description(image, attached) for image, attached in attachments.items()],
             "pSubpasses": [self._described(index, depth_resolve_mode) for index in range(len(subpasses))],
             "pDependencies": list(_dependencies(subpasses)) or None,
