@@ -9,7 +9,7 @@ from vkbench.gpu.device import Scope
 from vkbench.gpu.measure.meter import Replica
 from vkbench.gpu.resources import Buffer
 from vkbench.kit.checks import Check, within
-from vkbench.kit.criteria import Ranges
+from vkbench.kit.criteria import Criterion, Ranges
 from vkbench.kit.suite import Bench, Metrics, Outcome, Workload
 from vkbench.reference.precision import Precision
 from vkbench.reference.resolve import as_read, to_stored
@@ -77,11 +77,13 @@ class MipmapsWorkload(Workload):
     def _check_steps(self, levels: list[Level], averaged_as: Format) -> Check:
         """Holds each level to the checked one above it, since bounds from the first are wide at the chain's end."""
         kernel, precision = KERNELS[self._method], Precision.of(self._bench.gpu.info)
+        passed: list[Criterion] = []
         for above, level in pairwise(levels):
             check = _check_level(self._top.format, level, *bounds_below(above.values, averaged_as, kernel, precision))
             if check.failure:
                 return replace(check, name="steps", failure=f"given the level above, the {check.failure}")
-        return Check("steps", seen={"checked": len(levels) - 1})
+            passed += check.criteria()
+        return Check("steps", seen={"checked": len(levels) - 1}, criteria=lambda: passed)
 
     def _check_checker(self, checker: Checker, averaged_as: Format) -> Check:
         checks = self._check_levels(checker.top, checker.made, averaged_as)
