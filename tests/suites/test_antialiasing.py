@@ -367,3 +367,9 @@ def test_a_replica_draws_the_same_into_images_of_its_own(gpu, technique):
 def test_a_wire_that_passes_through_foliage_does_not_depend_on_where_depth_is_taken(run_cases, instance):
     axes = SMALL | {"technique": ["msaa"], "resolution": ["150x101"]}
     assert failures(run_cases(instance.select("swiftshader"), "antialiasing", **axes)) == []
+
+
+def test_coverage_that_cannot_be_checked_is_no_pass(run_cases, one_device):
+    axes = SMALL | {"technique": ["alpha-to-coverage"], "samples": [4], "resolution": ["64x64"], "scale": [0.5]}
+    (case,) = run_cases(one_device, "antialiasing", **axes)
+    assert case.status == "unsupported" and "cannot be checked" in case.reason

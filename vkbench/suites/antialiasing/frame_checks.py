@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vkbench.errors import UnsupportedError
 from vkbench.kit.checks import Check, within
 from vkbench.kit.criteria import Statistic
 from vkbench.reference import measures
@@ -224,7 +225,9 @@ class DrawnFrame:
         sky = PALETTE[SKY, BLUE]
         usable = (cards_seen == 1) & (alpha[0] > 0.25) & (alpha[1] < 0.75) & (blue[1] < sky - LEAST_CONTRAST)
         if np.count_nonzero(usable) < FEWEST_FOR_COVERAGE:
-            return Check("coverage", seen={"checked": 0}, confirms_output=False)
+            raise UnsupportedError(
+                "alpha to coverage cannot be checked: too few pixels are about half covered"
+            )
         blue, values = blue[:, usable], np.arange(256) / 255
         # A resolve may average linear light or sRGB codes. Each gives bounds of the share that the cut-out has.
         in_light = srgb_to_linear(values).tolist(), float(sky), blue.tolist()
