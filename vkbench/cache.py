@@ -19,7 +19,11 @@ from vkbench.folders import cache_folder
 MOST_BYTES = 2 << 30
 # A larger entry would push out most of the others, and is not kept.
 LARGEST_SHARE = 1 / 8
+# Trimming lists the whole folder, so it leaves this share free, and a process trims again when it has filled that.
+FREE_SHARE = 1 / 16
 SUFFIX = ".npz"
+
+_free_bytes: dict[Path, float] = {}
 
 
 def directory() -> Path:
@@ -60,7 +64,7 @@ def cached(
         if sum(array.nbytes for array in arrays) <= MOST_BYTES * LARGEST_SHARE:
             with suppress(OSError):
                 _store(path, arrays)
-                _trim(path.parent)
+                _make_room(path.parent, path.stat().st_size)
     return arrays
 
 
@@ -96,7 +100,14 @@ def _store(path: Path, arrays: Sequence[np.ndarray]) -> None:
         Path(name).unlink(missing_ok=True)
 
 
-def _trim(folder: Path) -> None:
+def _make_room(folder: Path, stored_bytes: int) -> None:
+    _free_bytes[folder] = _free_bytes.get(folder, 0) - stored_bytes
+    if _free_bytes[folder] < 0:
+        _free_bytes[folder] = MOST_BYTES * FREE_SHARE
+        _trim(folder, MOST_BYTES * (1 - FREE_SHARE))
+
+
+def _trim(folder: Path, most_bytes: float) -> None:
     """Deletes the entries that were used longest ago until the rest fit."""
     entries = []
     for path in folder.iterdir():
@@ -106,6 +117,6 @@ def _trim(folder: Path) -> None:
     kept_bytes = 0
     for _, size, path in sorted(entries, reverse=True):
         kept_bytes += size
-        if kept_bytes > MOST_BYTES:
+        if kept_bytes > most_bytes:
             with suppress(OSError):
                 path.unlink()

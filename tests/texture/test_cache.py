@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,6 +61,14 @@ def test_least_recently_used_entries_go(monkeypatch):
         cache.cached([0], never)
     assert 8000 < sum(path.stat().st_size for path in cache.directory().iterdir()) <= 10_000
     cache.cached([29], never)
+
+
+def test_many_small_entries_list_the_folder_once(monkeypatch):
+    listed, iterdir = [], Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda folder: listed.append(folder) or iterdir(folder))
+    for index in range(20):
+        cache.cached([index], lambda: ARRAYS)
+    assert listed == [cache.directory()]
 
 
 def test_folder_that_cannot_be_made_only_costs_time(tmp_path, monkeypatch):
