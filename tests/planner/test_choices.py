@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import vkbench
 from tests.planner.inputs import png
@@ -87,6 +88,12 @@ def test_palettes_tables_and_pixel_art_stay_exact_where_that_is_cheap(tmp_path, 
         assert all(
             np.array_equal(file.codes()[..., :3], each) for file, each in zip(files, pictures.values(), strict=True)
         )
+
+
+def test_a_nearly_flat_jpeg_is_no_pixel_art(tmp_path):
+    Image.fromarray(PHOTO[:64, :64, :3] // 64 + 100).save(tmp_path / "plaster.jpg")
+    Image.open(tmp_path / "plaster.jpg").save(tmp_path / "plaster.png")
+    assert [each.kept_exact for each in plan(tmp_path).textures] == [None, "pixel art"]
 
 
 def test_exactness_gives_way_to_a_budget(tmp_path):

@@ -36,6 +36,7 @@ PHOTO, NORMALS = part_of("coffee"), part_of("gravel")
 SHADES, RAMP = PHOTO[..., 1], np.tile(np.arange(0, 256, 4), (64, 1))
 GREY, NEARLY_GREY = channels(SHADES, SHADES, SHADES), channels(SHADES // 2, SHADES // 2, SHADES // 2 + 3)
 ISLANDS = np.where(RAMP[..., None] < 128, NORMALS, 0)
+BLUE = channels(SHADES // 4 + 155, SHADES // 4 + 155, SHADES // 8 + 220)
 ORM = channels(255 - SHADES // 4, RAMP // 2 + 64, 255 * (RAMP.T > 128))
 SPLAT = channels(RAMP * (RAMP.T < 128), RAMP * (RAMP.T >= 128), 0, 255 - RAMP)
 # PNG optimisers leave a colour under alpha 0 whose channels happen to add up to 1.
@@ -58,6 +59,10 @@ CASES = [
     ("bark_albedo_roughness", GREY, "data", False),
     ("Bark_specularGlossiness", channels(GREY, RAMP), "colour", False),
     ("Sand Normal Map", as_jpeg(NORMALS), "normal", False),
+    ("blocks_nor_gl_1k", BLUE, "normal", True),
+    ("button_normal", BLUE, "colour", True),
+    ("flag_nor", PHOTO, "colour", True),
+    ("sigil_sdf_256", GREY, "data", True),
     ("paranormal", PHOTO, "colour", True),
     ("1038", ISLANDS, "normal", True),
     ("1039", as_jpeg(doubled(channels(0, RAMP // 2 + 64, 0))), "data", True),

@@ -61,7 +61,8 @@ def kind_to_keep_exact(asset: Asset, source: "Source") -> str | None:
         return "a palette or a lookup table"
     if shorter <= LONGEST_TABLE_SIDE:
         return "tiny"
-    return "pixel art" if _is_pixel_art(source.signal()) else None
+    # A nearly flat JPEG also has few colours, in runs.
+    return "pixel art" if source.picture_file.container != "JPEG" and _is_pixel_art(source.signal()) else None
 
 
 def _is_pixel_art(signal: np.ndarray) -> bool:

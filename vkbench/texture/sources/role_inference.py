@@ -10,6 +10,7 @@ from vkbench.texture.containers.file import TextureFile
 from vkbench.texture.roles import Role, Usage, signal_from_stored
 from vkbench.texture.sources.role_words import (
     DOUBTFUL_DATA_WORDS,
+    DOUBTFUL_NORMAL_WORDS,
     ROLE_BY_WORD,
     WEIGHT_WORDS,
     last_words_first,
@@ -25,6 +26,8 @@ LENGTH_TOLERANCE, GREY_TOLERANCE, CONSTANT_TOLERANCE = 0.12, 0.012, 0.02
 NEARLY_ALL, MOST = 0.95, 0.7
 # The normals of a tangent-space map lean in no direction on average, and point out of the surface.
 MOST_MEAN_LEAN, LEAST_MEAN_Z = 0.15, 0.6
+# A scanned or badly resized map can lean this far, as can a blue picture, so it takes a clear name too.
+MOST_NAMED_LEAN = 0.5
 LEAST_LEANING_UNIT_SHARE = 0.99
 # The channels of a photograph or a painting change together from texel to texel. Packed ones do not.
 LEAST_COLOUR_CORRELATION = 0.5
@@ -143,16 +146,15 @@ class Content:
         vectors = self._vectors[:, :3]
         return vectors.T.compress(vectors.max(axis=1) > LENGTH_TOLERANCE - 1, axis=1).T
 
-    @cached_property
-    def _points_outwards(self) -> bool:
+    def points_outwards(self, most_lean: float = MOST_MEAN_LEAN) -> bool:
         if len(self._drawn_vectors) <= (1 - MOST) * len(self._vectors):
             return False
         mean = self._drawn_vectors.mean(axis=0)
-        return bool(np.abs(mean[:2]).max() < MOST_MEAN_LEAN and mean[2] > LEAST_MEAN_Z)
+        return bool(np.abs(mean[:2]).max() < most_lean and mean[2] > LEAST_MEAN_Z)
 
     @property
     def may_be_normals(self) -> bool:
-        if self._points_outwards or self.has_unit_vectors:
+        if self.points_outwards() or self.has_unit_vectors:
             return True
         return not (self.is_like_colour or (self.is_nearly_grey and self.is_opaque))
 
@@ -164,7 +166,7 @@ class Content:
     def has_unit_vectors(self) -> bool:
         vectors = self._drawn_vectors
         is_unit = np.abs(np.linalg.norm(vectors, axis=1) - 1) < LENGTH_TOLERANCE
-        if self._points_outwards:
+        if self.points_outwards():
             return bool(is_unit.mean() > MOST)
         # Vectors that lean need more evidence, since many a flat colour has unit length.
         if not is_unit.any() or (is_unit & (vectors[:, 2] > 0)).mean() < LEAST_LEANING_UNIT_SHARE:
@@ -273,7 +275,9 @@ def _named(stem: str, content: Content) -> Usage | None:
         reason = f"its name has the word {word}"
         if role == "colour":
             return Usage(role, reason)
-        if role == "normal" and content.may_be_normals:  # A button's normal state is no normal map.
+        if role == "normal" and (
+            content.may_be_normals or (word not in DOUBTFUL_NORMAL_WORDS and content.points_outwards(MOST_NAMED_LEAN))
+        ):
             return Usage(role, reason, is_guess=not content.is_like_normals)
         if roles[place + 1 : place + 2] == ["colour"] and (content.is_like_colour or not content.is_opaque):
             continue  # In AlbedoSmoothness, the second word says what alpha holds.

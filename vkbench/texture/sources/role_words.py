@@ -16,8 +16,10 @@ ROLE_BY_WORD = {word: role for role, known in CLEAR_WORDS.items() for word in kn
 # These words also name things, as in robot_arm or rusty_metal, so they count only if the content looks like data.
 DOUBTFUL_DATA_WORDS = (
     "arm rough rgh metal met mask masks gloss smooth spec specular height hgt elevation dem depth displace parallax "
-    "bump cavity curvature ambient occ thickness transmission opacity flow noise packed mr ms r m h"
+    "bump cavity curvature ambient occ thickness transmission opacity flow noise packed sdf msdf mr ms r m h"
 )
+# These words for a normal map have everyday meanings too, as in a button's normal state.
+DOUBTFUL_NORMAL_WORDS = ("normal", "norm", "nm", "n")
 # These words count only if the channels take turns, since a splat may also be a sprite of one.
 WEIGHT_WORDS = ("splat", "weights", "control")
 # A word of at least this length is also recognised at the end of a longer one, as in brickroughness.
