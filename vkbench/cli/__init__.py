@@ -106,6 +106,8 @@ def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
         return _fail(
             f"{error.filename or 'cannot write the output'}: {error.strerror or error}", InputError.exit_status
         )
+    except MemoryError:
+        return _fail("the host ran out of memory", InputError.exit_status)
     except Exception:
         traceback.print_exc()
         return CRASHED

@@ -4,7 +4,7 @@ import numpy as np
 
 from vkbench.texture.containers.write import supercompressed
 from vkbench.texture.scoring.cells import Cells
-from vkbench.texture.scoring.estimate import by_expected_error
+from vkbench.texture.scoring.estimate import Details, by_expected_error
 
 # The sample favours busy blocks, which shrink least. So the picture's blocks are divided by their detail into this many
 # equal groups, and each group's share is taken from its own part of the sample.
@@ -13,12 +13,12 @@ GROUPS = 6
 MOST_BYTES_EACH = 8192
 
 
-def download_share(cells: Cells, details: np.ndarray) -> float:
+def download_share(cells: Cells, details: Details) -> float:
     """The size after zstd over the size before."""
     numbers, blocks = map(np.concatenate, zip(*cells.encoded, strict=True))
     numbers, firsts = np.unique(numbers, return_index=True)
-    groups = np.empty(cells.count, np.intp)
-    groups[by_expected_error(cells, details)[0]] = np.arange(cells.count) * GROUPS // cells.count
+    order, groups = by_expected_error(cells, details)[0], np.full(cells.count, GROUPS, np.uint8)
+    groups[order] = np.arange(len(order)) * GROUPS // len(order)
     samples = [blocks[firsts[groups[numbers] == group]] for group in range(GROUPS)]
     shares = [_share(sample) for sample in samples if len(sample) > 1]
     # A group that the sample missed is among the flattest.

@@ -4,7 +4,9 @@ import inspect
 import os
 from collections.abc import Collection, Iterator
 from concurrent.futures import Executor
+from contextlib import ExitStack
 from functools import cache
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -33,6 +35,9 @@ ALPHA_GUESSES = {
     (None, True): "alpha is a mask, so the colour under it is kept, and the mips keep its coverage",
     (None, False): "alpha may be data, so the colour under it is kept",
 }
+# While a picture of more texels than this is surveyed, no other is read, so that their memory does not add up.
+MOST_TEXELS_SHARING_MEMORY = 1 << 25
+_reading_turn = Lock()
 
 
 class Option(msgspec.Struct, array_like=True):
@@ -101,7 +106,13 @@ def survey(asset: Asset, override: Override, formats: Collection[str], effort: s
     ]
 
     def make() -> np.ndarray:
-        return np.frombuffer(msgspec.msgpack.encode(_measure(asset, override, formats, effort, pool)), np.uint8)
+        with ExitStack() as turn:
+            turn.enter_context(_reading_turn)
+            source = load(asset)
+            if source.width * source.height <= MOST_TEXELS_SHARING_MEMORY:
+                turn.close()
+            facts = _measure(asset, source, override, formats, effort, pool)
+        return np.frombuffer(msgspec.msgpack.encode(facts), np.uint8)
 
     return msgspec.msgpack.decode(cached_array(key, make).data, type=Survey)
 
@@ -111,23 +122,24 @@ def _code(formats: tuple[str, ...], effort: str) -> str:
     return digest([code_digest(__file__), *((name, encoder_name(FORMATS[name], effort)) for name in formats)])
 
 
-def _measure(asset: Asset, override: Override, formats: Collection[str], effort: str, pool: Executor) -> Survey:
+def _measure(
+    asset: Asset, source: "Source", override: Override, formats: Collection[str], effort: str, pool: Executor
+) -> Survey:
     from vkbench.planner.download import download_share
     from vkbench.texture.scoring.cells import Cells
     from vkbench.texture.scoring.estimate import detail_table, estimated_score
     from vkbench.texture.scoring.visibility import masking_of
     from vkbench.texture.texture import full_level_count
 
-    source = load(asset)
     role, usage = _role(asset, override, source)
     candidates, file = _allowed_candidates(source, role, override, formats), source.picture_file
     layers, is_cube = (file.layers * file.faces, file.faces > 1) if file.texture else (1, False)
     has_mips = ROLE_LIMITS[role].mips if override.mips is None else override.mips
-    # Otherwise several threads would each make the same level, and the same masking.
-    for candidate in candidates:
-        candidate.signal_for(source)
+    # Otherwise several threads would each make the same masking, and the same level.
     masking_of(source)
     details = detail_table(source)
+    for candidate in candidates:
+        candidate.tiles_for(source)
 
     def option(candidate: "Candidate") -> Option:
         format, storage, first_level, size = candidate

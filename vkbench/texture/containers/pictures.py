@@ -9,7 +9,7 @@ from io import BytesIO
 
 import imagecodecs
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take, unpack
@@ -18,6 +18,8 @@ from vkbench.texture.texels import LARGEST_HALF, quantise
 
 # The most texels that one byte can stand for: deflate's ratio at 1 bit per texel, and 1 bit for a block of 8x8.
 DENSEST = {"PNG": 1032 * 8, "JPEG": 8 * 64}
+# Pillow's pixels must be copied, which doubles the memory. A larger picture is decoded into place, if that can be done.
+MOST_TEXELS_COPIED = 1 << 26
 PNG_SIGNATURE_BYTES, PNG_CHUNK_FRAME_BYTES, PNG_BIT_DEPTH_AT = 8, 12, 24
 JPEG_END = re.compile(b"\xff\xd9")
 JPEG2000_START, JPEG2000_BIT_DEPTH_AT = b"\xff\x4f\xff\x51", 42
@@ -36,6 +38,8 @@ def read_with_pillow(data: memoryview, as_stored: bool = False) -> TextureFile:
         _check_complete(image, data)
         frames, profile = getattr(image, "n_frames", 1), None if as_stored else image.info.get("icc_profile") or None
         pixels = _deep_pixels(image, data)
+        if pixels is None and image.width * image.height > MOST_TEXELS_COPIED:
+            pixels = _pixels_without_a_copy(image, data)
         if pixels is None:
             if not as_stored:
                 ImageOps.exif_transpose(image, in_place=True)
@@ -100,7 +104,7 @@ def _opened(data: memoryview) -> Iterator[Image.Image]:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(BytesIO(data)) as image:
             yield image
-    except BadFileError:
+    except (BadFileError, MemoryError):
         raise
     except UnidentifiedImageError:
         raise BadFileError(
@@ -139,6 +143,17 @@ def _deep_pixels(image: Image.Image, data: memoryview) -> np.ndarray | None:
             samples = np.frombuffer(take(data, header.end(), 6 * image.width * image.height, "the image"), ">u2")
             return _to_16_bits(samples.reshape(image.height, image.width, 3), largest)
     return None
+
+
+def _pixels_without_a_copy(image: Image.Image, data: memoryview) -> np.ndarray | None:
+    """The pixels of a PNG or JPEG that needs no conversion, or None for any other."""
+    # The PNG reader's own `getexif` would decode the picture.
+    is_upright = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) == 1
+    if image.mode not in ("L", "RGB", "RGBA") or "transparency" in image.info or not is_upright:
+        return None
+    if image.format == "PNG":
+        return imagecodecs.png_decode(as_bytes(data))
+    return imagecodecs.jpeg8_decode(as_bytes(data)) if image.format == "JPEG" else None
 
 
 def _to_16_bits(samples: np.ndarray, largest: int) -> np.ndarray:

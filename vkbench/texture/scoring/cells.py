@@ -5,6 +5,8 @@ help of the blocks to its right and below. Blocks are encoded independently, so 
 The exception is BC7, whose encoder searches other modes for opaque blocks if it is given alpha beside them.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from vkbench.texture.formats import Format
 from vkbench.texture.roles import linear_from_signal
 from vkbench.texture.scoring.quality import angles, as_seen, scored_channels
 from vkbench.texture.scoring.visibility import Places, masking_of
+from vkbench.texture.sources.mips import next_level
 from vkbench.texture.sources.picture import strip_signal
 from vkbench.texture.sources.source import Source
 from vkbench.texture.storage import Storage
@@ -23,6 +26,8 @@ from vkbench.texture.texture import Texture, level_size
 
 # An uncompressed format has no blocks, so its cells are given this side.
 PLAIN_SIDE = 8
+# Of a picture with more texels, only the tiles that are scored are halved, which saves time and memory.
+MOST_TEXELS_HALVED_WHOLE = 1 << 24
 
 
 class Candidate(NamedTuple):
@@ -39,6 +44,14 @@ class Candidate(NamedTuple):
     def signal_for(self, source: Source) -> np.ndarray:
         """What the texture's first level is encoded from."""
         return source.mips(self.size).level(0 if self.size else self.first_level)
+
+    def tiles_for(self, source: Source) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+        """A function that gives the RGBA tiles of that signal at some rows and columns, each as (tiles, texels)."""
+        is_half = self.first_level == 1 and not (self.size or source.width % 2 or source.height % 2)
+        is_plain_average = not (source.alpha.opacity or source.alpha.cutoff)
+        if is_half and is_plain_average and source.width * source.height > MOST_TEXELS_HALVED_WHOLE:
+            return partial(_halved, source)
+        return partial(_gathered, self.signal_for(source))
 
 
 class Errors(NamedTuple):
@@ -86,7 +99,7 @@ class Cells:
         """With `texture`, which must be compressed or else is ignored, its blocks are scored and none is encoded."""
         format = candidate.format
         self._source, self._candidate, self._effort = source, candidate, effort
-        self._stored = texture if texture and format.compressed else candidate.signal_for(source)
+        self._stored = texture if texture and format.compressed else candidate.tiles_for(source)
         width, height = candidate.size_for(source)
         self.rows = _Axis(source.height, height, format.block_height if format.compressed else PLAIN_SIDE)
         self.columns = _Axis(source.width, width, format.block_width if format.compressed else PLAIN_SIDE)
@@ -102,7 +115,7 @@ class Cells:
         if isinstance(self._stored, Texture):
             data = self._stored.blocks(0)[rows, columns]
         else:
-            signal = _gathered(self._stored, self.rows.stored(rows), self.columns.stored(columns))
+            signal = self._stored(self.rows.stored(rows), self.columns.stored(columns))
             data = encode_signal(role, format, storage, self._effort, signal.reshape(-1, self.columns.block, 4))
             self.encoded.append((blocks, data.reshape(len(blocks), -1)))
         grid = (-1, self.columns.block // format.block_width, format.block_bytes)
@@ -157,6 +170,12 @@ class Cells:
             np.arange(x.start, x.stop) - self.columns.edges[columns],
         )
         return self.shown(cells)[places.reshape(len(rows), -1), down[:, None], across]
+
+
+def _halved(source: Source, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    y, x = ((2 * each[..., None] + (0, 1)).reshape(len(each), -1) for each in (rows, columns))
+    tiles = _gathered(source.signal(), y, x)
+    return next_level(tiles.reshape(-1, *tiles.shape[2:]), source.role).reshape(*rows.shape, -1, 4)
 
 
 def _gathered(signal: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

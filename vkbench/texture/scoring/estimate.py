@@ -27,6 +27,10 @@ SORT_STEPS_PER_DOUBLING = 64
 # Rebuilding z magnifies the error of a normal that lies nearly in the surface, whose 8-bit z is below this.
 STEEP_NORMAL_BELOW, STEEP_NORMAL_GAIN = 176, 16
 SEED = 0
+# Sorting more cells than this would take gigabytes, so one in each few stands for the others.
+MOST_CELLS_SORTED = 1 << 20
+# A picture with more texels than this has its detail summed in squares of the smallest block's side.
+MOST_TEXELS_DETAILED, COARSE_SIDE = 1 << 24, 4
 
 
 class Score(NamedTuple):
@@ -38,17 +42,26 @@ class Score(NamedTuple):
     """The middle of the cell whose error is the most visible, of those that were scored."""
 
 
-def detail_table(source: Source) -> np.ndarray:
+class Details(NamedTuple):
     """The summed-area table of each texel's squared differences from its neighbours. Its sums wrap at 32 bits."""
-    texels, table = seen_bytes(source), np.zeros((source.height + 1, source.width + 1), np.uint32)
+
+    table: np.ndarray
+    side: int
+    """The texels from each of the table's rows, or columns, to the next."""
+
+
+def detail_table(source: Source) -> Details:
+    texels, side = seen_bytes(source), COARSE_SIDE if source.width * source.height > MOST_TEXELS_DETAILED else 1
+    table = np.zeros((-(-source.height // side) + 1, -(-source.width // side) + 1), np.uint32)
     channels = np.array([channel for channel in scored_channels(source) if channel < texels.shape[2]], np.intp)
-    _sum_detail(texels, channels, STEEP_NORMAL_BELOW if source.role == "normal" else 0, table)
-    return table
+    _sum_detail(texels, channels, STEEP_NORMAL_BELOW if source.role == "normal" else 0, side, table)
+    return Details(table, side)
 
 
 @kernel()
-def _sum_detail(texels: np.ndarray, channels: np.ndarray, least_z: int, table: np.ndarray) -> None:
+def _sum_detail(texels: np.ndarray, channels: np.ndarray, least_z: int, side: int, table: np.ndarray) -> None:
     height, width, _ = texels.shape
+    sums = np.zeros(width + 1, np.uint32)
     for y in range(height):
         below, row_sum = min(y + 1, height - 1), np.int64(0)
         for x in range(width):
@@ -60,7 +73,10 @@ def _sum_detail(texels: np.ndarray, channels: np.ndarray, least_z: int, table: n
                 ) ** 2
             if least_z:
                 row_sum += STEEP_NORMAL_GAIN * np.maximum(least_z - np.int64(texels[y, x, 2]), 0) ** 2
-            table[y + 1, x + 1] = table[y, x + 1] + row_sum
+            sums[x + 1] += row_sum
+        if (y + 1) % side == 0 or y + 1 == height:
+            for column in range(table.shape[1]):
+                table[y // side + 1, column] = sums[min(column * side, width)]
 
 
 def exact_score(cells: Cells, source: Source) -> Score:
@@ -72,7 +88,7 @@ def exact_score(cells: Cells, source: Source) -> Score:
     return tally.score(map_strips(errors_of, cells.count, int(cells.texels_each) + 1), 1, is_estimate=False)
 
 
-def estimated_score(cells: Cells, source: Source, details: np.ndarray) -> Score:
+def estimated_score(cells: Cells, source: Source, details: Details) -> Score:
     """An estimate, or the exact score if that would take hardly more cells."""
     count = int(np.clip(FIRST_ROUND_TEXELS / cells.texels_each, FEWEST_CELLS, MOST_CELLS))
     if cells.count <= 3 * count:
@@ -84,7 +100,7 @@ def estimated_score(cells: Cells, source: Source, details: np.ndarray) -> Score:
         places = (np.arange(count) + random.random(count)) * (ends[-1] / count)
         picks = np.searchsorted(ends, places).clip(0, len(ends) - 1)
         # With these factors, each cell is an unbiased estimate of the picture's total.
-        squares, sums = tally.sums(order[picks], ends[-1] / weights[picks])
+        squares, sums = tally.sums(order[picks], ends[-1] / weights[picks] * (cells.count / len(order)))
         rounds.append(sums)
         drawn, variance = drawn + count, variance + np.square(np.diff(squares)).sum() / 2
         excess = variance / max(MOST_STANDARD_ERROR * sum(each.squares for each in rounds), 1e-30) ** 2
@@ -127,11 +143,22 @@ class _Tally:
         return Score(sum(squares) / area, degrees(sum(radians) / area), quality, is_estimate, centre)
 
 
-def by_expected_error(cells: Cells, details: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells from the flattest to the busiest, and a weight for each that its error should follow."""
-    corners = details[np.ix_(cells.rows.edges, cells.columns.edges)]
-    weights = np.diff(np.diff(corners, axis=0), axis=1).astype(np.float32).ravel() ** np.float32(DETAIL_EXPONENT)
+def by_expected_error(cells: Cells, details: Details) -> tuple[np.ndarray, np.ndarray]:
+    """The cells from the flattest to the busiest, and a weight for each that its error should follow.
+
+    Of a very large picture, these are a seeded choice of the cells, in which each is as likely as any other.
+    """
+    table, (tops, lefts) = details.table, (-(-axis.edges // details.side) for axis in (cells.rows, cells.columns))
+    if cells.count <= MOST_CELLS_SORTED:
+        numbers, sums = np.arange(cells.count), np.diff(np.diff(table[np.ix_(tops, lefts)], axis=0), axis=1).ravel()
+    else:
+        places = np.arange(MOST_CELLS_SORTED) + np.random.default_rng(SEED).random(MOST_CELLS_SORTED)
+        numbers = (places * (cells.count / MOST_CELLS_SORTED)).astype(np.intp)
+        rows, columns = np.divmod(numbers, cells.columns.count)
+        top, bottom, left, right = tops[rows], tops[rows + 1], lefts[columns], lefts[columns + 1]
+        sums = table[bottom, right] - table[bottom, left] - table[top, right] + table[top, left]
+    weights = sums.astype(np.float32) ** np.float32(DETAIL_EXPONENT)
     weights += FLAT_SHARE * weights.mean() + 1
     # numpy sorts 16-bit keys in linear time.
     order = np.argsort((np.log2(weights) * SORT_STEPS_PER_DOUBLING).astype(np.uint16), kind="stable")
-    return order, weights[order].astype(float)
+    return numbers[order], weights[order].astype(float)
