@@ -46,6 +46,15 @@ def hull(pairs: np.ndarray, possible: np.ndarray | bool = True) -> np.ndarray:
     return np.stack([low, pairs[:, :, HIGH].max(axis=1, where=where, initial=-np.inf)], axis=1)
 
 
+def distinct(numbers: np.ndarray, end: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct ones of numbers below `end`, and each number's place among them. Few candidates need no sorting."""
+    if end > numbers.size:
+        return np.unique(numbers, return_inverse=True)
+    is_present = np.zeros(end, bool)
+    is_present[numbers] = True
+    return np.flatnonzero(is_present), (is_present.cumsum() - 1)[numbers]
+
+
 def blended(
     bounds_at: Callable[[np.ndarray, np.ndarray], np.ndarray], first: np.ndarray, last: np.ndarray
 ) -> np.ndarray:
@@ -94,7 +103,7 @@ class Reference:
         format, blocks, (width, height) = self.stack.format, self.stack.blocks(level), self.stack.level_size(level)
         (column, x), (row, y) = np.divmod(x % width, format.block_width), np.divmod(y % height, format.block_height)
         numbers = (images * blocks.shape[1] + row) * blocks.shape[2] + column
-        needed, places = np.unique(numbers, return_inverse=True)
+        needed, places = distinct(numbers, blocks.size // format.block_bytes)
         data = blocks.reshape(-1, format.block_bytes)[needed].ravel()
         strip = Texture(format, len(needed) * format.block_width, format.block_height, (data,), "")
         return read(strip)[y * strip.width + places * format.block_width + x]
