@@ -4,7 +4,10 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
+from collections import Counter
 from itertools import cycle
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -115,6 +118,30 @@ def test_first_quick_run(timed, driver, tmp_path):
 def test_checking_share(timed, benchmark, driver):
     benchmark.extra_info["share"] = float(timed("-c", CHECKING_SHARE, driver, warm=False))
     assert 0 < benchmark.extra_info["share"] < 1
+
+
+def host_time(*arguments):
+    """The host's CPU seconds in a run at a GPU's sizes and pace, and the number of cases, none of which may fail."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.json")
+        command = [sys.executable, "-m", "tests.benchmarks.paced_gpu", "run", "-d", "swiftshader", "-o", path]
+        output = subprocess.run([*command, *arguments], cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
+        statuses = Counter(case.status for case in vkbench.load(path).cases)
+    del statuses["unsupported"]
+    assert set(statuses) <= {"ok", "ineffective"}
+    return float(output.split()[-1]), statuses.total()
+
+
+@pytest.mark.parametrize("suite", ["filtering", "anisotropy", "lookups"])
+def test_host_time_of_a_case(benchmark, suite):
+    """The difference from a run of one case leaves out what starting costs."""
+    seconds, cases = benchmark.pedantic(host_time, (suite,), warmup_rounds=1)
+    start, _ = host_time(suite, "--case", vkbench.list_cases(suite).cases[0].id)
+    benchmark.extra_info["host_seconds"] = (seconds - start) / (cases - 1)
+
+
+def test_host_time_of_a_default_run(benchmark):
+    benchmark.extra_info["host_seconds"], benchmark.extra_info["cases"] = benchmark.pedantic(host_time)
 
 
 @pytest.mark.parametrize("side", [64, 2590, 8192])

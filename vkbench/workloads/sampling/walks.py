@@ -190,11 +190,14 @@ class WalkWorkload(Workload):
         )
         return Check("every thread", failure, seen=seen, criteria=criteria)
 
+    def checked_threads(self) -> tuple[np.ndarray, np.ndarray]:
+        """The columns and the rows of a seeded lattice of the timed threads."""
+        random, (width, height) = np.random.default_rng(0), self._grid
+        return random.choice(width, CHECKED_COLUMNS, replace=False), random.choice(height, CHECKED_ROWS, replace=False)
+
     def _sums(self, words: np.ndarray) -> Check:
-        """Checks the sums of a seeded lattice of the timed threads against the bounds of all their lookups."""
-        random = np.random.default_rng(0)
-        columns = random.choice(self._grid[0], CHECKED_COLUMNS, replace=False)
-        rows = random.choice(self._grid[1], CHECKED_ROWS, replace=False)
+        """Checks the sums of the checked threads against the bounds of all their lookups."""
+        columns, rows = self.checked_threads()
         low, high = mean_of_walk(*self.bounds(self._walk, columns, rows), self._relaxed)
         sums = sums_of(words[np.ix_(rows, columns)])
         check = within("timed output", sums / self._walk.count, low, high, places=(columns, rows[:, None]))
