@@ -14,7 +14,7 @@ from typing import Annotated, TextIO
 
 import typer
 
-from vkbench.cli.options import skip_needless_conversions, spread_files, with_empty_values
+from vkbench.cli.options import spread_files, with_empty_values
 from vkbench.errors import ON_COMMAND_LINE, InputError, VkbenchError
 from vkbench.version import __version__
 
@@ -82,9 +82,7 @@ def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
     ON_COMMAND_LINE.set(True)
     try:
         # The command is invoked directly, because typer's own main function exits 1 on a closed pipe.
-        command = typer.main.get_group(app)
-        for each in (command, *command.commands.values()):
-            skip_needless_conversions(each)
+        command = typer.main.get_command(app)
         try:
             with command.make_context("vkbench", spread_files(with_empty_values(arguments))) as context:
                 command.invoke(context)

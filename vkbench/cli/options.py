@@ -1,9 +1,8 @@
 """Options that several commands share."""
 
 import os
-from functools import partial
 from itertools import pairwise
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated
 
 import typer
 
@@ -73,25 +72,3 @@ def with_empty_values(arguments: list[str]) -> list[str]:
         f"{word}=" if word == "--counters" and following.startswith("-") else word
         for word, following in pairwise([*arguments, "-"])
     ]
-
-
-def skip_needless_conversions(command: Any) -> None:
-    """Let flags, text and absent options pass as they are. Converting any value makes typer load pydantic."""
-    types, get_params = get_type_hints(command.callback) | {"help": bool}, command.get_params
-
-    def quick_params(context: Any) -> Any:
-        parameters = get_params(context)
-        for parameter in parameters:
-            parameter.process_value = partial(_processed, parameter, types[parameter.name])
-        return parameters
-
-    command.get_params = quick_params
-
-
-def _processed(parameter: Any, kind: Any, context: Any, value: Any) -> Any:
-    is_absent = value is None and not parameter.required
-    if value and kind in (list[str], list[str] | None):
-        value = list(value)
-    elif not (is_absent or (kind, type(value)) in ((bool, bool), (str, str), (str | None, str))):
-        return type(parameter).process_value(parameter, context, value)
-    return parameter.callback(context, parameter, value) if parameter.callback else value
