@@ -7,20 +7,20 @@ import numpy as np
 from vkbench.errors import CaseError
 from vkbench.gpu.resources import TargetFormat
 from vkbench.kit.checks import Check, within
-from vkbench.reference.raster import pixel_grid
 from vkbench.shading.written import Written
 from vkbench.texture.formats import NARROW_ALPHA_BITS, Format
 from vkbench.texture.srgb import linear_to_srgb
 from vkbench.texture.texels import quantise
 
 CHECKED_QUADS = 4096
+QUAD = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.int32)
 
 
 def checked_pixels(size: tuple[int, int]) -> np.ndarray:
     """The (count, 2) x and y of a seeded set of quads, each as four pixels row by row."""
     across, down = size[0] // 2, size[1] // 2
     quads = np.sort(np.random.default_rng(0).choice(across * down, min(CHECKED_QUADS, across * down), replace=False))
-    return (2 * np.stack(np.divmod(quads, across)[::-1], axis=-1)[:, None] + pixel_grid(2, 2)).reshape(-1, 2)
+    return (2 * np.stack(np.divmod(quads, across)[::-1], axis=-1)[:, None] + QUAD).reshape(-1, 2)
 
 
 def to_look_at(values: np.ndarray) -> np.ndarray:

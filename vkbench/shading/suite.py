@@ -5,7 +5,7 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from vkbench.shading.inputs.inputs import Inputs
 from vkbench.shading.inputs.values import TRUTHS, flattened, read_values
 from vkbench.shading.inputs.view import VIEWS
 from vkbench.shading.merging import merged
-from vkbench.shading.reference import load_reference
 from vkbench.shading.running.stages import DEFAULT_TARGET
 from vkbench.shading.spirv_needs import UNDECLARED_NEEDS, needs_of
 from vkbench.shading.variants import variants_of
@@ -34,6 +33,9 @@ from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import ADDRESSES, FILTERS
 from vkbench.workloads.multisample.axes import RESOLUTION, SAMPLE_COUNTS
 from vkbench.workloads.sampling.axes import DEGREES
+
+if TYPE_CHECKING:
+    from vkbench.shading.reference import Reference
 
 OWN_AXES = (
     "variant",
@@ -112,9 +114,8 @@ class ShaderSuite(Suite):
         self._inputs = inputs = Inputs(variants, bind, uniforms, groups) if steps else Inputs([], {}, {})
         if groups is not None and steps and all(step.module.stage == "fragment" for step in steps):
             raise InputError(f"{argument('groups')} sizes the dispatch of a compute shader: give one, or leave it out")
-        load = cache(load_reference)
         chosen = {each.name: each.effect.reference if reference is None else reference for each in variants}
-        self._references = {name: load(given) for name, given in chosen.items() if given is not None}
+        self._references = _loaded({name: given for name, given in chosen.items() if given is not None})
         self.input_files = [
             *(file for each in variants for file in each.files),
             *(file for each in self._references.values() for file in each.files),
@@ -230,6 +231,15 @@ class ShaderSuite(Suite):
         conditions = ", ".join(f"{axis}={params[axis]}" for axis in varying if axis not in self._compared)
         names = [name_of(member.case.params) for member in members]
         compare_with_first(members, names, f"{conditions}: " if conditions else "")
+
+
+def _loaded(references: Mapping[str, Any]) -> dict[str, "Reference"]:
+    if not references:
+        return {}
+    from vkbench.shading.reference import load_reference  # It loads numba, which takes a quarter of a quick run.
+
+    load = cache(load_reference)
+    return {name: load(given) for name, given in references.items()}
 
 
 def _free_constants(steps: Sequence[Step], given: Mapping[str, Any]) -> dict[str, list[np.generic]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,8 +19,6 @@ from vkbench.reference.precision import Precision
 from vkbench.shading.checks import to_look_at
 from vkbench.shading.effects import DEPTH
 from vkbench.shading.inputs.inputs import Inputs
-from vkbench.shading.reference import Reference
-from vkbench.shading.reference_check import check_outputs
 from vkbench.shading.running.advice import unsupported_advice
 from vkbench.shading.running.outputs import Output
 from vkbench.shading.running.splitting import split_slow_passes
@@ -30,8 +29,10 @@ from vkbench.shading.variants import Variant
 from vkbench.shading.written import UNWRITTEN, Written, read_buffer, read_exactly, read_image, skipped_pixels, texels_of
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.workloads.multisample.axes import size_of
-from vkbench.workloads.sampling.expectation import Expectation
-from vkbench.workloads.sampling.probes import sampler_checker
+
+if TYPE_CHECKING:
+    from vkbench.shading.reference import Reference
+    from vkbench.workloads.sampling.expectation import Expectation
 
 # The red is nearly 0 as a float, and its bits are a small integer, which even an 8-bit format tells from poison.
 OTHER_COLOR, OTHER_WORD = (1e-43, 1.0, 0.0, 1.0), ~POISON_WORD & 0xFFFFFFFF
@@ -40,7 +41,13 @@ EXECUTION = "execution"
 
 class ShaderWorkload(Workload):
     def __init__(
-        self, bench: Bench, scope: Scope, variant: Variant, params: Params, inputs: Inputs, reference: Reference | None
+        self,
+        bench: Bench,
+        scope: Scope,
+        variant: Variant,
+        params: Params,
+        inputs: Inputs,
+        reference: "Reference | None",
     ) -> None:
         if not variant.steps:
             raise CaseError(variant.problem)
@@ -82,11 +89,7 @@ class ShaderWorkload(Workload):
         if failure := self._skipped_work(written):
             return Outcome([Check(EXECUTION, failure)], {}, sizes)
         self.written = written
-        checks, expectations = self._check_sampler()
-        if self._reference:
-            defines = self._variant.defines
-            more, self.unconfirmed = check_outputs(self._reference, self.staged, defines, written, expectations)
-            checks += more
+        checks = self._checks()
         metrics: Metrics = {"nans": sum(each.nan_count() for each in written.values())}
         if any(each.unwritten is not None for each in written.values()):
             metrics["never_written"] = sum(each.unwritten_count() for each in written.values())
@@ -130,8 +133,24 @@ class ShaderWorkload(Workload):
                 return f"the timed run did not write {skipped:,} pixels of {name}, which an untimed run wrote"
         return None
 
-    def _check_sampler(self) -> tuple[list[Check], dict[str, Expectation]]:
+    def _checks(self) -> list[Check]:
+        """A case with nothing to check does not load the CPU sampler, whose numba takes a quarter of a quick run."""
+        if not self._reference and self.staged.given.state.anisotropy == 1:
+            return []
+        from vkbench.shading.reference_check import check_outputs
+
+        checks, expectations = self._check_sampler()
+        if self._reference:
+            defines = self._variant.defines
+            more, self.unconfirmed = check_outputs(self._reference, self.staged, defines, self.written, expectations)
+            checks += more
+        return checks
+
+    def _check_sampler(self) -> tuple[list[Check], dict[str, "Expectation"]]:
         """Probe whether the sampler follows its settings, where the time or the reference depends on that."""
+        from vkbench.workloads.sampling.expectation import Expectation
+        from vkbench.workloads.sampling.probes import sampler_checker
+
         checks: dict[str, Check] = {}
         given, stage, precision = self.staged.given, self.staged.steps[-1].module.stage, Precision.of(self._gpu.info)
         expectations = {name: Expectation(given.states[name], precision) for name in given.textures}

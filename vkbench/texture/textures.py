@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from vkbench.texture.codecs.registry import encoder_name
 from vkbench.texture.encode import encode, encode_chain, encode_picture, encode_signal
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.psnr import psnr
-from vkbench.texture.scoring.cells import Candidate, Cells
-from vkbench.texture.scoring.estimate import detail_table, estimated_score
 from vkbench.texture.scoring.quality import score
 from vkbench.texture.sources.source import Source
 from vkbench.texture.storage import PLAIN
 from vkbench.texture.texture import Texture, full_level_count, middle_blocks, middle_span
+
+if TYPE_CHECKING:
+    from vkbench.texture.scoring.estimate import Details
 
 # A picture of up to this many texels is always encoded whole.
 MOST_TEXELS_ENCODED_WHOLE = 1024**2
@@ -37,7 +38,7 @@ class Textures:
         self.sources, self.effort, self._progress, self._estimates = sources, effort, progress, estimates
         # Neighbouring cases share an encoding; holding more would cost gigabytes for a large source.
         self._encoded, self._middle = lru_cache(maxsize=1)(self._encode), lru_cache(maxsize=2)(self._encode_middle)
-        self._details = lru_cache(maxsize=1)(detail_table)
+        self._details = lru_cache(maxsize=1)(self._detail_table)
         self._scores: dict[tuple[str, str], dict[str, float]] = {}
 
     def source(self, params: Mapping[str, Any]) -> Source:
@@ -110,8 +111,17 @@ class Textures:
             )
         return self._scores[key]
 
+    def _detail_table(self, source: Source) -> "Details":
+        from vkbench.texture.scoring.estimate import detail_table
+
+        return detail_table(source)
+
     def _estimated(self, source: Source, format: Format) -> dict[str, float]:
         def make() -> np.ndarray:
+            # These load numba, which a run that scores no texture does without.
+            from vkbench.texture.scoring.cells import Candidate, Cells
+            from vkbench.texture.scoring.estimate import estimated_score
+
             cells = Cells(source, Candidate(format, PLAIN, 0), self.effort)
             return np.array(estimated_score(cells, source, self._details(source))[:2])
 

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from vkbench.gpu.needs import Need
 from vkbench.gpu.pipelines import Bound, Target, compute_pipeline, graphics_pipeline
 from vkbench.gpu.resources import D16_UNORM, D32_SFLOAT, Image, TargetFormat, Use, sampler
 from vkbench.hardware.info import DeviceInfo
-from vkbench.reference.raster import Polygons
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
+
+if TYPE_CHECKING:
+    from vkbench.reference.raster import Polygons
 
 RESOLVES = ("subpass", "subpass-store", "command", "shader", "tonemap")
 IN_SUBPASS = ("subpass", "subpass-store")
@@ -35,7 +38,7 @@ def depth_format(device: DeviceInfo) -> TargetFormat:
     return D32_SFLOAT if "depth_stencil_attachment" in device.formats[D32_SFLOAT.name].optimal else D16_UNORM
 
 
-def vertices(polygons: Polygons, palette: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def vertices(polygons: "Polygons", palette: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The vertex data for multisample/shapes.vert, as float32 (polygons, vertices, 7)."""
     triangles = polygons.triangles()
     data = np.empty((*triangles.shape[:2], sum(VERTEX_ATTRIBUTES)), np.float32)
