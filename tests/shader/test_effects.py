@@ -1,5 +1,8 @@
 """Effects: chains of passes that are timed, checked and compared like one shader."""
 
+import subprocess
+import sys
+
 import numpy as np
 import OpenEXR
 import pytest
@@ -74,7 +77,7 @@ def test_the_blooms_go_down_and_up_as_their_references_do(shade, tmp_path):
         "combine",
     ]
     saved = OpenEXR.File(str(tmp_path / box.images["up[1].colour.exr"])).channels()["RGBA"].pixels
-    assert saved.shape == (9, 13, 4) and saved.max() > 0
+    assert saved.shape == (8, 12, 4) and saved.max() > 0
     assert shade(paths[0], reference=f"{BLOOM / 'bloom.py'}:box")[0].status == "invalid"
 
 
@@ -123,6 +126,24 @@ def test_only_a_pass_that_reads_something_new_waits(gpu, fragment, write):
     everything = (vk.PIPELINE_STAGE_ALL_COMMANDS_BIT,) * 2
     needed = vk.PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT, vk.PIPELINE_STAGE_FRAGMENT_SHADER_BIT
     assert seen == [everything, "draw", "draw", needed, "draw", "draw"]
+
+
+def test_a_scale_and_a_chain_agree_on_odd_sizes(fragment, write):
+    fragment("colour = texture(picture, uv);", PICTURE)
+    chain = 'shader = "a.frag"; scale = 0.5; chain = "down"; repeat = 2'
+    (variant,) = variants_of(
+        [effect(write, chain, 'shader = "a.frag"; scale = 0.25', 'shader = "a.frag"; scale = 0.333')], {}
+    )
+    assert [step.size((102, 39)) for step in variant.steps] == [(51, 19), (25, 9), (25, 9), (34, 13)]
+
+
+def test_a_run_without_a_reference_does_not_load_numba(tmp_path):
+    code = "import sys; sys.modules['numba'] = None; from vkbench.cli import main; main()"
+    options = "--quick", "-a", "resolution=32x32", "-o", tmp_path / "run.json"
+    done = subprocess.run(
+        [sys.executable, "-c", code, "shader", GAUSSIAN / "separable.toml", *options], capture_output=True
+    )
+    assert done.returncode == 0, done.stderr
 
 
 def test_compute_passes_share_buffers_and_change_images_in_place(shade, fragment, write):

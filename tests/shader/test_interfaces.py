@@ -70,7 +70,8 @@ def test_a_vertex_shader_is_linked_by_name_and_covers_the_frame(shade, write):
     paths = write("a.vs", vertex), write("b.fs", fragment)
     (case,) = shade(*paths, set={"gain": 0.25}, reference=lambda uv: np.hstack([uv, uv * 0 + (0.25, 1)]))
     assert (case.status, case.reason, case.metrics["never_written"]) == ("ok", None, 0)
-    (case,) = shade(paths[0], write("c.fs", fragment.replace("in vec2 at;", "in vec2 at; in vec4 more[2];")))
+    more = fragment.replace("in vec2 at;", "in vec2 at; in vec4 more[2];").replace("gained, 1", "more[1].xy")
+    (case,) = shade(paths[0], write("c.fs", more))
     assert case.status == "error" and "has no output for more[1]" in case.reason.replace("[0]", "[1]")
 
 

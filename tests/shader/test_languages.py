@@ -8,6 +8,8 @@ import pytest
 import vkbench
 from tests.results.builders import call
 from vkbench.shading.compiling import programs
+from vkbench.shading.compiling.compiler import sources_of
+from vkbench.shading.compiling.languages import entry_points
 
 HALF = {
     "loose.frag": "#version 330\nuniform float level;\nout vec4 colour;\nvoid main() { colour = vec4(level); }",
@@ -28,6 +30,12 @@ HALF = {
         subroutine float Way(float); subroutine uniform Way way; layout(location = 2) uniform struct L { float a; } l;
         subroutine(Way) float halved(in float x) { return x / 2; } subroutine(Way) float kept(float y) { return y; }
         out vec4 colour; void main() { colour = vec4(way(0.5)) + 0 * l.a; }""",
+    "retroarch.slang": """#version 450
+        #pragma parameter share "A share" 0.25 0.0 1.0 0.05
+        layout(push_constant) uniform Push { vec4 SourceSize; float share; };
+        #include "stages.inc"
+        layout(location = 0) in float one; layout(location = 1) in float unused; layout(location = 0) out vec4 colour;
+        void main() { colour = vec4(2 * share * one); }""",
     "hlsl.frag": "float level; float4 Shade(float4 at : SV_Position) : SV_Target { return level; }",
 }
 MATRICES = {
@@ -51,6 +59,9 @@ def physical_device(instance):
 
 
 def test_opengl_gles_webgl_and_hlsl_draw_the_same(shade, write):
+    vertex = """layout(location = 0) in vec4 position; layout(location = 0) out float one;
+        void main() { gl_Position = position; one = SourceSize.x * SourceSize.z; }"""
+    write("stages.inc", f"#pragma stage vertex\n{vertex}\n#pragma stage fragment")
     paths = [write(name, text) for name, text in HALF.items()]
     cases = shade(
         *paths, set={"level": 0.5, "material.shine": 0.5, "way": 1}, reference=lambda uv: np.full((len(uv), 4), 0.5)
@@ -74,6 +85,37 @@ def test_a_matrix_is_the_same_transform_in_every_language(shade, write, monkeypa
     values = {"wide": WIDE.T, "turn": TURN.T}
     cases = shade(*paths, set=values, reference=lambda uv: np.hstack([uv @ WIDE.T @ TURN.T, uv[:, :1] * 0 + 1]))
     assert [(case.status, case.reason) for case in cases] == [("ok", None)] * len(names)
+
+
+def test_structured_buffers_and_push_constants_are_set_by_the_same_names_in_every_language(shade, fragment, write):
+    light = "struct Light { vec3 color; float range; };"
+    head = f"{light} layout(binding = 0) buffer B {{ Light lights[]; }}; layout(push_constant) uniform P {{ mat2 m; }};"
+    hlsl = """struct Light { float3 color; float range; }; StructuredBuffer<Light> lights;
+        struct P { float2x2 m; }; [[vk::push_constant]] P pushed;
+        float4 main() : SV_Target { return float4(mul(pushed.m, lights[1].color.xy), 0, 1); }"""
+    paths = (
+        fragment("colour = vec4(m * lights[1].color.xy, 0, 1);", head),
+        write("b.hlsl", hlsl),
+        write("c.slang", hlsl),
+    )
+    values = {"lights[1].color": [0.1, 0.2, 0], "m": [1, 2, 3, 4]}
+    cases = shade(*paths, set=values, reference=lambda uv: np.tile([0.7, 1, 0, 1], (len(uv), 1)))
+    assert [(case.status, case.reason) for case in cases] == [("ok", None)] * 3
+
+
+@pytest.mark.parametrize(
+    ("suffix", "included", "own", "entries"),
+    [
+        ("hlsl", "[numthreads(8, 8, 1)] void Blur() {}", "", {"compute": "Blur"}),
+        ("glsl", "layout(local_size_x = 8) in; void main() {}", "", {"compute": "main"}),
+        ("hlsl", "struct Out { float4 c : SV_Target; };", "void Shade(out Out o) {}", {"fragment": "Shade"}),
+        ("hlsl", "[numthreads(8, 8, 1)] void Blur() {}", "float4 main() : COLOR {}", {"fragment": "main"}),
+    ],
+)
+def test_the_stage_may_show_only_in_an_include(write, suffix, included, own, entries):
+    write("body.h", included)
+    path = write(f"wide.{suffix}", f'#define WIDE\n#include "body.h"\n{own}')
+    assert entry_points(path, sources_of(path)) == entries
 
 
 def test_include_folders_are_searched_and_suggested(fragment, write):

@@ -146,16 +146,15 @@ def _stages_in(path: Path, include: Sequence[Path], is_given: bool) -> Sequence[
             raise NotAShaderError(OTHER_STAGE)
         stages = [stage for model, stage in STAGES.items() if model in models]
         return stages or [None]
-    text = sources[path.resolve()].text
     try:
-        entries = entry_points(path, text)
+        entries = entry_points(path, sources)
     except InputError:
         raise NotAShaderError(OTHER_STAGE) from None
     if not is_given:
         code = " ".join(without_comments(file.text) for file in sources.values())
         if not re.search(rf"\b({'|'.join(entries.values())}|mainImage)\s*\(", code):
             raise NotAShaderError("it has no entry point")
-        language = language_of(path, text)
+        language = language_of(path, sources)
         if language != "GLSL" and not any(map(programs.launcher, programs.COMPILERS[language])):
             raise NotAShaderError(f"there is no compiler for {language}: {programs.HOW_TO_INSTALL[language]}")
     return list(entries)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import floor, ldexp, log2
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from vkbench.shading.compiling.compiler import Compiled
 from vkbench.shading.effect_file import PassEntry, pass_named_in
 from vkbench.shading.spirv import Module, reflect
 from vkbench.shading.spirv.module import BUFFERS, PICTURED, Resource
+from vkbench.shading.spirv.patches import without_unused_inputs
 from vkbench.shading.spirv.words import BuiltIn
 from vkbench.texture.formats import Format, match_formats
 
@@ -92,7 +94,9 @@ class Step:
         return self.entry.scale / 2**self.halvings
 
     def size(self, frame: Size) -> Size:
-        width, height = (max(round(side * self.entry.scale) >> self.halvings, 1) for side in frame)
+        """Halving rounds down, as for mips. Steps of one share get one size, whether by scale or in a chain."""
+        halvings = max(floor(-log2(self.share)), 0)
+        width, height = (max(round(side * ldexp(self.share, halvings)) >> halvings, 1) for side in frame)
         return width, height
 
     def specialized(self, constants: Mapping[str, np.generic]) -> "Step":
@@ -113,6 +117,8 @@ def steps_of(passes: Sequence[tuple[PassEntry, Shader, Shader | None]]) -> list[
         step = Step(entry.name, entry, *_linked(shader, vertex))
         _refuse_what_cannot_run(step)
         try:
+            if step.module.stage == "fragment" and (entry.groups is not None or entry.tile):
+                raise InputError("groups and tile size the dispatch of a compute shader: leave them out, or use scale")
             step = replace(step, formats=formats_of(step))
             for repeat in range(entry.repeat):
                 halvings = {"down": repeat, "up": entry.repeat - 1 - repeat, None: 0}[entry.chain]
@@ -131,6 +137,7 @@ def _linked(shader: Shader, vertex: Shader | None) -> tuple[Shader, Shader | Non
         return shader, None
     if (vertex.module.stage, shader.module.stage) != ("vertex", "fragment"):
         raise InputError(f"{vertex.name} and {shader.name} must be a vertex and a fragment shader: give such a pair")
+    shader = shader._replace(module=reflect(without_unused_inputs(shader.module.code)))
     outputs = {each.name: each.location for each in vertex.module.outputs}
     if shader.compiled.links_by_name or vertex.compiled.links_by_name:
         words = np.frombuffer(shader.module.code, "<u4").copy()

@@ -84,7 +84,7 @@ def _is_effect(path: Path) -> bool:
 
 def _stages(path: Path) -> list[str]:
     if sources := sources_of(path):
-        return list(entry_points(path, sources[path.resolve()].text))
+        return list(entry_points(path, sources))
     try:
         return [reflect(path.read_bytes()).stage]
     except CaseError:
@@ -131,11 +131,10 @@ def _variant(include_folders: Sequence[Path], effect: EffectFile, stem: str, def
 
     def shaders(entry: PassEntry) -> tuple[PassEntry, Shader, Shader | None]:
         macros = tuple((entry.macros | dict(defines)).items())
-        return (
-            entry,
-            shader(entry.shader, None, macros),
-            shader(entry.vertex, "vertex", macros) if entry.vertex else None,
-        )
+        own, vertex = shader(entry.shader, None, macros), entry.vertex
+        if not vertex and own.compiled.has_vertex_stage:
+            vertex = entry.shader
+        return entry, own, shader(vertex, "vertex", macros) if vertex else None
 
     try:
         passes = list(map(shaders, effect.passes))

@@ -25,7 +25,7 @@ def resampled(picture, size, weights=(1,)):
 
 
 def bloom(picture, resolution, threshold, weights):
-    frame, half, quarter = (np.round(resolution * scale).astype(int) for scale in (1, 0.5, 0.25))
+    frame, half, quarter = (resolution.astype(int) >> halvings for halvings in range(3))
     x, y = (2 * np.arange(side) for side in half)
     bright = sum(fetch(picture, y + down, x + across) for down, across in np.ndindex(2, 2)) / 4
     levels = [np.maximum(bright - threshold, 0)]

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -14,9 +14,10 @@ from vkbench.code_digest import code_digest
 from vkbench.errors import InputError, argument, file_errors
 from vkbench.gpu.shader_sources import INCLUDE, SourceFile, whole_source, with_includes
 from vkbench.shading.compiling import programs
-from vkbench.shading.compiling.languages import entry_points, is_spirv, language_of
+from vkbench.shading.compiling.languages import Sources, entry_points, has_stage_pragmas, is_spirv, language_of
 from vkbench.shading.compiling.opengl import for_vulkan
 from vkbench.shading.compiling.programs import Compilation
+from vkbench.shading.compiling.retroarch import of_stage
 from vkbench.shading.spirv.patches import with_variables_zeroed
 from vkbench.shading.spirv.words import invalid, with_slang_as_hlsl
 
@@ -31,8 +32,8 @@ NEWER_THAN_VALIDATOR = re.compile(
 IMPORTS = re.compile(r"\b(import|__import|__include)\b|#\s*include\s+(?!\"vkbench-source-)")
 # The directives at the top of a file, which no declaration may precede.
 EXTENSIONS = re.compile(r"(?:\s*#\s*extension\b.*\n)*")
-
-Sources = dict[Path, SourceFile]
+# glslang ignores the attribute on a plain struct, which then becomes a member of the global uniform buffer.
+PUSHED_STRUCT = re.compile(r"(\[\[\s*vk::push_constant\s*\]\]\s*)(\w+)(?=\s+\w+\s*;)")
 
 
 class Compiled(NamedTuple):
@@ -45,6 +46,8 @@ class Compiled(NamedTuple):
     """The initialisers of an OpenGL shader's uniforms."""
     links_by_name: bool = False
     """Whether the compiler chose the locations of the stage's inputs and outputs."""
+    has_vertex_stage: bool = False
+    """Whether the file also holds the vertex shader that must draw for it."""
 
 
 def sources_of(path: Path, include_folders: Sequence[Path] = ()) -> Sources:
@@ -69,13 +72,16 @@ def compile_shader(
     if is_spirv(path):
         with file_errors(str(path)):
             return Compiled(_validated(with_slang_as_hlsl(path.read_bytes())), [path])
-    text = sources[path.resolve()].text
-    language, entries = language_of(path, text), entry_points(path, text)
+    language, entries = language_of(path, sources), entry_points(path, sources)
     stage = stage or next(iter(entries))
     entry = entries.get(stage, "main")
     if language != "GLSL" and not any(re.search(rf"\b{entry}\b", file.text) for file in sources.values()):
         raise InputError(f"{path}: it has no {stage} entry point: name one main, or give the file that has it")
-    texts = {real: _with_includes_renamed(file, sources) for real, file in sources.items()}
+    has_both_stages = has_stage_pragmas(sources)
+    kept = of_stage(sources, stage) if has_both_stages else sources
+    texts = {real: _with_includes_renamed(file, sources) for real, file in kept.items()}
+    if language == "HLSL":
+        texts = {real: PUSHED_STRUCT.sub(r"\1ConstantBuffer<\2>", text) for real, text in texts.items()}
     glsl = for_vulkan(texts, stage) if language == "GLSL" else None
     copies = [_line(1, file.path) + (glsl.texts if glsl else texts)[real] for real, file in sources.items()]
     if glsl:
@@ -91,7 +97,11 @@ def compile_shader(
     if not glsl:
         return compiled
     located = rf"\blocation\b[^;{{]*\b{'out' if stage == 'vertex' else 'in'}\b"
-    return compiled._replace(initial_values=glsl.initial_values, links_by_name=not re.search(located, compiled.source))
+    return compiled._replace(
+        initial_values=glsl.initial_values,
+        links_by_name=not re.search(located, compiled.source),
+        has_vertex_stage=has_both_stages,
+    )
 
 
 def _validated(code: bytes) -> bytes:
@@ -160,7 +170,7 @@ def _compiled(job: Compilation, copies: Sequence[str], launchers: Mapping[str, l
             errors.append(said.replace(str(source), str(path)))
     defines = " ".join(option.removeprefix("-D") for option in job.options if option.startswith("-D"))
     first = _first_error(errors[0], path)
-    raise InputError(f"{first}{f' (with {defines})' if defines else ''}{_advice(first)}")
+    raise InputError(f"{first}{f' (with {defines})' if defines else ''}{_advice(first, job.language, launchers)}")
 
 
 def _first_error(said: str, path: Path) -> str:
@@ -172,7 +182,7 @@ def _first_error(said: str, path: Path) -> str:
     return first if re.search(r":[0-9]+", first) else f"{path}: {first}"
 
 
-def _advice(said: str) -> str:
+def _advice(said: str, language: str, compilers: Collection[str]) -> str:
     if re.search(r"process include|(find|open) (or open )?(include )?file|file not found", said, re.IGNORECASE):
         return f". Add its folder with {argument('include')}"
     if re.search(r"missing entry point|entry point not found|no function found matching", said, re.IGNORECASE):
@@ -183,4 +193,6 @@ def _advice(said: str) -> str:
         return ". Install a newer compiler, or give the shader as SPIR-V"
     if re.search(r"undeclared identifier|undefined identifier|unknown variable", said):
         return f". Declare it, or define it with {argument('defines')} if your engine does"
+    if language == "HLSL" and {"dxc", "slangc"}.isdisjoint(compilers):
+        return ". glslang knows only part of HLSL: if the shader is right, install dxc or run `pip install slangpy`"
     return ". Correct the shader, or compile it yourself and give the SPIR-V"

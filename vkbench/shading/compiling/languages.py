@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 
 from vkbench.errors import InputError
+from vkbench.gpu.shader_sources import SourceFile
 
 STAGE_SUFFIXES = {
     **dict.fromkeys((".vert", ".vs", ".vsh", ".vp"), "vertex"),
-    **dict.fromkeys((".frag", ".fs", ".fsh", ".fp", ".ps"), "fragment"),
+    **dict.fromkeys((".frag", ".fs", ".fsh", ".fp", ".ps", ".psh"), "fragment"),
     **dict.fromkeys((".comp", ".cs", ".csh"), "compute"),
 }
 LANGUAGE_SUFFIXES = (".glsl", ".hlsl", ".slang", ".spv")
@@ -22,6 +23,11 @@ FUNCTION = re.compile(
 )
 STRUCT = re.compile(r"\bstruct\s+(\w+)\s*\{([^{}]*)\}")
 ATTRIBUTE_STAGES = {"vertex": "vertex", "fragment": "fragment", "pixel": "fragment", "compute": "compute"}
+COMPUTE_WORDS = re.compile(r"\blocal_size_x|\bnumthreads\b|\bgl_(Global|Local)Invocation|\bgl_WorkGroupID\b")
+STAGE_PRAGMA = re.compile(r"#[ \t]*pragma[ \t]+stage[ \t]+(vertex|fragment)\b")
+
+Sources = dict[Path, SourceFile]
+"""A shader's file, and then its includes."""
 
 
 def is_shader_file(path: object) -> bool:
@@ -37,23 +43,39 @@ def without_comments(text: str) -> str:
     return COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
 
 
-def language_of(path: Path, text: str) -> str:
+def has_stage_pragmas(sources: Sources) -> bool:
+    return any(STAGE_PRAGMA.search(without_comments(file.text)) for file in sources.values())
+
+
+def _codes(sources: Sources) -> tuple[str, str]:
+    """The code without comments: the file's own, and all of it."""
+    codes = [without_comments(file.text) for file in sources.values()]
+    return codes[0], "\n".join(codes)
+
+
+def language_of(path: Path, sources: Sources) -> str:
     """GLSL, HLSL or Slang. HLSL is also kept in files that are named for their stage."""
-    suffixes, code = [suffix.lower() for suffix in path.suffixes], without_comments(text)
+    suffixes, (code, _) = [suffix.lower() for suffix in path.suffixes], _codes(sources)
     if ".slang" in suffixes:
-        return "Slang"
+        return "GLSL" if has_stage_pragmas(sources) else "Slang"
     return "HLSL" if ".hlsl" in suffixes or (HLSL_WORDS.search(code) and not VERSION.search(code)) else "GLSL"
 
 
-def entry_points(path: Path, text: str) -> dict[str, str]:
+def entry_points(path: Path, sources: Sources) -> dict[str, str]:
     """The function of each stage that the file holds. A fragment or a compute shader comes first."""
-    code = without_comments(text)
-    found = {} if language_of(path, text) == "GLSL" else _marked_functions(code)
+    if has_stage_pragmas(sources):
+        return {"fragment": "main", "vertex": "main"}
+    (code, whole), is_glsl = _codes(sources), language_of(path, sources) == "GLSL"
+    found = {} if is_glsl else _marked_functions(code, whole)
+    # A permutation is often a file of macros that includes the shader itself.
+    is_wrapper = not (found or re.search(r"\bmain(Image)?\s*\(", code))
+    if is_wrapper and not is_glsl:
+        found = _marked_functions(whole, whole)
     if stage := _named_stage(path):
         return {stage: found.get(stage, "main")}
     if found:
         return dict(sorted(found.items(), key=lambda each: each[0] == "vertex"))
-    if re.search(r"\blocal_size_x|\bnumthreads\b", code):
+    if COMPUTE_WORDS.search(whole if is_wrapper else code):
         return {"compute": "main"}
     is_vertex = re.search(r"\bgl_Position\b", code) and not re.search(r"\bgl_Frag|\bFRAGMENT\b", code)
     return {"vertex" if is_vertex else "fragment": "main"}
@@ -69,11 +91,12 @@ def _named_stage(path: Path) -> str | None:
     return None
 
 
-def _marked_functions(code: str) -> dict[str, str]:
+def _marked_functions(code: str, with_includes: str) -> dict[str, str]:
     """For each stage, `main` or else the first function whose attributes or semantics say that it is of that stage."""
-    structs, found = dict(STRUCT.findall(code)), dict[str, str]()
+    structs, found = dict(STRUCT.findall(with_includes)), dict[str, str]()
     for attributes, kind, name, parameters, semantic in FUNCTION.findall(code):
-        outputs = " ".join([semantic, structs.get(kind, ""), *re.findall(r"\bout\b[^,]*", parameters)]).lower()
+        words = re.findall(r"\w+", " ".join([semantic, kind, *re.findall(r"\bout\b[^,]*", parameters)]))
+        outputs = " ".join(structs.get(word, word) for word in words).lower()
         if attribute := re.search(r'shader\s*\(\s*"(\w+)"', attributes):
             stage = ATTRIBUTE_STAGES.get(attribute[1])
         elif "numthreads" in attributes:

@@ -1,4 +1,4 @@
-"""Rewrites shaders for OpenGL, OpenGL ES, WebGL and Shadertoy as GLSL for Vulkan. Every line keeps its number."""
+"""Rewrites shaders for OpenGL, OpenGL ES, WebGL, Shadertoy and RetroArch for Vulkan. Every line keeps its number."""
 
 import re
 from collections.abc import Mapping
@@ -15,6 +15,8 @@ LOOSE_UNIFORM = re.compile(
     rf"\buniform\s+{PRECISION}(?!{OPAQUE}|lowp|mediump|highp|\w+only|restrict|coherent)\w+(?:\[\w*\])?\s+\w+\s*[\[;,=]"
 )
 INITIALISED = re.compile(rf"(\buniform\s+{PRECISION}\w+(?:\[\w*\])?\s+(\w+)\s*(?:\[\w*\])?)\s*=([^;]*);")
+# RetroArch declares a uniform's label, default and range in this way.
+PARAMETER = re.compile(r'#[ \t]*pragma[ \t]+parameter[ \t]+(\w+)(?:[ \t]*".*"[ \t]*(\S+))?.*')
 SAMPLER_MEMBER = re.compile(rf"({PRECISION}[iu]?sampler\w+)\s+(\w+)\s*;")
 STRUCT = re.compile(r"\bstruct\s+(\w+)\s*\{([^{}]*)\}")
 LEGACY_WORDS = re.compile(r"\b(?:varying|attribute|gl_FragColor|gl_FragData)\b|\btexture(?:2D|Cube)\s*\(")
@@ -61,7 +63,7 @@ def for_vulkan(texts: Mapping[Path, str], stage: str) -> ForVulkan:
     number, is_es = (int(declared[1]), declared[2] == "es" or declared[1] == "100") if declared else (450, False)
     is_legacy = bool(LEGACY_WORDS.search(whole)) and (number < 420 or not declared)
     is_relaxed = bool(LOOSE_UNIFORM.search(whole) or re.search(r"\bgl_(Vertex|Instance)ID\b|\batomic_uint\b", whole))
-    changes: list[tuple[re.Pattern[str] | str, str]] = [(VERSION, "\n"), (CORE_EXTENSIONS, "")]
+    changes: list[tuple[re.Pattern[str] | str, str]] = [(VERSION, "\n"), (CORE_EXTENSIONS, ""), (PARAMETER, "")]
     changes.append((r"\bsamplerExternalOES\b", "sampler2D"))
     prelude = []
     if is_legacy:
@@ -132,7 +134,7 @@ def _samplers_out_of_structs(code: str) -> list[tuple[re.Pattern[str] | str, str
 def _initial_values(code: str) -> dict[str, list[float]]:
     """The initialisers that are plain numbers, or constructors of them."""
     values = {}
-    for _, name, expression in INITIALISED.findall(code):
+    for *_, name, expression in (*INITIALISED.findall(code), *PARAMETER.findall(code)):
         words = re.sub(r"\w+\s*(\[\w*\])?\s*\(|[(){},]", " ", expression).split()
         with suppress(ValueError):
             values[name] = [float({"true": "1", "false": "0"}.get(word, word).rstrip("fFuU")) for word in words]

@@ -35,7 +35,8 @@ class Default(NamedTuple):
 
 
 SCREEN = (
-    r"(screen|viewport|window|frame|framebuffer|render|target|image|img|tex|texture|src|source|dst|input|output|map)"
+    r"(screen|viewport|window|frame|framebuffer|render|target|image|img|tex|texture|map"
+    r"|src|source|original|dst|input|output)"
 )
 SIZE = rf"resolution|\bres\b|dimension|\bdims?\b|extent|{SCREEN} ?size|viewport$"
 INVERSE = r"\b(inv|inverse|rcp|recip|reciprocal|one over)\b|\b(texel|pixel)( ?size| step)?$"
@@ -45,6 +46,7 @@ COUNT = r"count|\bnum|\bnr\b|\bn\b|total|samples$|taps|steps|iter|octaves|length
 FIRST = r"debug|display|mode|type|index|\bidx?\b|layer|level|\bmip|\blod\b|offset|first|base|start|\bmin\b"
 # The first pattern that the name of a float has decides.
 SCALARS = {
+    r"delta (phi|theta|angle)": 0.2,
     r"delta|\bdt\b|time ?step": 1 / 60,
     r"time": 1.5,
     r"\blod\b|\bmip": 0,
@@ -162,6 +164,8 @@ def _from_the_size(name: str, shape: tuple[int, ...]) -> Default | None:
     is_size = bool(re.search(SIZE, name) or (name == "size" and shape == (2,)))
     if re.search(INVERSE, name) and (is_size or re.search(r"texel|pixel|size|frame|screen", name)):
         return of(f"one over {whose} size", lambda width, height: (1 / width, 1 / height, width, height))
+    if is_size and shape == (4,) and "viewport" not in name:
+        return of(f"{whose} size and its inverse", lambda width, height: (width, height, 1 / width, 1 / height))
     if is_size:
         return of(f"{whose} size", lambda width, height: (width, height, 1, 1))
     if side := re.fullmatch(rf"({SCREEN} )?(width|height)", name):

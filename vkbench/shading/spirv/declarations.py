@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vkbench.errors import CaseError
-from vkbench.shading.spirv.words import HEADER_WORDS, MAGIC, Decoration, Op, instructions, invalid, text_of
+from vkbench.shading.spirv.words import HEADER_WORDS, LINE_OPS, MAGIC, Decoration, Op, instructions, invalid, text_of
 
 # What OpSpecConstantOp may do in a shader, by opcode.
 UNSIGNED_OPERATIONS: dict[int, Callable[..., Any]] = {
@@ -63,6 +63,10 @@ class Declarations:
             self.declared[operands[0]] = op, operands[1:]
         elif Op.TRUE <= op <= Op.SPEC_OPERATION:
             self.declared[operands[1]] = op, [operands[0], *operands[2:]]
+
+    def in_functions(self) -> list[tuple[int, list[int]]]:
+        start = [op for op, _ in self.in_order].index(Op.FUNCTION)
+        return [each for each in self.in_order[start:] if each[0] not in LINE_OPS]
 
     def variables(self, storage_class: int) -> list[tuple[int, int]]:
         """The id and the type of each variable of a storage class."""

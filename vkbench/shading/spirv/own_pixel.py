@@ -10,7 +10,6 @@ from vkbench.shading.spirv.flow import CHAINS
 from vkbench.shading.spirv.words import (
     HEADER_WORDS,
     ID_BOUND_WORD,
-    LINE_OPS,
     STORAGE_USE,
     SUBPASS_DIMENSION,
     BuiltIn,
@@ -42,7 +41,7 @@ def with_input_attachments(code: bytes, bindings: Collection[int], uv_locations:
         if module.decorations[variable][Decoration.BINDING] in bindings
     }
     known, handles = _known_values(module, uv_locations), {variable: variable for variable in textures}
-    for op, operands in _in_functions(module):
+    for op, operands in module.in_functions():
         if op in HANDLES and operands[2] in handles:
             handles[operands[1]] = handles[operands[2]]
         elif op in LOOKUPS and operands[2] in handles:
@@ -51,11 +50,6 @@ def with_input_attachments(code: bytes, bindings: Collection[int], uv_locations:
         elif not handles.keys().isdisjoint(_without_literals(op, operands)):
             return None
     return _rewritten(module, textures, handles)
-
-
-def _in_functions(module: Declarations) -> list[tuple[int, list[int]]]:
-    start = [op for op, _ in module.in_order].index(Op.FUNCTION)
-    return [each for each in module.in_order[start:] if each[0] not in LINE_OPS]
 
 
 def _without_literals(op: int, operands: list[int]) -> list[int]:
@@ -67,7 +61,7 @@ def _without_literals(op: int, operands: list[int]) -> list[int]:
 
 def _known_values(module: Declarations, uv_locations: Collection[int]) -> dict[int, str]:
     """A letter for each number of the values that follow from the pixel's place alone."""
-    known, body = {}, _in_functions(module)
+    known, body = {}, module.in_functions()
     for variable, _ in module.variables(StorageClass.INPUT):
         if module.decorations[variable].get(Decoration.BUILT_IN) == BuiltIn.FRAG_COORD:
             known[variable] = CENTRE + 2 * UNKNOWN

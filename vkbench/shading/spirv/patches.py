@@ -1,4 +1,4 @@
-"""Small changes to a user's module, without which it would not give the same bytes twice."""
+"""Small changes to a user's module, without which it would not link, or not give the same bytes twice."""
 
 from functools import lru_cache
 
@@ -14,6 +14,8 @@ from vkbench.shading.spirv.words import (
     Op,
     StorageClass,
     instruction,
+    text_of,
+    words_of,
 )
 
 
@@ -39,6 +41,20 @@ def with_outputs_zeroed(code: bytes) -> bytes:
             words, constants, is_in_entry = words + constants, [], operands[1] == entries[0][1]
         elif is_in_entry and op not in (Op.LABEL, Op.VARIABLE, *LINE_OPS):
             words, is_in_entry = words + stores, False
+        words += instruction(op, *operands)
+    return np.array(words, "<u4").tobytes()
+
+
+def without_unused_inputs(code: bytes) -> bytes:
+    """The module without the inputs that it never reads, for which Vulkan would still need a vertex shader's output."""
+    module = Declarations(code)
+    used = {operand for _, operands in module.in_functions() for operand in operands}
+    unused = {variable for variable, _ in module.variables(StorageClass.INPUT)} - used
+    words = module.words[:HEADER_WORDS].tolist()
+    for op, operands in module.in_order:
+        if op == Op.ENTRY_POINT:
+            start = 2 + len(words_of(text_of(operands[2:])))
+            operands = [*operands[:start], *(each for each in operands[start:] if each not in unused)]
         words += instruction(op, *operands)
     return np.array(words, "<u4").tobytes()
 

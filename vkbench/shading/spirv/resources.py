@@ -52,7 +52,7 @@ class ResourceReader:
     def __init__(self, module: Declarations) -> None:
         self._module, self.flow = module, Flow(module)
         languages = {operands[0] for operands in module.by_op[Op.SOURCE]}
-        self._is_transposed = int(module.words[2]) >> 16 in ROW_GENERATORS or not languages.isdisjoint(ROW_LANGUAGES)
+        self._is_like_hlsl = int(module.words[2]) >> 16 in ROW_GENERATORS or not languages.isdisjoint(ROW_LANGUAGES)
 
     def resource(self, variable: int, kind: int, storage_class: int) -> Resource:
         module, flow, count = self._module, self.flow, 1
@@ -110,6 +110,8 @@ class ResourceReader:
             if op != Op.RUNTIME_ARRAY:
                 block.fields += self._member(kind, index, 0)
                 continue
+            if self._is_like_hlsl and names[0]:  # A StructuredBuffer's array has a name that its compiler made up.
+                name = names[0]
             block.start = decorations[Decoration.OFFSET]
             block.stride = module.decorations[member][Decoration.ARRAY_STRIDE]
             elements = self._fields(name, operands[0], block.start, decorations)
@@ -165,7 +167,7 @@ class ResourceReader:
             steps = decorations[Decoration.MATRIX_STRIDE], column.dtype.itemsize
             across, down = steps[::-1] if Decoration.ROW_MAJOR in decorations else steps
             places = np.add.outer(np.arange(min(operands[1], 4)) * across, np.arange(column.offsets.size) * down)
-            yield Field(name, column.dtype, offset + (places.T if self._is_transposed else places), True)
+            yield Field(name, column.dtype, offset + (places.T if self._is_like_hlsl else places), True)
         elif op == Op.VECTOR:
             dtype = module.dtype(operands[0])
             yield Field(name, dtype, offset + np.arange(min(operands[1], 4)) * dtype.itemsize)
