@@ -61,7 +61,8 @@ def physical_device(instance):
 def test_opengl_gles_webgl_and_hlsl_draw_the_same(shade, write):
     vertex = """layout(location = 0) in vec4 position; layout(location = 0) out float one;
         void main() { gl_Position = position; one = SourceSize.x * SourceSize.z; }"""
-    write("stages.inc", f"#pragma stage vertex\n{vertex}\n#pragma stage fragment")
+    write("vertex.inc", f"#ifndef GUARD\n#pragma stage vertex\n{vertex}\n#endif")
+    write("stages.inc", '#pragma stage vertex\n#include "vertex.inc"\n#pragma stage fragment')
     paths = [write(name, text) for name, text in HALF.items()]
     cases = shade(
         *paths, set={"level": 0.5, "material.shine": 0.5, "way": 1}, reference=lambda uv: np.full((len(uv), 4), 0.5)

@@ -18,6 +18,6 @@ def _lines(file: SourceFile, sources: Sources, stage: str) -> Iterator[str]:
         path = file.included.get(include[1]) if include else None
         # The last stage that an include starts goes on after it.
         started = STAGE_PRAGMA.findall(without_comments(sources[path].text) if path else line)
-        yield line if is_kept or started else ""
+        yield line if is_kept or stage in started else ""
         if started:
             is_kept = started[-1] == stage
