@@ -225,9 +225,7 @@ class DrawnFrame:
         sky = PALETTE[SKY, BLUE]
         usable = (cards_seen == 1) & (alpha[0] > 0.25) & (alpha[1] < 0.75) & (blue[1] < sky - LEAST_CONTRAST)
         if np.count_nonzero(usable) < FEWEST_FOR_COVERAGE:
-            raise UnsupportedError(
-                "alpha to coverage cannot be checked: too few pixels are about half covered"
-            )
+            raise UnsupportedError("alpha to coverage cannot be checked: too few pixels are about half covered")
         blue, values = blue[:, usable], np.arange(256) / 255
         # A resolve may average linear light or sRGB codes. Each gives bounds of the share that the cut-out has.
         in_light = srgb_to_linear(values).tolist(), float(sky), blue.tolist()
