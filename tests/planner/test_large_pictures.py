@@ -47,7 +47,8 @@ def test_a_choice_of_the_cells_stands_for_all(monkeypatch):
     source = builtin_source("coffee")
     fine = estimate.detail_table(source)
     monkeypatch.setattr(estimate, "MOST_TEXELS_DETAILED", 0)
-    monkeypatch.setattr(estimate, "MOST_CELLS_SORTED", 3000)
+    monkeypatch.setattr(estimate, "MOST_CELLS_SORTED", 0)
+    monkeypatch.setattr(estimate, "STAND_IN_CELLS", 3000)
     coarse = estimate.detail_table(source)
     assert np.array_equal(coarse.table, fine.table[::4, ::4])
     for candidate in candidates_for(source, ["BC1_RGB_SRGB", "ASTC_5x5_SRGB"], half_size=False):

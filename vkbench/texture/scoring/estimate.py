@@ -27,8 +27,8 @@ SORT_STEPS_PER_DOUBLING = 64
 # Rebuilding z magnifies the error of a normal that lies nearly in the surface, whose 8-bit z is below this.
 STEEP_NORMAL_BELOW, STEEP_NORMAL_GAIN = 176, 16
 SEED = 0
-# Sorting more cells than this would take gigabytes, so one in each few stands for the others.
-MOST_CELLS_SORTED = 1 << 20
+# Sorting more cells than this would take much time and memory, so fewer stand in for them.
+MOST_CELLS_SORTED, STAND_IN_CELLS = 1 << 20, 1 << 18
 # A picture with more texels than this has its detail summed in squares of the smallest block's side.
 MOST_TEXELS_DETAILED, COARSE_SIDE = 1 << 24, 4
 
@@ -152,8 +152,8 @@ def by_expected_error(cells: Cells, details: Details) -> tuple[np.ndarray, np.nd
     if cells.count <= MOST_CELLS_SORTED:
         numbers, sums = np.arange(cells.count), np.diff(np.diff(table[np.ix_(tops, lefts)], axis=0), axis=1).ravel()
     else:
-        places = np.arange(MOST_CELLS_SORTED) + np.random.default_rng(SEED).random(MOST_CELLS_SORTED)
-        numbers = (places * (cells.count / MOST_CELLS_SORTED)).astype(np.intp)
+        places = np.arange(STAND_IN_CELLS) + np.random.default_rng(SEED).random(STAND_IN_CELLS)
+        numbers = (places * (cells.count / STAND_IN_CELLS)).astype(np.intp)
         rows, columns = np.divmod(numbers, cells.columns.count)
         top, bottom, left, right = tops[rows], tops[rows + 1], lefts[columns], lefts[columns + 1]
         sums = table[bottom, right] - table[bottom, left] - table[top, right] + table[top, left]

@@ -51,12 +51,14 @@ class Masking:
         greys = channels[3:] if is_colour else channels
         self._opponents = len(OPPONENTS) if is_colour else 0
         self.planes = np.array([*OPPONENTS[: self._opponents], *np.eye(4)[greys]], np.float32)
-        means, self._variances = seen_bytes(source), []
-        for finer, side in pairwise((1, *SIDES)):
-            if side > finer:
-                means = _means_of_squares(means, side // finer)
-                means.flags.writeable = False  # Numba compiles a variant for each kind of array.
-            self._variances.append(_variances(means, self.planes))
+        means = texels = seen_bytes(source)
+        coarser = []
+        for finer, side in pairwise(SIDES):
+            means = _means_of_squares(means, side // finer)
+            means.flags.writeable = False  # Numba compiles a variant for each kind of array.
+            coarser.append(_variances(means, self.planes))
+        # The largest table comes last, when the largest means have been freed.
+        self._variances = [_variances(texels, self.planes), *coarser]
 
     def sums(self, wanted: np.ndarray, errors: np.ndarray, places: Places) -> np.ndarray:
         """(cells, planes, measures) from the picture's cells and their errors, both (cells, height, width, 4)."""
