@@ -129,4 +129,4 @@ def test_a_keyword_that_a_call_does_not_take_is_refused(call, keyword):
 
 def test_shader_takes_a_suite_file_alone_as_the_command_does():
     with pytest.raises(vkbench.InputError, match="so give it alone"):
-        vkbench.shader("blur.toml", defines={"TAPS": 4})
+        vkbench.shader(ROOT / "examples/shaders/triplanar.toml", defines={"TAPS": 4})

@@ -61,7 +61,7 @@ def test_a_baseline_that_was_not_drawn_is_invalid(physical_device, run_cases):
 
     def create(call, device, info, allocator, handle):
         result = call(device, info, allocator, handle)
-        if not info["pSubpasses"][0]["pResolveAttachments"]:
+        if not info["pSubpasses"][0].get("pResolveAttachments"):
             plain_passes.add(handle[0])
         return result
 
