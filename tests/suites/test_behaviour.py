@@ -67,4 +67,5 @@ def test_a_resolve_in_srgb_codes_is_told_from_one_in_light(run_cases, instance):
 def test_fewer_weight_bits_than_stated_is_invalid(run_cases, physical_device):
     with FILTER_IGNORED.planted():
         (case,) = run_cases(physical_device, "behaviour", probe=["texel-weights"])
-    assert (case.status, case.reason) == ("invalid", "weights have 1 bits, where subTexelPrecisionBits is 8")
+    assert case.status == "invalid" and case.reason.startswith("texels are not filtered")
+    assert case.validation["stated precision"]["failure"] == "weights have 1 bits, where subTexelPrecisionBits is 8"
