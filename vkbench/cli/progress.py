@@ -63,7 +63,7 @@ class TerminalProgress(Progress):
         place = f" at {run.host['address']}" if "address" in run.host else ""
         kept = f" ({len(run.cases)} are already done)" if run.cases else ""
         with self.paused():
-            self._display.say(f"Running {cases_left} cases on {run.device.name}{place}{kept}")
+            self._display.say(f"Running {counted(cases_left, 'case')} on {run.device.name}{place}{kept}")
             if run.device.is_software:
                 self._display.say("This is a software driver: its times are a CPU's, and say nothing about a GPU.")
             self._task = self._display.bars.add_task(self._prefix, total=self._total, completed=len(run.cases))
