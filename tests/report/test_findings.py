@@ -55,7 +55,8 @@ def test_every_difference_is_one_between_rows_that_the_finding_cites(path, seed)
             assert any(ratio == pytest.approx(stated_ratio(*stated), rel=0.05) for ratio in ratios), finding.text
             checked += 1
         for stated, _ in DECIBELS.findall(finding.text):
-            gains = [a.metrics[name] - b.metrics[name] for a, b in pairs for name in ("psnr_db", "psnr_edge_db")]
+            names = ["psnr_foliage_db"] if "foliage" in finding.text else ["psnr_db", "psnr_edge_db"]
+            gains = [a.metrics[name] - b.metrics[name] for a, b in pairs for name in names if name in a.metrics]
             assert float(stated) in [round(gain, 1) for gain in gains], finding.text
     assert checked or seed == 12
 
