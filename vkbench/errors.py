@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from difflib import get_close_matches
 
 MOST_NAMES_LISTED = 12
+OUT_OF_MEMORY = "the host ran out of memory"
 ON_COMMAND_LINE = ContextVar("ON_COMMAND_LINE", default=False)
 OPTION_NAMES = {"output": "-o", "textures": "--texture", "cases": "--case", "defines": "-D", "include": "-I"}
 

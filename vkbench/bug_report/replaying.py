@@ -57,7 +57,8 @@ def replay_of(
     if address:
         return replay
     # A fault may depend on earlier calls that the check's own data does not.
-    for tried in (replay, _laid_out(again.files(True))):
+    for is_whole in (False, True):
+        tried = _laid_out(again.files(True)) if is_whole else replay
         status, output = _try(tried.files)
         if status == FAULTY:
             return tried._replace(output=output)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from vkbench.catalogue.entries import Entry
-from vkbench.catalogue.fetch import drivers_folder, fetch, is_fetched
+from vkbench.catalogue.fetch import drivers_folder, fetch
 from vkbench.catalogue.packages import STABLE, Bundle
 from vkbench.errors import NoDeviceError
 from vkbench.outputs import write_file
@@ -50,10 +50,6 @@ def bundles_for(architecture: str) -> list[Bundle]:
         # The qemu of older systems computes wrong values.
         bundles.append(Bundle("qemu", native, ("qemu-user",), (STABLE,), f"bin/qemu-{MACHINES[architecture]}"))
     return bundles
-
-
-def is_ready(entry: Entry) -> bool:
-    return all(map(is_fetched, bundles_for(architecture_for(entry))))
 
 
 def fetch_drivers(entries: Iterable[Entry]) -> None:

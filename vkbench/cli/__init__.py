@@ -15,7 +15,7 @@ from typing import Annotated, TextIO
 import typer
 
 from vkbench.cli.options import spread_files, with_empty_values
-from vkbench.errors import ON_COMMAND_LINE, InputError, VkbenchError
+from vkbench.errors import ON_COMMAND_LINE, OUT_OF_MEMORY, InputError, VkbenchError
 from vkbench.version import __version__
 
 # Each command is a function in a module of vkbench.cli, and both have its name.
@@ -105,7 +105,7 @@ def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
             f"{error.filename or 'cannot write the output'}: {error.strerror or error}", InputError.exit_status
         )
     except MemoryError:
-        return _fail("the host ran out of memory", InputError.exit_status)
+        return _fail(OUT_OF_MEMORY, InputError.exit_status)
     except Exception:
         traceback.print_exc()
         return CRASHED

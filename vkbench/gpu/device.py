@@ -142,10 +142,7 @@ class Gpu:
         }
         self.handle = vk.CreateDevice.get(physical_device.handle, create, None)
         self.queue = vk.GetDeviceQueue.get(self.handle, physical_device.queue_family, 0)
-        memory = vk.GetPhysicalDeviceMemoryProperties.get(physical_device.handle)
-        self.memory_types: list[int] = [
-            kind["propertyFlags"] for kind in memory["memoryTypes"][: memory["memoryTypeCount"]]
-        ]
+        self.memory_types = physical_device.memory_types()
         self.scope = Scope(self)
         """The scope of objects that live as long as the device."""
         self.allocations: dict[Handle, int] = {}

@@ -47,6 +47,11 @@ class PhysicalDevice:
     def handle(self) -> Handle:
         return self.instance.handles[self.position]
 
+    def memory_types(self) -> list[int]:
+        """The property flags of each memory type."""
+        memory = vk.GetPhysicalDeviceMemoryProperties.get(self.handle)
+        return [kind["propertyFlags"] for kind in memory["memoryTypes"][: memory["memoryTypeCount"]]]
+
     def revive(self) -> None:
         """Make `handle` valid again, if the driver's process has ended."""
         if self.instance.link.failure:

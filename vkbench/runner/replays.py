@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vkbench.errors import VkbenchError
-from vkbench.gpu.binding.api import vk
 from vkbench.gpu.instance import PhysicalDevice
 from vkbench.kit.criteria import keeping_criteria
 from vkbench.replay.archive import save_archive
@@ -66,8 +65,7 @@ def require_replayable(case: Case) -> None:
 def rerun(physical_device: PhysicalDevice, job: Job, failed: Case) -> Rerun:
     """Record the checks that `failed` did not pass, or its calls up to the error."""
     physical_device.revive()
-    memory = vk.GetPhysicalDeviceMemoryProperties.get(physical_device.handle)
-    memory_types = [kind["propertyFlags"] for kind in memory["memoryTypes"]]
+    memory_types = physical_device.memory_types()
     settings = replace(job.settings, limits=SHORTEST_LIMITS, save_images=False, counters=())
     runner = BatchRunner(physical_device, job.textures(lambda _share: None), settings)
     with physical_device.instance.link.tapped(tape := Tape()), keeping_criteria():

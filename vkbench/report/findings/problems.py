@@ -44,10 +44,6 @@ def circumstances(run: Run) -> Iterator[Finding]:
         yield Finding("Throttling", text, throttled, warning=True)
 
 
-def failed_checks(case: Case) -> list[str]:
-    return [name for name, seen in case.validation.items() if isinstance(seen, dict) and not seen.get("passed", True)]
-
-
 def _cause(case: Case) -> tuple[str, str]:
     """A reason starts with its cause, and goes on with the case's own numbers."""
     stem = re.split(r"[:;]", (case.reason or "").removeprefix(DRIVER_BUG))[0]
@@ -69,7 +65,7 @@ def problems(run: Run) -> Iterator[Finding]:
         yield Finding(topic, text, rows, True, "problem")
         if cost := _cost(suites, cases):
             yield Finding(topic, *cost, section="problem")
-        if checks := dict.fromkeys(name for case in cases for name in failed_checks(case)):
+        if checks := dict.fromkeys(name for case in cases for name in case.failed_checks):
             yield Finding(topic, f"Failed checks: {', '.join(checks)}.", rows, section="problem", rank=DETAIL_RANK)
     if rest := [case for cases in causes[len(shown) :] for case in cases]:
         statuses = listed(case.status for case in rest)

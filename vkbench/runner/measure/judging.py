@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vkbench.errors import UnsupportedError
+from vkbench.errors import OUT_OF_MEMORY, UnsupportedError
 from vkbench.gpu.device import Scope
 from vkbench.gpu.measure.counters import Counter
 from vkbench.gpu.state import described_state
@@ -20,7 +20,6 @@ from vkbench.runner.request.job import ListedCase
 from vkbench.timing.pacer import Trace
 
 EVERY_REPEAT_SECTION = "Appendix: Invariance (Repeatability)"
-OUT_OF_MEMORY = "the host ran out of memory"
 
 
 @dataclass

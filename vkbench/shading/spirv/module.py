@@ -177,7 +177,3 @@ class Module:
     def varyings(self) -> list[Varying]:
         """The scalars and vectors of the inputs."""
         return [varying for variable in self.inputs for varying in variable.varyings]
-
-    @property
-    def resources_and_push_constants(self) -> list[Resource]:
-        return [*self.resources, self.push_constants] if self.push_constants else self.resources
