@@ -12,7 +12,7 @@ say() { echo "vkbench: $*" >&2; }
 
 make_venv() {
     local candidate
-    for candidate in python3 python3.13 python3.12 python3.11; do
+    for candidate in python3 python3.14 python3.13 python3.12 python3.11; do
         if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             "$candidate" -m venv --clear "$root/.venv" >&2 && return
             say "cannot make a virtual environment: install python3-venv"
