@@ -123,4 +123,4 @@ def test_light_commands_import_nothing_heavy(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "vkbench", *arguments]
     lines = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
-    assert "typer" in loaded and not loaded & {"numpy", "numba", "matplotlib", "glfw"}
+    assert "click" in loaded and not loaded & {"numpy", "numba", "matplotlib", "glfw"}

@@ -10,15 +10,15 @@ from contextlib import suppress
 from contextvars import copy_context
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import TextIO
 
-import typer
+import click
 
-from vkbench.cli.options import spread_files, with_empty_values
+from vkbench.cli.options import spread_files
 from vkbench.errors import ON_COMMAND_LINE, OUT_OF_MEMORY, InputError, VkbenchError
 from vkbench.version import __version__
 
-# Each command is a function in a module of vkbench.cli, and both have its name.
+# Each command is in a module of vkbench.cli, and both have its name.
 COMMANDS = (
     "run",
     "shader",
@@ -44,15 +44,21 @@ CRASHED, INTERRUPTED, PIPE_CLOSED = 70, 130, 141
 OBJECTS_PER_COLLECTION = 20_000
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"vkbench {__version__}")
-        raise typer.Exit
+def command_named(name: str) -> click.Command:
+    return getattr(import_module(f"vkbench.cli.{name}"), name)
 
 
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
+class _Commands(click.Group):
+    """Lists the commands in their own order, each with its whole description."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, command.help or "") for name, command in self.commands.items()])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__, message="vkbench %(version)s", help="Show the version.")
+def _root() -> None:
     """Times Vulkan texture sampling and MSAA, and checks every output against a CPU reference."""
 
 
@@ -63,38 +69,29 @@ def main(arguments: list[str] | None = None) -> None:
     sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app = typer.Typer(
-        callback=_root,
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
-        app.command(name)(getattr(import_module(f"vkbench.cli.{name}"), name))
+    _root.commands = {name: command_named(name) for name in (arguments[:1] if arguments[0] in COMMANDS else COMMANDS)}
     # Python's last collections slow a short command, and free nothing that exiting does not.
     atexit.register(gc.freeze)
     gc.set_threshold(OBJECTS_PER_COLLECTION)
-    sys.exit(copy_context().run(_exit_status, app, arguments))
+    sys.exit(copy_context().run(_exit_status, arguments))
 
 
-def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
+def _exit_status(arguments: list[str]) -> int:
     ON_COMMAND_LINE.set(True)
     try:
-        # The command is invoked directly, because typer's own main function exits 1 on a closed pipe.
-        command = typer.main.get_command(app)
+        # The command is invoked directly, because click's own main function exits 1 on a closed pipe.
         try:
-            with command.make_context("vkbench", spread_files(with_empty_values(arguments))) as context:
-                command.invoke(context)
+            with _root.make_context("vkbench", spread_files(arguments)) as context:
+                _root.invoke(context)
         finally:
             sys.stdout.flush()
-    except typer.Exit as ended:
+    except click.exceptions.Exit as ended:
         return ended.exit_code
     except VkbenchError as error:
         return _fail(str(error), error.exit_status)
-    except typer.TyperException as error:
+    except click.ClickException as error:
         return _fail(error.format_message(), error.exit_code)
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt:
         return INTERRUPTED
     except OSError as error:
         _discard(sys.stdout)

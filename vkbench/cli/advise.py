@@ -1,35 +1,28 @@
 """`vkbench advise`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from vkbench.cli.options import Cases, Figure, Force, Json
+from vkbench.cli.options import cases_option, figure_option, files_argument, force_option, json_option
 from vkbench.errors import InputError
 
 
-def advise(
-    results: Annotated[
-        list[Path], typer.Argument(metavar="RESULT...", help="A results file, or one per device.", readable=False)
-    ],
-    min_psnr: Annotated[float | None, typer.Option(metavar="DB", help="The least quality.")] = None,
-    max_ms: Annotated[
-        str | None, typer.Option(metavar="MS,...", help="The most time for a unit of work. Several give presets.")
-    ] = None,
-    max_memory: Annotated[str | None, typer.Option(metavar="SIZE", help="The most memory, such as 8MiB.")] = None,
-    max_shimmer: Annotated[
-        float | None, typer.Option(metavar="LEVELS", help="The most shimmer, in 8-bit levels.")
-    ] = None,
-    max_angle: Annotated[
-        float | None, typer.Option(metavar="DEGREES", help="The most angular error in a normal map.")
-    ] = None,
-    suite: Annotated[str | None, typer.Option(metavar="NAME", help="Default: scene, antialiasing or formats.")] = None,
-    case: Cases = None,
-    figure: Figure = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
+@click.command
+@files_argument("results", "RESULT...", "A results file, or one per device.")
+@click.option("--min-psnr", type=float, metavar="DB", help="The least quality.")
+@click.option("--max-ms", metavar="MS,...", help="The most time for a unit of work. Several give presets.")
+@click.option("--max-memory", metavar="SIZE", help="The most memory, such as 8MiB.")
+@click.option("--max-shimmer", type=float, metavar="LEVELS", help="The most shimmer, in 8-bit levels.")
+@click.option("--max-angle", type=float, metavar="DEGREES", help="The most angular error in a normal map.")
+@click.option("--suite", metavar="NAME", help="Default: scene, antialiasing or formats.")
+@cases_option
+@figure_option
+@force_option
+@json_option
+def advise(results: Sequence[Path], max_ms: str | None, figure: str | None, as_json: bool, **options: Any) -> None:
     """Find the best settings for a budget of time, memory and quality."""
     import msgspec
 
@@ -43,18 +36,8 @@ def advise(
     except ValueError:
         raise InputError(f"--max-ms takes numbers, as in 8 or 4,8,16, not {max_ms!r}") from None
     runs, files = open_runs(results)
-    advice = api.advise(
-        results if figure else runs,  # Only a figure needs the files' names, which opened runs lack.
-        min_psnr=min_psnr,
-        max_ms=limits_ms,
-        max_memory=max_memory,
-        max_shimmer=max_shimmer,
-        max_angle=max_angle,
-        suite=suite,
-        cases=case or (),
-        figure=figure,
-        force=force,
-    )
+    # Only a figure needs the files' names, which opened runs lack.
+    advice = api.advise(results if figure else runs, max_ms=limits_ms, figure=figure, **options)
     if as_json:
         print(msgspec.json.encode(advice).decode())
     else:

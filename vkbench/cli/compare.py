@@ -1,26 +1,38 @@
 """`vkbench compare`."""
 
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from vkbench.cli.gates import EXIT_STATUSES, FailOnRegression, FailOnSlower, announce, parse_gates
-from vkbench.cli.options import Cases, Force, Json
+from vkbench.cli.gates import EXIT_STATUSES, announce, parse_gates, regression_option, slower_option
+from vkbench.cli.options import cases_option, files_argument, force_option, json_option
 from vkbench.errors import InputError
 
 
+@click.command
+@click.argument("base", type=Path, help="The results file to compare against.")
+@files_argument("new", "NEW...", "One or more results files.")
+@slower_option
+@regression_option
+@cases_option
+@click.option("--all", "in_full", is_flag=True, help="List every case, even for a gate or many runs.")
+@json_option
+@click.option("--markdown", is_flag=True, help="Print Markdown for a pull request.")
+@click.option("--junit", metavar="FILE", help="Also write JUnit XML, a test per case.")
+@force_option
 def compare(
-    base: Annotated[Path, typer.Argument(metavar="BASE", help="The results file to compare against.", readable=False)],
-    new: Annotated[list[Path], typer.Argument(metavar="NEW...", help="One or more results files.", readable=False)],
-    fail_on_slower: FailOnSlower = None,
-    fail_on_regression: FailOnRegression = False,
-    case: Cases = None,
-    in_full: Annotated[bool, typer.Option("--all", help="List every case, even for a gate or many runs.")] = False,
-    as_json: Json = False,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown for a pull request.")] = False,
-    junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML, a test per case.")] = None,
-    force: Force = False,
+    base: Path,
+    new: Sequence[Path],
+    fail_on_slower: str | None,
+    fail_on_regression: bool,
+    cases: Sequence[str],
+    in_full: bool,
+    as_json: bool,
+    markdown: bool,
+    junit: str | None,
+    force: bool,
 ) -> None:
     """Compare runs case by case, with verdicts."""
     import msgspec
@@ -34,7 +46,7 @@ def compare(
     if as_json and markdown:
         raise InputError("choose one of --json and --markdown")
     gates = parse_gates(fail_on_slower, fail_on_regression)
-    runs, names = open_runs([base, *new], case or ())
+    runs, names = open_runs([base, *new], cases)
     comparison = compare_runs(runs, names)
     decision = gates.decide(comparison)
     if junit is not None:
@@ -57,4 +69,4 @@ def compare(
     else:
         print_comparison(comparison, runs[0], in_full, only_changes=bool(gates))
     announce(gates, decision, comparison)
-    raise typer.Exit(EXIT_STATUSES[decision.result])
+    sys.exit(EXIT_STATUSES[decision.result])

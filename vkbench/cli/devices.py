@@ -1,8 +1,11 @@
 """`vkbench devices`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from vkbench.cli.options import CatalogueGpu, Host, Json, only_one
+import click
+
+from vkbench.cli.options import gpu_option, host_option, json_option
 
 if TYPE_CHECKING:
     from vkbench.hardware.info import DeviceInfo
@@ -16,7 +19,11 @@ FAMILIES = {
 INVENTED_BY_A_SHIM = ("memory", "clock")
 
 
-def devices(host: Host = None, gpu: CatalogueGpu = None, as_json: Json = False) -> None:
+@click.command
+@host_option
+@gpu_option
+@json_option
+def devices(host: str | None, gpu: Sequence[str], as_json: bool) -> None:
     """List the Vulkan devices, their drivers and the limits that matter here."""
     import msgspec
 
@@ -27,10 +34,10 @@ def devices(host: Host = None, gpu: CatalogueGpu = None, as_json: Json = False) 
         from vkbench.catalogue.entries import CAVEAT, find_gpus
 
         names = [each.name for each in find_gpus(name for word in gpu for name in word.split(","))]
-        found = [api.device(host=only_one("--host", host), gpu=name) for name in names]
+        found = [api.device(host=host, gpu=name) for name in names]
         labels: list[dict[str, object]] = [{"index": 0, "gpu": name, "note": CAVEAT} for name in names]
     else:
-        found = api.devices(host=only_one("--host", host))
+        found = api.devices(host=host)
         labels = [{"index": index} for index in range(len(found))]
     if as_json:
         described = [label | msgspec.structs.asdict(info) for label, info in zip(labels, found, strict=True)]

@@ -1,24 +1,22 @@
 """`vkbench explain`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from vkbench.cli.options import Force, Host, only_one
+from vkbench.cli.options import force_option, host_option
 
 
-def explain(
-    result: Annotated[Path, typer.Argument(metavar="RESULT", help="A results file.", readable=False)],
-    case: Annotated[str, typer.Argument(metavar="CASE_ID", help="A failed case's id, or a glob that picks one.")],
-    output: Annotated[str, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")] = "bug-report",
-    device: Annotated[
-        str | None, typer.Option("--device", "-d", metavar="D", help="Record the replay on this device, not the run's.")
-    ] = None,
-    host: Host = None,
-    force: Force = False,
-) -> None:
+@click.command
+@click.argument("result", type=Path, help="A results file.")
+@click.argument("case", metavar="CASE_ID", help="A failed case's id, or a glob that picks one.")
+@click.option("--output", "-o", default="bug-report", metavar="DIR", help="The folder to write.")
+@click.option("--device", "-d", metavar="D", help="Record the replay on this device, not the run's.")
+@host_option
+@force_option
+def explain(result: Path, case: str, **options: Any) -> None:
     """Turn a failed case into a bug report that replays without vkbench."""
     from vkbench import api
 
-    print(api.explain(result, case, output=output, device=device, host=only_one("--host", host), force=force))
+    print(api.explain(result, case, **options))

@@ -1,12 +1,21 @@
 """`vkbench formats`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from vkbench.cli.options import CatalogueGpu, Device, Force, Host, Json, only_one
+from vkbench.cli.options import (
+    device_option,
+    force_option,
+    gpu_option,
+    host_option,
+    input_option,
+    json_option,
+    only_one,
+)
 from vkbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,53 +23,58 @@ if TYPE_CHECKING:
     from vkbench.hardware.info import DeviceInfo
 
 
+@click.command
+@click.argument("glob", required=False, help="A format's name, short name or glob.")
+@device_option
+@host_option
+@gpu_option
+@click.option(
+    "--feature",
+    "features",
+    multiple=True,
+    metavar="F",
+    help="Only formats with this feature, as sampled_image, linear:blit_src or cube. "
+    "--across also takes a device feature or an extension.",
+)
+@input_option("--against", "D_OR_FILE", "Show how another device, a GPU of `gpus` or a file differs.")
+@click.option(
+    "--across",
+    multiple=True,
+    metavar="FILE...",
+    help="Compare results files, profiles, vulkaninfo's JSON, gpuinfo.org's reports and folders of them.",
+)
+@json_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print the matrix of --across as CSV.")
+@click.option("--output", "-o", "figure", metavar="FILE", help="Draw the matrix as a PNG, SVG or PDF file.")
+@force_option
 def formats(
-    glob: Annotated[str | None, typer.Argument(help="A format's name, short name or glob.", show_default=False)] = None,
-    device: Device = None,
-    host: Host = None,
-    gpu: CatalogueGpu = None,
-    feature: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="F",
-            help="Only formats with this feature, as sampled_image, linear:blit_src or cube. "
-            "--across also takes a device feature or an extension.",
-        ),
-    ] = None,
-    against: Annotated[
-        list[str] | None,
-        typer.Option(metavar="D_OR_FILE", help="Show how another device, a GPU of `gpus` or a file differs."),
-    ] = None,
-    across: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="FILE...",
-            help="Compare results files, profiles, vulkaninfo's JSON, gpuinfo.org's reports and folders of them.",
-        ),
-    ] = None,
-    as_json: Json = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print the matrix of --across as CSV.")] = False,
-    figure: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="Draw the matrix as a PNG, SVG or PDF file.")
-    ] = None,
-    force: Force = False,
+    glob: str | None,
+    device: str | None,
+    host: str | None,
+    gpu: Sequence[str],
+    features: Sequence[str],
+    against: str | None,
+    across: Sequence[str],
+    as_json: bool,
+    as_csv: bool,
+    figure: str | None,
+    force: bool,
 ) -> None:
     """List a device's formats, with their block sizes, features and sample counts, or compare devices."""
     from vkbench import api
     from vkbench.catalogue.entries import CAVEAT, find_gpus
     from vkbench.hardware.formats import parse_features
 
-    other, address, features = only_one("--against", against), only_one("--host", host), feature or []
-    if across and other:
+    if across and against:
         raise InputError("choose one of --across and --against")
     if as_json and as_csv:
         raise InputError("choose one of --json and --csv")
     if not across and (as_csv or figure):
         raise InputError(f"{'--csv' if as_csv else '-o'} needs --across")
-    gpus = [each.name for each in find_gpus(name for word in gpu or () for name in word.split(","))]
+    gpus = [each.name for each in find_gpus(name for word in gpu for name in word.split(","))]
     notes = [CAVEAT] if gpus else []
     if across:
-        live = [api.device(device, host=address)] if device or address else []
+        live = [api.device(device, host=host)] if device or host else []
         live += [api.device(gpu=name) for name in gpus]
         matrix = api.formats_across(*live, *across, glob=glob, features=features, figure=figure, force=force)
         matrix.notes.extend(notes)
@@ -69,11 +83,11 @@ def formats(
         _print_matrix(matrix, glob, as_json, as_csv)
         return
     wanted = parse_features(features)
-    here = api.device(device, host=address, gpu=only_one("--gpu without --across", gpus))
-    if other is None:
+    here = api.device(device, host=host, gpu=only_one("--gpu without --across", gpus))
+    if against is None:
         _print_formats(here, api.formats(glob, device=here, features=features), notes, as_json)
     else:
-        _print_differences(here, other, address, glob, wanted, notes, as_json)
+        _print_differences(here, against, host, glob, wanted, notes, as_json)
 
 
 def _print_formats(device: "DeviceInfo", rows: "list[FormatRow]", notes: list[str], as_json: bool) -> None:

@@ -1,9 +1,9 @@
 """The gates that `compare` and `run --against` share."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from vkbench.errors import InputError
 
@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 # `git bisect run` skips a commit on 125.
 EXIT_STATUSES = {"passed": 0, "tripped": 1, "undecided": 125}
 
-FailOnSlower = Annotated[
-    str | None,
-    typer.Option(metavar="PERCENT", help="Exit 1 if a case is surely slower by more than this, and 125 if one may be."),
-]
-FailOnRegression = Annotated[
-    bool, typer.Option("--fail-on-regression", help="Exit 1 on a worse status, worse quality or a missing case.")
-]
+slower_option = click.option(
+    "--fail-on-slower",
+    metavar="PERCENT",
+    help="Exit 1 if a case is surely slower by more than this, and 125 if one may be.",
+)
+regression_option = click.option(
+    "--fail-on-regression", is_flag=True, help="Exit 1 on a worse status, worse quality or a missing case."
+)
 
 
 def parse_gates(fail_on_slower: str | None, fail_on_regression: bool) -> "Gates":

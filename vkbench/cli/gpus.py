@@ -1,9 +1,13 @@
 """`vkbench gpus`."""
 
-from vkbench.cli.options import Json
+import click
+
+from vkbench.cli.options import json_option
 
 
-def gpus(as_json: Json = False) -> None:
+@click.command
+@json_option
+def gpus(as_json: bool) -> None:
     """List the catalogue: GPUs whose drivers can be asked about shaders, formats and memory without the hardware."""
     import json
 

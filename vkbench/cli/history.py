@@ -1,24 +1,23 @@
 """`vkbench history`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from vkbench.cli.options import Cases, Figure, Force, Json
+from vkbench.cli.options import cases_option, figure_option, files_argument, force_option, json_option
 
 
-def history(
-    results: Annotated[
-        list[Path], typer.Argument(metavar="FILE_OR_FOLDER...", help="Results files, in any order.", readable=False)
-    ],
-    case: Cases = None,
-    in_full: Annotated[bool, typer.Option("--all", help="List every change, however many a run has.")] = False,
-    figure: Figure = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
+@click.command
+@files_argument("results", "FILE_OR_FOLDER...", "Results files, in any order.")
+@cases_option
+@click.option("--all", "in_full", is_flag=True, help="List every change, however many a run has.")
+@figure_option
+@force_option
+@json_option
+def history(results: Sequence[Path], in_full: bool, as_json: bool, **options: Any) -> None:
     """Find the run at which each case's time, status or quality changed."""
     import msgspec
 
@@ -26,7 +25,7 @@ def history(
     from vkbench.report.history_text import print_history
     from vkbench.report.words import printable
 
-    found = api.history(results, cases=case or (), figure=figure, force=force)
+    found = api.history(results, **options)
     for line in found.skipped:
         print(f"vkbench: skipped {printable(line)}", file=sys.stderr)
     if as_json:

@@ -1,31 +1,29 @@
-"""`vkbench inspect`: what a texture file holds."""
+"""`vkbench inspect`."""
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from vkbench.cli.options import Force, Json
+from vkbench.cli.options import force_option, json_option
 
 
-def inspect(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A texture or an image.", readable=False)],
-    level: Annotated[int, typer.Option(metavar="N", help="The mip level that --png writes.")] = 0,
-    layer: Annotated[int, typer.Option(metavar="N", help="The array layer that --png writes.")] = 0,
-    face: Annotated[str, typer.Option(metavar="F", help="The cube face: 0 to 5, or +x, -x, +y, -y, +z or -z.")] = "0",
-    slice: Annotated[int, typer.Option(metavar="N", help="The slice of a volume that --png writes.")] = 0,
-    png: Annotated[str | None, typer.Option(metavar="OUT", help="Write the image as a PNG.")] = None,
-    role: Annotated[
-        str | None, typer.Option("--role", metavar="ROLE", help="colour, normal, data or hdr. Default: by the file.")
-    ] = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
+@click.command
+@click.argument("file", type=Path, help="A texture or an image.")
+@click.option("--level", default=0, metavar="N", help="The mip level that --png writes.")
+@click.option("--layer", default=0, metavar="N", help="The array layer that --png writes.")
+@click.option("--face", default="0", metavar="F", help="The cube face: 0 to 5, or +x, -x, +y, -y, +z or -z.")
+@click.option("--slice", default=0, metavar="N", help="The slice of a volume that --png writes.")
+@click.option("--png", metavar="OUT", help="Write the image as a PNG.")
+@click.option("--role", metavar="ROLE", help="colour, normal, data or hdr. Default: by the file.")
+@force_option
+@json_option
+def inspect(file: Path, as_json: bool, **options: Any) -> None:
     """Show a texture file's format, size, levels, layers and memory."""
     from vkbench import api
 
-    facts = api.inspect(file, role=role, level=level, layer=layer, face=face, slice=slice, png=png, force=force)
+    facts = api.inspect(file, **options)
     print(json.dumps(facts, indent=2) if as_json else _as_text(facts))
 
 

@@ -1,41 +1,52 @@
 """Options that several commands share."""
 
 import os
-from itertools import pairwise
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
 
-import typer
+import click
 
 from vkbench.errors import InputError
 from vkbench.patterns import split_list
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 OPTIONS_WITH_FILES = ("--across", "--texture")
-
-Device = Annotated[
-    str | None,
-    typer.Option("--device", "-d", metavar="D", help="An index or part of a name. Default: the fastest kind present."),
-]
 HOST_HELP = "Use that machine's devices: ssh://[USER@]NAME[:PORT] or adb://[SERIAL]."
-Host = Annotated[list[str] | None, typer.Option("--host", metavar="HOST", help=HOST_HELP)]
-CatalogueGpu = Annotated[
-    list[str] | None, typer.Option("--gpu", metavar="NAME", help="Describe a GPU of the catalogue, which `gpus` lists.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Cases = Annotated[list[str] | None, typer.Option("--case", metavar="ID_GLOB", help="Consider only these cases.")]
-Figure = Annotated[
-    str | None, typer.Option("--output", "-o", metavar="FILE", help="Also draw a figure, as PNG, SVG or PDF.")
-]
-Force = Annotated[bool, typer.Option("--force", help="Replace a file that vkbench did not write as this output.")]
 
 
-def only_one(option: str, values: list[str] | None) -> str | None:
-    """The value of an option that names an input. The parser would let a second one replace the first in silence."""
-    if values and len(set(values)) > 1:
+def only_one(option: str, values: Sequence[str]) -> str | None:
+    if len(set(values)) > 1:
         raise InputError(f"{option} may be given only once, but was given as {values[0]} and {values[-1]}")
     return values[0] if values else None
 
 
-def split_axes(settings: list[str]) -> dict[str, list[str]]:
+def input_option(flag: str, metavar: str, help: str) -> Callable[[Function], Function]:
+    """An option that names one input. The parser would let a second value replace the first in silence."""
+    return click.option(
+        flag, multiple=True, metavar=metavar, help=help, callback=lambda _context, _, values: only_one(flag, values)
+    )
+
+
+def files_argument(name: str, metavar: str, help: str) -> Callable[[Function], Function]:
+    return click.argument(name, nargs=-1, required=True, type=Path, metavar=metavar, help=help)
+
+
+device_option = click.option(
+    "--device", "-d", metavar="D", help="An index or part of a name. Default: the fastest kind present."
+)
+host_option = input_option("--host", "HOST", HOST_HELP)
+gpu_option = click.option(
+    "--gpu", multiple=True, metavar="NAME", help="Describe a GPU of the catalogue, which `gpus` lists."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+cases_option = click.option("--case", "cases", multiple=True, metavar="ID_GLOB", help="Consider only these cases.")
+figure_option = click.option("--output", "-o", "figure", metavar="FILE", help="Also draw a figure, as PNG, SVG or PDF.")
+force_option = click.option("--force", is_flag=True, help="Replace a file that vkbench did not write as this output.")
+
+
+def split_axes(settings: Sequence[str]) -> dict[str, list[str]]:
     axes: dict[str, list[str]] = {}
     for setting in settings:
         name, equals, words = setting.partition("=")
@@ -64,11 +75,3 @@ def spread_files(arguments: list[str]) -> list[str]:
 def _is_further_file(word: str) -> bool:
     """A bare word may be a suite's name or a format's, and a TOML file is a suite file."""
     return bool({".", "/", os.sep} & set(word)) and not word.lower().endswith(".toml")
-
-
-def with_empty_values(arguments: list[str]) -> list[str]:
-    """Give `--counters` an empty value where it has none, since the parser has no options with optional values."""
-    return [
-        f"{word}=" if word == "--counters" and following.startswith("-") else word
-        for word, following in pairwise([*arguments, "-"])
-    ]

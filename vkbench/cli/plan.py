@@ -2,58 +2,43 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from vkbench.cli.options import Force, Json, only_one
+from vkbench.cli.options import force_option, input_option, json_option
 
 SECONDS_BETWEEN_REFRESHES, SECONDS_BETWEEN_LOG_LINES = 0.1, 5.0
 
 
-def plan(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Pictures, folders, glTF and GLB models.")],
-    target: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="T",
-            help="desktop, mobile, a GPU of `vkbench gpus`, a device, a host, or a file or folder that describes "
-            "devices. May be repeated.",
-        ),
-    ] = None,
-    each: Annotated[bool, typer.Option("--each", help="Make a plan, a folder and a page for each target.")] = False,
-    budget: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SIZE", help="The memory for all textures, as 64MiB, or desktop=1GiB,mobile=64MiB with --each."
-        ),
-    ] = None,
-    min_quality: Annotated[
-        float | None, typer.Option(metavar="SCORE", help="The least quality of any texture, up to 100.")
-    ] = None,
-    min_psnr: Annotated[
-        float | None,
-        typer.Option(metavar="DB", help="The least PSNR of any texture. --min-quality then defaults to 70."),
-    ] = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="Leave out these files or folders. May be repeated.")
-    ] = None,
-    overrides: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="A TOML file that sets roles, alpha and formats by glob.")
-    ] = None,
-    effort: Annotated[str, typer.Option(help="The encoders' effort: fast, medium or thorough.")] = "medium",
-    export: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Write the textures, models and a manifest here.")
-    ] = None,
-    container: Annotated[str, typer.Option(help="ktx2, or dds for all but ASTC and ETC2 textures.")] = "ktx2",
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="PAGE.html", help="Write a page with each worst crop.")
-    ] = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
+@click.command
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", help="Pictures, folders, glTF and GLB models.")
+@click.option(
+    "--target",
+    multiple=True,
+    metavar="T",
+    help="desktop, mobile, a GPU of `vkbench gpus`, a device, a host, or a file or folder that describes devices. "
+    "May be repeated.",
+)
+@click.option("--each", is_flag=True, help="Make a plan, a folder and a page for each target.")
+@click.option(
+    "--budget", metavar="SIZE", help="The memory for all textures, as 64MiB, or desktop=1GiB,mobile=64MiB with --each."
+)
+@click.option("--min-quality", type=float, metavar="SCORE", help="The least quality of any texture, up to 100.")
+@click.option(
+    "--min-psnr", type=float, metavar="DB", help="The least PSNR of any texture. --min-quality then defaults to 70."
+)
+@click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out these files or folders. May be repeated.")
+@input_option("--overrides", "FILE", "A TOML file that sets roles, alpha and formats by glob.")
+@click.option("--effort", default="medium", metavar="EFFORT", help="The encoders' effort: fast, medium or thorough.")
+@click.option("--export", metavar="DIR", help="Write the textures, models and a manifest here.")
+@click.option("--container", default="ktx2", metavar="KIND", help="ktx2, or dds for all but ASTC and ETC2 textures.")
+@click.option("--output", "-o", metavar="PAGE.html", help="Write a page with each worst crop.")
+@force_option
+@json_option
+def plan(paths: Sequence[str], export: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """Choose a format and a size for every texture, within a budget."""
     import json
 
@@ -63,11 +48,7 @@ def plan(
     from vkbench.planner.text import print_plan
 
     with _progress() as progress:
-        result = api.plan(
-            paths, target=target or (), each=each, budget=budget, min_quality=min_quality, min_psnr=min_psnr,
-            exclude=exclude or (), overrides=only_one("--overrides", overrides), effort=effort, export=export,
-            container=container, output=output, force=force, progress=progress,
-        )  # fmt: skip
+        result = api.plan(paths, export=export, output=output, progress=progress, **options)
     plans = list(result.values()) if isinstance(result, dict) else [result]
     if as_json:
         for path, reason in {skipped.path: skipped.reason for one in plans for skipped in one.skipped}.items():

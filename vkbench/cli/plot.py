@@ -1,24 +1,20 @@
 """`vkbench plot`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from vkbench.cli.options import Force
+from vkbench.cli.options import files_argument, force_option
 
 
-def plot(
-    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file per device.", readable=False)],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write in.")] = Path(
-        "plots"
-    ),
-    formats: Annotated[
-        list[str] | None, typer.Option("--format", "-f", metavar="KIND", help="png (the default), svg, pdf or a list.")
-    ] = None,
-    force: Force = False,
-) -> None:
+@click.command
+@files_argument("results", "RESULT...", "One file per device.")
+@click.option("--output", "-o", default="plots", metavar="DIR", help="The folder to write in.")
+@click.option("--format", "-f", "formats", multiple=True, metavar="KIND", help="png (the default), svg, pdf or a list.")
+@force_option
+def plot(results: Sequence[Path], output: str, formats: Sequence[str], force: bool) -> None:
     """Draw each suite's figures, for one device or several."""
     from vkbench import api
 

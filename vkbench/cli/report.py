@@ -1,20 +1,18 @@
 """`vkbench report`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from vkbench.cli.options import Force
+from vkbench.cli.options import files_argument, force_option
 
 
-def report(
-    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="One file per device.", readable=False)],
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE.html", help="The page to write.")
-    ] = "report.html",
-    force: Force = False,
-) -> None:
+@click.command
+@files_argument("results", "RESULT...", "One file per device.")
+@click.option("--output", "-o", default="report.html", metavar="FILE.html", help="The page to write.")
+@force_option
+def report(results: Sequence[Path], output: str, force: bool) -> None:
     """Write one self-contained HTML page: findings, figures, tables and frames."""
     from vkbench import api
 

@@ -1,109 +1,80 @@
 """The options that `run` and `shader` share, and the `Request` that they make."""
 
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from vkbench.cli.gates import FailOnRegression, FailOnSlower, parse_gates
-from vkbench.cli.options import HOST_HELP, Force, only_one, split_axes
+from vkbench.cli.gates import parse_gates, regression_option, slower_option
+from vkbench.cli.options import HOST_HELP, force_option, input_option, only_one, split_axes
 
-if TYPE_CHECKING:
-    from vkbench.runner.request.request import Request
-
-ListOnly = Annotated[bool, typer.Option("--list", help="Print the cases' ids and run nothing.")]
+list_option = click.option("--list", "list_only", is_flag=True, help="Print the cases' ids and run nothing.")
+# These options go into the request as they are.
+UNCHANGED = ("machine", "cases", "effort", "quick", "save_images", "resume", "output", "force", "against", "time_limit")
 
 
 def takes_request(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `_request_from` in place of its parameter `request`, which gets their result."""
-    shared = inspect.signature(_request_from).parameters
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "request"]
+    """Give a command the shared options, which it gets as one `Request` in its parameter `request`."""
 
+    @click.option("--device", "-d", metavar="D", help="An index, part of a name, or all. Default: the fastest kind.")
+    @click.option("--host", multiple=True, metavar="HOST", help=f"{HOST_HELP} May be repeated.")
+    @click.option("--machine", metavar="NAME", help="The machine's name in the results file. Default: its host name.")
+    @click.option("--axis", "-a", multiple=True, metavar="AXIS=V1,V2", help="Replace an axis's default values.")
+    @click.option("--case", "cases", multiple=True, metavar="ID_GLOB", help="Run only the cases that match.")
+    @click.option("--effort", metavar="EFFORT", help="The encoders' effort: fast, medium or thorough.")
+    @click.option("--quick", is_flag=True, help="Smaller frames, shorter timing, fewer values.")
+    @click.option("--save-images", is_flag=True, help="Keep frames, maps and assembly beside the results.")
+    @click.option(
+        "--counters",
+        multiple=True,
+        is_flag=False,
+        flag_value="",
+        metavar="[NAME,...]",
+        help="Record these hardware counters. With no name, list the device's.",
+    )
+    @click.option("--resume", is_flag=True, help="Run only what the output file lacks.")
+    @click.option("--output", "-o", metavar="FILE", help="Default: a new file in results/.")
+    @force_option
+    @input_option("--against", "BASE", "Compare with this results file, and apply the gates.")
+    @slower_option
+    @regression_option
+    @click.option(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="How long to measure doubtful cases again. Default: 30 s or more.",
+    )
     @wraps(command)
-    def with_request(**values: Any) -> None:
-        request = _request_from(**{name: values.pop(name) for name in shared})
-        command(request=request, **values)
+    def with_request(
+        device: str | None,
+        host: Sequence[str],
+        axis: Sequence[str],
+        counters: Sequence[str],
+        fail_on_slower: str | None,
+        fail_on_regression: bool,
+        **others: Any,
+    ) -> None:
+        request = {name: others.pop(name) for name in UNCHANGED} | {
+            "device": device,
+            "host": host,
+            "axes": split_axes(axis),
+            "gates": parse_gates(fail_on_slower, fail_on_regression),
+            "counters": [name for value in counters for name in value.split(",") if name.strip()],
+        }
+        if counters and not request["counters"]:
+            _print_counters(device, only_one("--host", host))
+        else:
+            command(request=request, **others)
 
-    with_request.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-    with_request.__annotations__ = {each.name: each.annotation for each in (*own, *shared.values())}
     return with_request
 
 
-def _request_from(
-    device: Annotated[
-        str | None,
-        typer.Option(
-            "--device", "-d", metavar="D", help="An index, part of a name, or all. Default: the fastest kind."
-        ),
-    ] = None,
-    host: Annotated[
-        list[str] | None, typer.Option("--host", metavar="HOST", help=f"{HOST_HELP} May be repeated.")
-    ] = None,
-    machine: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The machine's name in the results file. Default: its host name.")
-    ] = None,
-    axis: Annotated[
-        list[str] | None, typer.Option("--axis", "-a", metavar="AXIS=V1,V2", help="Replace an axis's default values.")
-    ] = None,
-    case: Annotated[
-        list[str] | None, typer.Option("--case", metavar="ID_GLOB", help="Run only the cases that match.")
-    ] = None,
-    effort: Annotated[str | None, typer.Option(help="The encoders' effort: fast, medium or thorough.")] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Smaller frames, shorter timing, fewer values.")] = False,
-    save_images: Annotated[
-        bool, typer.Option("--save-images", help="Keep frames, maps and assembly beside the results.")
-    ] = False,
-    counters: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[NAME,...]", help="Record these hardware counters. With no name, list the device's."),
-    ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Run only what the output file lacks.")] = False,
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="Default: a new file in results/.")
-    ] = None,
-    force: Force = False,
-    against: Annotated[
-        list[str] | None, typer.Option(metavar="BASE", help="Compare with this results file, and apply the gates.")
-    ] = None,
-    fail_on_slower: FailOnSlower = None,
-    fail_on_regression: FailOnRegression = False,
-    time_limit: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="How long to measure doubtful cases again. Default: 30 s or more."),
-    ] = None,
-) -> "Request":
-    return {
-        "device": device,
-        "host": host,
-        "machine": machine,
-        "axes": split_axes(axis or []),
-        "cases": case or (),
-        "effort": effort,
-        "quick": quick,
-        "save_images": save_images,
-        "resume": resume,
-        "output": output,
-        "force": force,
-        "against": only_one("--against", against),
-        "gates": parse_gates(fail_on_slower, fail_on_regression),
-        "time_limit": time_limit,
-        "counters": _counter_names(counters, device, host),
-    }
-
-
-def _counter_names(values: list[str] | None, device: str | None, host: list[str] | None) -> list[str]:
-    """The names that --counters was given. If it was given none, this lists the device's counters and exits."""
-    names = [name for value in values or () for name in value.split(",") if name.strip()]
-    if names or not values:
-        return names
+def _print_counters(device: str | None, host: str | None) -> None:
     from vkbench import api
     from vkbench.report.layout import Table, print_table
 
-    rows = [counter[:4] for counter in api.counters(device, host=only_one("--host", host))]
-    if rows:
+    if rows := [counter[:4] for counter in api.counters(device, host=host)]:
         print_table(Table(["counter", "unit", "category", "description"], rows))
     else:
         print("This device has no counters: it does not offer VK_KHR_performance_query.")
-    raise typer.Exit

@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from vkbench.cli.gates import EXIT_STATUSES, announce
-from vkbench.cli.options import only_one
-from vkbench.cli.request import ListOnly, takes_request
+from vkbench.cli.options import input_option
+from vkbench.cli.request import list_option, takes_request
 
 if TYPE_CHECKING:
     from vkbench.kit.suite import Suite
@@ -19,36 +19,30 @@ if TYPE_CHECKING:
     from vkbench.runner.request.request import Request
 
 
+@click.command
+@click.argument("suites", nargs=-1, metavar="[SUITE or SUITE.toml]...", help="Default: all.")
+@click.option(
+    "--texture", "textures", multiple=True, metavar="PATH...", help="Your textures: files, folders, glTF or GLB."
+)
+@input_option("--source", "ORIGINAL", "The original of a compressed --texture, to score against.")
+@input_option("--role", "ROLE", "What --texture holds: colour, normal, data or hdr.")
+@click.option("--exact-scores", is_flag=True, help="With --quick, encode a large texture whole to score it.")
+@click.option("--tables", is_flag=True, help="Print every table, as well as the summary.")
+@list_option
 @takes_request
 def run(
     request: "Request",
-    suites: Annotated[
-        list[str] | None, typer.Argument(metavar="[SUITE or SUITE.toml]...", help="Default: all.", show_default=False)
-    ] = None,
-    texture: Annotated[
-        list[Path] | None, typer.Option(metavar="PATH...", help="Your textures: files, folders, glTF or GLB.")
-    ] = None,
-    source: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ORIGINAL", help="The original of a compressed --texture, to score against."),
-    ] = None,
-    role: Annotated[list[str] | None, typer.Option(help="What --texture holds: colour, normal, data or hdr.")] = None,
-    exact_scores: Annotated[
-        bool, typer.Option("--exact-scores", help="With --quick, encode a large texture whole to score it.")
-    ] = False,
-    tables: Annotated[bool, typer.Option("--tables", help="Print every table, as well as the summary.")] = False,
-    list_only: ListOnly = False,
+    suites: Sequence[str],
+    textures: Sequence[str],
+    source: str | None,
+    role: str | None,
+    exact_scores: bool,
+    tables: bool,
+    list_only: bool,
 ) -> None:
     """Time and check suites on a device, print a summary and save a results file."""
-    request.update(
-        {
-            "textures": texture or (),
-            "source": only_one("--source", source),
-            "role": only_one("--role", role),
-            "exact_scores": exact_scores,
-        }
-    )
-    run_and_print(suites or (), request, list_only, tables)
+    request.update({"textures": textures, "source": source, "role": role, "exact_scores": exact_scores})
+    run_and_print(suites, request, list_only, tables)
 
 
 def run_and_print(
@@ -81,7 +75,7 @@ def run_and_print(
                 status = _print_decision(gates, bases[0], names[0], result, tables)
             elif result.failed:
                 status = 1
-    raise typer.Exit(status)
+    sys.exit(status)
 
 
 def _print_run(result: "Run", path: Path | None, tables: bool) -> None:

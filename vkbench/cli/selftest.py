@@ -1,19 +1,19 @@
 """`vkbench selftest`."""
 
 import sys
+from collections.abc import Sequence
 from functools import cache
-from typing import Annotated
 
-import typer
+import click
 
-from vkbench.cli.options import Device, Host, only_one
+from vkbench.cli.options import device_option, host_option
 
 
-def selftest(
-    suites: Annotated[list[str] | None, typer.Argument(help="Default: all.", show_default=False)] = None,
-    device: Device = None,
-    host: Host = None,
-) -> None:
+@click.command
+@click.argument("suites", nargs=-1, metavar="[SUITE]...", help="Default: all.")
+@device_option
+@host_option
+def selftest(suites: Sequence[str], device: str | None, host: str | None) -> None:
     """Prove that the checks catch planted faults on this device."""
     from collections import Counter
 
@@ -23,9 +23,9 @@ def selftest(
     announce = cache(lambda suite: print(f"Planting faults in {suite}", file=sys.stderr))
     names: list[str] = []
     verdicts = api.selftest(
-        suites or (),
+        suites,
         device=device,
-        host=only_one("--host", host),
+        host=host,
         progress=lambda each: announce(each.case.suite),
         on_device=lambda info: names.append(info.name),
     )
@@ -44,4 +44,4 @@ def selftest(
     print_table(Table(headers, rows, names[0], keys=2, remarks=remarks, notes=notes))
     counts = Counter(each.result for each in verdicts)
     print_text(f"{counts['caught']} caught, {counts['missed']} missed, {counts['untested']} untested.")
-    raise typer.Exit(1 if any(each.failed for each in verdicts) else 0)
+    sys.exit(1 if any(each.failed for each in verdicts) else 0)

@@ -1,22 +1,24 @@
 """`vkbench show`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from vkbench.cli.options import Cases
+from vkbench.cli.options import cases_option, files_argument
 from vkbench.errors import InputError
 
 
+@click.command
+@files_argument("results", "RESULT...", "A results file.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, one row per case, with every metric.")
+@click.option("--markdown", is_flag=True, help="Print Markdown, with every metric.")
+@click.option("--summary", is_flag=True, help="Print only the one-screen summary.")
+@click.option("--card", is_flag=True, help="Print a short Markdown card, to paste into a thread.")
+@cases_option
 def show(
-    results: Annotated[list[Path], typer.Argument(metavar="RESULT...", help="A results file.", readable=False)],
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one row per case, with every metric.")] = False,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, with every metric.")] = False,
-    summary: Annotated[bool, typer.Option("--summary", help="Print only the one-screen summary.")] = False,
-    card: Annotated[bool, typer.Option("--card", help="Print a short Markdown card, to paste into a thread.")] = False,
-    case: Cases = None,
+    results: Sequence[Path], as_csv: bool, markdown: bool, summary: bool, card: bool, cases: Sequence[str]
 ) -> None:
     """Print a saved run as tables and findings."""
     from vkbench.report.card import card_lines
@@ -31,7 +33,7 @@ def show(
         raise InputError(f"choose one of --csv and {other}")
     if card and summary:
         raise InputError("choose one of --card and --summary")
-    runs, _ = open_runs(results, case or ())
+    runs, _ = open_runs(results, cases)
     if as_csv:
         write_csv(runs, sys.stdout)
         if not all(run.complete for run in runs):

@@ -1,29 +1,35 @@
 """`vkbench view`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from vkbench.cli.options import Device, Force, split_axes
+from vkbench.cli.options import device_option, force_option, split_axes
 from vkbench.errors import InputError
 
 
+@click.command
+@device_option
+@click.option("--texture", type=Path, metavar="FILE", help="Your texture, for the floor.")
+@click.option("--role", metavar="ROLE", help="What --texture holds: colour, normal, data or hdr.")
+@click.option(
+    "--axis", "-a", multiple=True, metavar="AXIS=V1,V2", help="Start with this value; with two, in a split view."
+)
+@click.option("--size", metavar="WxH", help="The window's size. Default: to suit the device.")
+@click.option("--frames", type=click.IntRange(min=1), metavar="N", help="Close after this many frames.")
+@click.option("--screenshot", type=Path, metavar="OUT", help="Save the last frame as a PNG file.")
+@force_option
 def view(
-    device: Device = None,
-    texture: Annotated[Path | None, typer.Option(metavar="FILE", help="Your texture, for the floor.")] = None,
-    role: Annotated[str | None, typer.Option(help="What --texture holds: colour, normal, data or hdr.")] = None,
-    axis: Annotated[
-        list[str] | None,
-        typer.Option("--axis", "-a", metavar="AXIS=V1,V2", help="Start with this value; with two, in a split view."),
-    ] = None,
-    size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="The window's size. Default: to suit the device.")
-    ] = None,
-    frames: Annotated[int | None, typer.Option(metavar="N", min=1, help="Close after this many frames.")] = None,
-    screenshot: Annotated[Path | None, typer.Option(metavar="OUT", help="Save the last frame as a PNG file.")] = None,
-    force: Force = False,
+    device: str | None,
+    texture: Path | None,
+    role: str | None,
+    axis: Sequence[str],
+    size: str | None,
+    frames: int | None,
+    screenshot: Path | None,
+    force: bool,
 ) -> None:
     """Show the scene in a window, and change its settings live. H lists the keys."""
     from vkbench import api
@@ -33,7 +39,7 @@ def view(
     from vkbench.viewer.request import ViewRequest, parse_axes, suite_for
     from vkbench.viewer.screenshots import check_destination
 
-    given = parse_axes(split_axes(axis or []))
+    given = parse_axes(split_axes(axis))
     window_size = frame_size(resolution("--size", size)[0]) if size else None
     job = api.list_cases(suite_for(given), textures=[texture] if texture else (), role=role)
     if screenshot:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import typer
+import click
 
 from vkbench.report.words import printable
 
@@ -48,12 +48,12 @@ class _Column(NamedTuple):
 
 
 def print_table(table: Table) -> None:
-    typer.echo("\n".join(text_lines(table, terminal_width())))
+    click.echo("\n".join(text_lines(table, terminal_width())))
 
 
 def print_text(*sentences: str, bold: bool = False, wrapped: bool = True) -> None:
     for sentence in sentences:
-        typer.secho("\n".join(wrap(sentence, terminal_width())) if wrapped else sentence, bold=bold or None)
+        click.secho("\n".join(wrap(sentence, terminal_width())) if wrapped else sentence, bold=bold or None)
 
 
 def terminal_width() -> int:
@@ -61,7 +61,7 @@ def terminal_width() -> int:
 
 
 def text_lines(table: Table, width: int) -> Iterator[str]:
-    yield from (typer.style(line, bold=True) for line in wrap(table.title, width))
+    yield from (click.style(line, bold=True) for line in wrap(table.title, width))
     for note in table.notes:
         yield from wrap(note, width)
     columns = [
@@ -209,5 +209,5 @@ def text_width(text: str) -> int:
 
 def _pad(text: str, column: _Column) -> str:
     space = " " * (column.width - text_width(text))
-    shown = typer.style(text, fg=COLOURS[text]) if text in COLOURS else text
+    shown = click.style(text, fg=COLOURS[text]) if text in COLOURS else text
     return space + shown if column.right else shown + space
