@@ -1,16 +1,21 @@
-from itertools import pairwise
+from itertools import combinations, pairwise
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from msgspec.structs import replace
 
 import vkbench
 from tests.conftest import ROOT
 from tests.results.builders import HOSTILE, call, case, formats_run, run, saved
+from vkbench.report.plots.canvas import Canvas
 from vkbench.report.plots.catalogue import charts
 from vkbench.report.plots.data import points_by_suite
-from vkbench.report.plots.style import COLOURS, SETTINGS, WIDEST_INCHES
+from vkbench.report.plots.style import COLOURS, DOTS_PER_INCH, SETTINGS, WIDEST_INCHES
 from vkbench.results.schema import AxisInfo, Metric
 
 
@@ -140,3 +145,29 @@ def test_one_file_in_another_role_or_from_another_original_is_another_texture():
         made.textures["coffee"] = replace(made.textures["coffee"], **change)
     names = [point.params["texture"] for point in points_by_suite(runs)["scene"]]
     assert names[0] == names[1] == "coffee" and len(set(names)) == 3
+
+
+@pytest.mark.parametrize("angle", [0, 90])
+@pytest.mark.parametrize("label", ["BC7_SRGB, (jig) $16x$", " 0.5  ms", "é  שלום עולם"])
+def test_text_from_kept_outlines_lies_where_matplotlib_draws_it(label, angle):
+    def ink(canvas_class):
+        with matplotlib.rc_context(SETTINGS):
+            figure = Figure((4, 4), dpi=DOTS_PER_INCH)
+            figure.text(0.5, 0.5, label, rotation=angle, ha="right", color=COLOURS[0])
+            canvas_class(figure).draw()
+        return 255.0 - np.asarray(figure.canvas.buffer_rgba())[..., :3]
+
+    ours, theirs = ink(Canvas), ink(FigureCanvasAgg)
+    assert ours.sum(axis=(0, 1)) == pytest.approx(theirs.sum(axis=(0, 1)), rel=0.05)
+    for axis in (0, 1):
+        own_ends, ends = (np.flatnonzero(each[..., 0].any(axis=axis))[[0, -1]] for each in (ours, theirs))
+        assert own_ends == pytest.approx(ends, abs=2)
+
+
+@pytest.mark.parametrize("panels", [1, 7, 12])
+def test_no_panel_of_lines_is_cut_off_or_runs_into_another(panels):
+    cases = [case(side * 1e-4, suite="mine", side=side, way=f"w{way}") for way in range(panels) for side in (1, 9, 99)]
+    figure = drawn(catalogue(run(cases))["mine-by-side"])
+    boxes = [Bbox.union([part.get_tightbbox() for part in (each, each.xaxis, each.yaxis)]) for each in figure.axes]
+    assert len(boxes) == panels and not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())

@@ -146,10 +146,11 @@ def _with_common_start(subject: Subject, along: str, axis: str, start: Value) ->
     rest = subject.names(subject.points).without(along, axis)
     sweeps = grouped(subject.points, lambda point: point.setting(rest))
     lengths = {setting: len({point.setting([along, axis]) for point in members}) for setting, members in sweeps.items()}
+    longest = max(lengths.values(), default=0)
     values = {
         setting: list(dict.fromkeys(point.params.get(axis, start) for point in sweeps[setting]))
         for setting, length in lengths.items()
-        if length == max(lengths.values())
+        if length == longest
     }
 
     def in_each_panel(point: Point) -> list[dict[str, Value]]:
@@ -190,9 +191,8 @@ def advice_chart(runs: Sequence[Run], labels: Sequence[str], advice: Advice) -> 
     if not (advice.suite and advice.quality_metric):
         return None
     marks: dict[str, list[str]] = {}
-    for name, choices in [(each.name, each.by_conditions) for each in advice.presets] or [
-        ("Best", advice.by_conditions)
-    ]:
+    advised = {each.name: each.by_conditions for each in advice.presets} or {"Best": advice.by_conditions}
+    for name, choices in advised.items():
         for choice in choices:
             marks.setdefault(choice.best or "", []).append(name)
     limits_ms = [each.max_ms for each in advice.presets] or filter(None, [advice.budget.max_ms])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from math import radians
+from math import ceil, radians
 
 from matplotlib.figure import Figure
 
@@ -29,8 +29,8 @@ def curves(subject: Subject, declared: Sequence[Curves]) -> Iterator[Chart]:
         name = figure.name if figure else "measured-curves"
         title = f"{suite}: {name.replace('-', ' ')}"
         for page_name, page_title, page in style.paged(f"{suite}-{name}", title, facets, MOST_PANELS):
-            if figure and figure.style == "positions":
-                points = [point for members in page for point in members]
+            points = [point for members in page for point in members]
+            if figure and figure.style == "positions" and any(len(_series(point)) == 3 for point in points):
                 draw = partial(_draw_positions, subject, page_title, points, figure.axis)
             else:
                 draw = partial(_draw, subject, page_title, names, page, figure)
@@ -49,7 +49,7 @@ def _draw(subject: Subject, title: str, names: Names, facets: Sequence[list[Poin
     polar, prefix = (declared.style == "polar", declared.prefix) if declared else (False, "")
     columns = min(len(facets), 2 if len(facets) == 4 else 3)
     points = [point for members in facets for point in members]
-    height = -(-len(facets) // columns) * PANEL_INCHES + (0.8 if polar else 0)
+    height = ceil(len(facets) / columns) * PANEL_INCHES + (0.8 if polar else 0)
     figure = style.page(columns * PANEL_INCHES, height, title, [names.note()], subject.legend(points))
     panels = style.panels(figure, len(facets), columns, projection="polar" if polar else None)
     for panel, members in zip(panels, facets, strict=True):
@@ -101,7 +101,7 @@ def _draw_positions(subject: Subject, title: str, points: list[Point], axis: str
     ]
     pixels = list(grouped(samples, lambda sample: sample[0]).items())[:MOST_PANELS]
     columns = min(len(pixels), 4)
-    height = 3.4 * -(-len(pixels) // columns)
+    height = 3.4 * ceil(len(pixels) / columns)
     figure = style.page(3 * columns, height, title, ["From the pixel's top left."], subject.legend(points))
     for panel, (name, members) in zip(style.panels(figure, len(pixels), columns), pixels, strict=True):
         for device, own in grouped(members, lambda sample: sample[1]).items():

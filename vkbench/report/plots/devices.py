@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import ceil
 
 from matplotlib.figure import Figure
 
 from vkbench.hardware.formats import Matrix
 from vkbench.report.plots import style
-from vkbench.report.plots.overview import band
 from vkbench.report.plots.style import Chart
 
 LOOKS = {
@@ -25,8 +25,8 @@ def matrix_chart(matrix: Matrix, names: Sequence[str], title: str) -> Chart:
 
 def _draw(matrix: Matrix, names: Sequence[str], title: str) -> Figure:
     devices = [style.text(device) for device in matrix.devices]
-    blocks = min(-(-len(names) // ROWS_PER_BLOCK), MOST_BLOCKS) or 1
-    rows = -(-len(names) // blocks) or 1
+    blocks = min(ceil(len(names) / ROWS_PER_BLOCK), MOST_BLOCKS) or 1
+    rows = ceil(len(names) / blocks) or 1
     keys = [style.key(**look, linestyle="none") for look in LOOKS.values()]  # type: ignore[arg-type]
     width = blocks * (style.inches(names) + 0.3 + COLUMN_INCHES * len(devices))
     height = style.inches(devices) + 0.3 + ROW_INCHES * rows
@@ -39,7 +39,7 @@ def _draw(matrix: Matrix, names: Sequence[str], title: str) -> Figure:
         for answer, look in LOOKS.items():
             places = [(column, row) for each, column, row in cells if each is answer]
             panel.plot([x for x, _ in places], [y for _, y in places], linestyle="none", **look)  # type: ignore[arg-type]
-        band(panel, [style.text(name) for name in shown])
+        style.name_rows(panel, [style.text(name) for name in shown])
         for label, name in zip(panel.get_yticklabels(), shown, strict=True):
             label.set_fontweight("bold" if name in matrix.shared else "normal")
         panel.set_xticks(range(len(devices)), devices, rotation=90)

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
@@ -26,6 +25,8 @@ MEASURED_LABELS = 6
 
 class _Panel(NamedTuple):
     metric: Metric
+    scale: Scale
+    """It covers the points of every page, so that the pages can be compared."""
     setting: Setting
 
 
@@ -45,9 +46,9 @@ def dots(
     across = [axis for axis in across if axis in names.axes]
     while across and len({point.setting(across) for point in points}) * len(metrics) > MOST_PANELS:
         across.pop()
-    columns = [
-        _Panel(metric, setting) for metric in metrics for setting in grouped(points, lambda p: p.setting(across))
-    ]
+    scales = {metric.name: Scale(metric, (point.read(metric) for point in points)) for metric in metrics}
+    settings = dict.fromkeys(point.setting(across) for point in points)
+    columns = [_Panel(metric, scales[metric.name], setting) for metric in metrics for setting in settings]
     down = names.without(*across)
     together = [*first, *axes_holding(subject.suite.info, "texture")]
     rows = _in_order(_merged(grouped(points, lambda point: point.setting(down))), together)
@@ -102,13 +103,13 @@ def _draw(
         width,
         1.2 + len(rows) * max(0.08 + DOT_INCHES * len(devices), style.LINE_INCHES * label_lines),
         title,
-        [names.note(), *(["Bars are 95% intervals.", subject.caution] if timed else [])],
+        subject.notes(names, timed),
         keys,
     )
     for index, (panel, column) in enumerate(
         zip(style.panels(figure, len(columns), len(columns)), columns, strict=True)
     ):
-        scale = Scale(column.metric, (point.read(column.metric) for point in subject.points))
+        scale = column.scale
         placed = [
             (row + (devices.index(point.device) + 0.5) / len(devices) * 0.84 - 0.42, point)
             for row, (_, members) in enumerate(rows)
@@ -116,20 +117,11 @@ def _draw(
             if set(column.setting) <= point.params.items()
         ]
         _fill(panel, column.metric, scale, placed)
-        stripes = [
-            [(x, row + y) for x, y in ((0, -0.5), (1, -0.5), (1, 0.5), (0, 0.5))] for row in range(0, len(rows), 2)
-        ]
-        look: dict[str, Any] = {
-            "color": "#f4f4f4",
-            "linewidth": 0,
-            "zorder": 0,
-            "transform": panel.get_yaxis_transform(),
-        }
-        panel.add_collection(PolyCollection(stripes, **look), autolim=False)
+        style.stripe(panel, len(rows))
         scale.apply(panel, "x", ticks)
         panel.set_yticks([])
         if not index:
-            _name_rows(panel, labels)
+            _write_labels(panel, labels)
         panel.set_ylim(len(rows) - 0.5, -0.5)
         panel.grid(False, axis="y")
         is_tall = len(rows) * len(devices) > 40
@@ -139,7 +131,7 @@ def _draw(
     return figure
 
 
-def _name_rows(panel: Axes, labels: Sequence[str]) -> None:
+def _write_labels(panel: Axes, labels: Sequence[str]) -> None:
     """Plain text is several times quicker than ticks, and the layout needs to measure only the longest labels."""
     transform = offset_copy(panel.get_yaxis_transform(), cast(Figure, panel.figure), x=-4, units="points")
     longest = sorted(labels, key=_width)[-MEASURED_LABELS:]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from math import log
+from math import ceil, log
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,21 +27,17 @@ def _draw(history: History, times: dict[str, Times]) -> Figure:
     changed = grouped(history.changes, lambda change: (change.device, change.id))
     ranked = sorted(changed, key=lambda key: -max(abs(log(change.ratio or 2)) for change in changed[key]))
     steady = [(device, identity) for device, each in times.items() for identity in each.by_id]
-    shown = (ranked or [key for key in steady if np.isfinite(times[key[0]].by_id[key[1]]).any()] or steady)[
-        :MOST_PANELS
-    ]
-    title = (
-        f"The {len(shown)} of {len(ranked)} changed cases that changed most"
-        if len(ranked) > len(shown)
-        else "The cases that changed"
-    )
+    timed = [(device, identity) for device, identity in steady if np.isfinite(times[device].by_id[identity]).any()]
+    shown = (ranked or timed or steady)[:MOST_PANELS]
+    if len(ranked) > len(shown):
+        title = f"The {len(shown)} of {len(ranked)} changed cases that changed most"
+    else:
+        title = "The cases that changed" if ranked else "No case changed; these are the first"
     names = {"time": "the time changed", "other": "the status, a score or the work changed", "new driver": "new driver"}
     keys = [style.key(names[kind], color=colour, linestyle=dashes) for kind, (colour, dashes) in LOOKS.items()]
     columns = max(min(COLUMNS, len(shown)), 1)
-    size = columns * PANEL_INCHES[0], -(-len(shown) // columns) * PANEL_INCHES[1] + 0.3
-    figure = style.page(
-        *size, title if ranked else "No case changed; these are the first", ["Each dot is one run's median."], keys
-    )
+    size = columns * PANEL_INCHES[0], ceil(len(shown) / columns) * PANEL_INCHES[1] + 0.3
+    figure = style.page(*size, title, ["Each dot is one run's median."], keys)
     for panel, (device, identity) in zip(style.panels(figure, len(shown), columns), shown, strict=True):
         _panel(panel, times[device], identity, changed.get((device, identity), []))
         panel.set_title(
@@ -70,17 +66,13 @@ def _panel(panel: Axes, times: Times, identity: str, changes: Sequence[HistoryCh
     for index, kind in lines + [(places[each.file], "time" if each.ratio else "other") for each in sudden]:
         panel.axvline(index - 0.5, color=LOOKS[kind][0], linestyle=LOOKS[kind][1], linewidth=1)
     for change in sudden:
-        text = (
-            f"{words.figure(change.ratio)}x"
-            if change.ratio
-            else change.after
-            if change.kind == "status"
-            else change.kind
-        )
+        if change.ratio:
+            text = f"{words.figure(change.ratio)}x"
+        else:
+            text = str(change.after) if change.kind == "status" else change.kind
         panel.text(places[change.file], 0.04, f" {text}", transform=panel.get_xaxis_transform(), fontsize=8)
-    style.Scale(TIME, (Reading(value, value, value) for value in values[np.isfinite(values)].tolist())).apply(
-        panel, "y", 4
-    )
-    ticks = range(0, len(runs), -(-len(runs) // MOST_DATES))
+    readings = [Reading(value, value, value) for value in values[np.isfinite(values)].tolist()]
+    style.Scale(TIME, readings).apply(panel, "y", 4)
+    ticks = range(0, len(runs), ceil(len(runs) / MOST_DATES))
     panel.set_xticks(ticks, [style.text(runs[index].started[:10]) for index in ticks])
     panel.set_xlim(-1, len(runs))

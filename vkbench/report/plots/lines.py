@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from math import log, radians
+from math import ceil, log, radians
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -63,10 +63,10 @@ def _draw(
         look = style.device_style(index) if is_coloured else {}
         keys.append(style.key(f"{dashed}={value}", linestyle=style.DASHES[index], **look))
     keys += style.hollow_keys(point for point in points if point.read(metric))
-    columns = -(-len(facets) // -(-len(facets) // COLUMNS))
+    columns = ceil(len(facets) / ceil(len(facets) / COLUMNS))
     panel_height, title_pad = (PANEL_INCHES[1] + 0.9, 18) if polar else (PANEL_INCHES[1], 6)
-    height = -(-len(facets) // columns) * panel_height + (1.0 if len(facets) < 3 else 0.3)
-    notes = [names.note(), *(["Bars are 95% intervals.", subject.caution] if metric.kind == "time" else [])]
+    height = ceil(len(facets) / columns) * panel_height + (1.0 if len(facets) < 3 else 0.3)
+    notes = subject.notes(names, metric.kind == "time")
     scale = Scale(metric, (point.read(metric) for point in points), log=False if polar else None)
     label = axis_label(metric, subject.suite.info.unit_of_work, scale.log)
     figure = style.page(
@@ -93,6 +93,9 @@ def _draw(
             polar_range(panel, places[-1])
             continue
         _number_line(panel, places)
+        # All panels have the same ticks, so the layout needs to measure only one in each row and each column.
+        panel.xaxis.set_in_layout((index + 1) % columns == 0 or panel is panels[-1])
+        panel.yaxis.set_in_layout(index < columns)
         panel.set_xlabel(style.text(along.replace("_", " ")))
         if index % columns == 0:
             panel.set_ylabel(style.text(label, 30))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from math import ceil
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ def _draw_matrix(title: str, devices: dict[int, DeviceInfo], labels: Sequence[st
     keys.append(style.key("not supported", color="#bbbbbb", marker="x", markersize=4, linestyle="none"))
     block_inches = style.inches(names) + len(FEATURES) * (0.2 + 0.15 * len(devices))
     blocks = max(min(int(style.WIDEST_INCHES / block_inches), 3), 1)
-    rows = -(-len(names) // blocks)
+    rows = ceil(len(names) / blocks)
     figure = style.page(blocks * block_inches, 0.6 + 0.19 * rows, title, [], keys)
     for block, panel in enumerate(style.panels(figure, blocks, blocks)):
         _matrix_block(panel, names[block * rows : (block + 1) * rows], devices)
@@ -62,7 +63,7 @@ def _matrix_block(panel: Axes, names: list[str], devices: dict[int, DeviceInfo])
         looks = {True: style.device_style(index), False: {"color": "#bbbbbb", "marker": "x", "markersize": 4}}
         for supported, places in cells.items():
             panel.plot([x for x, _ in places], [y for _, y in places], linestyle="none", **looks[supported])
-    band(panel, names)
+    style.name_rows(panel, names)
     for column in range(1, len(FEATURES)):
         panel.axvline(column - 0.5, color=style.FAINT, linewidth=1)
     panel.set_xticks(range(len(FEATURES)), list(FEATURES))
@@ -70,12 +71,6 @@ def _matrix_block(panel: Axes, names: list[str], devices: dict[int, DeviceInfo])
     panel.tick_params(labeltop=True, labelbottom=False, labelsize=8)
     panel.spines[:].set_visible(False)
     panel.grid(False)
-
-
-def band(panel: Axes, labels: Sequence[str]) -> None:
-    panel.set_yticks(range(len(labels)), labels)
-    for row in range(0, len(labels), 2):
-        panel.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
 
 
 class _Cell(NamedTuple):
@@ -122,7 +117,7 @@ def _draw_relative(
         for place, row in enumerate(rows):
             _ratios(panel, place, cells[column, row])
         panel.axvline(1, color=style.COLOURS[0])
-        band(panel, labels)
+        style.name_rows(panel, labels)
         if index:
             panel.set_yticks([])
         scale.apply(panel, "x", ticks=3 if len(columns) > MOST_RUNS_ACROSS else 6)
@@ -140,6 +135,6 @@ def _ratios(panel: Axes, place: int, cell: _Cell) -> None:
         return
     # Of very many cases, an even selection with both extremes looks the same and keeps the file small.
     ranked = sorted(cell.ratios)
-    marks = [*ranked[:: -(-len(ranked) // MOST_MARKS)], ranked[-1]]
+    marks = [*ranked[:: ceil(len(ranked) / MOST_MARKS)], ranked[-1]]
     panel.plot(marks, [place] * len(marks), linestyle="none", marker="|", color=look["color"], alpha=0.5)
     panel.plot(geometric_mean(ranked), place, markersize=7, markeredgecolor=style.INK, **look)

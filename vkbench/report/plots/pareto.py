@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from math import ceil
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
@@ -63,7 +64,7 @@ def _named(subject: Subject, dots: list[_Dot], front: list[_Dot]) -> list[_Dot]:
         return dots
     marked = [dot for dot in dots if dot.point.case.id in subject.marks]
     others = [dot for dot in front if dot not in marked]
-    return marked + others[:: -(-len(others) // (MOST_NAMED - len(marked))) or 1]
+    return marked + others[:: ceil(len(others) / (MOST_NAMED - len(marked))) or 1]
 
 
 def _label(subject: Subject, setting: str, point: Point, by_device: bool) -> str:
@@ -106,8 +107,11 @@ def _draw(
     keys += [style.key(each, marker=style.STATUS_MARKS[each], linestyle="none") for each in doubtful if each != "ok"]
     if subject.ceilings:
         keys.append(style.key("a preset's time limit", color="#999999", linestyle="--"))
-    notes = [names.note(), *(["Bars are 95% intervals.", subject.caution] if cost.kind == "time" else [])]
-    size = min(columns * width + MARGIN_INCHES, style.WIDEST_INCHES), -(-len(facets) // columns) * PANEL_INCHES[1] + 0.3
+    notes = subject.notes(names, cost.kind == "time")
+    size = (
+        min(columns * width + MARGIN_INCHES, style.WIDEST_INCHES),
+        ceil(len(facets) / columns) * PANEL_INCHES[1] + 0.3,
+    )
     figure = style.page(*size, title, notes, keys)
     up = Scale(quality, (dot.quality for dots in clouds for dot in dots))
     for panel, members, dots, front, labels in zip(

@@ -6,14 +6,14 @@ import textwrap
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import log10
+from math import ceil, log10
 from typing import Any, Literal, cast
 
 import imagecodecs
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -21,6 +21,7 @@ from matplotlib.transforms import offset_copy
 
 from vkbench.outputs import stamp, stamped_png
 from vkbench.report import words
+from vkbench.report.plots.canvas import Canvas
 from vkbench.report.plots.data import Names, Point, Reading, is_lossless
 from vkbench.results.schema import Metric
 from vkbench.results.suite_results import SuiteResults
@@ -57,6 +58,8 @@ SETTINGS: Any = {
     # Names from a file are text, whatever dollar signs they hold.
     "text.parse_math": False,
     "font.size": 9,
+    # Outlines and SVG have no hinting, so text must be measured without it.
+    "text.hinting": "no_hinting",
     "axes.titlesize": 9,
     # A title at a fixed height saves measuring every tick label twice more.
     "axes.titley": 1.0,
@@ -94,7 +97,7 @@ class Chart:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = self.draw()
             figure.set_dpi(DOTS_PER_INCH)
-            canvas = FigureCanvasAgg(figure)
+            canvas = Canvas(figure)
             for panel in figure.axes:
                 _spare_measuring(panel)
             # Left to itself, matplotlib would draw everything twice to lay it out.
@@ -104,7 +107,7 @@ class Chart:
             return [_png_file(canvas) if format == "png" else _vector_file(figure, format) for format in formats]
 
 
-def _png_file(canvas: FigureCanvasAgg) -> bytes:
+def _png_file(canvas: Canvas) -> bytes:
     canvas.draw()
     # Rows that repeat the row above filter to zeros, and trying the other filters would take thrice as long.
     png = imagecodecs.png_encode(np.asarray(canvas.buffer_rgba()), level=2, filter=imagecodecs.PNG.FILTER.UP)
@@ -142,6 +145,9 @@ class Subject:
 
     def names(self, points: Sequence[Point], always: Collection[str] = (), first: Sequence[str] = ()) -> Names:
         return Names(self.suite, points, always, first)
+
+    def notes(self, names: Names, has_times: bool) -> list[str]:
+        return [names.note(), "Bars are 95% intervals.", self.caution] if has_times else [names.note()]
 
     def legend(self, points: Iterable[Point]) -> list[Line2D]:
         return [
@@ -202,7 +208,7 @@ def page(
     columns = max(1, min(len(keys), int(width / key_inches)))
     heading_end = 0.15 + 0.22 * len(heading.splitlines())
     note_end = heading_end + 0.15 * len(note.splitlines())
-    top = note_end + 0.1 + LINE_INCHES * -(-len(keys) // columns)
+    top = note_end + 0.1 + LINE_INCHES * ceil(len(keys) / columns)
     total = height + top
     figure = Figure((width, total), layout="constrained")
     figure.set_layout_engine("constrained", rect=(0, 0, 1, height / total), w_pad=0.08, h_pad=0.06)
@@ -216,8 +222,20 @@ def page(
 
 
 def panels(figure: Figure, count: int, columns: int, **options: Any) -> list[Axes]:
-    rows = -(-count // columns)
+    rows = ceil(count / columns)
     return [figure.add_subplot(rows, columns, index + 1, **options) for index in range(count)]
+
+
+def stripe(panel: Axes, rows: int) -> None:
+    """Shades every second row."""
+    stripes = [[(0, row - 0.5), (1, row - 0.5), (1, row + 0.5), (0, row + 0.5)] for row in range(0, rows, 2)]
+    shade = PolyCollection(stripes, color="#f4f4f4", linewidth=0, zorder=0, transform=panel.get_yaxis_transform())
+    panel.add_collection(shade, autolim=False)
+
+
+def name_rows(panel: Axes, labels: Sequence[str]) -> None:
+    panel.set_yticks(range(len(labels)), labels)
+    stripe(panel, len(labels))
 
 
 class Scale:
@@ -262,7 +280,7 @@ class Scale:
             limits = (low - margin * (1 if low else 0.4), high + margin)
             unit = words.unit_for(high, words.SIZE_UNITS)[0] if self._metric.unit in words.BYTES else 1
             steps = MaxNLocator(ticks + 1, steps=[1, 2, 5, 10]).tick_values(limits[0] / unit, limits[1] / unit)
-            places = [step * unit for step in steps if self._has_numbers]
+            places = [step * unit for step in steps if self._has_numbers and limits[0] <= step * unit <= limits[1]]
         if self._flawless:
             places = [place for place in places if place <= self._high] + [self._flawless]
         axis.set_major_locator(FixedLocator(places))
@@ -280,7 +298,7 @@ class Scale:
             subs = (1, 2, 5) if 3 * decades <= most else (1, 3) if 2 * decades <= most + 1 else (1,)
             places = [place for place in LogLocator(subs=subs, numticks=99).tick_values(low, high) if low <= place]
         places = [place for place in places if low <= place <= high]
-        return places[:: -(-len(places) // (most + 1)) or 1]
+        return places[:: ceil(len(places) / (most + 1)) or 1]
 
     def _tick(self, value: float, _position: int) -> str:
         if value == self._flawless:
@@ -301,10 +319,10 @@ def whiskers(readings: Sequence[Reading]) -> list[list[float]]:
 
 def paged(name: str, title: str, items: Sequence[Any], size: int) -> list[tuple[str, str, Sequence[Any]]]:
     """The items in even pages of at most `size`, each with a name and a title."""
-    count = -(-len(items) // size)
-    if count <= 1:
-        return [(name, title, items)] * count
-    size = -(-len(items) // count)
+    if len(items) <= size:
+        return [(name, title, items)] if items else []
+    count = ceil(len(items) / size)
+    size = ceil(len(items) / count)
     return [
         (f"{name}-{number}", f"{title} ({number} of {count})", items[(number - 1) * size : number * size])
         for number in range(1, count + 1)
