@@ -36,6 +36,7 @@ def test_a_report_on_an_ineffective_case_stands_alone(tmp_path):
         "VK_IMAGE_USAGE_SAMPLED_BIT",
     ):
         assert words in page
+    assert "It was recorded on" not in page and "in capitals" not in page
     linked = {name: tmp_path / "bug" / name for name in re.findall(r"\]\((.+?)\)", page)}
     assert all(path.is_file() for path in linked.values())
     assert {"shaders/sampling/lookups.frag.spv", "shaders/sampling/sum.glsl"} <= linked.keys()
@@ -46,6 +47,14 @@ def test_a_report_on_an_ineffective_case_stands_alone(tmp_path):
     command = shlex.split(re.search(r"```sh\nvkbench (.*)", page)[1])
     assert call(*command, "--list").out.split() == [case.id]
     assert [each.id for each in vkbench.load(linked["results.json"]).cases] == [case.id]
+
+
+def test_a_replay_from_another_driver_is_not_passed_off_as_the_runs(tmp_path):
+    with ANISOTROPY_OFF.planted():
+        run = vkbench.run("anisotropy", axes=ONE_CASE, **QUICK)
+    later = replace(run, device=replace(run.device, driver="a later driver"))
+    page = vkbench.explain(later, "*", output=tmp_path).read_text()
+    assert f"It was recorded on {run.device.name}, {run.device.driver}.\nThat is not the device and driver" in page
 
 
 def test_a_users_shader_comes_with_its_includes(tmp_path):

@@ -68,7 +68,8 @@ def page(run: Run, case: Case, replay: Replay | str, shaders: Shaders, saved_pic
         yield from _code(printable(shlex.join(command_for(run, case))), "sh")
     else:
         yield from _code(f"vkbench.run(YOUR_SUITE, cases={case.id!r}, device={device.name!r})", "python")
-    yield from ("Any word in capitals stands for your own files and their options.", "")
+    if case.suite not in SUITE_NAMES or own_textures(run, case):
+        yield from ("Any word in capitals stands for your own files and their options.", "")
     if case.inputs:
         yield from ("The shader was given these inputs:", "", *_facts(case.inputs), "")
     yield from ("## Device", "")
@@ -111,8 +112,15 @@ def _replaying(replay: Replay | str) -> Iterator[str]:
         return
     yield f"[{SCRIPT}]({SCRIPT}) needs only Python 3.8 and a Vulkan driver. It exits with 1 while the fault is there,"
     yield from ("with 0 once it is gone, and with 2 if it could not tell.", "", *_code(f"python3 {SCRIPT}", "sh"))
+    if replay.other_device:
+        yield f"It was recorded on {markdown_text(replay.other_device)}."
+        yield from ("That is not the device and driver of the run, which the rest of this report describes.", "")
     if replay.output:
-        yield from ("On the device, it printed:", "", *_code(replay.output, "text"))
+        yield from (
+            f"On {'that' if replay.other_device else 'the'} device, it printed:",
+            "",
+            *_code(replay.output, "text"),
+        )
     if replay.doubt:
         yield from (f"It may not show the fault: {markdown_text(replay.doubt)}.", "")
     if replay.unjudged:
@@ -130,7 +138,8 @@ def _state(run: Run, case: Case, replay: Replay | str, shaders: Shaders) -> Iter
     else:
         yield from ("## State and shaders", "", NOT_RECORDED, "")
     for part in ("samplers", "images", "pipelines"):
-        yield from (f"### {part.capitalize()}", "") if state.get(part) else ()
+        if state.get(part):
+            yield from (f"### {part.capitalize()}", "")
         for name, fields in state.get(part, {}).items():
             yield from (
                 markdown_text(name),
@@ -141,7 +150,8 @@ def _state(run: Run, case: Case, replay: Replay | str, shaders: Shaders) -> Iter
         which = f"the first {MOST_PUSH_CONSTANTS} of {len(pushed)}" if len(pushed) > MOST_PUSH_CONSTANTS else "all"
         yield from ("### Push constants", "", f"These are {which}, as bytes in the order of memory.", "")
         yield from _code("\n".join(pushed[:MOST_PUSH_CONSTANTS]), "text")
-    yield from ("### Shaders", "") if shaders else ()
+    if shaders:
+        yield from ("### Shaders", "")
     for name, files in shaders.items():
         links = ", ".join(f"[{markdown_text(path.removeprefix('shaders/'))}]({path})" for path in files)
         yield f"- {markdown_text(name)}: {links or f'this vkbench has another shader than {run.vkbench} had'}"

@@ -11,6 +11,7 @@ from vkbench.bug_report.privacy import public_shader
 from vkbench.errors import InputError, NoDeviceError, argument
 from vkbench.gpu.instance import Instance, PhysicalDevice
 from vkbench.gpu.transport.addresses import Address
+from vkbench.hardware.info import DeviceInfo
 from vkbench.outputs import write_file
 from vkbench.replay.archive import read_archive
 from vkbench.replay.recording import CALLS, WORK, Files
@@ -32,6 +33,8 @@ class Replay(NamedTuple):
     """What the script printed, if it was tried."""
     doubt: str = ""
     """Why the script may not show the fault."""
+    other_device: str = ""
+    """The device and driver that it was recorded on, if they are not the run's."""
 
 
 def replay_of(
@@ -51,9 +54,11 @@ def replay_of(
         if address or device is not None:
             raise
         raise NoReplayError(str(error)) from None
-    replay = _laid_out(again.files(False))
+    info = physical_device.info
+    other_device = "" if _identity(info) == _identity(run.device) else f"{info.name}, {info.driver}"
+    replay = _laid_out(again.files(False))._replace(other_device=other_device)
     if not again.failed_again:
-        return replay._replace(doubt=f"the case did not fail when it was recorded on {physical_device.info.name}")
+        return replay._replace(doubt=f"the case did not fail when it was recorded on {info.name}")
     if address:
         return replay
     # A fault may depend on earlier calls that the check's own data does not.
@@ -61,8 +66,12 @@ def replay_of(
         tried = _laid_out(again.files(True)) if is_whole else replay
         status, output = _try(tried.files)
         if status == FAULTY:
-            return tried._replace(output=output)
+            return tried._replace(output=output, other_device=other_device)
     return replay._replace(doubt="the case failed again in vkbench, but not in the script")
+
+
+def _identity(device: DeviceInfo) -> tuple[str, str, int]:
+    return device.name, device.driver, device.driver_version
 
 
 def _recorded_device(instance: Instance, run: Run) -> PhysicalDevice:
