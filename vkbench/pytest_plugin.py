@@ -62,13 +62,15 @@ def gpu_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Callable[..
 
 def _settle(case: "Case") -> None:
     """End the test unless the case is `ok` or `unchecked`, since no other case's time may be compared."""
+    from vkbench.results.schema import TIMED
+
     __tracebackhide__ = True
     message = f"{case.id} is {case.status}: {case.reason}"
     if case.status == "unsupported":
         pytest.skip(message)
     if case.status == "ineffective":
         pytest.xfail(message)
-    if case.status not in ("ok", "unchecked"):
+    if case.status not in TIMED:
         pytest.fail(message, pytrace=False)
 
 

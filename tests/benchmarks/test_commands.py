@@ -85,7 +85,7 @@ def weighed(timed, benchmark):
         pytest.param((*VKBENCH, "--help"), "selftest", id="help"),
         pytest.param((*VKBENCH, "devices"), "SwiftShader", id="devices"),
         pytest.param((*VKBENCH, "formats"), "BC7_SRGB", id="formats"),
-        pytest.param((*VKBENCH, "show", ROOT / "results" / "swiftshader.json"), "best PSNR", id="show"),
+        pytest.param((*VKBENCH, "show", ROOT / "results" / "swiftshader.json"), "In the scene, a frame", id="show"),
     ],
 )
 def test_start(timed, arguments, said):

@@ -14,11 +14,14 @@ from tests.conftest import ROOT
 from tests.results.builders import HOSTILE, call, case, run, saved, time_of
 from vkbench.kit.declarations import check_declarations
 from vkbench.report.findings.summary import findings
+from vkbench.report.words import duration
 from vkbench.results.presentation import Answer, Artefacts, Budgets, CardFigure, Costs
 from vkbench.results.schema import Metric, TextureInfo
 from vkbench.suites.registry import SUITE_NAMES, find_suite
 
 H100 = ROOT / "results/h100.json"
+# lavapipe 22 never applies anisotropy. Its file is recorded again for each release, so no test may quote a time of it.
+LAVAPIPE = ROOT / "results/llvmpipe.json"
 RECORDED = [*sorted((ROOT / "results").glob("*.json")), ROOT / "tests/results/schema_1.json"]
 PHRASE = re.compile(r"takes (\d+)% (longer|less time)|takes ([\d.,]+) times as long|is ([\d.,]+) times as fast")
 DECIBELS = re.compile(r"([\d.]+) dB (more|less)")
@@ -85,9 +88,17 @@ def test_the_summary_of_a_real_gpu():
     assert "100%" not in said and "vkbench show" in lines[-1]
 
 
+def frame_times_without_and_with_anisotropy():
+    scene = [each for each in vkbench.load(LAVAPIPE).cases if each.suite == "scene"]
+    plain = {"format": "R8G8B8A8_SRGB", "filter": "trilinear", "bias": 0, "samples": 1}
+    times = {each.params["anisotropy"]: each.time for each in scene if plain.items() <= each.params.items()}
+    return times[1].median_ns, times[16].median_ns
+
+
 def test_an_ineffective_setting_has_its_cost_stated_and_is_never_advised():
-    said = " ".join(" ".join(screen(ROOT / "results/llvmpipe.json")).split())
-    assert "the time for one frame is 41.7 ms with 16x aniso, against 2.78 ms with 1x aniso." in said
+    said = " ".join(each.text for each in vkbench.findings(LAVAPIPE))
+    plain, asked = map(duration, frame_times_without_and_with_anisotropy())
+    assert f"the time for one frame is {asked} with 16x aniso, against {plain} with 1x aniso." in said
     assert "The device did not apply this as asked." in said and not re.search(r"Use \d+x", said)
 
 
@@ -107,13 +118,15 @@ def test_many_suites_and_problems_fit_with_a_line_for_each_suite(tmp_path):
 def test_a_card_has_the_same_rows_for_every_device_and_names_no_machine(tmp_path):
     made = vkbench.load(H100)
     made.machine, made.host = "secret", {"address": "ssh://secret"}
-    cards = [call("show", path, "--card").out for path in (*saved(tmp_path, made), ROOT / "results/llvmpipe.json")]
+    cards = [call("show", path, "--card").out for path in (*saved(tmp_path, made), LAVAPIPE)]
     h100, software = (dict(re.findall(r"(?m)^\| (.*) \| (.*) \|$", card)) for card in cards)
-    assert list(h100) == list(software) and "secret" not in cards[0] and len(cards[0].splitlines()) <= 17
+    # The H100's run lacks the newest suites, whose rows come last.
+    assert list(h100) == list(software)[: len(h100)] and len(cards[1].splitlines()) <= 17 and "secret" not in cards[0]
     assert "NVIDIA 580.178.04" in cards[0] and "software driver" in cards[1]
     assert h100["The scene with 4x MSAA, time over none"] == "4.20x"
     assert h100["The same in ASTC 6x6, time over RGBA8"] == "unsupported"
-    assert software["The scene with 16x anisotropy, time over none"] == "14.97x (ineffective)"
+    plain, asked = frame_times_without_and_with_anisotropy()
+    assert software["The scene with 16x anisotropy, time over none"] == f"{asked / plain:.2f}x (ineffective)"
 
 
 def texts(*cases, type="discrete"):
@@ -170,6 +183,16 @@ def test_a_suite_that_declares_nothing_gets_a_sentence():
     ]
     assert declaring(None, cases[0]) == ["The time for one frame is 3.00 ms."]
     assert declaring([Costs("way")], *cases) == ["The time for one frame is 3.00 ms with way=a; 1.00 ms with way=b."]
+
+
+def test_a_ratio_that_rounds_to_two_is_a_factor():
+    cases = [case(ms, suite="mine", spread=0, way=way) for way, ms in (("a", 1), ("b", 1.997))]
+    assert declaring(None, *cases)[0].endswith("way=b takes 2.0 times as long as way=a.")
+
+
+def test_a_lone_setting_is_not_called_the_best():
+    alone = case(3, suite="mine", metrics={"score": 24.5}, way="a")
+    assert declaring(None, alone) == ["The time for one frame is 3.00 ms, and the score is 24.5 dB."]
 
 
 def test_an_answer_compares_only_cases_that_are_otherwise_alike():
@@ -260,7 +283,7 @@ def test_a_busy_machine_comes_first_and_each_cause_once_with_every_failed_check(
         each.reason, each.time = f"frame: {number} pixels", replace(each.time, host_load=0.5)
         each.validation = {"frame": {"passed": False}, f"check {number}": {"passed": number == 1}}
     busy, *wrong = texts(*cases)
-    assert "3 of 3 times" in busy
+    assert "3 of 3 cases were timed" in busy
     assert wrong == [
         "3 cases of mine and yours. In the first, frame: 0 pixels.",
         "Failed checks: frame, check 0, check 2.",

@@ -37,8 +37,9 @@ def dots(panel, device):
 
 
 def test_no_tick_labels_overlap_where_working_sets_are_close():
-    figures = catalogue(vkbench.load(ROOT / "results" / "swiftshader.json"))
-    for panel in drawn(figures["formats-working-set-1"]).axes:
+    sets = (4096, 2_250_000, 3_375_104, 13_500_416, 16_777_216)
+    cases = [case(suite="mine", texels=texels, way=way) for texels in sets for way in "abcdefg"]
+    for panel in drawn(catalogue(run(cases))["mine-by-texels"]).axes:
         boxes = [label.get_window_extent() for label in panel.get_xticklabels()]
         assert len(boxes) > 1 and not any(left.overlaps(right) for left, right in pairwise(boxes))
 
@@ -48,8 +49,12 @@ def test_every_chart_fits_a_page_with_all_its_text():
     with matplotlib.rc_context(SETTINGS):
         widths = {name: chart.draw().get_figwidth() for name, chart in figures.items()}
     assert max(widths.values()) <= WIDEST_INCHES
-    widest = drawn(figures[max(widths, key=widths.get)])
-    boxes = [label.get_window_extent() for label in widest.axes[0].texts if label.get_fontstyle() == "normal"]
+    assert widths["scene-cases"] == WIDEST_INCHES
+    boxes = [
+        label.get_window_extent()
+        for label in drawn(figures["scene-cases"]).axes[0].texts
+        if label.get_fontstyle() == "normal"
+    ]
     assert min(box.x0 for box in boxes) >= 0 and not any(upper.overlaps(lower) for upper, lower in pairwise(boxes))
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from vkbench.device_files.guarantees import GUARANTEED_ABILITIES, compressed_formats
-from vkbench.gpu.describe import format_values, is_defined
+from vkbench.device_files.guarantees import GUARANTEED_ABILITIES, compressed_formats, format_names
+from vkbench.gpu.describe import is_defined
 from vkbench.hardware.formats import UNSTATED_PLATFORM, USES, Support
 from vkbench.hardware.info import feature_names
 
@@ -83,7 +83,7 @@ class Report(_Part, frozen=True):
         return PLATFORMS_BY_OS_TYPE.get(self.environment.ostype, UNSTATED_PLATFORM)
 
     def support(self) -> Support:
-        features, names = self._stated_features(), _format_names()
+        features, names = self._stated_features(), format_names()
         listed = {names[value]: _abilities(flags) for value, flags in self.formats if value in names}
         abilities = {name: each for name, each in listed.items() if each}
         # A report lists the formats that a device lacks too, but leaves out those of most extensions.
@@ -115,11 +115,6 @@ class Report(_Part, frozen=True):
 
 # Newer reports write the flags as strings of digits, which only lax decoding takes.
 decode_report = msgspec.json.Decoder(Report, strict=False).decode
-
-
-@cache
-def _format_names() -> dict[int, str]:
-    return {value: name for name, value in format_values().items()}
 
 
 @cache

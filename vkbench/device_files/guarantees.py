@@ -16,6 +16,12 @@ COMPRESSION_FEATURES = {
 GUARANTEED_ABILITIES = ("optimal:sampled_image", "optimal:blit_src", "optimal:sampled_image_filter_linear")
 
 
+@cache
+def format_names() -> dict[int, str]:
+    """The name of each VkFormat."""
+    return {value: name for name, value in format_values().items()}
+
+
 def compressed_formats(features: Mapping[str, bool], value: bool) -> set[str]:
     """The formats of each compression feature that is stated with this value."""
     return {name for feature in COMPRESSION_FEATURES if features.get(feature) is value for name in _formats_of(feature)}

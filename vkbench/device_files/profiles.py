@@ -7,8 +7,7 @@ from typing import Any
 
 import msgspec
 
-from vkbench.device_files.guarantees import GUARANTEED_ABILITIES, compressed_formats, unstated_formats
-from vkbench.gpu.describe import format_values
+from vkbench.device_files.guarantees import GUARANTEED_ABILITIES, compressed_formats, format_names, unstated_formats
 from vkbench.hardware.formats import USES, Support
 from vkbench.hardware.info import FEATURE_FIELDS, feature_name, feature_names, format_name
 
@@ -60,7 +59,7 @@ class ProfilesFile(msgspec.Struct):
 
 def from_old_vulkaninfo(document: dict[str, Any]) -> Support:
     """A device from the layout that vulkaninfo wrote before it took up profiles. It gives numbers, not names."""
-    names = {value: name for name, value in format_values().items()}
+    names = format_names()
     stated = {
         (names[entry["formatID"]], f"{use}:{feature}")
         for entry in document["ArrayOfVkFormatProperties"]

@@ -143,8 +143,10 @@ class Support:
     @classmethod
     def of(cls, device: DeviceInfo) -> Self:
         kinds = {"flags", "samples"} if device.formats else set()
-        kinds |= {"flags_2"} if device.has_feature_flags_2 else set()
-        kinds |= {"image"} if any(each.image_types is not None for each in device.formats.values()) else set()
+        if device.has_feature_flags_2:
+            kinds.add("flags_2")
+        if any(each.image_types is not None for each in device.formats.values()):
+            kinds.add("image")
         abilities = {name: _abilities(support) for name, support in device.formats.items()}
         features = dict.fromkeys([*device.features, *device.extensions], True)
         return cls(device.name, abilities, kinds, vendor_id=device.vendor_id, features=features)
@@ -173,15 +175,15 @@ class Support:
         return self.features.get(name, False if self.lists_features else None)
 
     def has_all(self, format: str, features: Iterable[Feature]) -> bool | None:
-        return _all(_any(self.has(format, ability) for ability in feature) for feature in features)
+        return all_of(any_of(self.has(format, ability) for ability in feature) for feature in features)
 
 
-def _all(answers: Iterable[bool | None]) -> bool | None:
+def all_of(answers: Iterable[bool | None]) -> bool | None:
     seen = set(answers)
     return False if False in seen else None if None in seen else True
 
 
-def _any(answers: Iterable[bool | None]) -> bool | None:
+def any_of(answers: Iterable[bool | None]) -> bool | None:
     seen = set(answers)
     return True if True in seen else None if None in seen else False
 
@@ -262,11 +264,11 @@ def differences(
     found = []
     for name in matching_names(listed_formats([here, *theres]), pattern):
         ours, theirs = here.abilities.get(name, []), theres[0].abilities.get(name, [])
-        there_has = {each: _all(there.has(name, each) for there in theres) for each in (*ours, *theirs, SAMPLED)}
+        there_has = {each: all_of(there.has(name, each) for there in theres) for each in (*ours, *theirs, SAMPLED)}
         only_here = [each for each in ours if there_has[each] is False]
         only_there = [each for each in theirs if there_has[each] and here.has(name, each) is False]
         asked = features or [{SAMPLED}]
-        answers = here.has_all(name, asked), _all(there.has_all(name, asked) for there in theres)
+        answers = here.has_all(name, asked), all_of(there.has_all(name, asked) for there in theres)
         is_unknown = answers == (True, None)
         if not is_unknown and not (set(answers) == {True, False} if features else only_here or only_there):
             continue

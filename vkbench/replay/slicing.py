@@ -44,7 +44,8 @@ class Dependencies:
             elif step.name == SUBMIT:
                 for fence in self._of_kinds(objects, "Fence"):
                     submits[fence] = step
-                    self._around[step] += [resets.pop(fence)] if fence in resets else []
+                    if fence in resets:
+                        self._around[step].append(resets.pop(fence))
             elif step.name == "vkWaitForFences":
                 for fence in objects:
                     self._around[submits[fence]].append(step)

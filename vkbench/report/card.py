@@ -15,7 +15,8 @@ def card_lines(run: Run) -> Iterator[str]:
     """The card. It is for pasting in public, so it names neither the machine nor its address."""
     device = run.device
     facts = [device.driver, device.api_version and f"Vulkan {device.api_version}", f"vkbench {run.vkbench}"]
-    facts += ["a quick run"] if run.settings.get("quick") else []
+    if run.settings.get("quick"):
+        facts.append("a quick run")
     yield f"**{markdown_text(device.name)}**: {markdown_text(', '.join(filter(None, facts)))}."
     yield markdown_text(" ".join(each.text for each in circumstances(run)))
     rows = [[each.label, _figure(run, suite, each)] for suite in by_suite(run).values() for each in suite.info.card]
@@ -36,7 +37,8 @@ def _figure(run: Run, suite: SuiteResults, figure: CardFigure) -> str:
     notes = [label(suite, case, off_baseline(suite, case, [figure.axis, *figure.at, *suite.followers(figure.axis)]))]
     notes += dict.fromkeys(each.status for each in cases if each.status != "ok")
     if figure.over is not None:
-        notes += ["too noisy to rank"] if speed_against(run, case, base) == "inconclusive" else []
+        if speed_against(run, case, base) == "inconclusive":
+            notes.append("too noisy to rank")
         return f"{case.time.median_ns / base.time.median_ns:.2f}x{bracketed(*notes)}"
     if figure.metric == TIME_NAME:
         notes += chosen_sizes(run, case).values()

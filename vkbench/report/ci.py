@@ -8,19 +8,18 @@ from vkbench.outputs import stamp
 from vkbench.report import words
 from vkbench.report.comparison_text import by_run, describe_time, has_moved, outcome, time_cells, what_changed
 from vkbench.report.gate_text import decision_lines
+from vkbench.report.grouping import grouped
 from vkbench.report.layout import Table, markdown_lines, markdown_text
-from vkbench.report.plots.data import grouped
 from vkbench.results.comparison import Comparison
 from vkbench.results.gates import Decision, Gates
 
 # A comment on a pull request holds 65,536 characters.
 MOST_ROWS = 100
-HEADLINES = {"passed": "passed", "tripped": "failed", "undecided": "could not be decided"}
 
 
 def markdown_comparison(comparison: Comparison, gates: Gates) -> Iterator[str]:
     decision = gates.decide(comparison)
-    yield from (f"## vkbench: {f'the gate {HEADLINES[decision.result]}' if gates else 'comparison'}", "")
+    yield from (f"## vkbench: {f'the gate {words.GATE_RESULTS[decision.result]}' if gates else 'comparison'}", "")
     if lines := decision_lines(gates, decision, comparison):
         yield from (*(f"- {markdown_text(line)}" for line in lines), "")
     times, changes = by_run(comparison.cases), by_run(comparison.changes)

@@ -110,7 +110,7 @@ def summary_table(comparison: Comparison) -> Table:
 
 
 def describe_time(case: TimeChange) -> str:
-    return f"{case.id}: {words.figure(case.ratio)} times as long ({ratio_interval(case)})"
+    return f"{case.id}: {words.figure(case.ratio)} times as long ({interval_text(case)})"
 
 
 def describe_statistics(changes: Iterable[StatisticChange]) -> list[str]:
@@ -142,15 +142,14 @@ def what_changed(change: Change) -> str:
         return "missing: only in the base run"
     else:
         said = f"only in the new run, {change.new}" if change.kind == "added" else f"{change.base} -> {change.new}"
-    return (
-        said
-        + (", worse" if change.regression else "")
-        + (", fixed" if change.is_fix else "")
-        + (f" ({change.reason})" if change.reason else "")
-    )
+    if change.regression:
+        said += ", worse"
+    if change.is_fix:
+        said += ", fixed"
+    return f"{said} ({change.reason})" if change.reason else said
 
 
-def ratio_interval(case: TimeChange) -> str:
+def interval_text(case: TimeChange) -> str:
     return f"{words.figure(case.ci95[0])}-{words.figure(case.ci95[1])}"
 
 
@@ -160,7 +159,7 @@ def verdict_text(case: TimeChange) -> str:
 
 def time_cells(case: TimeChange) -> list[str]:
     times = map(words.duration, (case.base_ns, case.new_ns))
-    return [*times, words.figure(case.ratio), ratio_interval(case), verdict_text(case)]
+    return [*times, words.figure(case.ratio), interval_text(case), verdict_text(case)]
 
 
 def _suite_table(suite: SuiteResults, times: list[TimeChange], mean: float) -> Table:

@@ -12,7 +12,6 @@ from vkbench.results.compiler_costs import Costs, in_all
 MOST_DIFFERENCES, MOST_NAMED = 60, 5
 # A comment on a pull request holds 65,536 characters.
 MOST_MARKDOWN_ROWS, LONGEST_CELL = 100, 200
-HEADLINES = {"passed": "passed", "tripped": "failed", "undecided": "could not be decided"}
 
 
 def print_compilation(compilation: Compilation) -> None:
@@ -30,7 +29,7 @@ def markdown_compilation(compilation: Compilation) -> Iterator[str]:
     """The changes, if there is a base, and else the table."""
     gate = compilation.gate
     if gate:
-        title = f"the shader gate {HEADLINES[gate.result]}" if gate.result else "shader costs against the base"
+        title = f"the shader gate {words.GATE_RESULTS[gate.result]}" if gate.result else "shader costs against the base"
         lines, table = gate_lines(gate), _changes_table(gate.changes)
         table.notes = [compilation.note]
     else:
@@ -56,13 +55,12 @@ def _conclusions(compilation: Compilation) -> list[str]:
     ]
     if spilling := list(dict.fromkeys(row.label for row in rows if row.spills)):
         gpus = list(dict.fromkeys(compilation.gpus[row.gpu].title for row in rows if row.spills))
-        said.append(
-            f"There are spills in {_some(spilling)}, on {'one or more of ' if spilling[1:] else ''}{_listed(gpus)}."
-        )
+        where = f"one or more of {words.joined(gpus)}" if len(spilling) > 1 else words.joined(gpus)
+        said.append(f"There are spills in {words.listed(spilling, MOST_NAMED)}, on {where}.")
     if any(row.isa for row in rows):
         silent = {row.gpu for row in rows if row.status == "ok"} - {row.gpu for row in rows if row.isa}
         if silent:
-            said.append(f"No machine code was saved for {_listed(sorted(silent))}, whose driver gives none.")
+            said.append(f"No machine code was saved for {words.joined(sorted(silent))}, whose driver gives none.")
     differences = list(_differences(compilation))
     if len(differences) > MOST_DIFFERENCES:
         differences[MOST_DIFFERENCES:] = ["The table has the other differences."]
@@ -101,7 +99,7 @@ def variant_differences(name: str, base: Mapping[str, Costs], new: Mapping[str, 
     for title in new:
         if title in base:
             outcomes.setdefault(_outcome(base[title], new[title]), []).append(title)
-    return [f"{name} {counts} on {_listed(titles)}{effects}." for (counts, effects), titles in outcomes.items()]
+    return [f"{name} {counts} on {words.joined(titles)}{effects}." for (counts, effects), titles in outcomes.items()]
 
 
 def _outcome(base: Costs, new: Costs) -> tuple[str, str]:
@@ -117,7 +115,7 @@ def _outcome(base: Costs, new: Costs) -> tuple[str, str]:
             added.append(amount)
         else:
             same.append(figure)
-    counts = [f"{verb} {_listed(amounts)}" for verb, amounts in (("saves", saved), ("adds", added)) if amounts]
+    counts = [f"{verb} {words.joined(amounts)}" for verb, amounts in (("saves", saved), ("adds", added)) if amounts]
     effects = ""
     if base.occupancy and new.occupancy and occupancy(base) != occupancy(new):
         if new.occupancy_unit == "%":
@@ -131,17 +129,17 @@ def _outcome(base: Costs, new: Costs) -> tuple[str, str]:
             effects += f". The {new.limited_by} unit's cycles go from {cycles(base)} to {cycles(new)}"
         else:
             effects += f". The limit is {limit(new)} in place of {limit(base)}"
-    unchanged = f"has the same number of {_listed(same)}" if same else "cannot be compared"
+    unchanged = f"has the same number of {words.joined(same)}" if same else "cannot be compared"
     return " but ".join(counts) or unchanged, effects
 
 
 def gate_lines(gate: CompilationGate) -> list[str]:
     said = []
     if gate.result:
-        allowed = _listed([f"{figure} by {growth}" for figure, growth in gate.limits.items()])
+        allowed = words.joined([f"{figure} by {growth}" for figure, growth in gate.limits.items()])
         failing = sum(change.fails for change in gate.changes)
         because = f" on {words.counted(failing, 'change')}" if failing else ""
-        said.append(f"The gate {HEADLINES[gate.result]}{because}. It allows growth in {allowed}.")
+        said.append(f"The gate {words.GATE_RESULTS[gate.result]}{because}. It allows growth in {allowed}.")
     said += [f"Could not tell: {reason}." for reason in gate.undecided[:MOST_NAMED]]
     if len(gate.undecided) > MOST_NAMED:
         said.append(f"Could not tell in {len(gate.undecided) - MOST_NAMED} more cases.")
@@ -149,9 +147,9 @@ def gate_lines(gate: CompilationGate) -> list[str]:
         f"Compared {words.counted(gate.compared, 'row')}, and found {words.counted(len(gate.changes), 'change')}."
     )
     if gate.added:
-        said.append(f"Not compared, since the base lacks them: {_some(gate.added)}.")
+        said.append(f"Not compared, since the base lacks them: {words.listed(gate.added, MOST_NAMED)}.")
     if gate.missing:
-        said.append(f"Not compared, since only the base has them: {_some(gate.missing)}.")
+        said.append(f"Not compared, since only the base has them: {words.listed(gate.missing, MOST_NAMED)}.")
     return said + [f"The driver may be the cause of a change: {change}." for change in gate.driver_changes]
 
 
@@ -171,12 +169,3 @@ def _changes_table(changes: Sequence[RowChange]) -> Table:
         rows = [[*row, "fails" if each.fails else ""] for row, each in zip(rows, changes, strict=True)]
     reasons = {index: str(each.new).partition(": ")[2][:LONGEST_CELL] for index, each in enumerate(changes)}
     return Table(headers, rows, right=range(4, 7), keys=4, remarks={key: text for key, text in reasons.items() if text})
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return _listed([*names[:MOST_NAMED], f"{more} more"] if more > 1 else names)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import TextIO
 
 from vkbench.errors import InputError
-from vkbench.hardware.formats import USES, Difference, FormatRow, Matrix
+from vkbench.hardware.formats import USES, Difference, FormatRow, Matrix, all_of
 from vkbench.hardware.info import DeviceInfo
 from vkbench.report import words
 from vkbench.report.layout import Table
@@ -116,8 +116,7 @@ def matrix_table(matrix: Matrix, every_row: bool) -> Table:
 
 
 def _on_all(matrix: Matrix, name: str) -> str:
-    row, substitute = matrix.row(name), matrix.shared_substitutes.get(name)
-    return _answer(False if False in row else None if None in row else True, substitute)
+    return _answer(all_of(matrix.row(name)), matrix.shared_substitutes.get(name))
 
 
 def _answer(has: bool | None, substitute: str | None) -> str:
@@ -125,9 +124,13 @@ def _answer(has: bool | None, substitute: str | None) -> str:
 
 
 def matrix_summary(matrix: Matrix) -> list[str]:
-    devices, noun = words.counted(len(matrix.devices), "device"), row_noun(matrix)
-    shared = f"{words.counted(len(matrix.shared), noun)}: {', '.join(matrix.shared)}"
-    lines = ["", f"Known to be on all {devices}: {shared if matrix.shared else f'none of these {noun}s'}."]
+    count, noun = len(matrix.devices), row_noun(matrix)
+    subject = {1: "The device is", 2: "Both devices are"}.get(count, f"All {count} devices are")
+    if matrix.shared:
+        said = f"{subject} known to have {words.counted(len(matrix.shared), noun)}: {', '.join(matrix.shared)}."
+    else:
+        said = f"None of these {noun}s is known to be on every device."
+    lines = ["", said]
     for index, device in enumerate(matrix.devices):
         if matrix.formats and all(matrix.row(name)[index] is None for name in matrix.formats):
             lines.append(f"{device} says nothing about these {noun}s.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from vkbench.report import words
 from vkbench.report.comparison_text import describe_change, describe_time, regressed_cases
+from vkbench.report.grouping import grouped
 from vkbench.results.comparison import Comparison, RunSummary
 from vkbench.results.gates import Decision, Gates, Undecided
 from vkbench.results.verdicts import NOTABLE_LOAD
@@ -22,7 +23,8 @@ def decision_lines(gates: Gates, decision: Decision, comparison: Comparison) -> 
     if lines:
         return _cut(lines)
     worst_first = sorted(decision.undecided, key=lambda doubt: -doubt.time.ratio if doubt.time else 0)
-    summaries = [line for run in comparison.runs for line in _summary(gates, run, decision.undecided)]
+    doubts = grouped(decision.undecided, lambda doubt: doubt.run)
+    summaries = [line for run in comparison.runs for line in _summary(gates, run, doubts.get(run.run, []))]
     return [*_cut([_describe(doubt) for doubt in worst_first]), *summaries]
 
 
@@ -37,8 +39,7 @@ def _describe(doubt: Undecided) -> str:
     return f"undecided in {doubt.run}: {what}"
 
 
-def _summary(gates: Gates, run: RunSummary, undecided: list[Undecided]) -> Iterator[str]:
-    own = [doubt for doubt in undecided if doubt.run == run.run]
+def _summary(gates: Gates, run: RunSummary, own: list[Undecided]) -> Iterator[str]:
     loads = [doubt.time.host_load for doubt in own if doubt.time]
     if noisy := len(loads):
         causes = [

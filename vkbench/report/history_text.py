@@ -5,8 +5,8 @@ from functools import partial
 
 from vkbench.report import words
 from vkbench.report.comparison_text import what_changed
+from vkbench.report.grouping import grouped
 from vkbench.report.layout import print_text
-from vkbench.report.plots.data import grouped
 from vkbench.results.comparison import Change
 from vkbench.results.history import History, HistoryChange
 from vkbench.results.steps import RUNS_TO_CONFIRM

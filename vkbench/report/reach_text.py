@@ -103,5 +103,4 @@ def _choices(reach: Reach) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    shown = [words.printable(name) for name in names]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+    return words.printable(words.joined(names))

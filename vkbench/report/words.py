@@ -1,6 +1,6 @@
 """Numbers and names as people read them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import floor, isfinite, log10
 
 from vkbench.results.schema import Metric, Time
@@ -11,6 +11,8 @@ SIZE_UNITS = ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B"))
 COUNT_UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
 # These endings of a metric's name are dropped, since they only repeat its unit.
 UNIT_SUFFIXES = ("_db", "_bytes", "_ns", "_ms", "_gb_per_s", "_percent", "_deg", "_texels")
+GATE_RESULTS = {"passed": "passed", "tripped": "failed", "undecided": "could not be decided"}
+MOST_LISTED = 3
 ACRONYMS = {"psnr": "PSNR", "flip": "FLIP", "lod": "LOD", "msaa": "MSAA"}
 
 
@@ -89,6 +91,30 @@ def quantity(metric: Metric, measured: float | str | bool | None) -> str:
     if carries_its_unit(metric) or isinstance(measured, str | None):
         return text
     return text + ("" if unit in ("", "x", "%", "/s") or (text[-1:].isalpha() and unit.endswith("/s")) else " ") + unit
+
+
+def time_for(unit_of_work: str) -> str:
+    return f"time for {unit_of_work or 'one unit of work'}"
+
+
+def joined(names: Sequence[str], conjunction: str = " and ") -> str:
+    """The names as a sentence lists them: a, b and c."""
+    *others, last = names
+    return f"{', '.join(others)}{conjunction}{last}" if others else last
+
+
+def listed(texts: Iterable[str], most: int = MOST_LISTED, conjunction: str = " and ") -> str:
+    """Like `joined`, without repeats, and with a count in place of those after the first `most`."""
+    distinct = list(dict.fromkeys(texts))
+    more = len(distinct) - most
+    return joined([*distinct[:most], f"{more} more"] if more > 1 else distinct, conjunction)
+
+
+def some(texts: Iterable[str], separator: str = ", ", most: int = MOST_LISTED) -> str:
+    """Like `listed`, for texts that hold commas or conjunctions themselves."""
+    distinct = list(dict.fromkeys(texts))
+    more = len(distinct) - most
+    return separator.join([*distinct[:most], f"and {more} more"] if more > 1 else distinct)
 
 
 def counted(count: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from vkbench.errors import InputError
 from vkbench.ranking import Verdict, compare_scores
 from vkbench.results import verdicts
 from vkbench.results.fingerprints import output_changes
-from vkbench.results.schema import Case, Metric, Run, Status
+from vkbench.results.schema import WRONG, Case, Metric, Run, Status
 from vkbench.results.suite_results import by_suite, declaration, differing, inputs_of, number, trusted_time
 from vkbench.results.verdicts import Speed
 
@@ -255,7 +255,7 @@ def _statistic_changes(old: Case, new: Case) -> Iterator[tuple[str, str, float, 
 
 def metric_changes(old: Case, new: Case, metrics: list[Metric], label: str, estimate_flag: str) -> Iterator[Change]:
     # A wrong picture's score says nothing, and its status already reports the fault.
-    if max(BADNESS[old.status], BADNESS[new.status]) > BADNESS["unreliable"]:
+    if old.status in WRONG or new.status in WRONG:
         return
     for each in output_changes(old, new):
         yield Change(old.id, label, "picture", each.regression, reason=each.reason)

@@ -2,6 +2,9 @@
 
 A point costs its squared distance from its stretch, in units of the series' own noise, up to a cap. Each new stretch
 has a price, and so has a slope. So a disturbed run or two cannot make a step, and a lasting one does.
+
+A speed that wanders is allowed for twice: in the noise, before the stretches are chosen, and in the price of each
+stretch afterwards. With either alone, `scripts/history-error-rates` finds several times as many false steps in it.
 """
 
 from itertools import pairwise

@@ -6,11 +6,10 @@ from typing import Literal
 import msgspec
 
 from vkbench.results.comparison import Change, Comparison, RunSummary, TimeChange, compare_runs, slowdown_limit
-from vkbench.results.schema import FAILING, TIMED, Run, Status
+from vkbench.results.schema import FAILING, TIMED, WRONG, Run, Status
 from vkbench.results.sources import RunOrPath, limited_to, open_runs
 
 Result = Literal["passed", "tripped", "undecided"]
-WRONG: tuple[Status, ...] = ("invalid", "error")
 
 
 class Undecided(msgspec.Struct, frozen=True):
@@ -67,8 +66,10 @@ class Gates(msgspec.Struct, frozen=True):
 
     def decide(self, comparison: Comparison) -> Decision:
         """The gates' decision, whose `result` is `passed`, `tripped` or `undecided`."""
+        if not self:
+            return Decision([], [], [], [])
         regressions = comparison.regressions if self.fail_on_regression else []
-        undecided = [doubt for run in comparison.runs if self for doubt in _gaps_in_the_base(comparison, run)]
+        undecided = [doubt for run in comparison.runs for doubt in _gaps_in_the_base(comparison, run)]
         undecided += [
             Undecided(change.run, change.id, change.reason or f"it has lost its score {change.metric.name}")
             for change in comparison.changes
@@ -112,10 +113,12 @@ def _gaps_in_the_base(comparison: Comparison, run: RunSummary) -> list[Undecided
         return [Undecided(run.run, None, "it has no case in common with the base")]
     if not (run.complete or comparison.base_complete):
         return [Undecided(run.run, None, "both runs stopped before their last case")]
+    if comparison.base_complete:
+        return []
     return [
         Undecided(run.run, change.id, "the base run stopped before this case")
         for change in comparison.changes
-        if change.run == run.run and change.kind == "added" and not comparison.base_complete
+        if change.run == run.run and change.kind == "added"
     ]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import partial
 from math import exp
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -12,9 +11,9 @@ import msgspec
 import numpy as np
 
 from vkbench.errors import InputError
-from vkbench.results.comparison import BADNESS, metric_changes
+from vkbench.results.comparison import BADNESS, Change, metric_changes
 from vkbench.results.files import load_identity, load_outcomes
-from vkbench.results.schema import Case, Metric, Run, Status
+from vkbench.results.schema import WRONG, Case, Metric, Run, Status
 from vkbench.results.series import series_of
 from vkbench.results.sources import RunOrPath, path_text
 from vkbench.results.steps import find_steps, newest_jumps
@@ -181,10 +180,12 @@ class _Series:
         previous, status = self._statuses.get(case.id, (index, case.status))
         if status != case.status:
             is_worse = BADNESS[case.status] > BADNESS[status]
-            self._note(case, previous, index, "status", is_worse, status, case.status, reason=case.reason)
+            self._note(
+                previous, index, Change(case.id, "", "status", is_worse, status, case.status, reason=case.reason)
+            )
         self._statuses[case.id], earlier = (index, case.status), self._latest.get(case.id)
         # A failed case may lack its scores and sizes, so the next sound one is held to the last.
-        if case.status in ("invalid", "error") and earlier:
+        if case.status in WRONG and earlier:
             return
         if earlier and self._compare(earlier[0], seen, exact):
             row = earlier[1]
@@ -194,39 +195,29 @@ class _Series:
         if time := trusted_time(case):
             row[index] = time.median_ns
 
-    def _change(self, identity: str, previous: int, index: int, **facts: Any) -> HistoryChange:
+    def _change(
+        self, identity: str, previous: int, index: int, ratio: float | None = None, **facts: Any
+    ) -> HistoryChange:
         old, new = self.runs[previous], self.runs[index]
         facts |= {"previous_file": old.file, "driver_before": old.driver, "driver_after": new.driver}
-        return HistoryChange(
-            identity, new.file, facts.pop("ratio", None), device=new.device, started=new.started, **facts
-        )
+        return HistoryChange(identity, new.file, ratio, device=new.device, started=new.started, **facts)
 
-    def _note(
-        self,
-        case: Case,
-        previous: int,
-        index: int,
-        kind: str,
-        regression: bool,
-        before: object,
-        after: object,
-        **more: object,
-    ) -> None:
-        facts = {"kind": kind, "regression": regression, "before": before, "after": after, **more}
-        self._changes.append(self._change(case.id, previous, index, **facts))
+    def _note(self, previous: int, index: int, change: Change) -> None:
+        facts = {name: getattr(change, name) for name in ("kind", "regression", "metric", "reason")}
+        self._changes.append(self._change(change.id, previous, index, before=change.base, after=change.new, **facts))
 
     def _compare(self, earlier: _Seen, later: _Seen, exact: list[Metric]) -> bool:
         """Note the changes in inputs, quality and memory, and return whether the two are the same work."""
         (previous, old_run, old), (index, new_run, new) = earlier, later
-        note = partial(self._note, new, previous, index)
         is_alike = old.sizes == new.sizes and old.inputs == new.inputs and old_run.textures == new_run.textures
         is_alike &= declaration(old_run, old).workload_version == declaration(new_run, new).workload_version
         if not is_alike and (other := differing(inputs_of(old_run, old), inputs_of(new_run, new))):
-            note("inputs", False, None, None, reason=f"it was run with a different {other}")
+            reason = f"it was run with a different {other}"
+            self._note(previous, index, Change(new.id, "", "inputs", False, reason=reason))
             return False
         estimate_flag = declaration(new_run, new).estimate_flag or declaration(old_run, old).estimate_flag
         for change in metric_changes(old, new, exact, "", estimate_flag):
-            note(change.kind, change.regression, change.base, change.new, metric=change.metric, reason=change.reason)
+            self._note(previous, index, change)
         return True
 
     def finish(self, history: History, identities: set[str]) -> Times:

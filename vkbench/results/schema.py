@@ -16,6 +16,8 @@ TIMED: tuple[Status, ...] = ("ok", "unchecked")
 """The statuses whose times are ranked and compared."""
 SHOWN: tuple[Status, ...] = (*TIMED, "ineffective")
 """The statuses whose times are drawn and sorted."""
+WRONG: tuple[Status, ...] = ("invalid", "error")
+"""The statuses of a case whose output is wrong or missing."""
 FAILING: tuple[Status, ...] = ("invalid", "unreliable", "error")
 
 

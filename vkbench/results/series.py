@@ -39,10 +39,10 @@ def _without_versions(name: str) -> str:
 
 
 def _was_renamed(last: Run, following: Run) -> bool:
-    """Whether a new driver has given the device of `last` another name."""
+    """Whether a new driver has given the device of `last` another name. Both runs are of one place."""
     before, after = last.device, following.device
     is_updated = (before.driver, before.driver_version) != (after.driver, after.driver_version)
-    return _place_of(last) == _place_of(following) and before.device_id != 0 and is_updated
+    return before.device_id != 0 and is_updated
 
 
 def series_of(runs: Sequence[Run]) -> dict[str, list[int]]:
@@ -51,12 +51,14 @@ def series_of(runs: Sequence[Run]) -> dict[str, list[int]]:
     for index, run in enumerate(runs):
         by_name.setdefault((_place_of(run), _without_versions(run.device.name)), []).append(index)
     series: list[list[int]] = []
-    for indices in by_name.values():
-        ended = (each for each in series if each[-1] < indices[0])
+    by_place: dict[_Place, list[list[int]]] = {}
+    for (place, _), indices in by_name.items():
+        ended = (each for each in by_place.setdefault(place, []) if each[-1] < indices[0])
         if earlier := next((each for each in ended if _was_renamed(runs[each[-1]], runs[indices[0]])), None):
             earlier += indices
         else:
             series.append(indices)
+            by_place[place].append(indices)
     latest = [runs[indices[-1]] for indices in series]
     counts = Counter(map(_label, latest))
     labels = [_label(run) if counts[_label(run)] == 1 else f"{_label(run)}, {_details(run)}" for run in latest]

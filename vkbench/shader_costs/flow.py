@@ -67,17 +67,18 @@ def compile_shaders(request: CompileRequest, progress: Progress | None = None) -
         fetch_drivers(gpus)
     answers = _ask_all(request, gpus or [None], shaders, progress)
     made = [answer.rows[index] for index in range(len(shaders)) for answer in answers]
+    note = entries.CAVEAT if gpus else NOT_EXECUTED
     if request.isa is not None:
-        _save_machine_code(made, request.isa, entries.CAVEAT if gpus else NOT_EXECUTED, request.force)
+        _save_machine_code(made, request.isa, note, request.force)
     described = {answer.name: answer.gpu for answer in answers}
-    compilation = Compilation([row for row, _ in made], described, entries.CAVEAT if gpus else NOT_EXECUTED, left_out)
+    compilation = Compilation([row for row, _ in made], described, note, left_out)
     if base:
         compilation.gate = compare_compilations(base, compilation, limits)
     return compilation
 
 
 def _chosen_gpus(request: CompileRequest, base: Compilation | None) -> list[entries.Entry]:
-    """None for a real device. The default is the base's GPUs, or else the whole catalogue."""
+    """No GPU for a real device. The default is the base's GPUs, or else the whole catalogue."""
     if request.device is not None or request.host is not None:
         if request.gpus:
             raise InputError(f"choose one of {argument('gpu')} and {argument('host' if request.host else 'device')}")

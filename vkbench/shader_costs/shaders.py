@@ -73,7 +73,7 @@ def load_shaders(
     if (count := math.prod(map(len, defines.values()))) > MOST_COMBINATIONS:
         raise InputError(f"{argument('defines')} gives {count} variants of a shader; the limit is {MOST_COMBINATIONS}")
     names = _named_files(places)
-    given = [path for path in names if path in places]
+    given = names.keys() & places
     shaders, left_out = list[Shader](), dict[str, str]()
     for path, name in names.items():
         try:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from vkbench.ranking import compare_scores
-from vkbench.report.findings.finding import Finding, bracketed, cell, label, listed, value_name
+from vkbench.report import words
+from vkbench.report.findings.finding import Finding, bracketed, cell, label, value_name
 from vkbench.report.findings.phrases import amount_phrase, speed_phrase
 from vkbench.results.presentation import DETAIL_RANK, FIELD, GRAMMAR, TIME_NAME, Answer
 from vkbench.results.rivals import Rivals, Wanted, alike_but_for, off_baseline, speed_against
@@ -110,7 +111,7 @@ class _Filler:
         if not tied:
             raise _UnfillableError
         self.cited |= {case.id: case for case in tied}
-        return listed(value_name(self.rivals.suite, self.axis, case.params[self.axis]) for case in tied)
+        return words.listed(value_name(self.rivals.suite, self.axis, case.params[self.axis]) for case in tied)
 
     def _case(self, name: str) -> Case:
         case = next((case for value, case in self.by_value.items() if str(value) == name), None) or self._chosen(name)

@@ -3,20 +3,9 @@
 from collections.abc import Iterator
 
 from vkbench.report import words
-from vkbench.report.findings.finding import (
-    Finding,
-    amount,
-    bracketed,
-    cell,
-    label,
-    listed,
-    some,
-    time_measure,
-    value_name,
-    varying,
-)
+from vkbench.report.findings.finding import Finding, amount, bracketed, cell, label, time_measure, value_name, varying
 from vkbench.report.findings.phrases import speed_phrase
-from vkbench.report.plots.data import grouped
+from vkbench.report.grouping import grouped
 from vkbench.results.presentation import FIELD, TIME_NAME, Cheapest, Costs, Flagged, Statements
 from vkbench.results.rivals import Rivals
 from vkbench.results.schema import TIMED, Case, Run, Value
@@ -48,7 +37,7 @@ def costs(suite: SuiteResults, rule: Costs) -> Iterator[Finding]:
         own = [axis for axis in named if axis in differing]
         items = [_item(suite, rule, each, own) for each in grouped(side, lambda case: case.params[rule.axis]).values()]
         held = label(suite, side[0], [axis for axis in named if axis not in own])
-        text = sentence.replace("{}", some(items, "; ", MOST_VALUES))
+        text = sentence.replace("{}", words.some(items, "; ", MOST_VALUES))
         yield Finding("", f"{text}{bracketed(held)}.", [case.id for case in side])
 
 
@@ -95,7 +84,9 @@ def cheapest(run: Run, suite: SuiteResults, rule: Cheapest) -> Iterator[Finding]
 
     for alike in grouped(contests, lambda contest: frozenset(map(name, contest[0]))).values():
         winners, cases = alike[0]
-        outcome = f"{listed(map(name, winners))} tie" if len(winners) > 1 else f"{name(winners[0])} is the fastest"
+        outcome = (
+            f"{words.listed(map(name, winners))} tie" if len(winners) > 1 else f"{name(winners[0])} is the fastest"
+        )
         text = f"By the {time_measure(suite)}, {outcome}"
         text += bracketed(cell(suite, winners[0], TIME_NAME))
         places = [label(suite, each[0], axes) for _, each in alike]
@@ -104,7 +95,9 @@ def cheapest(run: Run, suite: SuiteResults, rule: Cheapest) -> Iterator[Finding]
             second = min(beaten, key=lambda case: amount(case, TIME_NAME) or 0)
             text += f" Next, {name(second)} {speed_phrase(run, second, winners[0])} {name(winners[0])}."
         if len(places) > 1:
-            text += f" The outcome is the same with {some(places[1:], '; ')}."
+            has_commas = any("," in place for place in places)
+            rest = words.some(places[1:], "; ") if has_commas else words.listed(places[1:])
+            text += f" The outcome is the same with {rest}."
         yield Finding("", text, [case.id for _, each in alike for case in each])
 
 
@@ -118,7 +111,7 @@ def bare_time(suite: SuiteResults) -> Iterator[Finding]:
 
 def flagged(suite: SuiteResults, rule: Flagged) -> Iterator[Finding]:
     if cases := [case for case in suite.cases if case.metrics.get(rule.metric) is True]:
-        values = listed(_plain_name(suite, rule.axis, case.params.get(rule.axis, "")) for case in cases)
+        values = words.listed(_plain_name(suite, rule.axis, case.params.get(rule.axis, "")) for case in cases)
         yield Finding("", rule.sentence.replace("{}", values), [case.id for case in cases])
 
 
@@ -142,7 +135,7 @@ def statements(suite: SuiteResults, rule: Statements) -> Iterator[Finding]:
         said = [
             "".join(filled(case, part) for part in rule.parts) + bracketed(label(suite, case, axes)) for case in cases
         ]
-        text = rule.sentence.replace("{}", listed(said, MOST_STATEMENTS, ", and "))
+        text = rule.sentence.replace("{}", words.listed(said, MOST_STATEMENTS, ", and "))
         yield Finding("", f"{text}.", [case.id for case in cases])
 
 

@@ -9,8 +9,6 @@ from vkbench.results.schema import Case, Value
 from vkbench.results.suite_results import SuiteResults, number, trusted_time
 from vkbench.texture.formats import FORMATS
 
-MOST_LISTED = 3
-
 
 class Finding(NamedTuple):
     topic: str
@@ -37,7 +35,7 @@ def cell(suite: SuiteResults, case: Case, metric: str) -> str:
 
 
 def time_measure(suite: SuiteResults) -> str:
-    return f"time for {suite.info.unit_of_work or 'one unit of work'}"
+    return words.time_for(suite.info.unit_of_work)
 
 
 def value_name(suite: SuiteResults, axis: str, value: Value) -> str:
@@ -60,14 +58,3 @@ def label(suite: SuiteResults, case: Case, axes: Iterable[str]) -> str:
 
 def bracketed(*texts: str) -> str:
     return f" ({', '.join(filter(None, texts))})" if any(texts) else ""
-
-
-def some(texts: Iterable[str], separator: str = ", ", most: int = MOST_LISTED) -> str:
-    distinct = list(dict.fromkeys(texts))
-    shown = distinct if len(distinct) <= most + 1 else [*distinct[:most], f"and {len(distinct) - most} more"]
-    return separator.join(shown)
-
-
-def listed(texts: Iterable[str], most: int = MOST_LISTED, conjunction: str = " and ") -> str:
-    *others, last = some(texts, "\0", most).split("\0")
-    return f"{', '.join(others)}{conjunction}{last.removeprefix('and ')}" if others else last

@@ -18,7 +18,7 @@ def speed_phrase(run: Run, case: Case, base: Case) -> str:
     if verdict == "inconclusive":
         low, high = (f"{end:.2f}" if end < 10 else _factor(end) for end in ratio_interval(base.time, case.time))
         return f"takes anything from {low} to {high} times as long as"
-    if ratio >= LEAST_FACTOR:
+    if round(ratio, 2) >= LEAST_FACTOR:
         return f"takes {_factor(ratio)} times as long as"
     if ratio <= 1 / LEAST_FACTOR:
         return f"is {_factor(1 / ratio)} times as fast as"
@@ -34,7 +34,7 @@ def amount_phrase(metric: Metric, amount: float, base: float) -> str:
         return f"{abs(amount - base):.1f} dB {direction}"
     if min(amount, base) <= 0:
         return f"{words.quantity(metric, abs(amount - base))} {direction}"
-    if amount >= LEAST_FACTOR * base:
+    if round(amount / base, 2) >= LEAST_FACTOR:
         return f"{_factor(amount / base)} times as much"
     return f"{min(abs(amount / base - 1), 0.99):.0%} {direction}"
 

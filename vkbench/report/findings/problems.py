@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from vkbench.report import words
-from vkbench.report.findings.finding import Finding, bracketed, cell, label, listed, time_measure, value_name
-from vkbench.report.plots.data import grouped
+from vkbench.report.findings.finding import Finding, bracketed, cell, label, time_measure, value_name
+from vkbench.report.grouping import grouped
 from vkbench.report.tables import INCOMPLETE, SOFTWARE, tally
 from vkbench.results.presentation import DETAIL_RANK, TIME_NAME
 from vkbench.results.rivals import off_baseline, remoteness
@@ -37,10 +37,11 @@ def circumstances(run: Run) -> Iterator[Finding]:
     times = {case.id: case.time for case in run.cases if case.time}
     busy = [identity for identity, time in times.items() if (time.host_load or 0) >= NOTABLE_LOAD]
     if len(busy) > BUSY_SHARE_OF_CASES * len(times):
-        text = f"Other programs ran during {len(busy)} of {len(times)} times, so distrust the ratios."
+        which = f"{len(busy)} of {len(times)} cases were" if len(times) > 1 else "the case was"
+        text = f"Other programs ran while {which} timed, so distrust the ratios."
         yield Finding("Busy machine", text, busy, warning=True)
     if throttled := [identity for identity, time in times.items() if time.throttling]:
-        text = f"The device had slowed down during {words.counted(len(throttled), 'time')}, so distrust their ratios."
+        text = f"The device had slowed down in {words.counted(len(throttled), 'case')}, so distrust their ratios."
         yield Finding("Throttling", text, throttled, warning=True)
 
 
@@ -68,13 +69,13 @@ def problems(run: Run) -> Iterator[Finding]:
         if checks := dict.fromkeys(name for case in cases for name in case.failed_checks):
             yield Finding(topic, f"Failed checks: {', '.join(checks)}.", rows, section="problem", rank=DETAIL_RANK)
     if rest := [case for cases in causes[len(shown) :] for case in cases]:
-        statuses = listed(case.status for case in rest)
+        statuses = words.listed(case.status for case in rest)
         text = f"{_counted(rest)}, from {len(causes) - len(shown)} more causes: {statuses}."
         yield Finding("Others", text, [case.id for case in rest], True, "problem")
 
 
 def _counted(cases: list[Case]) -> str:
-    return f"{words.counted(len(cases), 'case')} of {listed(case.suite for case in cases)}"
+    return f"{words.counted(len(cases), 'case')} of {words.listed(case.suite for case in cases)}"
 
 
 def _cost(suites: dict[str, SuiteResults], cases: list[Case]) -> tuple[str, list[str]] | None:

@@ -6,18 +6,9 @@ from collections.abc import Iterator
 from vkbench.pareto import front_of
 from vkbench.ranking import compare_scores
 from vkbench.report import words
-from vkbench.report.findings.finding import (
-    Finding,
-    amount,
-    bracketed,
-    cell,
-    label,
-    listed,
-    time_measure,
-    value_name,
-    varying,
-)
-from vkbench.report.plots.data import grouped, is_lossless
+from vkbench.report.findings.finding import Finding, amount, bracketed, cell, label, time_measure, value_name, varying
+from vkbench.report.grouping import grouped
+from vkbench.report.plots.data import is_lossless
 from vkbench.results.advice import advise_on
 from vkbench.results.budget import Budget
 from vkbench.results.presentation import DETAIL_RANK, TIME_NAME, Artefacts, BestPerRate, Budgets
@@ -85,7 +76,7 @@ def _of_one_picture(
         f"{_score(suite, case, quality)} at {_rate(suite, rule, case, not index)}"
         for index, case in enumerate(shown)
     ]
-    return picture, listed(said, MOST_RATES, ", and "), shown
+    return picture, words.listed(said, MOST_RATES, ", and "), shown
 
 
 def _of_many_pictures(
@@ -132,9 +123,9 @@ def artefacts(run: Run, suite: SuiteResults, rule: Artefacts) -> Iterator[Findin
         if right:
             left = [metric for metric in further[:1] if metric in right[0].metrics]
             flaws = (f"{words.name_of(suite.metrics[each])} {cell(suite, right[0], each)}" for each in left)
-            said.append(f"is zero with {listed(map(name, right))}{bracketed(*flaws)}")
+            said.append(f"is zero with {words.listed(map(name, right))}{bracketed(*flaws)}")
         if wrong:
-            said.append(f"reaches {listed(wrong)}")
+            said.append(f"reaches {words.listed(wrong)}")
         if not said:
             continue
         lead = f"With {label(suite, group[0], [rule.per])}, the" if rule.per in suite.varying else "The"
@@ -168,7 +159,7 @@ def budgets(run: Run, suite: SuiteResults, rule: Budgets) -> Iterator[Finding]:
         plain = label(suite, base, suite.subject) or "the baseline"
         score = f"the {words.name_of(quality)} is {cell(suite, base, quality.name)}"
         text = f"With {plain}, {score} in {cell(suite, base, TIME_NAME)}."
-        yield Finding("", f"{text} The best {listed(said.values(), len(said), ', and ')}.", [base.id, *said])
+        yield Finding("", f"{text} The best {words.listed(said.values(), len(said), ', and ')}.", [base.id, *said])
 
 
 def extremes(run: Run, suite: SuiteResults) -> Iterator[Finding]:
@@ -188,14 +179,20 @@ def extremes(run: Run, suite: SuiteResults) -> Iterator[Finding]:
     for choice, quality, fastest, finest in choices:
         rivals = [case for case in suite.cases if choice.conditions.items() <= case.params.items()]
         axes = varying(suite, [case for case in rivals if case.status in TIMED])
+        where = among + label(suite, finest, [axis for axis in choice.conditions if axis in suite.varying])
+        lead = f"With {where}, the" if where else "The"
+        if not axes:
+            score = f"the {words.name_of(quality)} is {cell(suite, finest, quality.name)}"
+            text = f"{lead} {time_measure(suite)} is {cell(suite, finest, TIME_NAME)}, and {score}."
+            yield Finding("", text, [finest.id])
+            continue
         ends = [
-            (label(suite, case, axes) or "its one setting")
+            (label(suite, case, axes) or "the plain setting")
             + bracketed(cell(suite, case, TIME_NAME), cell(suite, case, quality.name))
             for case in (fastest, finest)
         ]
-        where = among + label(suite, finest, [axis for axis in choice.conditions if axis in suite.varying])
         tie = f", tied with {words.counted(len(choice.tied), 'other')}" if choice.tied else ""
-        text = f"{f'With {where}, the' if where else 'The'} least {time_measure(suite)} is that of {ends[0]}{tie}."
+        text = f"{lead} least {time_measure(suite)} is that of {ends[0]}{tie}."
         best = f"best {words.name_of(quality)}"
         text += f" It also has the {best}." if fastest is finest else f" The {best} is that of {ends[1]}."
         yield Finding("", text, [fastest.id, finest.id])

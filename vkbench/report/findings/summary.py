@@ -7,8 +7,8 @@ from vkbench.report.findings import costs, quality
 from vkbench.report.findings.answers import answers
 from vkbench.report.findings.finding import Finding
 from vkbench.report.findings.problems import circumstances, problems
+from vkbench.report.grouping import grouped
 from vkbench.report.layout import markdown_text
-from vkbench.report.plots.data import grouped
 from vkbench.results.presentation import (
     Answer,
     Artefacts,

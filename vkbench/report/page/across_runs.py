@@ -5,13 +5,13 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from vkbench.report import words
-from vkbench.report.comparison_text import by_run, outcome, ratio_interval, what_changed
-from vkbench.report.findings.finding import Finding, some
+from vkbench.report.comparison_text import by_run, interval_text, outcome, what_changed
+from vkbench.report.findings.finding import Finding
 from vkbench.report.findings.summary import findings
+from vkbench.report.grouping import grouped
 from vkbench.report.page.anchors import pictures_anchor, row_anchor
 from vkbench.report.page.case_tables import pictures_column
 from vkbench.report.page.parts import Column, DataTable
-from vkbench.report.plots.data import grouped
 from vkbench.results.comparison import Change, Comparison, TimeChange
 from vkbench.results.schema import FAILING, Run
 
@@ -59,7 +59,7 @@ def _of_many(runs: Sequence[Run], labels: Sequence[str], comparison: Comparison)
         f"have regressions against {comparison.base}": list(by_run(comparison.regressions)),
     }
     for what, members in groups.items():
-        said = f"{len(members)} of them {what}: {some(members)}." if members else f"None of them {what}."
+        said = f"{len(members)} of them {what}: {words.some(members)}." if members else f"None of them {what}."
         yield Finding("", said, warning=bool(members))
     means = {run.run: geometric_mean(run.geometric_means.values()) for run in comparison.runs if run.geometric_means}
     if means:
@@ -87,7 +87,7 @@ def _of_times(cases: Sequence[TimeChange], verdict: str) -> Iterator[_Entry]:
     for case in cases:
         if case.verdict == verdict:
             times = f"{words.duration(case.base_ns)} -> {words.duration(case.new_ns)}"
-            text = f"{times}, {words.figure(case.ratio)} times as long ({ratio_interval(case)})"
+            text = f"{times}, {words.figure(case.ratio)} times as long ({interval_text(case)})"
             yield _Entry(case.run, case.id, verdict, text, max(case.ratio, 1 / case.ratio))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vkbench.names import UniqueNames
 from vkbench.report import tables, words
-from vkbench.report.comparison_text import ratio_interval, verdict_text
+from vkbench.report.comparison_text import interval_text, verdict_text
 from vkbench.report.compiler_cases import compiler_sentences, compiler_table
 from vkbench.report.page.anchors import pictures_anchor, row_anchor
 from vkbench.report.page.parts import Column, DataTable, data_table
@@ -75,7 +75,7 @@ def pictures_column(anchors: Sequence[str], kinds: Mapping[str, str]) -> list[Co
 
 
 def _change_columns(changes: Sequence[TimeChange | None], base: str) -> list[Column]:
-    ratios = [f"{words.figure(each.ratio)} ({ratio_interval(each)})" if each else "" for each in changes]
+    ratios = [f"{words.figure(each.ratio)} ({interval_text(each)})" if each else "" for each in changes]
     return [
         Column("time ratio", ratios, f"Time over that of {base}", [each.ratio if each else None for each in changes]),
         Column("verdict", [verdict_text(each) if each else "" for each in changes]),

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from PIL import Image
 
 from vkbench.report import words
+from vkbench.report.grouping import grouped
 from vkbench.report.page.anchors import pictures_anchor, row_anchor
 from vkbench.report.page.parts import Frame, png_of
-from vkbench.report.plots.data import grouped
 from vkbench.results.files import saved_file
 from vkbench.results.presentation import PictureKey
 from vkbench.results.schema import TIMED, Case, Crops, Run

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from vkbench.report import tables
 from vkbench.report.comparison_text import summary_table
+from vkbench.report.grouping import grouped
 from vkbench.report.page import across_runs, anchors
 from vkbench.report.page.case_tables import case_table, compiler_parts
 from vkbench.report.page.frames import gallery
 from vkbench.report.page.parts import Drawing, data_table, drawn, filled
 from vkbench.report.plots.catalogue import MOST_DEVICES, charts
-from vkbench.report.plots.data import grouped
 from vkbench.report.plots.overview import COMPARISON
 from vkbench.report.plots.style import COLOURS
 from vkbench.results.comparison import compare_runs

@@ -6,8 +6,9 @@ from hashlib import sha256
 
 from vkbench.names import UniqueNames
 from vkbench.report import words
+from vkbench.report.grouping import grouped
 from vkbench.report.plots.curves import curves
-from vkbench.report.plots.data import TIME, Point, grouped, is_number, points_by_suite
+from vkbench.report.plots.data import TIME, Point, is_number, points_by_suite
 from vkbench.report.plots.dots import dots
 from vkbench.report.plots.lines import lines
 from vkbench.report.plots.overview import relative_times, support_matrix

@@ -6,8 +6,9 @@ from math import ceil, radians
 
 from matplotlib.figure import Figure
 
+from vkbench.report.grouping import grouped
 from vkbench.report.plots import style
-from vkbench.report.plots.data import Names, Point, grouped, is_number
+from vkbench.report.plots.data import Names, Point, is_number
 from vkbench.report.plots.lines import polar_range
 from vkbench.report.plots.style import Chart, Subject
 from vkbench.results.presentation import Curves

@@ -1,11 +1,12 @@
 """Cases as points to draw: whose they are, what is measured of them, and what to call them."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from vkbench.report import words
+from vkbench.report.grouping import grouped
 from vkbench.results.presentation import TIME_NAME
 from vkbench.results.schema import FAILING, Case, Metric, Run, Value
 from vkbench.results.suite_results import (
@@ -29,8 +30,6 @@ LARGEST_DRAWN = 1e30
 # The param that stands for a case that has none.
 WHOLE_ID = "case"
 
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 Setting = tuple[tuple[str, Value], ...]
 
 
@@ -113,13 +112,6 @@ def _resized_by_quick(runs: Sequence[Run]) -> set[str]:
     return resized
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups: dict[Key, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
-
-
 def is_number(value: object) -> bool:
     return isinstance(value, int | float) and abs(value) < LARGEST_DRAWN
 
@@ -164,5 +156,5 @@ class Names:
 
 
 def axis_label(metric: Metric, unit_of_work: str, log: bool = False) -> str:
-    name = f"time for {unit_of_work or 'a unit of work'}" if metric is TIME else words.label(metric)
+    name = words.time_for(unit_of_work) if metric is TIME else words.label(metric)
     return ", ".join(filter(None, (name, "log scale" if log else "", metric.better and f"{metric.better} is better")))

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
+from vkbench.report.grouping import grouped
 from vkbench.report.plots import style
-from vkbench.report.plots.data import Names, Point, Setting, axis_label, grouped
+from vkbench.report.plots.data import Names, Point, Setting, axis_label
 from vkbench.report.plots.style import Chart, Scale, Subject
 from vkbench.results.schema import Metric
 from vkbench.results.suite_results import axes_holding

@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vkbench.report import words
+from vkbench.report.grouping import grouped
 from vkbench.report.plots import style
-from vkbench.report.plots.data import TIME, Reading, grouped
+from vkbench.report.plots.data import TIME, Reading
 from vkbench.results.history import History, HistoryChange, Times
 
 MOST_PANELS, COLUMNS, MOST_DATES = 12, 2, 5

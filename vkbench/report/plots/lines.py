@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from vkbench.report import words
+from vkbench.report.grouping import grouped
 from vkbench.report.plots import style
-from vkbench.report.plots.data import Point, Setting, axis_label, grouped, is_number
+from vkbench.report.plots.data import Point, Setting, axis_label, is_number
 from vkbench.report.plots.style import Chart, Scale, Subject
 from vkbench.results.schema import Metric, Value
 

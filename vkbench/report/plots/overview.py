@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vkbench.hardware.info import DeviceInfo, FormatSupport
+from vkbench.report.grouping import grouped
 from vkbench.report.plots import style
-from vkbench.report.plots.data import Reading, grouped
+from vkbench.report.plots.data import Reading
 from vkbench.report.plots.style import Chart, Scale
 from vkbench.results.comparison import Comparison
 from vkbench.results.schema import Metric

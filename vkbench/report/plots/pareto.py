@@ -10,8 +10,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from vkbench.pareto import cheapest_front
+from vkbench.report.grouping import grouped
 from vkbench.report.plots import style
-from vkbench.report.plots.data import Point, Reading, axis_label, grouped
+from vkbench.report.plots.data import Point, Reading, axis_label
 from vkbench.report.plots.style import Chart, Scale, Subject
 from vkbench.results.schema import SHOWN, Metric
 
