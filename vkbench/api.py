@@ -271,9 +271,10 @@ def advise(
     figure: PathLike | None = None,
     force: bool = False,
 ) -> Advice:
-    """The best settings within a budget that every run's device supports. `max_memory` is bytes, or as "8MiB".
+    """The best settings within a budget that every run's device supports.
 
-    Several values of `max_ms` give a preset each. `figure` names a file in which to draw the advice on the front.
+    `max_memory` is a number of bytes, or text such as "8MiB". Several values of `max_ms` give a preset each. `figure`
+    names a file in which to draw the Pareto front.
     """
     most_bytes = parse_size(max_memory) if isinstance(max_memory, str) else plain(max_memory)
     limits_ms = flat(() if max_ms is None else max_ms)
@@ -294,7 +295,7 @@ def advise(
 
 
 def findings(run: RunOrPath, /) -> "list[Finding]":
-    """All that a run found, as `show` prints it. Each finding has the ids of the cases that it speaks of."""
+    """All that a run found, as `show` prints it. Each has a `topic`, a `text`, and its cases' ids in `rows`."""
     from vkbench.report.findings import summary
 
     return summary.findings(open_runs([run])[0][0])

@@ -14,7 +14,7 @@ from vkbench.errors import InputError
 
 
 def _limit_option(figure: str) -> Callable[[Function], Function]:
-    help = f"Exit 1 if a shader's {figure} grow by more than this, as 0 or 5%."
+    help = f"Exit 1 if a shader's {figure} grow by more than this, such as 0 or 5%."
     return click.option(f"--fail-on-{figure}", metavar="GROWTH", help=help)
 
 

@@ -1,4 +1,7 @@
-"""Shows a run's progress on stderr: a bar for each host on a terminal, and now and then a line in a log."""
+"""Shows a run's progress on stderr: a bar for each host on a terminal, and now and then a line in a log.
+
+Each suite's first finding is printed as the suite ends, so that a long run has something to say before its summary.
+"""
 
 import sys
 import time
@@ -85,6 +88,14 @@ class TerminalProgress(Progress):
         if not self._display.is_interactive and time.monotonic() > self._next_line:
             self._display.say(f"{self._prefix}{done}/{self._total} {doing}")
             self._next_line = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
+
+    def suite_finished(self, name: str) -> None:
+        from vkbench.report.findings.screen import headline
+
+        assert self._run
+        with self.paused():
+            for line in headline(self._run, name):
+                self._display.say(self._prefix + line)
 
     def remeasuring(self, cases: int, seconds_left: float) -> None:
         self._show(f"measuring {counted(cases, 'doubtful case')} again, for at most {seconds_left:.0f} s more")

@@ -14,7 +14,7 @@ from vkbench.cli.options import device_option, host_option
 @device_option
 @host_option
 def selftest(suites: Sequence[str], device: str | None, host: str | None) -> None:
-    """Prove that the checks catch planted faults on this device."""
+    """Show that the checks catch planted faults on this device."""
     from collections import Counter
 
     from vkbench import api

@@ -35,7 +35,7 @@ include_option = click.option(
     "values",
     multiple=True,
     metavar="NAME=VALUE",
-    help="A uniform or an input: a number, or several with commas. Or a TOML or JSON file of them.",
+    help="The value of a uniform or an input, such as 1,0,0, or a TOML or JSON file of values.",
 )
 @defines_option
 @include_option

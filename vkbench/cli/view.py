@@ -15,7 +15,7 @@ from vkbench.errors import InputError
 @click.option("--texture", type=Path, metavar="FILE", help="Your texture, for the floor.")
 @click.option("--role", metavar="ROLE", help="What --texture holds: colour, normal, data or hdr.")
 @click.option(
-    "--axis", "-a", multiple=True, metavar="AXIS=V1,V2", help="Start with this value; with two, in a split view."
+    "--axis", "-a", multiple=True, metavar="AXIS=V1,V2", help="The value to start with. Two values open a split view."
 )
 @click.option("--size", metavar="WxH", help="The window's size. Default: to suit the device.")
 @click.option("--frames", type=click.IntRange(min=1), metavar="N", help="Close after this many frames.")

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections import Counter
 from contextlib import closing
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -34,6 +35,9 @@ class Progress:
     def finished(self, case: Case) -> None: ...
     def remeasuring(self, cases: int, seconds_left: float) -> None: ...
     def ended(self, run: Run, path: Path | None) -> None: ...
+
+    def suite_finished(self, name: str) -> None:
+        """All of this suite's cases are in the run, and another suite is still to come."""
 
     def note(self, message: str) -> None:
         warnings.warn(message, stacklevel=2)
@@ -151,6 +155,7 @@ def execute(
     textures = job.textures(progress.encoding)
     cooling = Cooling(job.settings.limits, run.conditions, progress.note)
     results = BatchRunner(physical_device, textures, job.settings, cooling, progress.preparing).run(left)
+    left_by_suite = Counter(case.suite.name for case in left)
     try:
         with closing(results):
             for case, pictures, assembly, _checks, ends_batch in results:
@@ -162,6 +167,10 @@ def execute(
                 if ends_batch or saver.is_due():
                     saver.save()
                 progress.finished(case)
+                left_by_suite[case.suite] -= 1
+                if not left_by_suite[case.suite] and left_by_suite.total():
+                    _relate(job, run, case.suite)
+                    progress.suite_finished(case.suite)
         if destination and any(case.status not in (*TIMED, "unsupported") for case in run.cases):
             from vkbench.runner.replays import save_replays
 
@@ -171,8 +180,6 @@ def execute(
         kept = f", and are in {destination.path}; {argument('resume')} runs the rest" if destination else ""
         raise type(error)(f"{error}; {len(run.cases)} of {len(job.cases)} cases were finished{kept}") from None
     finally:
-        order = {case.id: index for index, case in enumerate(job.cases)}
-        run.cases.sort(key=lambda case: order[case.id])
         relate_cases(job, run)
         saver.save()
     if job.settings.save_images and not any(case.images or case.assembly for case in run.cases):
@@ -182,8 +189,15 @@ def execute(
 
 
 def relate_cases(job: Job, run: Run) -> None:
-    for name, suite in job.suites.items():
-        suite.relate([case for case in run.cases if case.suite == name])
+    for name in job.suites:
+        _relate(job, run, name)
+
+
+def _relate(job: Job, run: Run, suite: str) -> None:
+    """Put the finished cases in the job's order, and compare the suite's with one another."""
+    order = {case.id: index for index, case in enumerate(job.cases)}
+    run.cases.sort(key=lambda case: order[case.id])
+    job.suites[suite].relate([case for case in run.cases if case.suite == suite])
 
 
 class _Saver:

@@ -2,7 +2,10 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from vkbench.report import words
 from vkbench.report.findings.finding import Finding
@@ -40,6 +43,15 @@ def print_summary(run: Run, path: Path | None = None) -> None:
     print_text(*folded(device_heading(run), width, 1), bold=True, wrapped=False)
     _print([each for each in in_reading_order(leading, of_suites) if id(each) in kept], width, MOST_LINES_OF_A_FINDING)
     print_text(*folded(_no_room(missed) + footer, width), wrapped=False)
+
+
+def headline(run: Run, suite: str) -> list[str]:
+    """The lines of a finished suite's worst problem and its first finding, for a run that is still going on."""
+    own = replace(run, cases=[case for case in run.cases if case.suite == suite])
+    ranked = sorted(findings_by_suite(own)[-1], key=lambda each: each.rank)
+    width = min(terminal_width(), MOST_COLUMNS)
+    first = [*islice(problems(own), 1), *ranked[:1]]
+    return [line for each in first for line in _lines(each, "", width, MOST_LINES_OF_A_FINDING)]
 
 
 def _no_room(problems: int) -> str:

@@ -148,7 +148,11 @@ def make_job(selections: Sequence[Selection], settings: Settings, case_globs: Se
         if selection.textures and not any(suite.textured for suite in suites):
             raise InputError(f"{', '.join(suite.name for suite in suites)}: no use for a texture file")
         # Every word is parsed before any texture is read, so that a slip is reported at once.
-        taking = _suites_taking(given, suites, settings.quick, None if selection.suites else sources.skipped)
+        taking, refusals = _suites_taking(given, suites, settings.quick)
+        untaken = given.keys() - set(axis_names([suite for suite, _ in taking]))
+        if refusals and (selection.suites or untaken):
+            raise next(iter(refusals.values()))
+        sources.skipped += [f"the suite {name}: {error}" for name, error in refusals.items()]
         suites, values = [suite.with_values(each) for suite, each in taking], [each for _, each in taking]
         names = [sources.add_builtin(str(name)) for name in given.get("texture", ())]
         names += sources.add_files(selection.textures)
@@ -173,21 +177,16 @@ def make_job(selections: Sequence[Selection], settings: Settings, case_globs: Se
 
 
 def _suites_taking(
-    given: Mapping[str, Sequence[Value]], suites: Sequence[Suite], quick: bool, skipped: list[str] | None
-) -> list[tuple[Suite, dict[str, list[Value]]]]:
-    """Each suite with its axes' values. Given `skipped`, a suite that refuses what others take is noted there."""
+    given: Mapping[str, Sequence[Value]], suites: Sequence[Suite], quick: bool
+) -> tuple[list[tuple[Suite, dict[str, list[Value]]]], dict[str, InputError]]:
+    """Each suite that takes the given values, with all its axes' values, and the error of each that does not."""
     taking, refusals = [], {}
     for suite in suites:
         try:
             taking.append((suite, _axis_values(suite, given, quick)))
         except InputError as error:
             refusals[suite.name] = error
-    untaken = given.keys() - set(axis_names([suite for suite, _ in taking]))
-    if refusals and (skipped is None or untaken):
-        raise next(iter(refusals.values()))
-    if skipped is not None:
-        skipped += [f"the suite {name}: {error}" for name, error in refusals.items()]
-    return taking
+    return taking, refusals
 
 
 def _axis_values(suite: Suite, given: Mapping[str, Sequence[Value]], quick: bool) -> dict[str, list[Value]]:
