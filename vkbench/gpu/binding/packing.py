@@ -13,6 +13,7 @@ from vkbench.gpu.binding.calls import Call, CallQueue
 from vkbench.gpu.binding.declarations import array_type, declarations, python_values, structure_type
 
 WORD = struct.Struct("<Q")
+WORD_BYTES = WORD.size
 _handle_numbers = count(1)
 
 
@@ -76,14 +77,14 @@ class Arena:
 
     def reserve(self, size: int) -> int:
         start = len(self.data)
-        self.data += bytes(size + -size % WORD.size)
+        self.data += bytes(size + -size % WORD_BYTES)
         return start
 
     def add(self, data: bytes | memoryview) -> int:
         """Append bytes and a terminating zero, and return their offset."""
         start = len(self.data)
         self.data += data
-        self.data += bytes(WORD.size - len(self.data) % WORD.size)
+        self.data += bytes(WORD_BYTES - len(self.data) % WORD_BYTES)
         return start
 
 
@@ -107,14 +108,17 @@ def code_of(c_type: Any) -> str:
 def writer_for(c_type: Any) -> Writer:
     if c_type.kind in ("struct", "union"):
         return _struct_writer(c_type)
-    if c_type.kind in ("pointer", "function"):
-        return _pointer_writer(c_type)
     if c_type.kind == "array":
         return lambda arena, at, items: _write_items(arena, at, c_type.item, items)
-    if c_type.cname == "uint64_t":
-        return _pointer_writer(c_type)  # It takes a number or a handle, as `objectHandle` needs.
+    if not _is_number(c_type):
+        return _pointer_writer(c_type)
     pack_into = struct.Struct(code_of(c_type)).pack_into
     return lambda arena, at, value: pack_into(arena.data, at, value)
+
+
+def _is_number(c_type: Any) -> bool:
+    """A uint64_t is written like a pointer, since `objectHandle` takes a handle."""
+    return c_type.kind in ("primitive", "enum") and c_type.cname != "uint64_t"
 
 
 @cache
@@ -122,56 +126,77 @@ def _size_of(c_type: Any) -> int:
     return declarations().sizeof(c_type)
 
 
+@cache
+def _item_layout(item_type: Any) -> tuple[Writer, int]:
+    return writer_for(item_type), _size_of(item_type)
+
+
 def _write_items(arena: Arena, at: int, item_type: Any, items: list[Any]) -> None:
-    write, size = writer_for(item_type), _size_of(item_type)
-    for index, item in enumerate(items):
+    write, size = _item_layout(item_type)
+    for item in items:
         if item is not None:
-            write(arena, at + index * size, item)
+            write(arena, at, item)
+        at += size
 
 
 def _struct_writer(c_type: Any) -> Writer:
     """A writer that also sets `sType`, and the count before each array that is given as a list."""
-    fields = {name: (field.offset, writer_for(field.type)) for name, field in c_type.fields}
-    counts = {name: before for before, name in pairwise(fields) if before.endswith("Count")}
-    header = WORD.pack(structure_type(c_type)) if "sType" in fields else b""
+    numbers = {
+        name: (field.offset, struct.Struct(code_of(field.type)).pack_into)
+        for name, field in c_type.fields
+        if _is_number(field.type)
+    }
+    others = {name: (field.offset, writer_for(field.type)) for name, field in c_type.fields if name not in numbers}
+    counts = {name: before for (before, _), (name, _) in pairwise(c_type.fields) if before.endswith("Count")}
+    s_type = structure_type(c_type) if "sType" in numbers else 0
 
     def write_struct(arena: Arena, at: int, values: dict[str, Any]) -> None:
-        arena.data[at : at + len(header)] = header
+        data = arena.data
+        if s_type:
+            WORD.pack_into(data, at, s_type)
         for name, value in values.items():
             if value is None:
                 continue
-            offset, write = fields[name]
+            if name in numbers:
+                offset, pack_into = numbers[name]
+                pack_into(data, at + offset, value)
+                continue
+            offset, write = others[name]
             write(arena, at + offset, value)
             if type(value) is list and name in counts and counts[name] not in values:
-                offset, write = fields[counts[name]]
-                write(arena, at + offset, len(value))
+                offset, pack_into = numbers[counts[name]]
+                pack_into(data, at + offset, len(value))
 
     return write_struct
 
 
 def _pointer_writer(c_type: Any) -> Writer:
     def write_pointer(arena: Arena, at: int, value: Any) -> None:
-        if type(value) is Handle:
-            arena.handles.append((at // WORD.size, value.number))
+        kind = type(value)
+        if kind is Handle:
+            arena.handles.append((at // WORD_BYTES, value.number))
             return
-        if type(value) is int:
+        if kind is int:
             WORD.pack_into(arena.data, at, value)
             return
-        if isinstance(value, bytes | str):
+        if kind is dict or kind is Struct:
+            write, size = _item_layout(c_type.item if kind is dict else array_type(value.c_name).item)
+            start = arena.reserve(size)
+            write(arena, start, value)
+        elif isinstance(value, (bytes, str)):
             start = arena.add(value.encode() if isinstance(value, str) else value)
-        elif isinstance(value, OutArray):
+        elif kind is OutArray:
             start = arena.reserve(value.size)
-            _write_items(arena, start, value.item_type, value.initial)
+            if value.initial:
+                _write_items(arena, start, value.item_type, value.initial)
             arena.outputs.append((start, value))
+        elif value:
+            start = arena.reserve(len(value) * _size_of(c_type.item))
+            _write_items(arena, start, c_type.item, value)
         else:
-            items = value if isinstance(value, list) else [value]
-            if not items:
-                return
-            item_type = array_type(value.c_name).item if isinstance(value, Struct) else c_type.item
-            start = arena.reserve(len(items) * _size_of(item_type))
-            _write_items(arena, start, item_type, items)
+            return
         WORD.pack_into(arena.data, at, start)
-        arena.pointers.append(at // WORD.size)
+        arena.pointers.append(at // WORD_BYTES)
 
     return write_pointer
 
@@ -198,7 +223,7 @@ class Prototype:
         for index, offset, write in self._pointers:
             value, numbers[index] = numbers[index], 0
             if type(value) is Handle:
-                handles.append(((start + offset) >> 3, value.number))
+                handles.append(((start + offset) // WORD_BYTES, value.number))
             elif value is not None:
                 others.append((write, start + offset, value))
         arena.data += self._layout.pack(*numbers)

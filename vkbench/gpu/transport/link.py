@@ -91,19 +91,17 @@ class Link:
 
     def _clear(self) -> None:
         self._arena = Arena()
-        self._queued: list[tuple[tuple[Any, ...], Call]] = []
-
-    def _queue(self, entry: tuple[Any, ...]) -> Call:
-        call = Call(self, entry[0])
-        self._queued.append((entry, call))
-        return call
+        self._calls: list[Call] = []
+        self._entries: list[tuple[Any, ...]] = []
+        """What the request's header says of each call."""
 
     def command(self, prototype: Prototype, arguments: tuple[Any, ...], tolerated: Collection[int]) -> Call:
         if self._tap:
             self._tap.command(prototype, arguments, tolerated)
         arena = self._arena
         start = prototype.pack(arena, arguments)
-        call = self._queue((prototype.name, prototype.signature, start, arena.handles, tolerated))
+        self._entries.append((prototype.name, prototype.signature, start, arena.handles, tolerated))
+        self._calls.append(call := Call(self, prototype.name))
         for offset, output in arena.outputs:
             for index, handle in enumerate(output.handles):
                 self.operation("keep", handle.number, offset + index * WORD.size)
@@ -113,7 +111,8 @@ class Link:
 
     def operation(self, name: str, *arguments: Any) -> Call:
         """Queue one of the executor's own operations."""
-        call = self._queue((name, "", *arguments))
+        self._entries.append((name, "", *arguments))
+        self._calls.append(call := Call(self, name))
         if self._tap:
             self._tap.operation(call, arguments, self._arena)
         return call
@@ -151,17 +150,17 @@ class Link:
 
     def wait(self) -> None:
         """Run the queued calls. Raises DeviceError if one fails or the link has failed before."""
-        arena, queued = self._arena, self._queued
+        arena, entries, calls = self._arena, self._entries, self._calls
         self._clear()
         if self.failure:
             raise self.failure
-        if not queued:
+        if not calls:
             return
         released, self.released = self.released, []
-        header = {"pointers": arena.pointers, "calls": [entry for entry, _ in queued], "released": released}
+        header = {"pointers": arena.pointers, "calls": entries, "released": released}
         try:
             request = executor.with_header(arena.data, msgspec.json.encode(header))
-            self._receive(self._supervisor.exchange(request, self.hang_seconds), [call for _, call in queued])
+            self._receive(self._supervisor.exchange(request, self.hang_seconds), calls)
         except BaseException as error:
             self._stop(error if isinstance(error, VkbenchError) else DeviceLostError("a request was interrupted"), True)
             raise
