@@ -25,15 +25,20 @@ from vkbench.gpu.binding.api import vk
 from vkbench.gpu.measure.meter import Meter
 from vkbench.gpu.transport.link import Link
 from vkbench.runner.measure import batches
+from vkbench.runner.measure import measurement as measuring
 from vkbench.runner.measure.cooling import CONTROL_NS, Cooling
 from vkbench.runner.measure.measurement import Measurement
+from vkbench.suites.lod import renderer as lod_renderer
 from vkbench.timing.readings import Reading
+from vkbench.workloads import splitting
 from vkbench.workloads.sampling import walks
 from vkbench.workloads.sampling.kernel import GROUP
 
 RECORDED = vkbench.load(ROOT / "results" / "h100.json")
 # What the recorded GPU's clock reads for an empty dispatch, and what a submission adds on the host's clock.
-FLOOR_NS, LATENCY_NS = 12_500, 150_000
+FLOOR_NS, LATENCY_NS = 12_500, 95_000
+# The host's time for an empty submission to that GPU.
+QUICKEST_NS = 58_000
 # A unit of work of a suite that was not recorded is taken to be as long as a frame of `scene`.
 UNRECORDED_LIKE = "scene"
 # The batches are those of a smaller GPU, so that they fit the host's memory.
@@ -50,6 +55,10 @@ def recorded_unit_ns(listed):
     ):
         if matches:
             return median(case.time.median_ns for case in matches)
+
+
+def all_in_one_part(_seconds_for, _first, total, _overhead):
+    return total, 0.0
 
 
 class PacedGpu:
@@ -76,7 +85,8 @@ class PacedGpu:
                 wrapped(Measurement, "queue_read_back", self._queue_read_back),
                 wrapped(walks.WalkWorkload, "output_checks", self._output_checks),
                 wrapped(Cooling, "times_ns", lambda times_ns, *arguments: [CONTROL_NS for _ in times_ns(*arguments)]),
-                mock.patch.object(walks, "part_size", lambda _gpu, total, _record: total),
+                wrapped(measuring, "_setup_of", lambda of, gpu: of(gpu)._replace(latency_ns=QUICKEST_NS)),
+                *(mock.patch.object(module, "largest_part", all_in_one_part) for module in (splitting, lod_renderer)),
                 mock.patch.object(Link, "hang_seconds", HANG_SECONDS),
                 mock.patch.object(batches, "time", clock),
                 vk.intercepted({"QueueSubmit": self._submit}),

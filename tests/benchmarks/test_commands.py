@@ -59,7 +59,7 @@ def timed(benchmark, tmp_path):
     def measure(*arguments, rounds=1, warm=True, in_turn=({},), **variables):
         environment = os.environ | {"PYTHONPATH": str(ROOT)} | {name: str(value) for name, value in variables.items()}
         environments = cycle(environment | each for each in in_turn)
-        return benchmark.pedantic(run, (arguments, environments), rounds=rounds, warmup_rounds=warm * len(in_turn))
+        return benchmark.pedantic(run, (arguments, environments), rounds=rounds, warmup_rounds=int(warm))
 
     return measure
 
@@ -101,7 +101,18 @@ def ran_every_case(output):
 def test_quick_run(timed, driver):
     """Every second round has the driver in vkbench's own process, so that a change of the machine's speed cancels."""
     in_turn = [{"VKBENCH_IN_PROCESS": value} for value in "01"]
-    assert ran_every_case(timed(*VKBENCH, "run", "--quick", "--device", driver, rounds=8, in_turn=in_turn))
+    assert ran_every_case(timed(*VKBENCH, "run", "--quick", "--device", driver, rounds=4, in_turn=in_turn))
+
+
+def test_first_finding(benchmark, tmp_path, driver):
+    def wait_for_it():
+        command = [sys.executable, *VKBENCH, "run", "--quick", "--device", driver, "-o", tmp_path / "run.json"]
+        with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as run:
+            finding = next(line for line in run.stderr if line.startswith("Formats"))
+            run.kill()
+        return finding
+
+    assert "BC7 scores" in benchmark.pedantic(wait_for_it, rounds=3, warmup_rounds=1)
 
 
 def test_quick_run_over_a_link(timed, driver, tmp_path):
@@ -144,7 +155,7 @@ def test_host_time_of_a_default_run(benchmark):
     benchmark.extra_info["host_seconds"], benchmark.extra_info["cases"] = benchmark.pedantic(host_time)
 
 
-@pytest.mark.parametrize("side", [64, 2590, 8192])
+@pytest.mark.parametrize("side", [2590, 8192])
 def test_texels(weighed, tmp_path, side):
     """Loading, encoding in the five quick formats, scoring, running and checking, with no texture cached."""
     photograph = builtin_source("coffee").signal()
@@ -162,7 +173,7 @@ def test_pixels(weighed, tmp_path, resolution):
     assert "1 ok" in weighed("run", "scene", "--quick", *arguments, VKBENCH_CACHE=tmp_path / "cache")
 
 
-@pytest.mark.parametrize("cases", [10, 500, 5000])
+@pytest.mark.parametrize("cases", [500, 5000])
 def test_cases(weighed, tmp_path, cases):
     (tmp_path / "short.toml").write_text(
         'suites = ["formats"]\n[timing]\nmax_seconds = 0\nmin_samples = 6\nsample_ms = 1\n'

@@ -27,17 +27,17 @@ def devices(host: str | None, gpu: Sequence[str], as_json: bool) -> None:
     """List the Vulkan devices, their drivers and the limits that matter here."""
     import msgspec
 
-    from vkbench import api
+    from vkbench.gpu.queries import device_info, list_devices
     from vkbench.report.layout import Table, print_table, print_text
 
     if gpu:
         from vkbench.catalogue.entries import CAVEAT, find_gpus
 
         names = [each.name for each in find_gpus(name for word in gpu for name in word.split(","))]
-        found = [api.device(host=host, gpu=name) for name in names]
+        found = [device_info(None, host, name) for name in names]
         labels: list[dict[str, object]] = [{"index": 0, "gpu": name, "note": CAVEAT} for name in names]
     else:
-        found = api.devices(host=host)
+        found = list_devices(host)
         labels = [{"index": index} for index in range(len(found))]
     if as_json:
         described = [label | msgspec.structs.asdict(info) for label, info in zip(labels, found, strict=True)]

@@ -61,9 +61,9 @@ def formats(
     force: bool,
 ) -> None:
     """List a device's formats, with their block sizes, features and sample counts, or compare devices."""
-    from vkbench import api
     from vkbench.catalogue.entries import CAVEAT, find_gpus
-    from vkbench.hardware.formats import parse_features
+    from vkbench.gpu.queries import device_info
+    from vkbench.hardware.formats import format_rows, parse_features
 
     if across and against:
         raise InputError("choose one of --across and --against")
@@ -74,8 +74,10 @@ def formats(
     gpus = [each.name for each in find_gpus(name for word in gpu for name in word.split(","))]
     notes = [CAVEAT] if gpus else []
     if across:
-        live = [api.device(device, host=host)] if device or host else []
-        live += [api.device(gpu=name) for name in gpus]
+        from vkbench import api
+
+        live = [device_info(device, host)] if device or host else []
+        live += [device_info(gpu=name) for name in gpus]
         matrix = api.formats_across(*live, *across, glob=glob, features=features, figure=figure, force=force)
         matrix.notes.extend(notes)
         if figure:
@@ -83,9 +85,9 @@ def formats(
         _print_matrix(matrix, glob, as_json, as_csv)
         return
     wanted = parse_features(features)
-    here = api.device(device, host=host, gpu=only_one("--gpu without --across", gpus))
+    here = device_info(device, host, only_one("--gpu without --across", gpus))
     if against is None:
-        _print_formats(here, api.formats(glob, device=here, features=features), notes, as_json)
+        _print_formats(here, format_rows(here, glob, wanted), notes, as_json)
     else:
         _print_differences(here, against, host, glob, wanted, notes, as_json)
 
@@ -112,9 +114,9 @@ def _print_differences(
     notes: list[str],
     as_json: bool,
 ) -> None:
-    from vkbench import api
     from vkbench.catalogue.entries import CAVEAT, gpus_by_name
     from vkbench.device_files.files import read_devices
+    from vkbench.gpu.queries import device_info
     from vkbench.hardware.formats import Support, differences
     from vkbench.report.format_tables import differences_table
     from vkbench.report.layout import print_table, print_text
@@ -122,9 +124,9 @@ def _print_differences(
     if Path(other).suffix.lower() == ".json" or Path(other).is_file():
         theres = read_devices(other)
     elif other.lower() in gpus_by_name():
-        theres, notes = [Support.of(api.device(gpu=other))], [CAVEAT]
+        theres, notes = [Support.of(device_info(gpu=other))], [CAVEAT]
     else:
-        theres = [Support.of(api.device(other, host=address))]
+        theres = [Support.of(device_info(other, address))]
     there_name, found = (
         " and ".join(each.name for each in theres),
         differences(Support.of(device), theres, glob, features),
