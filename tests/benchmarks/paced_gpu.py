@@ -29,6 +29,7 @@ from vkbench.runner.measure import measurement as measuring
 from vkbench.runner.measure.cooling import CONTROL_NS, Cooling
 from vkbench.runner.measure.measurement import Measurement
 from vkbench.suites.lod import renderer as lod_renderer
+from vkbench.timing.pacer import replay
 from vkbench.timing.readings import Reading
 from vkbench.workloads import splitting
 from vkbench.workloads.sampling import walks
@@ -46,7 +47,15 @@ HEAP_BYTES = 2**32
 HANG_SECONDS = 600
 
 
-def recorded_unit_ns(listed):
+def surroundings_ns(case):
+    """What poisoning and digesting took for one repeat of one replica."""
+    size = replay(case.trace).size
+    _, span, work, *_ = next(row[1:] for row in reversed(case.trace) if row[0] in ("keep", "done"))
+    return max(span - work - 2 * FLOOR_NS, 0) / (size.replicas * size.repeats)
+
+
+def recorded_pace(listed):
+    """The nanoseconds of a unit of work, and of what surrounds each run of it."""
     timed = [case for case in RECORDED.cases if case.time]
     for matches in (
         [case for case in timed if case.id == listed.id],
@@ -54,7 +63,7 @@ def recorded_unit_ns(listed):
         [case for case in timed if case.suite == UNRECORDED_LIKE],
     ):
         if matches:
-            return median(case.time.median_ns for case in matches)
+            return median(case.time.median_ns for case in matches), median(map(surroundings_ns, matches))
 
 
 def all_in_one_part(_seconds_for, _first, total, _overhead):
@@ -64,7 +73,7 @@ def all_in_one_part(_seconds_for, _first, total, _overhead):
 class PacedGpu:
     def __init__(self):
         self._device_seconds = self._own_seconds = 0.0
-        self._unit_ns, self._is_withholding = {}, False
+        self._paces, self._is_withholding = {}, False
 
     def host_seconds(self):
         return time.process_time() - self._own_seconds
@@ -118,13 +127,14 @@ class PacedGpu:
 
     def _reading(self, reading_of, measurement, sample):
         reading, listed = reading_of(measurement, sample), measurement._scope.gpu.link.subject
-        if listed.id not in self._unit_ns:
+        if listed.id not in self._paces:
             with self._not_counted():
-                self._unit_ns[listed.id] = recorded_unit_ns(listed)
+                self._paces[listed.id] = recorded_pace(listed)
+        (unit_ns, surrounding_ns), size = self._paces[listed.id], measurement.pacer.size
         is_idle = not sample.passes_ns
-        work = 0 if is_idle else measurement.pacer.units_per_sample * self._unit_ns[listed.id]
+        work = 0 if is_idle else measurement.pacer.units_per_sample * unit_ns
         work += 0 if is_idle else reading.intervals * FLOOR_NS
-        span = work + 2 * FLOOR_NS
+        span = work + 2 * FLOOR_NS + size.replicas * size.repeats * surrounding_ns
         host = span + reading.submissions * LATENCY_NS
         self._device_seconds += host / 1e9
         return Reading(host, span, work, work, FLOOR_NS, reading.intervals, reading.submissions)
