@@ -1,5 +1,6 @@
 """The outcome of checking a device's output against the reference."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, Literal
@@ -46,16 +47,21 @@ def within(
     only some pixels of a larger one, `places` are their columns and rows, which broadcast to (rows, columns).
     """
     low, high = np.broadcast_to(low, device.shape), np.broadcast_to(high, device.shape)
-    wrong, strips = np.empty(device.shape[:2], bool), (len(device), max(device.shape[1], 1))
+    wrong, strips = np.zeros(device.shape[:2], bool), (len(device), max(device.shape[1], 1))
 
     def outside(rows: slice) -> np.ndarray:
         inside = (device[rows] >= low[rows]) & (device[rows] <= high[rows])
         if not inside.all() and low.dtype.kind == "f":
             inside |= (low[rows] == -np.inf) & (high[rows] == np.inf)
-        return ~inside if judged is None or inside.all() else ~inside & judged[rows, :, None]
+        return ~inside
 
     def mark(rows: slice) -> int:
-        wrong[rows] = reduce(np.logical_or, np.moveaxis(outside(rows), -1, 0))
+        values = outside(rows)
+        if not values.any():
+            return 0
+        wrong[rows] = reduce(np.logical_or, np.moveaxis(values, -1, 0))
+        if judged is not None:
+            wrong[rows] &= judged[rows]
         return int(np.count_nonzero(wrong[rows]))
 
     checked = wrong.size if judged is None else int(np.count_nonzero(judged))
@@ -75,7 +81,8 @@ def within(
         values, least, most = (np.asarray(each[rows], np.result_type(each, np.float32)) for each in (device, low, high))
         with np.errstate(invalid="ignore", over="ignore"):
             middle[rows] = least / 2 + most / 2
-            excess = np.where(outside(rows), np.fmin(np.maximum(least - values, values - most), np.inf), -1).ravel()
+            excess = np.fmin(np.maximum(least - values, values - most), np.inf)
+        excess = np.where(outside(rows) & wrong[rows, :, None], excess, -1).ravel()
         return float(excess.max()), rows.start * device[0].size + int(excess.argmax())
 
     _, place = max(map_strips(worst_of, *strips), key=lambda each: each[0])
@@ -88,6 +95,11 @@ def within(
     )
     pictures = {"device": device, "reference": middle, "mask": wrong}
     return Check(name, failure, seen=seen, pictures=pictures, criteria=criteria)
+
+
+def found_within(name: str, checked: int, in_full: Callable[[], Check]) -> Check:
+    """What `within` gives for pixels that a quicker test has found right. Only a replay needs the check `in_full`."""
+    return in_full() if are_kept() or not checked else Check(name, seen={"checked": checked, "wrong": 0})
 
 
 def every_repeat(name: str, agreeing: int, repeats: int) -> Check:

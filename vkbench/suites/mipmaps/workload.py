@@ -12,11 +12,11 @@ from vkbench.kit.checks import Check, within
 from vkbench.kit.criteria import Criterion, Ranges
 from vkbench.kit.suite import Bench, Metrics, Outcome, Workload
 from vkbench.reference.precision import Precision
-from vkbench.reference.resolve import as_read, to_stored
+from vkbench.reference.resolve import as_read
 from vkbench.results.schema import Time
 from vkbench.suites.mipmaps.chain import FILTERED, Chain
 from vkbench.suites.mipmaps.checker import Checker, Level, far_brightness, levels_below
-from vkbench.suites.mipmaps.reference import KERNELS, bounds_below, ideal_levels, level_bounds
+from vkbench.suites.mipmaps.reference import FILTERS, bounds_below, ideal_levels, level_bounds
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.psnr import psnr
 from vkbench.texture.texture import Texture
@@ -71,15 +71,15 @@ class MipmapsWorkload(Workload):
         return outcome
 
     def _check_levels(self, top: Texture, levels: list[Level], averaged_as: Format) -> list[Check]:
-        bounds = level_bounds(top, averaged_as, KERNELS[self._method], Precision.of(self._bench.gpu.info))
+        bounds = level_bounds(top, averaged_as, FILTERS[self._method], Precision.of(self._bench.gpu.info))
         return [_check_level(top.format, level, *each) for level, each in zip(levels, bounds, strict=True)]
 
     def _check_steps(self, levels: list[Level], averaged_as: Format) -> Check:
         """Holds each level to the checked one above it, since bounds from the first are wide at the chain's end."""
-        kernel, precision = KERNELS[self._method], Precision.of(self._bench.gpu.info)
+        filter, precision = FILTERS[self._method], Precision.of(self._bench.gpu.info)
         passed: list[Criterion] = []
         for above, level in pairwise(levels):
-            check = _check_level(self._top.format, level, *bounds_below(above.values, averaged_as, kernel, precision))
+            check = _check_level(self._top.format, level, *bounds_below(above.values, averaged_as, filter, precision))
             if check.failure:
                 return replace(check, name="steps", failure=f"given the level above, the {check.failure}")
             passed += check.criteria()
@@ -98,15 +98,12 @@ class MipmapsWorkload(Workload):
 
     def _scores(self, levels: list[np.ndarray]) -> Metrics:
         format, ideal = self._top.format, ideal_levels(self._top)
-        scored = [pair for pair in zip(levels, ideal, strict=True) if min(pair[0].shape[:2]) >= LEAST_SCORED_SIDE]
-        errors = [
-            np.square(level - to_stored(format, light))[..., : format.channels].mean()
-            for level, light in scored or [(levels[0], ideal[0])]
-        ]
-        peak = max(float(ideal[0].max()), 1.0)
-        metrics: Metrics = {"psnr_db": psnr(float(np.mean(errors)), peak)}
-        if light := float(ideal[-1][..., :3].sum()):
-            metrics["last_level_light"] = 100 * float(as_read(format, levels[-1])[..., :3].sum()) / light
+        pairs = list(zip(levels, ideal.stored, strict=True))
+        scored = [pair for pair in pairs if min(pair[0].shape[:2]) >= LEAST_SCORED_SIDE] or pairs[:1]
+        errors = [np.square(level - wanted)[..., : format.channels].mean() for level, wanted in scored]
+        metrics: Metrics = {"psnr_db": psnr(float(np.mean(errors)), ideal.peak)}
+        if ideal.light:
+            metrics["last_level_light"] = 100 * float(as_read(format, levels[-1])[..., :3].sum()) / ideal.light
         return metrics
 
     def timed_metrics(self, time: Time) -> Metrics:
