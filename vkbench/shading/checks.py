@@ -91,25 +91,19 @@ def _within(
     device = values.astype(np.float64)
     bounds, judged = np.zeros((2, *device.shape)), np.zeros(device.shape[:-1], bool)
     is_open = (low == -np.inf) | (high == np.inf)
-    bounds[0][place], bounds[1][place], judged[place] = (
-        np.where(is_open, -np.inf, low),
-        np.where(is_open, np.inf, high),
-        True,
-    )
+    bounds[0][place], bounds[1][place] = np.where(is_open, -np.inf, low), np.where(is_open, np.inf, high)
+    judged[place] = True
     if unwritten is not None:
         device[unwritten] = np.nan
         is_discarded = unwritten & np.isnan(bounds[0]).all(axis=-1)
         bounds[0][is_discarded], bounds[1][is_discarded] = -np.inf, np.inf
     if device.ndim == 2:
-        device, bounds, judged = (
-            device.reshape(1, -1, 1),
-            bounds.reshape(2, 1, -1, 1),
-            judged.repeat(device.shape[1])[None],
-        )
+        judged = judged.repeat(device.shape[1])[None]
+        device, bounds = device.reshape(1, -1, 1), bounds.reshape(2, 1, -1, 1)
     check = within(f"{name} against the reference", device, bounds[0], bounds[1], judged)
     if values.ndim == 3:
         return check
-    failure = check.failure and check.failure.replace("pixels", "numbers").replace("has R =", "is").replace(
-        ", 0),", "),"
-    )
+    failure = check.failure
+    for of_pixels, of_numbers in (("pixels", "numbers"), ("has R =", "is"), (", 0),", "),")):
+        failure = failure and failure.replace(of_pixels, of_numbers)
     return Check(check.name, failure, seen=check.seen)

@@ -30,6 +30,9 @@ class Shader(NamedTuple):
     compiled: Compiled
     module: Module
 
+    def with_code(self, code: bytes) -> "Shader":
+        return self if code == self.module.code else self._replace(module=reflect(code))
+
     def spirv(self, constants: Mapping[str, np.generic], push_bytes: int) -> Spirv:
         """The shader for a pipeline, with the values of those of the specialization constants that it has."""
         module = self.module
@@ -137,14 +140,14 @@ def _linked(shader: Shader, vertex: Shader | None) -> tuple[Shader, Shader | Non
         return shader, None
     if (vertex.module.stage, shader.module.stage) != ("vertex", "fragment"):
         raise InputError(f"{vertex.name} and {shader.name} must be a vertex and a fragment shader: give such a pair")
-    shader = shader._replace(module=reflect(without_unused_inputs(shader.module.code)))
+    shader = shader.with_code(without_unused_inputs(shader.module.code))
     outputs = {each.name: each.location for each in vertex.module.outputs}
     if shader.compiled.links_by_name or vertex.compiled.links_by_name:
         words = np.frombuffer(shader.module.code, "<u4").copy()
         for each in shader.module.inputs:
             if each.location_word and outputs.get(each.name) is not None:
                 words[each.location_word] = outputs[each.name]
-        shader = shader._replace(module=reflect(words.tobytes()))
+        shader = shader.with_code(words.tobytes())
     written = {varying.location for each in vertex.module.outputs for varying in each.varyings}
     if missing := [each.name for each in shader.module.varyings if each.location not in written]:
         raise CaseError(f"{vertex.name} has no output for {missing[0]}: add one, or leave the vertex shader out")

@@ -7,7 +7,6 @@ from vkbench.shading.effects import Step
 from vkbench.shading.inputs.surface import COORDINATES
 from vkbench.shading.inputs.values import Values
 from vkbench.shading.inputs.view import VIEWS
-from vkbench.shading.spirv import reflect
 from vkbench.shading.spirv.module import SAMPLED
 from vkbench.shading.spirv.own_pixel import with_input_attachments
 
@@ -41,4 +40,4 @@ def _as_subpass(steps: Sequence[Step], index: int, run: Sequence[int], values: V
     varyings = () if step.vertex or view != VIEWS[0] else step.module.varyings
     locations = [each.location for each in varyings if values.quantity(step, each) is COORDINATES and not each.path]
     code = with_input_attachments(step.module.code, textures, locations)
-    return replace(step, shader=step.shader._replace(module=reflect(code))) if code else None
+    return replace(step, shader=step.shader.with_code(code)) if code else None

@@ -151,16 +151,14 @@ class _Sampler:
         uv, index = np.nan_to_num(np.asarray(given_uv, np.float64), posinf=0, neginf=0), len(self.lookups)
         if uv.shape != (self._pixels, 2):
             raise ValueError(f"sample takes coordinates of the shape ({self._pixels}, 2), not {uv.shape}")
-        is_implicit = given_lod is None and self._has_quads
-        lod = (
-            None
-            if is_implicit
-            else np.broadcast_to(np.asarray(0.0 if given_lod is None else given_lod, np.float64), len(uv))
-        )
+        if given_lod is None and not self._has_quads:
+            given_lod = 0.0
+        lod = None if given_lod is None else np.broadcast_to(np.asarray(given_lod, np.float64), len(uv))
         texture, known = self._textures[number], self._first[index] if index < len(self._first) else None
-        colour = (
-            known.colour if known and known.is_of(texture, uv, lod) else texture.nominal(uv, lod).astype(np.float64)
-        )
+        if known and known.is_of(texture, uv, lod):
+            colour = known.colour
+        else:
+            colour = texture.nominal(uv, lod).astype(np.float64)
         self.lookups.append(_Lookup(texture, uv, lod, colour))
         return colour + self._shifts.get(index, 0)
 
@@ -221,7 +219,8 @@ def expected_bounds(
             outputs = {name: np.asarray(each, np.float64) for name, each in named.items()}
         except Exception as error:
             raise CaseError(_failure(reference.name, error)) from None
-        first.extend(sampler.lookups if not first else ())
+        if not first:
+            first.extend(sampler.lookups)
         return outputs
 
     nominal = evaluate(np.zeros(2), {})

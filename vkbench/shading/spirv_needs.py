@@ -7,12 +7,12 @@ from vkbench.gpu.needs import Need
 from vkbench.shading.spirv import Module
 
 
-def _features(extension: str, struct: str, features: dict[int, str]) -> dict[int, Need]:
-    return {key: Need(feature, f"VK_{extension}", f"VkPhysicalDevice{struct}") for key, feature in features.items()}
-
-
 def _need(extension: str, struct: str, feature: str) -> Need:
     return Need(feature, f"VK_{extension}", f"VkPhysicalDevice{struct}")
+
+
+def _features(extension: str, struct: str, features: dict[int, str]) -> dict[int, Need]:
+    return {key: _need(extension, struct, feature) for key, feature in features.items()}
 
 
 # The capabilities that every Vulkan 1.1 device has.

@@ -73,9 +73,14 @@ def variants_of(paths: Sequence[Path], defines: Defines, include_folders: Sequen
         for chosen in ([{}] if is_spirv(effect.path) else combinations(defines))
     ]
     refuse_unused(defines, files, [*include_folders, *(folder for effect in effects for folder in effect.include)])
-    # An error names an option as its caller knows it, which a new thread has to be told.
-    with ThreadPoolExecutor(os.cpu_count(), initializer=ON_COMMAND_LINE.set, initargs=(ON_COMMAND_LINE.get(),)) as pool:
-        return list(pool.map(lambda each: _variant(include_folders, *each), wanted))
+    cores = os.cpu_count() or 1
+    with _pool(cores) as pool:
+        return list(pool.map(lambda each: _variant(include_folders, max(cores // len(wanted), 1), *each), wanted))
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """An error names an option as its caller knows it, which a new thread has to be told."""
+    return ThreadPoolExecutor(threads, initializer=ON_COMMAND_LINE.set, initargs=(ON_COMMAND_LINE.get(),))
 
 
 def _is_effect(path: Path) -> bool:
@@ -121,7 +126,9 @@ def stems(paths: Sequence[Path]) -> list[str]:
     return [slug(_stem(path)) or "shader" for path in paths]
 
 
-def _variant(include_folders: Sequence[Path], effect: EffectFile, stem: str, defines: Mapping[str, str]) -> Variant:
+def _variant(
+    include_folders: Sequence[Path], threads: int, effect: EffectFile, stem: str, defines: Mapping[str, str]
+) -> Variant:
     name = " ".join([stem, *(f"{key}={value}" for key, value in defines.items())])
 
     @cache
@@ -137,7 +144,8 @@ def _variant(include_folders: Sequence[Path], effect: EffectFile, stem: str, def
         return entry, own, shader(vertex, "vertex", macros) if vertex else None
 
     try:
-        passes = list(map(shaders, effect.passes))
+        with _pool(threads) as pool:
+            passes = list(pool.map(shaders, effect.passes))
         try:
             return Variant(name, defines, effect, steps_of(passes))
         except InputError as error:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vkbench.shading.compiling.languages import VERSION, without_comments
+from vkbench.shading.compiling.languages import STRUCT, VERSION, without_comments
 from vkbench.shading.compiling.subroutines import without_subroutines
 
 PRECISION = r"(?:(?:lowp|mediump|highp)\s+)?"
@@ -18,7 +18,6 @@ INITIALISED = re.compile(rf"(\buniform\s+{PRECISION}\w+(?:\[\w*\])?\s+(\w+)\s*(?
 # RetroArch declares a uniform's label, default and range in this way.
 PARAMETER = re.compile(r'#[ \t]*pragma[ \t]+parameter[ \t]+(\w+)(?:[ \t]*".*"[ \t]*(\S+))?.*')
 SAMPLER_MEMBER = re.compile(rf"({PRECISION}[iu]?sampler\w+)\s+(\w+)\s*;")
-STRUCT = re.compile(r"\bstruct\s+(\w+)\s*\{([^{}]*)\}")
 LEGACY_WORDS = re.compile(r"\b(?:varying|attribute|gl_FragColor|gl_FragData)\b|\btexture(?:2D|Cube)\s*\(")
 LEGACY_LOOKUP = re.compile(r"\btexture(?:[123]D|Cube)(Proj)?(Lod|Grad)?(?:EXT|ARB)?(?=\s*\()")
 # These are keywords or functions for Vulkan, and may be the names of variables for OpenGL.

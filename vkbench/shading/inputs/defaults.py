@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from vkbench.shading.inputs.names import spoken
-from vkbench.shading.inputs.surface import CAMERA, LIGHT, unit
+from vkbench.shading.inputs.surface import CAMERA, EYE, LIGHT, unit
 from vkbench.shading.spirv.module import Field, Resource
 
 LOOP_TURNS, LONG_ARRAY, LIGHT_RANGE = 8, 32, 8
@@ -41,7 +41,6 @@ SCREEN = (
 SIZE = rf"resolution|\bres\b|dimension|\bdims?\b|extent|{SCREEN} ?size|viewport$"
 INVERSE = r"\b(inv|inverse|rcp|recip|reciprocal|one over)\b|\b(texel|pixel)( ?size| step)?$"
 SOURCE = r"\b(src|source)\b"
-EYE = r"\b(view|eye|cam|camera)"
 COUNT = r"count|\bnum|\bnr\b|\bn\b|total|samples$|taps|steps|iter|octaves|length$"
 FIRST = r"debug|display|mode|type|index|\bidx?\b|layer|level|\bmip|\blod\b|offset|first|base|start|\bmin\b"
 # The first pattern that the name of a float has decides.

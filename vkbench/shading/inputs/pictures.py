@@ -31,8 +31,12 @@ SIZES = {"1d": (256, 1), "1d-array": (256, 1), "cube": (256, 256), "cube-array":
 DRAWN_SIZE = (512, 512)
 LAYERS = {"array": 4, "1d-array": 4, "cube-array": 2}
 # The files' shapes that each declared shape takes whole.
-FITTING = {"array": ("array", "cube", "cube-array"), "cube": ("cube",), "cube-array": ("cube", "cube-array")}
-FITTING |= {"3d": ("3d",)}
+FITTING = {
+    "array": ("array", "cube", "cube-array"),
+    "cube": ("cube",),
+    "cube-array": ("cube", "cube-array"),
+    "3d": ("3d",),
+}
 HALF_FLOATS, SHORTS = FORMATS["R16G16B16A16_SFLOAT"], FORMATS["R16_UNORM"]
 # A format of the table with the same bytes as each format of integers.
 STAND_INS = {format.block_bytes: format for format in FORMATS.values() if not format.compressed}

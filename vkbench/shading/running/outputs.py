@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbench.gpu.device import Scope
-from vkbench.gpu.resources import D16_UNORM, D32_SFLOAT, R32_UINT, Buffer, Image, TargetFormat, Use
+from vkbench.gpu.resources import R32_UINT, Buffer, Image, TargetFormat, Use
 from vkbench.shading.effects import DEPTH, Link, Size, Step
 from vkbench.shading.running.given import USES
 from vkbench.shading.spirv.image_formats import R32_SINT, WIDEST
@@ -52,11 +52,6 @@ def attachment_format(attachment: Attachment, for_floats: Format) -> Format | Ta
     if attachment.channels == (0,):
         return R32_SINT if attachment.kind == "i" else R32_UINT
     return WIDEST[attachment.kind]
-
-
-def depth_format(scope: Scope) -> TargetFormat:
-    support = scope.gpu.info.formats[D32_SFLOAT.name].optimal
-    return D32_SFLOAT if "depth_stencil_attachment" in support else D16_UNORM
 
 
 def has_depth(index: int, steps: Sequence[Step]) -> bool:

@@ -22,7 +22,6 @@ from vkbench.shading.running.outputs import (
     Readers,
     attachment_format,
     attachment_image,
-    depth_format,
     has_depth,
     readers_of,
 )
@@ -30,6 +29,7 @@ from vkbench.shading.running.stages import Stage, Staged
 from vkbench.shading.spirv.module import Resource
 from vkbench.shading.written import FLOATS, UNWRITTEN
 from vkbench.texture.formats import Format
+from vkbench.workloads.multisample.frame import depth_format
 
 BLACK = (0.0, 0.0, 0.0, 0.0)
 
@@ -154,10 +154,10 @@ class Work:
                 colors[each.location] = Image(scope, format, *size, ["color"], samples=samples, transient=not is_split)
                 attachments[colors[each.location]] = Attached("color", "CLEAR", False, clear)
         if has_depth(stage.index, self._staged.steps) and samples > 1:
-            depth = Image(scope, depth_format(scope), *size, ["depth"], samples=samples)
+            depth = Image(scope, depth_format(scope.gpu.info), *size, ["depth"], samples=samples)
             attachments[depth] = Attached("depth", "CLEAR")
         elif has_depth(stage.index, self._staged.steps):
-            depth = finished(DEPTH, depth_format(scope), "depth", is_last or self._keeps_all)
+            depth = finished(DEPTH, depth_format(scope.gpu.info), "depth", is_last or self._keeps_all)
             self._written[Link(stage.index, DEPTH)] = [Output(DEPTH, None, depth)]
         return Subpass(colors, depth, resolves)
 

@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 
 from vkbench.errors import CaseError
-from vkbench.shading.spirv.words import HEADER_WORDS, LINE_OPS, MAGIC, Decoration, Op, instructions, invalid, text_of
+from vkbench.shading.spirv.words import (
+    CONSTANT_OPS,
+    HEADER_WORDS,
+    LINE_OPS,
+    MAGIC,
+    Decoration,
+    Op,
+    instructions,
+    invalid,
+    text_of,
+)
 
 # What OpSpecConstantOp may do in a shader, by opcode.
 UNSIGNED_OPERATIONS: dict[int, Callable[..., Any]] = {
@@ -50,7 +60,9 @@ class Declarations:
     def _note(self, at: int, op: int, operands: list[int]) -> None:
         self.in_order.append((op, operands))
         self.by_op[op].append(operands)
-        if op == Op.NAME:
+        if op in CONSTANT_OPS:
+            self.declared[operands[1]] = op, [operands[0], *operands[2:]]
+        elif op == Op.NAME:
             self.names[operands[0]] = text_of(operands[1:])
         elif op == Op.MEMBER_NAME:
             self.names[operands[0], operands[1]] = text_of(operands[2:])
@@ -61,8 +73,6 @@ class Declarations:
             self.decorations[operands[0], operands[1]][operands[2]] = operands[-1]
         elif Op.VOID <= op <= Op.POINTER or op == Op.ACCELERATION_STRUCTURE:
             self.declared[operands[0]] = op, operands[1:]
-        elif Op.TRUE <= op <= Op.SPEC_OPERATION:
-            self.declared[operands[1]] = op, [operands[0], *operands[2:]]
 
     def in_functions(self) -> list[tuple[int, list[int]]]:
         start = [op for op, _ in self.in_order].index(Op.FUNCTION)

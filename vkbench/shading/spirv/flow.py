@@ -3,16 +3,19 @@
 from collections import defaultdict
 
 from vkbench.shading.spirv.declarations import Declarations
-from vkbench.shading.spirv.words import Op, StorageClass
+from vkbench.shading.spirv.words import CONSTANT_OPS, Op, StorageClass
 
 DESCRIPTOR_CLASSES = (StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
 CHAINS = (Op.ACCESS_CHAIN, Op.IN_BOUNDS_CHAIN)
+POINTERS = (Op.VARIABLE, Op.PARAMETER, *CHAINS)
 ATOMICS = (*range(227, 243), 5614, 5615, 6035)
 DEPTH_LOOKUPS = (89, 90, 93, 94, 97)
 # The comparisons for less and greater.
-INTEGER_ORDERINGS, FLOAT_ORDERINGS = range(172, 180), range(184, 192)
+INTEGER_ORDERINGS = range(172, 180)
+ORDERINGS = frozenset((*INTEGER_ORDERINGS, *range(184, 192)))
 EQUALITIES = (170, 171)
-ARITHMETIC = (Op.CONSTRUCT, *range(109, 142))
+# These compute their result from all of their operands.
+COMBINATIONS = frozenset((Op.CONSTRUCT, Op.COMBINE, Op.PHI, *range(109, 142)))
 # These give their first operand's value, or a part of it.
 COPIES = (Op.LOAD, Op.EXTRACT, Op.SHUFFLE, Op.COPY_OBJECT, Op.COPY_LOGICAL, Op.TEXEL_POINTER, Op.IMAGE_OF)
 # A function may be defined after its callers, so one sweep passes a value through one more call.
@@ -52,7 +55,9 @@ class Flow:
         self._parameters: dict[int, list[int]] = defaultdict(list)
         self._loop_ends: dict[int, int] = {}
         """The label that follows each loop, by the label of its header."""
-        for op, operands in module.in_order:
+        # Most of a large module may be constants, which lead to no resource.
+        self._instructions = [each for each in module.in_order if each[0] not in CONSTANT_OPS]
+        for op, operands in self._instructions:
             if op == Op.LABEL:
                 label = operands[0]
             elif op == Op.LOOP_MERGE:
@@ -70,7 +75,7 @@ class Flow:
 
     def _sweep(self) -> None:
         loop_ends, is_loop_condition = set[int](), False
-        for op, operands in self._module.in_order:
+        for op, operands in self._instructions:
             if op == Op.LABEL:
                 loop_ends.discard(operands[0])
                 if operands[0] in self._loop_ends:
@@ -82,7 +87,7 @@ class Flow:
                 function = operands[1]
             elif op == Op.RETURN_VALUE:
                 self._pass_on(function, operands[0])
-            elif op in (*INTEGER_ORDERINGS, *FLOAT_ORDERINGS):
+            elif op in ORDERINGS:
                 members = self._members[operands[2]] | self._members[operands[3]]
                 self.limits |= members
                 if loop_ends and (is_loop_condition or op in INTEGER_ORDERINGS):
@@ -101,7 +106,7 @@ class Flow:
                 self._members[result] |= self._members[source]
 
     def _follow(self, op: int, operands: list[int]) -> None:
-        if op in (Op.VARIABLE, Op.PARAMETER, *CHAINS) and self._module.declared.get(operands[0], (0,))[0] == Op.POINTER:
+        if op in POINTERS and self._module.declared.get(operands[0], (0,))[0] == Op.POINTER:
             self._pointees[operands[1]] = self._module.declared[operands[0]][1][1]
         if op == Op.VARIABLE and operands[2] in DESCRIPTOR_CLASSES:
             self._variables[operands[1]].add(operands[1])
@@ -112,7 +117,7 @@ class Flow:
             self._members[operands[1]] |= self._members[operands[2]]
         elif op in COPIES:
             self._pass_on(operands[1], operands[2])
-        elif op in (*ARITHMETIC, Op.COMBINE, Op.PHI):
+        elif op in COMBINATIONS:
             self._pass_on(*operands[1:])
         elif op == Op.EXT_INST:
             self._pass_on(operands[1], *operands[4:])

@@ -40,8 +40,9 @@ def with_input_attachments(code: bytes, bindings: Collection[int], uv_locations:
         for variable, kind in module.variables(StorageClass.UNIFORM_CONSTANT)
         if module.decorations[variable][Decoration.BINDING] in bindings
     }
-    known, handles = _known_values(module, uv_locations), {variable: variable for variable in textures}
-    for op, operands in module.in_functions():
+    body, handles = module.in_functions(), {variable: variable for variable in textures}
+    known = _known_values(module, body, uv_locations)
+    for op, operands in body:
         if op in HANDLES and operands[2] in handles:
             handles[operands[1]] = handles[operands[2]]
         elif op in LOOKUPS and operands[2] in handles:
@@ -59,9 +60,11 @@ def _without_literals(op: int, operands: list[int]) -> list[int]:
     return operands[4:] if op == Op.EXT_INST else operands
 
 
-def _known_values(module: Declarations, uv_locations: Collection[int]) -> dict[int, str]:
+def _known_values(
+    module: Declarations, body: list[tuple[int, list[int]]], uv_locations: Collection[int]
+) -> dict[int, str]:
     """A letter for each number of the values that follow from the pixel's place alone."""
-    known, body = {}, module.in_functions()
+    known = {}
     for variable, _ in module.variables(StorageClass.INPUT):
         if module.decorations[variable].get(Decoration.BUILT_IN) == BuiltIn.FRAG_COORD:
             known[variable] = CENTRE + 2 * UNKNOWN

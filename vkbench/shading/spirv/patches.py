@@ -50,6 +50,8 @@ def without_unused_inputs(code: bytes) -> bytes:
     module = Declarations(code)
     used = {operand for _, operands in module.in_functions() for operand in operands}
     unused = {variable for variable, _ in module.variables(StorageClass.INPUT)} - used
+    if not unused:
+        return code
     words = module.words[:HEADER_WORDS].tolist()
     for op, operands in module.in_order:
         if op == Op.ENTRY_POINT:

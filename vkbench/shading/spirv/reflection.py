@@ -83,11 +83,16 @@ def _renumber(module: Declarations, resources: Mapping[int, Resource], first_bin
             attachments += resource.count
 
 
+def _decorated(module: Declarations, decoration: int) -> list[int]:
+    """The types and constants that have a decoration."""
+    return [each for each in module.declared if decoration in module.decorations.get(each, ())]
+
+
 def _local_size_constants(module: Declarations, function: int) -> list[int]:
     """The constants that give the work group's size, if plain numbers do not."""
-    for constant, (_, operands) in module.declared.items():
-        if module.decorations[constant].get(Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
-            return operands[1:]
+    for constant in _decorated(module, Decoration.BUILT_IN):
+        if module.decorations[constant][Decoration.BUILT_IN] == BuiltIn.WORKGROUP_SIZE:
+            return module.declared[constant][1][1:]
     modes = module.by_op[Op.EXECUTION_MODE_ID]
     return next((each[2:] for each in modes if each[:2] == [function, LOCAL_SIZE_ID_MODE]), [])
 
@@ -96,10 +101,11 @@ def _constants(module: Declarations, local_size: list[int]) -> dict[str, Constan
     """The specialization constants by name. Of those that share a SpecId, the first with a name speaks for all."""
     sizes = {constant: f"local_size_{axis}" for axis, constant in zip("xyz", local_size, strict=False)}
     found: dict[int, tuple[str, Constant]] = {}
-    for constant in sorted(module.declared, key=lambda each: (not module.names.get(each), each not in sizes)):
-        if (number := module.decorations[constant].get(Decoration.SPEC_ID)) is not None:
-            name = module.names.get(constant) or sizes.get(constant) or f"constant_{number}"
-            found.setdefault(number, (name, Constant(number, module.default(constant))))
+    constants = _decorated(module, Decoration.SPEC_ID)
+    for constant in sorted(constants, key=lambda each: (not module.names.get(each), each not in sizes)):
+        number = module.decorations[constant][Decoration.SPEC_ID]
+        name = module.names.get(constant) or sizes.get(constant) or f"constant_{number}"
+        found.setdefault(number, (name, Constant(number, module.default(constant))))
     return dict(found.values())
 
 

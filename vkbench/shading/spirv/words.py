@@ -42,6 +42,9 @@ class Decoration(IntEnum):
 # fmt: on
 
 
+CONSTANT_OPS = range(Op.TRUE, Op.SPEC_OPERATION + 1)
+
+
 class BuiltIn(IntEnum):
     POSITION, FRAG_COORD, FRAG_DEPTH, NUM_WORKGROUPS, WORKGROUP_SIZE = 0, 15, 22, 24, 25
 
