@@ -1,10 +1,9 @@
 """Faults of the device's clock."""
 
 from array import array
-from collections.abc import Callable
 from typing import Any
 
-from vkbench.faults.fault import Fault
+from vkbench.faults.fault import DriverFunction, Fault
 
 
 def clock_times(name: str, factor: float) -> Fault:
@@ -12,7 +11,7 @@ def clock_times(name: str, factor: float) -> Fault:
         ticks = data.cast("Q")
         return memoryview(array("Q", [int((tick - ticks[0]) % 2**64 * factor) % 2**64 for tick in ticks])).cast("B")
 
-    def read(call: Callable[..., Any], *arguments: Any) -> Any:
+    def read(call: DriverFunction, *arguments: Any) -> Any:
         arguments[5].alter = scaled
         return call(*arguments)
 

@@ -9,6 +9,7 @@ from vkbench.gpu.binding.api import Interceptor, vk
 from vkbench.gpu.pipelines import SPIRV
 
 Info = dict[str, Any]
+DriverFunction = Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Fault:
 def altered(name: str, command: str, change: Callable[[Info], Info]) -> Fault:
     """A fault that changes a `vkCreate...` command's create info by the fields that `change` returns."""
 
-    def intercept(call: Callable[..., Any], device: Any, info: Info, *rest: Any) -> Any:
+    def intercept(call: DriverFunction, device: Any, info: Info, *rest: Any) -> Any:
         return call(device, info | change(info), *rest)
 
     return Fault(name, lambda: {command: intercept})
@@ -37,7 +38,7 @@ def altered(name: str, command: str, change: Callable[[Info], Info]) -> Fault:
 def in_pipelines(change: Callable[[Info], Info], command: str = "CreateGraphicsPipelines") -> dict[str, Interceptor]:
     """Interceptors that change each pipeline's create info by the fields that `change` returns."""
 
-    def create(call: Callable[..., Any], device: Any, cache: Any, number: int, infos: list[Info], *rest: Any) -> Any:
+    def create(call: DriverFunction, device: Any, cache: Any, number: int, infos: list[Info], *rest: Any) -> Any:
         return call(device, cache, number, [info | change(info) for info in infos], *rest)
 
     return {command: create}
@@ -66,9 +67,6 @@ def in_timed_work(name: str, interceptors: Callable[[], dict[str, Interceptor]])
         return lambda call, *arguments: interceptor(call, *arguments) if vk.in_timed_pass else call(*arguments)
 
     return Fault(name, lambda: {command: gated(interceptor) for command, interceptor in interceptors().items()})
-
-
-DriverFunction = Callable[..., Any]
 
 
 def shader_replaced(name: str, shader: str, replacement: str) -> Fault:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from vkbench.faults.fault import Fault, Info, altered
+from vkbench.faults.fault import DriverFunction, Fault, Info, altered
 from vkbench.gpu.binding.api import Interceptor, vk
 from vkbench.texture.formats import FORMATS, FORMATS_BY_VK
 
@@ -25,13 +25,13 @@ def _for_textures(image: Callable[[Info], Info], view: Callable[[Info], Info]) -
     """Changes the create info of textures and of their views, and leaves render targets alone."""
     textures: dict[Any, Info] = {}
 
-    def create_image(call: Callable[..., Any], device: Any, info: Info, allocator: Any, handle: Any) -> Any:
+    def create_image(call: DriverFunction, device: Any, info: Info, allocator: Any, handle: Any) -> Any:
         is_texture = info["usage"] == vk.IMAGE_USAGE_SAMPLED_BIT | vk.IMAGE_USAGE_TRANSFER_DST_BIT
         result = call(device, info | image(info) if is_texture else info, allocator, handle)
         textures[handle[0]] = info if is_texture else {}
         return result
 
-    def create_view(call: Callable[..., Any], device: Any, info: Info, *rest: Any) -> Any:
+    def create_view(call: DriverFunction, device: Any, info: Info, *rest: Any) -> Any:
         return call(device, info | view(info) if textures.get(info["image"]) else info, *rest)
 
     return {"CreateImage": create_image, "CreateImageView": create_view}

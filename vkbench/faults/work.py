@@ -9,10 +9,10 @@ from vkbench.gpu.binding.api import Interceptor
 
 
 def _halve_work() -> dict[str, Interceptor]:
-    def dispatch(call: Callable[..., Any], commands: Any, x: int, y: int, z: int) -> Any:
+    def dispatch(call: DriverFunction, commands: Any, x: int, y: int, z: int) -> Any:
         return call(commands, x, y // 2, z) if y > 1 else call(commands, x // 2, y, z)
 
-    def scissor(call: Callable[..., Any], commands: Any, first: int, number: int, areas: list[Info]) -> Any:
+    def scissor(call: DriverFunction, commands: Any, first: int, number: int, areas: list[Info]) -> Any:
         extent = areas[0]["extent"]
         return call(commands, first, number, [areas[0] | {"extent": extent | {"height": extent["height"] // 2}}])
 
@@ -23,11 +23,11 @@ def _skip_a_submission() -> dict[str, Interceptor]:
     """Interceptors that skip every third submission of each command buffer."""
     submissions: dict[Any, count[int]] = {}
 
-    def begin(call: Callable[..., Any], commands: Any, info: Info) -> Any:
+    def begin(call: DriverFunction, commands: Any, info: Info) -> Any:
         submissions[commands] = count(1)
         return call(commands, info)
 
-    def submit(call: Callable[..., Any], queue: Any, number: int, batches: list[Info], fence: Any) -> Any:
+    def submit(call: DriverFunction, queue: Any, number: int, batches: list[Info], fence: Any) -> Any:
         skipped = next(submissions[batches[0]["pCommandBuffers"][-1]]) % 3 == 0
         return call(queue, 0, None, fence) if skipped else call(queue, number, batches, fence)
 
@@ -56,7 +56,7 @@ DRAWS_SHORTENED = in_timed_work("an eighth of each draw skipped", _shorten_draws
 
 
 def _skip_third_indirect_draw() -> dict[str, Interceptor]:
-    def draw(call: Callable[..., Any], commands: Any, draws: Any, offset: int, number: int, stride: int) -> Any:
+    def draw(call: DriverFunction, commands: Any, draws: Any, offset: int, number: int, stride: int) -> Any:
         return call(commands, draws, offset, 0 if offset == 2 * stride else number, stride)
 
     return {"CmdDrawIndexedIndirect": draw}
