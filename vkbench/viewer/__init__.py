@@ -1,1 +1,1 @@
-"""The live window. It draws with the `scene` suite's own renderer."""
+"""The live window. It draws with the renderers of the `scene` and `antialiasing` suites."""

@@ -97,9 +97,8 @@ def split_frame(
     # One quad cannot be split, so the costliest row is approached from below, to refuse before a quad takes too long.
     for row in (start + distance for distance in (4, 2, 1) if start and QUAD * (start + distance) < height):
         if seconds_from(row, 1, 1) - overhead > SLOW_QUAD_SECONDS:
-            refuse_if_endless(
-                (min(seconds_from(row, 1, 1) for _ in range(3)) - overhead) * across * 2
-            )  # The costliest row takes no less.
+            quad_seconds = min(seconds_from(row, 1, 1) for _ in range(3)) - overhead
+            refuse_if_endless(2 * across * quad_seconds)  # The costliest row takes no less than this one.
 
     areas, frame_seconds = [], 0.0
     for row, end, direction in ((start, -(-height // QUAD), 1), (start - 1, -1, -1)):

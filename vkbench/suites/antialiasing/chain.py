@@ -148,12 +148,10 @@ class Chain:
         return list(self.applied.intermediates.values()) if self.applied else []
 
     def memory_bytes(self) -> int:
-        own = {self.filtered, self.output, self.history, self.next_history, *self._intermediates} - {
-            self.frame.resolved
-        }
-        return self.frame.committed_bytes() + sum(
-            image.allocated_bytes for image in (*own, self.renderer.image, *self.renderer.card_images) if image
-        )
+        images = {self.filtered, self.output, self.history, self.next_history, *self._intermediates}
+        images |= {self.renderer.image, *self.renderer.card_images}
+        images.discard(self.frame.resolved)
+        return self.frame.committed_bytes() + sum(image.allocated_bytes for image in images if image)
 
     def tiled_bytes(self, moment: Moment) -> int:
         """A frame's traffic on a tile-based GPU: each image is stored once, and loaded by each pass that reads it."""
@@ -181,10 +179,8 @@ class Chain:
     def _filters(self, moment: Moment) -> list[Filter]:
         drawn, filters = self.frame.resolved, []
         if self.history and self.next_history:
-            reads, push = (
-                [drawn, self.frame.depth, self.history],
-                BLEND_LAYOUT.pack(*moment.reprojection.flat, moment.share),
-            )
+            reads = [drawn, self.frame.depth, self.history]
+            push = BLEND_LAYOUT.pack(*moment.reprojection.flat, moment.share)
             filters.append(Filter("temporal filter", "temporal", reads, [self.filtered, self.next_history], push))
         elif self.technique.name == "edge-filter":
             filters.append(Filter("edge filter", "edge_filter", [drawn], [self.filtered]))

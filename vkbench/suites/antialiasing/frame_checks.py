@@ -32,6 +32,7 @@ from vkbench.workloads.scene.checks import (
     floor_bounds,
     pixels_at,
     seeded_choice,
+    with_edges,
 )
 from vkbench.workloads.scene.scenery import FLOOR, PALETTE, SKY, is_edge
 from vkbench.workloads.scene.shading import Shading
@@ -93,8 +94,8 @@ class DrawnFrame:
                 ]
             )
         )
-        chosen = np.union1d(np.flatnonzero(is_edge(stage.shades) & ~on_cards), textured)
-        pixels, sites = pixels_at(chosen, frame.shape[1]), np.searchsorted(chosen, textured)
+        chosen, sites = with_edges(is_edge(stage.shades) & ~on_cards, textured)
+        pixels = pixels_at(chosen, frame.shape[1])
         checked = checked_pixels(self.target, frame, chosen)
 
         def samples_at(locations: SampleLocations) -> Samples:

@@ -56,9 +56,8 @@ class Picture(NamedTuple):
     @property
     def top_level(self) -> int:
         """The source's level that the texture starts from."""
-        return full_level_count(self.source.width, self.source.height) - full_level_count(
-            self.texture.width, self.texture.height
-        )
+        source, texture = self.source, self.texture
+        return full_level_count(source.width, source.height) - full_level_count(texture.width, texture.height)
 
 
 @lru_cache(maxsize=2)

@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from vkbench.jit import kernel
 from vkbench.reference.raster import Polygons
 from vkbench.suites.antialiasing.chain import SETTLING_FRAMES, Chain
 from vkbench.suites.antialiasing.stage import CUT_OUTS, Kind, Shot, Stage, moving_posts
 from vkbench.texture.psnr import psnr
 from vkbench.texture.strips import map_strips
 from vkbench.workloads.scene import frame_metrics
+from vkbench.workloads.scene.frame_metrics import from_half
 from vkbench.workloads.scene.quality import CAMERAS
 from vkbench.workloads.scene.scenery import POST, is_edge, shades_touching
 
@@ -55,6 +57,41 @@ def regions(size: tuple[int, int], foliage_size: tuple[int, int]) -> Regions:
     return Regions(edge, foliage, interior, highlight, swept & (stage.shades & 1 << POST == 0))
 
 
+@kernel(fastmath=True, _nrt=False)
+def _steps(wanted: Any, errors: Any, count: int, distance: int) -> tuple[float, float]:
+    next_wanted, next_errors = wanted[distance:], errors[distance:]
+    products = squares = np.float32(0)
+    for index in range(count):
+        step = next_wanted[index] - wanted[index]
+        products += (next_errors[index] - errors[index]) * step
+        squares += step * step
+    return float(products), float(squares)
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _compare(frame: Any, truth: Any, squares: Any) -> tuple[float, float]:
+    """Stores each pixel's mean squared error, given a flat frame and truth that may have one more row than `squares`.
+
+    Returns two sums over the steps to the right and down: the error's times the truth's, and the truth's squared.
+    """
+    height, width = squares.shape
+    wanted, errors = np.empty(len(truth), np.float32), np.empty(len(truth), np.float32)
+    for pixel in range(len(truth) // 3):
+        for channel in range(3):
+            wanted[3 * pixel + channel] = from_half(truth[3 * pixel + channel])
+            errors[3 * pixel + channel] = np.float32(frame[4 * pixel + channel]) - wanted[3 * pixel + channel]
+    gained = contrast = 0.0
+    for row in range(height):
+        start, end = 3 * width * row, 3 * width * (row + 1)
+        for column in range(width):
+            red = start + 3 * column
+            squares[row, column] = (errors[red] ** 2 + errors[red + 1] ** 2 + errors[red + 2] ** 2) / np.float32(3)
+        for distance, last in ((3, end - 3), (3 * width, min(end, len(truth) - 3 * width))):
+            products, steps = _steps(wanted[start:], errors[start:], last - start, distance)
+            gained, contrast = gained + products, contrast + steps
+    return gained, contrast
+
+
 def frame_scores(frame: np.ndarray, truth: np.ndarray, parts: Regions) -> dict[str, float]:
     """A frame's PSNR, whole and by region, and its sharpness.
 
@@ -65,14 +102,8 @@ def frame_scores(frame: np.ndarray, truth: np.ndarray, parts: Regions) -> dict[s
 
     def sums(rows: slice) -> list[float]:
         with_next = slice(rows.start, rows.stop + 1)
-        wanted = truth[with_next].astype(np.float32)
-        error, own = frame_metrics.error(frame[with_next], wanted), slice(rows.stop - rows.start)
-        squares = np.einsum("...i,...i", error[own], error[own]) / 3
-        steps = [
-            (np.diff(error, axis=0), np.diff(wanted, axis=0)),
-            (np.diff(error[own], axis=1), np.diff(wanted[own], axis=1)),
-        ]
-        gained, contrast = (sum(float((pair[first] * pair[1]).sum()) for pair in steps) for first in (0, 1))
+        squares = np.empty((rows.stop - rows.start, frame.shape[1]), np.float32)
+        gained, contrast = _compare(frame[with_next].ravel(), frame_metrics.half_bits(truth[with_next]), squares)
         return [gained, contrast, squares.sum(), *(squares[mask[rows]].sum() for mask in masks.values())]
 
     gained, contrast, whole, *by_region = np.sum(map_strips(sums, *parts.edge.shape), axis=0, dtype=float)

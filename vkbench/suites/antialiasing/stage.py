@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil, floor
 from typing import NamedTuple, Self
 
@@ -36,6 +36,8 @@ PERIOD, COPIES = 9.0, 2
 PANEL_COLOUR = (0.02, 0.05, 0.09, 0.0)
 # The ring's radius is a share of the panel's width. Its half width is in pixels of the output, so it always aliases.
 RING_RADIUS, RING_HALF_WIDTH = 0.3, 0.45
+# Most techniques draw the same few stages, whose shades take long to find.
+KEPT_STAGES = 8
 
 
 class Shot(NamedTuple):
@@ -104,6 +106,7 @@ class Stage:
     ring_half_width: float
 
     @classmethod
+    @lru_cache(maxsize=KEPT_STAGES)
     def of(cls, shot: Shot, size: tuple[int, int], zoom: float, foliage_size: tuple[int, int]) -> Self:
         """The stage in a frame of this size, which has `zoom` pixels for each of the output's along an axis."""
         x, y = shot.camera.pan
@@ -114,6 +117,8 @@ class Stage:
 
     def shifted(self, offset: tuple[float, float]) -> "Stage":
         """The stage with everything moved right and down by these pixels."""
+        if not any(offset):
+            return self
         camera, (x, y) = self.view.camera, offset
         return Stage(
             Projection(replace(camera, pan=(camera.pan[0] + x, camera.pan[1] + y)), self.view.size),

@@ -48,9 +48,8 @@ def _history_at(history: Any, x: float, y: float, texel_error: float, value_erro
                 total += texel * (down[row] * across[column])
                 weights += down[row] * across[column]
     # An outer tap that is off its place takes in a texel from beyond these 16, which may be anything up to white.
-    error = ((most - least) * (2 * texel_error) + most * value_error) * TAP_WEIGHTS + splat(
-        2 * texel_error * OUTER_WEIGHTS
-    )
+    beyond = splat(2 * texel_error * OUTER_WEIGHTS)
+    error = ((most - least) * (2 * texel_error) + most * value_error) * TAP_WEIGHTS + beyond
     store(out, 0, total * (1 / weights) - error)
     store(out, 1, total * (1 / weights) + error)
 
@@ -79,10 +78,8 @@ def _filter(
                 own = least = most = frame[y, x, channel]
                 for near_y in range(y - 1, y + 2):
                     for near_x in range(x - 1, x + 2):
-                        least, most = (
-                            min(least, frame[near_y, near_x, channel]),
-                            max(most, frame[near_y, near_x, channel]),
-                        )
+                        least = min(least, frame[near_y, near_x, channel])
+                        most = max(most, frame[near_y, near_x, channel])
                 for side in range(2):
                     clamped = min(max(earlier[side, channel], light_of[least, side]), light_of[most, side])
                     change = light_of[own, side] - clamped
@@ -101,10 +98,8 @@ def temporal_bounds(
     value_error = float(np.max(filter_error(HISTORY_FORMAT, np.ones(1)))) + 4 * weight_error(HISTORY_FORMAT)
     # A faulty device's depth must not send a lookup to no place at all.
     rimmed = np.pad(frame, ((1, 1), (1, 1), (0, 0)), "edge"), np.pad(np.nan_to_num(depth).clip(0, 1), 1, "edge")
-    settings, stored = (
-        (moment.share, place_error, texel_error, value_error),
-        np.empty((2, height, width, 3), np.float32),
-    )
+    settings = moment.share, place_error, texel_error, value_error
+    stored = np.empty((2, height, width, 3), np.float32)
     rounding = step(HISTORY_FORMAT, np.array([[0.0] * 4, [1.0] * 4], np.float32))[:, 0]
 
     def fill(top: int, out: np.ndarray) -> None:

@@ -97,7 +97,7 @@ def stage_truth(stage: Stage, materials: Materials, scene: np.ndarray, density: 
             light += integrator.means(pixels, shades)
             truth[rows][mask[rows]] = 255 * linear_to_srgb(light[:, :3].clip(0, 1))
 
-    map_strips(fill, height, 8 * width)
+    map_strips(fill, height, 4 * width)
     return truth
 
 

@@ -81,9 +81,8 @@ class AppliedFilter:
     def __init__(self, scope: Scope, filter: UserFilter, frame: Frame, like: "AppliedFilter | None" = None) -> None:
         """A replica is split into parts `like` the first. The frame must have been drawn, for the first to be tried."""
         self.filter, steps = filter, filter.variant.steps
-        self._images = dict.fromkeys(filter.frame_names, frame.resolved) | dict.fromkeys(
-            filter.depth_names, frame.depth
-        )
+        self._images = dict.fromkeys(filter.frame_names, frame.resolved)
+        self._images |= dict.fromkeys(filter.depth_names, frame.depth)
         target = frame.format.name if steps[-1].module.stage == "fragment" else STORAGE_TARGET
         params = {"target": target, "filter": "bilinear", "address": "clamp"}
         textures = Textures(filter.inputs.contents.sources)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,11 +11,18 @@ from vkbench.kit.checks import Check, within
 from vkbench.kit.criteria import Bits, Ranges
 from vkbench.kit.suite import Metrics, Outcome
 from vkbench.suites.atlas import reference
-from vkbench.suites.atlas.reference import ADDRESS_BITS, LARGEST_ATLAS, NO_FACE, ORIENTATIONS, Sprites, Wall
+from vkbench.suites.atlas.reference import ADDRESS_BITS, LARGEST_ATLAS, NO_FACE, ORIENTATIONS, Pixels, Sprites, Wall
 from vkbench.texture.strips import map_strips
 
 EMPTY, RIGHT, WRONG, BLED = range(4)
 ERROR_COLORS = np.array([(0, 0, 0), (70, 70, 70), (255, 190, 0), (230, 30, 30)], np.uint8)
+# Neighbouring cases draw the same wall, and a frame of the default size has this many strips.
+KEPT_STRIPS = 8
+
+
+@lru_cache(maxsize=KEPT_STRIPS)
+def _pixels_of(wall: Wall, top: int, bottom: int, sub_pixel_bits: int) -> Pixels:
+    return wall.pixels(slice(top, bottom), sub_pixel_bits)
 
 
 def texel_picture(texels: np.ndarray) -> np.ndarray:
@@ -36,7 +44,7 @@ class Checker:
         certain, kinds = np.empty(words.shape, bool), np.full(words.shape, EMPTY, np.uint8)
 
         def measure(rows: slice) -> tuple[float, float, np.ndarray]:
-            pixels = self._wall.pixels(rows, self._sub_pixel_bits)
+            pixels = _pixels_of(self._wall, rows.start, rows.stop, self._sub_pixel_bits)
             texels[rows], certain[rows] = reference.addresses(words[rows]), pixels.certain
             with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
                 low[rows], high[rows] = sprites.allowed_texels(pixels, self._from_derivatives)

@@ -38,9 +38,9 @@ ROW_WORDS = _CHECKS[1] | np.arange(LARGEST_ATLAS, dtype=np.uint32) << ADDRESS_BI
 NO_FACE = -1
 
 
-def atlas_words(side: int) -> np.ndarray:
-    """The atlas's texels as uint32 (side, side), to be read as RGBA8."""
-    return ROW_WORDS[:side, None] ^ COLUMN_WORDS[:side]
+def atlas_words(side: int, rows: slice = slice(None)) -> np.ndarray:
+    """The texels in some rows of the atlas as uint32 (rows, side), to be read as RGBA8."""
+    return ROW_WORDS[:side][rows, None] ^ COLUMN_WORDS[:side]
 
 
 def addresses(words: np.ndarray) -> np.ndarray:

@@ -7,12 +7,12 @@ from functools import lru_cache, partial
 import numpy as np
 
 from vkbench.errors import UnsupportedError
-from vkbench.gpu.commands import Commands, Rectangle
+from vkbench.gpu.commands import Commands, Piece, Rectangle, run_once
 from vkbench.gpu.device import Scope
 from vkbench.gpu.measure.meter import Pass, Replica, draw_untimed
 from vkbench.gpu.pipelines import Bound, Raster, Target, graphics_pipeline
-from vkbench.gpu.resources import R32_UINT, Image, TargetFormat, sampler
-from vkbench.gpu.transfer import upload_buffer, upload_texture
+from vkbench.gpu.resources import R32_UINT, Buffer, Image, TargetFormat, sampler
+from vkbench.gpu.transfer import upload_buffer
 from vkbench.kit.axes import frame_size
 from vkbench.kit.suite import Bench, Outcome, Params, Workload
 from vkbench.suites.atlas import reference
@@ -20,19 +20,27 @@ from vkbench.suites.atlas.checks import Checker
 from vkbench.suites.atlas.reference import Sprites, Wall
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
-from vkbench.texture.texture import Texture
 from vkbench.workloads.sampling.probes import sampler_checker
 from vkbench.workloads.splitting import frame_areas
 
 ATLAS_FORMAT = FORMATS["R8G8B8A8_UNORM"]
 STATE = SamplerState("nearest", "clamp")
+BAND_ROWS = 128
 Draw = Callable[[Rectangle, Commands, int], None]
 wall_for = lru_cache(maxsize=4)(Wall)
 
 
 def _upload_atlas(side: int, scope: Scope) -> Image:
-    texels = reference.atlas_words(side).view(np.uint8).ravel()
-    return upload_texture(scope, Texture(ATLAS_FORMAT, side, side, (texels,), "addresses"))
+    """The atlas is made a band at a time, since the largest has 256 MiB."""
+    atlas = Image(scope, ATLAS_FORMAT, side, side, ("sampled", "transfer_dst"))
+    with Scope(scope.gpu) as temporary:
+        staging = Buffer(temporary, ATLAS_FORMAT.level_bytes(side, BAND_ROWS), host=True)
+        for top in range(0, side, BAND_ROWS):
+            band = reference.atlas_words(side, slice(top, top + BAND_ROWS))
+            staging.write(band)
+            with run_once(scope.gpu) as commands:
+                commands.copy_to_image(staging, atlas, [Piece(top=top, rows=len(band))])
+    return atlas
 
 
 class AtlasWorkload(Workload):

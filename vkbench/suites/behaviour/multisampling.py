@@ -83,9 +83,8 @@ class SamplePositionsProbe(_Slivers):
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
         self._device = scope.gpu.info
-        offered = self._device.limit("framebufferColorSampleCounts") & self._device.limit(
-            "sampledImageColorSampleCounts"
-        )
+        offered = self._device.limit("framebufferColorSampleCounts")
+        offered &= self._device.limit("sampledImageColorSampleCounts")
         offered &= self._device.limit("framebufferDepthSampleCounts")
         self._counts = [count for count in sample_counts(offered) if count > 1 and count in STANDARD_POSITIONS]
         if not self._counts:

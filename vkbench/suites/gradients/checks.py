@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -21,11 +21,19 @@ PIXELS_CHECKED = 8192
 Bounds = Callable[[Lookups], tuple[np.ndarray, np.ndarray]]
 
 
+@lru_cache(maxsize=1)
+def _spots_of(surface: Surface) -> np.ndarray:
+    random = np.random.default_rng(0)
+    on_seams = random.permutation(np.flatnonzero(surface.seams))[:PIXELS_CHECKED]
+    return np.unique(np.concatenate([on_seams, random.integers(surface.seams.size, size=PIXELS_CHECKED)]))
+
+
 class Checker:
     """Checks a frame of one technique against the reference."""
 
     def __init__(self, surface: Surface, technique: str, fine: bool, precision: Precision) -> None:
         self._surface, self._technique, self._fine, self._precision = surface, TECHNIQUES[technique], fine, precision
+        self._spots = _spots_of(surface)
 
     def colors(self, frame: np.ndarray) -> Check:
         def bounds(lookups: Lookups) -> tuple[np.ndarray, np.ndarray]:
@@ -39,12 +47,6 @@ class Checker:
             return lookups.least_gradients.reshape(-1, 4), lookups.most_gradients.reshape(-1, 4)
 
         return self._check("derivatives", gradients, bounds)
-
-    @cached_property
-    def _spots(self) -> np.ndarray:
-        random, seams = np.random.default_rng(0), self._surface.seams
-        on_seams = random.permutation(np.flatnonzero(seams))[:PIXELS_CHECKED]
-        return np.unique(np.concatenate([on_seams, random.integers(seams.size, size=PIXELS_CHECKED)]))
 
     def _allowed(self, pixels: np.ndarray, origin: tuple[int, int], bounds: Bounds) -> tuple[np.ndarray, ...]:
         y, x = np.divmod(pixels, self._surface.size[0])

@@ -79,7 +79,8 @@ class GradientsWorkload(Workload):
         self._bench, self._name, self._fine = bench, params["technique"], params["derivatives"] == "fine"
         self._technique = TECHNIQUES[self._name]
         self._surface = surface_for(params["view"], frame_size(params["resolution"]), self._technique.two_materials)
-        self._texture = upload_texture(scope, material().texture).view(), sampler(scope, STATE)
+        image = scope.borrow(material(), lambda owner: upload_texture(owner, material().texture))
+        self._texture = image.view(), sampler(scope, STATE)
         self._new_shader = partial(
             GradientShader, surface=self._surface, texture=self._texture, technique=self._name, fine=self._fine
         )

@@ -67,11 +67,10 @@ def mesh(levels: int) -> Mesh:
     vertices, triangles = zip(*(_ellipsoid(*grid) for grid in grids), strict=True)
     first_vertices = np.cumsum([0, *map(len, vertices)])
     low, high = np.array([level.min(axis=0) for level in vertices]), np.array([level.max(axis=0) for level in vertices])
+    indices = np.concatenate([level + first for level, first in zip(triangles, first_vertices, strict=False)])
     return Mesh(
         np.concatenate(vertices, dtype=np.float32),
-        np.concatenate([level + first for level, first in zip(triangles, first_vertices, strict=False)]).astype(
-            np.uint32
-        ),
+        indices.astype(np.uint32),
         np.cumsum([0, *map(len, triangles)]),
         np.stack([high + low, high - low], axis=1, dtype=np.float32) / 2,
         (1 / np.geomspace(*SCREEN_FRACTIONS, levels)[::-1]).astype(np.float32),

@@ -47,12 +47,9 @@ class LodWorkload(Workload):
         total = auto_instances(bench.gpu.info, bench.quick) if params["instances"] == "auto" else params["instances"]
         self._instances, self._mesh = scene.field(total), scene.mesh(params["levels"])
         self._view = view = FieldView.over(total, params["projection"], frame_size(params["resolution"]))
-        self._new_selector = partial(
-            Selector,
-            field=Field(scope, self._instances, self._mesh),
-            technique=self._technique,
-            orthographic=view.orthographic,
-        )
+        key = "field of instances", total, params["levels"]
+        field = scope.borrow(key, lambda owner: Field(owner, self._instances, self._mesh))
+        self._new_selector = partial(Selector, field=field, technique=self._technique, orthographic=view.orthographic)
         whole_scope = scope.child()
         self._selector = self._new_selector(whole_scope)
         painter = Painter(whole_scope, self._selector, view.size)

@@ -155,7 +155,7 @@ class MsaaSuite(Suite):
             "4x resolve by command, frame time over subpass", "resolve", "command", over="subpass", at={"samples": 4}
         ),
     )
-    traffic = "model_tiled_gb_per_s"
+    traffic = TILED_TRAFFIC.name
     specification = MULTISAMPLE_SECTIONS
     trials = TRIALS
 

@@ -13,6 +13,7 @@ from vkbench.texture.codecs import plain as plain_codec
 from vkbench.texture.formats import Format
 from vkbench.texture.texels import decode_srgb
 from vkbench.workloads.multisample.checks import CheckedPixels, SampleLocations, allowed_means, check_resolve
+from vkbench.workloads.tiles import repeated_over
 
 # A coverage read back from a colour is off by the colour's rounding: two steps of the coarsest channel, 5 bits.
 COVERAGE_ROUNDING = 2 / 32
@@ -20,22 +21,17 @@ COVERAGE_ROUNDING = 2 / 32
 LEAST_CONTRAST = 0.5
 
 
-def _tiled(tile: np.ndarray, height: int, width: int) -> np.ndarray:
-    repeats = (-(-height // TILE), -(-width // TILE), *(1,) * (tile.ndim - 2))
-    return np.tile(tile, repeats)[:height, :width]
-
-
 def distinct_pixels(format: Format, frame: np.ndarray) -> CheckedPixels:
     """The pixels to check: the first tile, and each pixel that differs from it. The rest equal one of those."""
     height, width = frame.shape[:2]
     words = frame.view(f"u{format.block_bytes}")[..., 0]
-    distinct = words != _tiled(words[:TILE, :TILE], height, width)
+    distinct = words != repeated_over(words[:TILE, :TILE], height, width)
     distinct[:TILE, :TILE] = True
     rows, columns = np.divmod(np.flatnonzero(distinct), width)
     values = stored_values(format, words[rows, columns].view(np.uint8).reshape(1, len(rows), -1))[0]
     sites = np.arange(TILE * TILE, dtype=np.int32).reshape(TILE, TILE)
     return CheckedPixels(
-        format, frame, values, sites[rows % TILE, columns % TILE], lambda: _tiled(sites, height, width)
+        format, frame, values, sites[rows % TILE, columns % TILE], lambda: repeated_over(sites, height, width)
     )
 
 
@@ -98,7 +94,7 @@ def check_depth(pattern: Pattern, depth: np.ndarray, locations: SampleLocations,
 
     def check_as(mode: str) -> Check:
         bounds = resolved_depth(pattern.visible(locations).depth, mode).reshape(TILE, TILE, 2)
-        low, high = (_tiled(bounds[..., side, None], *depth.shape) for side in range(2))
+        low, high = (repeated_over(bounds[..., side, None], *depth.shape) for side in range(2))
         return within("depth", depth[..., None], low, high)
 
     check = check_as(mode)

@@ -57,6 +57,7 @@ def _tile(edges: str, slopes_along_x: bool) -> Polygons:
     return Polygons(np.dstack([xy, depth]), 1 + np.arange(count) % (FENCE - 1))
 
 
+@lru_cache(maxsize=2)
 def triangles(edges: str, size: tuple[int, int], slopes_along_x: bool = True) -> Polygons:
     """The triangles that touch a frame of this size, in order of shade."""
     tile = _tile(edges, slopes_along_x)

@@ -5,15 +5,16 @@ import numpy as np
 from vkbench.gpu.compression import Compression, applied_compression
 from vkbench.gpu.device import Scope
 from vkbench.gpu.measure.meter import Replica
-from vkbench.kit.checks import Check, within
+from vkbench.kit.checks import Check, found_within, within
 from vkbench.kit.suite import Bench, Metrics, Outcome, Workload
 from vkbench.reference.resolve import stored_values, to_stored
 from vkbench.suites.passes import reference
 from vkbench.suites.passes.designs import COMPRESSIONS, RGBA8, Design
-from vkbench.suites.passes.frames import AttachmentFrame, GBufferFrame
-from vkbench.suites.passes.layers import BAND_ROWS
+from vkbench.suites.passes.frames import DEPTH_SHOWN_AS, AttachmentFrame, GBufferFrame
+from vkbench.suites.passes.layers import BAND_ROWS, CONTENT_SIDE
 from vkbench.texture.formats import Format
 from vkbench.texture.psnr import psnr
+from vkbench.workloads.tiles import repeated_over, repeats_its_tile
 
 
 class PassesWorkload(Workload):
@@ -23,9 +24,8 @@ class PassesWorkload(Workload):
         self.passes, self.outputs = self._frame.replica
 
     def _new_frame(self, scope: Scope) -> AttachmentFrame | GBufferFrame:
-        return (GBufferFrame if self._design.gbuffer else AttachmentFrame)(
-            scope, self._design, self._content, self._size
-        )
+        kind = GBufferFrame if self._design.gbuffer else AttachmentFrame
+        return kind(scope, self._design, self._content, self._size)
 
     def replica(self, scope: Scope) -> Replica:
         return self._new_frame(scope).replica
@@ -41,12 +41,12 @@ class PassesWorkload(Workload):
         outcome = Outcome([], metrics, {"width": width, "height": height})
         if design.gbuffer or design.has_frame:
             bounds = (reference.lit_bounds if design.gbuffer else reference.frame_bounds)(design, content)
-            outcome.checks.append(self._within("frame", stored_values(RGBA8, first), bounds))
+            outcome.checks.append(_within("frame", RGBA8, first, bounds))
         if isinstance(self._frame, GBufferFrame) and self._frame.merge_status:
             metrics["merged"] = self._frame.merge_status == "MERGED"
             outcome.checks.append(_is_merged(self._frame.merge_status))
         if design.is_stored and design.tests_depth:
-            outcome.checks.append(self._within("depth", last.view(np.float32), reference.depth_bounds(design, content)))
+            outcome.checks.append(_within("depth", DEPTH_SHOWN_AS, last, reference.depth_bounds(design, content)))
         elif design.is_stored and not design.gbuffer:
             self._check_colour(last, outcome)
         if (
@@ -57,32 +57,35 @@ class PassesWorkload(Workload):
             outcome.images["frame"] = first
         return outcome
 
-    def _repeated(self, tile: np.ndarray) -> np.ndarray:
-        """One repeat of the picture, over the whole frame. A single column is left to broadcast."""
-        rows = tile.take(np.arange(self._size[1]), axis=0, mode="wrap")
-        return rows if rows.shape[1] == 1 else rows.take(np.arange(self._size[0]), axis=1, mode="wrap")
-
-    def _within(self, name: str, device: np.ndarray, bounds: reference.Bounds) -> Check:
-        return within(name, device, *map(self._repeated, bounds))
-
     def _check_colour(self, pixels: np.ndarray, outcome: Outcome) -> None:
         design, format = self._design, self._design.target
         assert isinstance(format, Format)
-        values = stored_values(format, pixels)
         applied = applied_compression(self._frame.attachments[-1]) if design.experiment == "usage" else None
         if applied:
             outcome.metrics["compression"] = str(applied)
         if applied and applied.fixed_bits and design.name.startswith("fixed"):
             drawn = to_stored(format, reference.drawn(design, self._content)[0])
-            errors = np.square(values - self._repeated(drawn))[..., : format.channels].mean(axis=(1, 2))
+            differences = stored_values(format, pixels) - repeated_over(drawn, *pixels.shape[:2])
+            errors = np.square(differences)[..., : format.channels].mean(axis=(1, 2))
             outcome.checks.append(_resembles(errors, float(drawn[..., : format.channels].var(axis=(0, 1)).mean())))
             outcome.metrics["psnr_db"] = psnr(float(errors.mean()))
         else:
-            outcome.checks.append(
-                self._within("attachment", values, reference.color_bounds(design, format, self._content))
-            )
+            bounds = reference.color_bounds(design, format, self._content)
+            outcome.checks.append(_within("attachment", format, pixels, bounds))
         if applied and design.name in COMPRESSIONS:
             outcome.checks.append(_is_applied(COMPRESSIONS[design.name], applied))
+
+
+def _within(name: str, format: Format, frame: np.ndarray, bounds: reference.Bounds) -> Check:
+    """Checks a frame's bytes against the bounds of one repeat of the picture, in as many channels as those have."""
+
+    def check(pixels: np.ndarray) -> Check:
+        values = stored_values(format, pixels)[..., : bounds[0].shape[2]]
+        return within(name, values, *(repeated_over(bound, *pixels.shape[:2]) for bound in bounds))
+
+    if repeats_its_tile(frame, CONTENT_SIDE) and not check(frame[:CONTENT_SIDE, :CONTENT_SIDE].copy()).failure:
+        return found_within(name, frame.shape[0] * frame.shape[1], lambda: check(frame))
+    return check(frame)
 
 
 def _resembles(row_errors: np.ndarray, variance: float) -> Check:

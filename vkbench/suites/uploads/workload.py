@@ -25,6 +25,13 @@ from vkbench.timing.statistics import median_interval
 
 ALONE, MEANWHILE = "frame alone", "frame meanwhile"
 READ_CHECKS = ("sampled texels", "texels sampled meanwhile")
+# So many bytes are compared at once, which stay in the CPU's cache.
+COMPARED_BYTES = 2**18
+
+
+def _differing_bytes(found: np.ndarray, wanted: np.ndarray) -> int:
+    parts = (slice(start, start + COMPARED_BYTES) for start in range(0, len(wanted), COMPARED_BYTES))
+    return sum(int(np.count_nonzero(found[part] != wanted[part])) for part in parts)
 
 
 class UploadsWorkload(Workload):
@@ -100,7 +107,7 @@ class UploadsWorkload(Workload):
             for image, texture in zip(self._path.images, self._payload.textures, strict=True)
             for level, data in enumerate(texture.levels)
         ]
-        wrong = sum(int(np.count_nonzero(download() != data)) for download, data in downloads)
+        wrong = sum(_differing_bytes(download(), data) for download, data in downloads)
         total = len(self._path.images) * self._payload.texture_bytes
         failure = f"bytes: {wrong} of the {total} that were uploaded came back changed" if wrong else None
 

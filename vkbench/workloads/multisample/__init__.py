@@ -1,1 +1,1 @@
-"""What `msaa`, `scene` and `behaviour` share: a multisampled frame, its axes, its checks and its faults."""
+"""A multisampled frame, with its axes, its checks and its faults."""

@@ -1,4 +1,4 @@
-"""The axes that `msaa` and `scene` share."""
+"""The axes of a frame: its size, its samples and their resolve."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 

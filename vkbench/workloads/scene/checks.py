@@ -5,10 +5,13 @@ pixels is also held to what the sampler may return there.
 """
 
 from dataclasses import replace
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 
-from vkbench.kit.checks import Check, within
+from vkbench.jit import kernel
+from vkbench.kit.checks import Check, found_within, within
 from vkbench.reference.precision import LodRange, gradient_lod_range
 from vkbench.reference.raster import POSITION_ROUNDING, pixel_grid, rasterise, shade_ranges
 from vkbench.reference.resolve import Samples, resolved_bounds, stored_values
@@ -59,21 +62,56 @@ def floor_bounds(
     return legal_range(image, expectation.state, expectation.precision, uv, lod_range, widest, uv_error)
 
 
-def check_interiors(shades: np.ndarray, target: Format, frame: np.ndarray) -> Check:
-    """Check every pixel that lies within one object. `frame` is uint8 (rows, columns, bytes per pixel)."""
+@cache
+def _interior_bounds(target: Format) -> tuple[np.ndarray, np.ndarray]:
+    """For each set of shades, the bounds of a pixel that shows only those. An sRGB target's are codes."""
     low, high = colour_ranges()
     low, high = resolved_bounds(Samples(np.arange(len(low))[:, None].repeat(2, axis=1), low, high), target, "any")
     if target.is_float:
-        return within("interiors", stored_values(target, frame), low[shades], high[shades], ~is_edge(shades))
-    codes = np.ceil(255 * low), np.floor(255 * high)
-    least, most = (each.clip(0, 255).astype(np.uint8).take(shades, axis=0) for each in codes)
-    return within("interiors", frame, least, most, ~is_edge(shades))
+        return low, high
+    return np.ceil(255 * low).clip(0, 255).astype(np.uint8), np.floor(255 * high).clip(0, 255).astype(np.uint8)
+
+
+@kernel(_nrt=False)
+def _count_interiors(shades: Any, codes: Any, least: Any, most: Any) -> tuple[int, int]:
+    """How many of the flat pixels have one shade, and how many of their channels are out of that shade's bounds."""
+    checked = wrong = 0
+    for pixel in range(len(shades)):
+        shade = np.int64(shades[pixel])
+        if shade & (shade - 1) == 0:
+            checked += 1
+            for channel in range(4):
+                code, entry = codes[4 * pixel + channel], 4 * shade + channel
+                wrong += (code < least[entry]) | (code > most[entry])
+    return checked, wrong
+
+
+def check_interiors(shades: np.ndarray, target: Format, frame: np.ndarray) -> Check:
+    """Check every pixel that lies within one object. `frame` is uint8 (rows, columns, bytes per pixel)."""
+    low, high = _interior_bounds(target)
+
+    def in_full() -> Check:
+        values = stored_values(target, frame) if target.is_float else frame
+        return within("interiors", values, low.take(shades, axis=0), high.take(shades, axis=0), ~is_edge(shades))
+
+    if target.is_float:
+        return in_full()
+    checked, wrong = _count_interiors(shades.ravel(), frame.ravel(), low.ravel(), high.ravel())
+    return in_full() if wrong else found_within("interiors", checked, in_full)
 
 
 def seeded_choice(mask: np.ndarray, most: int) -> np.ndarray:
     """The flat indices of up to `most` of the mask's pixels, in order. They are the same in every run."""
     places = np.flatnonzero(mask)
     return np.sort(np.random.default_rng(0).choice(places, min(len(places), most), False))
+
+
+def with_edges(edges: np.ndarray, textured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flat indices of the mask's pixels and of the `textured` ones, in order, and the latter's places in that."""
+    mask = edges.flatten()
+    mask[textured] = True
+    chosen = np.flatnonzero(mask)
+    return chosen, np.searchsorted(chosen, textured)
 
 
 def pixels_at(places: np.ndarray, width: int) -> np.ndarray:
@@ -93,6 +131,13 @@ def checked_pixels(target: Format, frame: np.ndarray, chosen: np.ndarray) -> Che
     return CheckedPixels(target, frame, values, np.arange(len(chosen)), site_map)
 
 
+@lru_cache(maxsize=1)
+def _edges_and_floor(view: Projection) -> tuple[np.ndarray, np.ndarray]:
+    """The flat indices of the pixels to check, and the places among them of those whose texture is checked."""
+    shades = pixel_shades(view.camera, view.size)
+    return with_edges(is_edge(shades), seeded_choice(shades & FLOOR_BIT, CHECKED_FLOOR_PIXELS))
+
+
 def check_edges_and_floor(
     view: Projection,
     target: Format,
@@ -103,11 +148,8 @@ def check_edges_and_floor(
     locations: SampleLocations,
     resolve: str,
 ) -> Check:
-    shades = pixel_shades(view.camera, view.size).reshape(-1)
-    textured = seeded_choice(shades & FLOOR_BIT, CHECKED_FLOOR_PIXELS)
-    chosen = np.union1d(np.flatnonzero(is_edge(shades)), textured)
+    chosen, textured_sites = _edges_and_floor(view)
     pixels = pixels_at(chosen, view.size[0])
-    textured_sites = np.searchsorted(chosen, textured)
     floor_low, floor_high = shading.bounds(*floor_bounds(view, image, expectation, pixels[textured_sites]))
     floor_low[:, 3] = floor_high[:, 3] = PALETTE[FLOOR, 3]
     polygons, (low, high) = scenery(view), colour_ranges()

@@ -21,18 +21,27 @@ def error(frame: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.subtract(frame[..., :3], truth[..., :3], dtype=np.float32)
 
 
+@kernel(fastmath=True, _nrt=False, forceinline=True)
+def from_half(bits: Any) -> Any:
+    """The float32 value of the bits of a half float that is not negative, for use in other numba code."""
+    return np.uint32((bits & 0x7FFF) << 13).view(np.float32) * HALF_EXPONENT_SCALE
+
+
+def half_bits(truth: np.ndarray) -> np.ndarray:
+    return np.asarray(truth, np.float16).view(np.uint16).ravel()
+
+
 @kernel(fastmath=True, error_model="numpy")
 def _squared_changes(frame: Any, truth: Any, on_edge: Any, errors: Any) -> tuple[float, float]:
     """Replaces `errors` with this frame's. Returns the sums of their squared changes, inside and on edges.
 
-    All are flat: `frame` is RGBA, and `truth` is RGB, as the bits of half floats that are not negative.
+    All are flat: `frame` is RGBA, and `truth` is RGB, as `half_bits`.
     """
     inside = on_edges = 0.0
     for pixel in range(len(on_edge)):
         squares = np.float32(0)
         for channel in range(3):
-            wanted = np.uint32((truth[3 * pixel + channel] & 0x7FFF) << 13).view(np.float32) * HALF_EXPONENT_SCALE
-            new = np.float32(frame[4 * pixel + channel]) - wanted
+            new = np.float32(frame[4 * pixel + channel]) - from_half(truth[3 * pixel + channel])
             squares += np.square(new - errors[3 * pixel + channel])
             errors[3 * pixel + channel] = new
         inside += 0.0 if on_edge[pixel] else float(squares)
@@ -45,7 +54,6 @@ def scores(frames: Sequence[np.ndarray], truths: Sequence[np.ndarray], edges: np
 
     An error that stays as it is does not shimmer. `edges` is bool (rows, columns).
     """
-
     assert all(frame.shape == (*edges.shape, 4) for frame in frames)
     assert all(truth.shape == (*edges.shape, 3) for truth in truths)
 
@@ -53,8 +61,7 @@ def scores(frames: Sequence[np.ndarray], truths: Sequence[np.ndarray], edges: np
         on_edge = edges[rows].ravel()
         errors, squares = np.zeros(3 * len(on_edge), np.float32), np.empty((len(frames), 2))
         for frame, truth, out in zip(frames, truths, squares, strict=True):
-            halves = np.asarray(truth[rows], np.float16).view(np.uint16).ravel()
-            out[:] = _squared_changes(frame[rows].ravel(), halves, on_edge, errors)
+            out[:] = _squared_changes(frame[rows].ravel(), half_bits(truth[rows]), on_edge, errors)
         return np.array([squares[0], squares[1:].sum(axis=0)])
 
     (inside, on_edges), (change_inside, change_on_edges) = np.sum(map_strips(sums, *edges.shape), axis=0) / 3

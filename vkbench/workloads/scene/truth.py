@@ -33,9 +33,8 @@ def _lattice(index: Any, count: Any) -> Any:
 @njit(inline="always")
 def _coordinates(rows: Any, x: Any, y: Any) -> Any:
     scale = 1 / max(rows[2, 0] * x + rows[2, 1] * y + rows[2, 2], LEAST_DIP)
-    return (rows[0, 0] * x + rows[0, 1] * y + rows[0, 2]) * scale, (
-        rows[1, 0] * x + rows[1, 1] * y + rows[1, 2]
-    ) * scale
+    u, v = rows[0, 0] * x + rows[0, 1] * y + rows[0, 2], rows[1, 0] * x + rows[1, 1] * y + rows[1, 2]
+    return u * scale, v * scale
 
 
 @njit(inline="always")
@@ -63,7 +62,9 @@ def _integrate(
 ) -> None:
     """Store each pixel's mean in `out`. `shades` is (pixels, points) for edges, and has no points for plain floor."""
     on_edge = shades.shape[1] > 0
+    first_us, u_steps = np.empty(density * MOST_POINTS), np.empty(density * MOST_POINTS)
     us, vs = np.empty(density * MOST_POINTS, np.float32), np.empty(density * MOST_POINTS, np.float32)
+    known_top = known_count = -1
     for pixel in range(len(pixels)):
         left, top = pixels[pixel, 0], pixels[pixel, 1]
         count = shades.shape[1]
@@ -74,10 +75,15 @@ def _integrate(
             wide = max(abs(right_u - u) * width + abs(right_v - v) * height, 1.0)
             long = max(abs(below_u - u) * width + abs(below_v - v) * height, 1.0)
             count = density * int(min(max(POINTS_PER_TEXEL * wide * long, FEWEST_POINTS), MOST_POINTS))
-        # In a loop of their own the coordinates are computed several at a time.
+        # The camera never rolls, so along a row each point keeps its v, and its u goes up in equal steps.
+        if top != known_top or count != known_count:
+            known_top, known_count = top, count
+            for point in range(count):
+                x, y = _lattice(point, count)
+                first_us[point], vs[point] = _coordinates(rows, x, top + y)
+                u_steps[point] = _coordinates(rows, x + 1, top + y)[0] - first_us[point]
         for point in range(count):
-            x, y = _lattice(point, count)
-            us[point], vs[point] = _coordinates(rows, left + x, top + y)
+            us[point] = first_us[point] + left * u_steps[point]
         total = splat(0)
         for point in range(count):
             shade = shades[pixel, point] if on_edge else FLOOR
@@ -127,5 +133,5 @@ def ground_truth(source: Pyramid, view: Projection, density: int = 1, look: Look
         truth[rows] = colors[:, :3].reshape(-1, width, 3)
 
     # The strips are narrow, since nearly all the work is in the few rows below the horizon.
-    map_strips(fill, height, 8 * width)
+    map_strips(fill, height, 4 * width)
     return truth
