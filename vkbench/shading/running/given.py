@@ -1,4 +1,4 @@
-"""The device's copies of what an effect is given. They are only read, so all replicas of it share them."""
+"""The device's copies of what an effect is given. Its replicas share all but the input attachments."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -35,6 +35,29 @@ def texel_options(resource: Resource) -> dict[str, Any]:
     return {"texels": storage_format(resource, FLOATS), "stores_texels": resource.binding == "storage texel buffer"}
 
 
+def _kind_of(resource: Resource) -> tuple[object, ...]:
+    """What decides whether two resources can share an image."""
+    flags = resource.compares_depth, resource.is_multisampled
+    return USES[resource.binding], resource.shape, resource.kind, resource.image_format, *flags
+
+
+def _multisampled(owner: Scope, stack: Stack, format: Format | TargetFormat, use: Use) -> Image:
+    """An image whose samples hold the picture, since no copy can fill one. Integers are cleared to zero."""
+    image = Image(owner, format, stack.width, stack.height, ("color", use), samples=TEXTURE_SAMPLES)
+    image.resting_layout = vk.IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL
+    with Scope(owner.gpu) as scope:
+        target, draws = Target(scope, image), []
+        if isinstance(format, Format):
+            pipeline = graphics_pipeline(scope.gpu, target, "fullscreen.vert", "shader/spread.frag", ("texture",))
+            picture = upload_texture(scope, stack.first_texture()).view(), sampler(scope, SamplerState("nearest"))
+            draws.append(Bound(scope, pipeline, [picture]))
+        with run_once(scope.gpu) as commands, commands.render(target, draws, (0, 0, 0, 0)):
+            for bound in draws:
+                commands.bind(bound)
+                commands.draw(3)
+    return image
+
+
 class Given:
     def __init__(
         self, scope: Scope, inputs: Inputs, pictures: Pictures, params: Params, images: Mapping[str, Image]
@@ -45,6 +68,8 @@ class Given:
             params.get("filter", "trilinear"), params.get("address", "repeat"), anisotropy=params.get("anisotropy", 1)
         )
         self._images: dict[tuple[object, ...], Image] = {}
+        self._attached: dict[tuple[object, ...], tuple[Stack, Format | TargetFormat]] = {}
+        """The texels of the input attachments."""
         self.textures: dict[str, Texture] = {}
         """The plain 2D textures, which a reference can sample, by name."""
         self.states: dict[str, SamplerState] = {}
@@ -53,8 +78,7 @@ class Given:
 
     def memories(self, step: Step, resource: Resource, sizes: Sizes) -> list[Buffer | Image]:
         """The image or the buffer for each element of a descriptor that is only read."""
-        contents, indices = self._inputs.contents, range(resource.count)
-        names = [contents.element_of(contents.name_of(step, resource), index) for index in indices]
+        names = self._names(step, resource)
         if resource.binding in PICTURED:
             self.states |= dict.fromkeys(names, self._state_of(step))
             return [self._drawn.get(name) or self._image(name, resource, sizes) for name in names]
@@ -68,51 +92,42 @@ class Given:
         }
         return [buffers[name] for name in names]
 
+    def input_attachments(self, scope: Scope, step: Step, resource: Resource, sizes: Sizes) -> list[Buffer | Image]:
+        """New images for a replica. A render pass stores its input attachments, so two that overlap would race."""
+        images: list[Buffer | Image] = []
+        for name in self._names(step, resource):
+            key = name, *_kind_of(resource), sizes.output
+            if key not in self._attached:
+                self._attached[key] = self._pictures.stack(name, resource, sizes.output)
+            images.append(self._uploaded(scope, name, resource, *self._attached[key]))
+        return images
+
+    def _names(self, step: Step, resource: Resource) -> list[str]:
+        contents = self._inputs.contents
+        return [contents.element_of(contents.name_of(step, resource), index) for index in range(resource.count)]
+
     def _image(self, name: str, resource: Resource, sizes: Sizes) -> Image:
-        use = USES[resource.binding]
-        kind = (
-            use,
-            resource.shape,
-            resource.kind,
-            resource.image_format,
-            resource.compares_depth,
-            resource.is_multisampled,
-        )
-        key = name, *kind, sizes.output if use == "input" else None
+        key = name, *_kind_of(resource)
         if key not in self._images:
             stack, format = self._pictures.stack(name, resource, sizes.output)
-            if resource.is_multisampled:
-                self._images[key] = self._multisampled(stack, format, use)
-            else:
-                self._images[key] = self._uploaded(name, resource, stack, format, use)
+            self._images[key] = self._uploaded(self._scope, name, resource, stack, format)
         return self._images[key]
 
-    def _uploaded(self, name: str, resource: Resource, stack: Stack, format: Format | TargetFormat, use: Use) -> Image:
+    def _uploaded(
+        self, scope: Scope, name: str, resource: Resource, stack: Stack, format: Format | TargetFormat
+    ) -> Image:
+        use = USES[resource.binding]
+        if resource.is_multisampled:
+            return _multisampled(scope, stack, format, use)
         if isinstance(format, Format) and use == "sampled":
-            require_sampling(self._scope.gpu, format, self.state.linear)
+            require_sampling(scope.gpu, format, self.state.linear)
             if name in self._inputs.contents.sources:
                 self.formats[name] = format.name
             if resource.shape == "2d":
                 self.textures[name] = stack.first_texture()
-                return upload_texture(self._scope, self.textures[name])
+                return upload_texture(scope, self.textures[name])
         other = None if isinstance(format, Format) else format
-        return upload_stack(self._scope, stack, use, other, is_1d=resource.shape.startswith("1d"))
-
-    def _multisampled(self, stack: Stack, format: Format | TargetFormat, use: Use) -> Image:
-        """An image whose samples hold the picture, since no copy can fill one. Integers are cleared to zero."""
-        image = Image(self._scope, format, stack.width, stack.height, ("color", use), samples=TEXTURE_SAMPLES)
-        image.resting_layout = vk.IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL
-        with Scope(self._scope.gpu) as scope:
-            target, draws = Target(scope, image), []
-            if isinstance(format, Format):
-                pipeline = graphics_pipeline(scope.gpu, target, "fullscreen.vert", "shader/spread.frag", ("texture",))
-                picture = upload_texture(scope, stack.first_texture()).view(), sampler(scope, SamplerState("nearest"))
-                draws.append(Bound(scope, pipeline, [picture]))
-            with run_once(scope.gpu) as commands, commands.render(target, draws, (0, 0, 0, 0)):
-                for bound in draws:
-                    commands.bind(bound)
-                    commands.draw(3)
-        return image
+        return upload_stack(scope, stack, use, other, is_1d=resource.shape.startswith("1d"))
 
     def _state_of(self, step: Step) -> SamplerState:
         state = replace(self.state, address=step.entry.address or self.state.address)

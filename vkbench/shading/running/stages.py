@@ -110,7 +110,7 @@ class Stage:
         self.given = {
             position: staged.given.memories(step, each, self.sizes)
             for position, each in own.items()
-            if not each.is_written and each.binding != "sampler"
+            if not each.is_written and each.binding not in ("sampler", "input")
         }
         self.initial = {
             position: [self._initial(each, element) for element in range(each.count)]

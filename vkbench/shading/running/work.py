@@ -192,6 +192,8 @@ class Work:
         resource = stage.step.resources[position]
         if link := stage.step.links.get(resource.name):
             outputs = [Output(resource.name, resource, self._written[link][0].memory)]
+        elif resource.binding == "input":
+            return self._staged.given.input_attachments(self._scope, stage.step, resource, stage.sizes)
         else:
             outputs = [self._storage(stage, position, index, run) for index in range(resource.count)]
         if resource.is_written:
