@@ -159,7 +159,16 @@ def test_a_much_larger_frame_comes_close_to_the_truth(instance):
 
 def test_more_points_hardly_change_the_truth():
     finer = stage_truth(stage(), materials(), quality.truths(COFFEE, 0, SIZE)[0], density=8)
-    assert frame_scores(truths(materials(), SIZE)[0], finer, parts())["psnr_db"] > 50
+    frame = np.pad(truths(materials(), SIZE)[0].astype(np.float32), ((0, 0), (0, 0), (0, 1)))
+    assert frame_scores(frame, finer, parts())["psnr_db"] > 50
+
+
+def test_a_frame_with_half_the_contrast_is_half_as_sharp():
+    truth = (2 * np.random.default_rng(0).integers(128, size=(300, 400, 3))).astype(np.float16)
+    frame = np.pad(truth // 2, ((0, 0), (0, 0), (0, 1))).astype(np.uint8)
+    scores = frame_scores(frame, truth, regions((400, 300), (256, 256)))
+    assert scores["sharpness"] == pytest.approx(0.5, abs=1e-5)
+    assert scores["psnr_db"] == pytest.approx(10 * np.log10(255**2 / np.square(frame[..., :3], dtype=float).mean()))
 
 
 def test_reprojection_finds_where_a_point_was():

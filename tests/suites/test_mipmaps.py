@@ -6,7 +6,10 @@ import vkbench
 from vkbench.faults.sampling import FILTER_IGNORED
 from vkbench.runner.request.job import TextureFile
 from vkbench.suites.mipmaps import RIGHT_METHODS
+from vkbench.suites.mipmaps.conversions import as_stored
 from vkbench.suites.mipmaps.trials import BLIT_AVERAGES_BYTES, LAST_LEVEL_NEAREST
+from vkbench.texture.formats import FORMATS
+from vkbench.texture.texels import encode_srgb
 from vkbench.timing.rules import SHORTEST_LIMITS
 
 
@@ -75,3 +78,14 @@ def test_a_compressed_format_is_unsupported(physical_device, run_cases):
 def test_a_bad_size_is_refused(size):
     with pytest.raises(vkbench.InputError, match="size must"):
         vkbench.list_cases("mipmaps", axes={"size": size})
+
+
+def test_srgb_bounds_are_the_whole_codes_within_a_step_of_the_light():
+    light = (np.random.default_rng(0).random((64, 256, 4)) ** 3 * 1.1 - 0.01).astype(np.float32)
+    light[0, :3] = np.array([[0], [1], [np.inf]])
+    format = FORMATS["R8G8B8A8_SRGB"]
+    codes = 255 * encode_srgb(light).astype(float)
+    is_clear = (np.abs(codes - codes.round()) > 1e-3) | (light <= 0) | (light >= 1)
+    least, most = (np.rint(255 * bound)[is_clear] for bound in as_stored(format, (light, light)))
+    assert np.array_equal(least, np.ceil(codes.round(4) - 1).clip(0, 255)[is_clear])
+    assert np.array_equal(most, np.floor(codes.round(4) + 1).clip(0, 255)[is_clear])

@@ -98,6 +98,7 @@ def frame_scores(frame: np.ndarray, truth: np.ndarray, parts: Regions) -> dict[s
     Sharpness is the slope of the frame's differences between neighbouring pixels against the truth's. Aliasing that
     does not follow the truth adds nothing to it.
     """
+    assert frame.shape == (*parts.edge.shape, 4) and truth.shape == (*parts.edge.shape, 3)
     masks = {f"psnr_{name}_db": mask for name, mask in parts._asdict().items() if name != "trail"}
 
     def sums(rows: slice) -> list[float]:
