@@ -1,6 +1,7 @@
 import json
 import random
 from datetime import UTC, datetime, timedelta
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 import vkbench
 from tests.results.builders import call, case, run, saved
+from vkbench.results.modes import _chance_of_so_few
 from vkbench.results.steps import find_steps
 
 
@@ -141,6 +143,13 @@ def test_a_step_is_found_between_two_modes_and_the_modes_alone_are_no_change(slo
     ]
     assert len(sizes) >= 45 and sizes == pytest.approx([1.3] * len(sizes), abs=0.03)
     assert sum(map(bool, found[50:])) <= 3
+
+
+@pytest.mark.parametrize("mixed", [1, 2, 5, 8])
+def test_the_chance_of_so_little_mixing_is_the_share_of_all_orders(mixed):
+    orders = [np.isin(range(11), places) for places in combinations(range(11), 4)]
+    share = np.mean([np.count_nonzero(np.diff(order)) <= mixed for order in orders])
+    assert _chance_of_so_few(mixed, 4, 7) == pytest.approx(share)
 
 
 RENOIR, PHOENIX = "AMD Radeon Graphics (RADV RENOIR)", "AMD Radeon Graphics (RADV GFX1103_R1)"

@@ -89,7 +89,8 @@ def flat_fit(values: np.ndarray, starts: list[int]) -> Fit:
 
 def lasting_fit(values: np.ndarray, starts: list[int], noise: float) -> Fit:
     """The fit with slopes, less any start that does not pay its price once the runs' wandering is allowed for."""
-    fit = with_slopes(values, flat_fit(values, starts), noise)
+    flat = flat_fit(values, starts)
+    fit = with_slopes(values, flat, noise)
     while starts:
         limit = DISTURBED_DEVIATIONS * noise
         errors = np.where(np.abs(values - fit.curve) < limit, values - fit.curve, 0)
@@ -104,10 +105,10 @@ def lasting_fit(values: np.ndarray, starts: list[int], noise: float) -> Fit:
         ]
         if min(gains, default=price) >= price:
             break
-        flat = flat_fit(values, starts)
         lengths, sizes = np.diff([0, *starts, len(values)]), np.diff(flat.curve)[np.subtract(starts, 1)]
         starts = np.delete(starts, np.argmin(sizes**2 / (1 / lengths[:-1] + 1 / lengths[1:]))).tolist()
-        fit = with_slopes(values, flat_fit(values, starts), noise)
+        flat = flat_fit(values, starts)
+        fit = with_slopes(values, flat, noise)
     return fit
 
 

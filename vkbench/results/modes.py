@@ -4,8 +4,6 @@ The gaps between the modes hide a step from a fit. But in order of size, the run
 while those from before and after a step keep to themselves. The Wald-Wolfowitz test tells the two apart.
 """
 
-from math import comb
-
 import numpy as np
 
 # In a series with modes, at least this share of the gaps between runs is this many times the lower quartile of them.
@@ -52,12 +50,19 @@ def hidden_starts(values: np.ndarray) -> list[int]:
 
 def _chance_of_so_few(mixed: int, before: int, after: int) -> float:
     """The chance that a random order of two groups has at most so many neighbours from different groups."""
-    orders = sum(
-        comb(one - 1, changes // 2) * comb(other - 1, (changes - 1) // 2)
-        for changes in range(1, mixed + 1)
+    # The numbers of orders have thousands of digits in a long series, so they are worked out as logarithms.
+    log_factorials = np.cumsum(np.log(np.arange(before + after + 1).clip(1)))
+
+    def log_choices(total: int, chosen: np.ndarray | int) -> np.ndarray:
+        logs = log_factorials[total] - log_factorials[chosen] - log_factorials[total - chosen]
+        return np.where(chosen <= total, logs, -np.inf)
+
+    changes, every_order = np.arange(1, mixed + 1), log_choices(before + after, before)
+    orders = [
+        log_choices(one - 1, changes // 2) + log_choices(other - 1, (changes - 1) // 2)
         for one, other in ((before, after), (after, before))
-    )
-    return orders / comb(before + after, before)
+    ]
+    return float(np.exp(orders - every_order).sum())
 
 
 def shift_between(before: np.ndarray, after: np.ndarray, least: float) -> float:
