@@ -6,7 +6,7 @@
 
 #if defined(UNFILTERED_SEAMS)
 layout(binding = 0) uniform samplerCube source;
-vec4 look_up(inout Place at) {
+vec4 look_up(inout Place at, bool is_odd) {
     vec3 direction = next_direction(at).xyz, size = abs(direction);
     float major = max(size.x, max(size.y, size.z));
     float inside = major * (1.0 - 1.0 / float(textureSize(source, 0).x));
@@ -15,7 +15,7 @@ vec4 look_up(inout Place at) {
 
 #elif defined(UNBLENDED_SLICES)
 layout(binding = 0) uniform sampler3D source;
-vec4 look_up(inout Place at) {
+vec4 look_up(inout Place at, bool is_odd) {
     vec3 point = next_point(at);
     float slices = float(textureSize(source, 0).z);
     return textureLod(source, vec3(point.xy, (floor(point.z * slices) + 0.5) / slices), walk.lod);
@@ -28,7 +28,7 @@ float depth(ivec2 texel) {
     return texelFetch(source, texel & textureSize(source, 0) - 1, 0).r;
 }
 
-vec4 look_up(inout Place at) {
+vec4 look_up(inout Place at, bool is_odd) {
     vec3 point = next_point(at);
 #if defined(GATHER_ORDER)
     return textureGather(source, point.xy).wzxy;

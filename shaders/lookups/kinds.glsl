@@ -1,9 +1,8 @@
-// One lookup of each kind.
-#include "places.glsl"
+// One lookup of each kind, at the places that the including file gives.
 
-layout(constant_id = 0) const bool IMPLICIT = false;
+layout(constant_id = 1) const bool IMPLICIT = false;
 // A storage buffer's format, as its place in LOADED_FORMATS.
-layout(constant_id = 1) const int OPTION = 0;
+layout(constant_id = 2) const int OPTION = 0;
 
 #ifdef HAS_DERIVATIVES
 #define SAMPLE(at) (IMPLICIT ? texture(source, at) : textureLod(source, at, walk.lod))
@@ -13,46 +12,46 @@ layout(constant_id = 1) const int OPTION = 0;
 
 #if defined(CUBE)
 layout(binding = 0) uniform samplerCube source;
-vec4 look_up(inout Place at) { return SAMPLE(next_direction(at).xyz); }
+vec4 look_up(inout Place at, bool is_odd) { return SAMPLE(next_direction(at).xyz); }
 
 #elif defined(CUBE_ARRAY)
 layout(binding = 0) uniform samplerCubeArray source;
-vec4 look_up(inout Place at) { return SAMPLE(next_direction(at)); }
+vec4 look_up(inout Place at, bool is_odd) { return SAMPLE(next_direction(at)); }
 
 #elif defined(VOLUME)
 layout(binding = 0) uniform sampler3D source;
-vec4 look_up(inout Place at) { return SAMPLE(next_point(at)); }
+vec4 look_up(inout Place at, bool is_odd) { return SAMPLE(next_point(at)); }
 
 #elif defined(SHADOW)
 layout(binding = 0) uniform sampler2DShadow source;
-vec4 look_up(inout Place at) { return vec4(SAMPLE(next_point(at))); }
+vec4 look_up(inout Place at, bool is_odd) { return vec4(SAMPLE(next_point(at))); }
 
 #elif defined(GATHER)
 layout(binding = 0) uniform sampler2D source;
-vec4 look_up(inout Place at) { return textureGather(source, next_point(at).xy); }
+vec4 look_up(inout Place at, bool is_odd) { return textureGather(source, next_point(at).xy); }
 
 #elif defined(GATHER_OFFSET)
 layout(binding = 0) uniform sampler2D source;
-vec4 look_up(inout Place at) { return textureGatherOffset(source, next_point(at).xy, ivec2(-8, 7)); }
+vec4 look_up(inout Place at, bool is_odd) { return textureGatherOffset(source, next_point(at).xy, ivec2(-8, 7)); }
 
 #elif defined(GATHER_OFFSETS)
 layout(binding = 0) uniform sampler2D source;
 const ivec2 OFFSETS[4] = ivec2[](ivec2(-8, 7), ivec2(3, -2), ivec2(7, 1), ivec2(-1, -8));
-vec4 look_up(inout Place at) { return textureGatherOffsets(source, next_point(at).xy, OFFSETS); }
+vec4 look_up(inout Place at, bool is_odd) { return textureGatherOffsets(source, next_point(at).xy, OFFSETS); }
 
 #elif defined(FETCH)
 layout(binding = 0) uniform sampler2D source;
-vec4 look_up(inout Place at) { return texelFetch(source, next_texel(at), 0); }
+vec4 look_up(inout Place at, bool is_odd) { return texelFetch(source, next_texel(at, is_odd), 0); }
 
 #elif defined(TEXEL_BUFFER)
 layout(binding = 0) uniform samplerBuffer source;
-vec4 look_up(inout Place at) { return texelFetch(source, next_index(at)); }
+vec4 look_up(inout Place at, bool is_odd) { return texelFetch(source, next_index(at)); }
 
 #elif defined(STORAGE_BUFFER)
 layout(binding = 0) readonly buffer Words { uint words[]; };
 layout(binding = 0) readonly buffer Pairs { uvec2 pairs[]; };
 layout(binding = 0) readonly buffer Vectors { vec4 vectors[]; };
-vec4 look_up(inout Place at) {
+vec4 look_up(inout Place at, bool is_odd) {
     int index = next_index(at);
     if (OPTION == 0) return unpackUnorm4x8(words[index]);
     if (OPTION == 2) return vectors[index];
@@ -72,5 +71,5 @@ vec4 look_up(inout Place at) {
 #define FORMAT r32f
 #endif
 layout(binding = 0, FORMAT) readonly uniform image2D source;
-vec4 look_up(inout Place at) { return imageLoad(source, next_texel(at)); }
+vec4 look_up(inout Place at, bool is_odd) { return imageLoad(source, next_texel(at, is_odd)); }
 #endif

@@ -8,6 +8,8 @@ from tests.drivers.devices import ADRENO, APPLE, GEFORCE, MALI, POWERVR, RADEON
 
 # Each compiler's names for spilled registers and for scratch memory.
 SPILLS = r"(?i)spill|scratch|STP Count|LDP Count"
+# A copy from one register to another, for Apple, Mali and PowerVR.
+MOVE = r"^mov |^MOV\.|p0: mbyp ft0, s0; w0"
 
 
 def _labelled_loops(listing):
@@ -76,11 +78,13 @@ class Machine(NamedTuple):
             for unit, (pattern, _) in self.units.items()
         }
 
-    def arithmetic_share(self, lines):
-        """The time of the busiest arithmetic unit, over that of the lookups. Up to 1, the lookups are the limit."""
-        return (
-            max(count / self.units[unit][1] for unit, count in self.operations(lines).items()) / self.lookups(lines)[1]
-        )
+    def arithmetic_shares(self, listing, with_moves=True):
+        """Each arithmetic unit's time in the busiest loop, over that of the lookups. Up to 1, those are the limit."""
+        lines = self.busiest_loop(listing)
+        _, time = self.lookups(lines)
+        if not with_moves:
+            lines = [line for line in lines if not re.search(MOVE, line)]
+        return {unit: count / self.units[unit][1] / time for unit, count in self.operations(lines).items()}
 
 
 def _matching(pattern, lines):
@@ -118,7 +122,7 @@ MACHINES = {
     ),
     APPLE: Machine(
         _apple_loops,
-        {"^smp[fi] ": 1, "^load ": 1},
+        {"^smp[fi] ": 1, r"^load .*, d[ur]\d+, r\d": 1},
         {
             "FSCIB": (r"^(?!smp|load|wait|jmp)", 16),
             "IC": (r"^(imad|imul|sh[lr]|bfe|extr|rcp|rint|floor|[suf]\d*_to_|iadd.*lsl)", 4),

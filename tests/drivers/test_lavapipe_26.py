@@ -11,6 +11,7 @@ from vkbench.suites.registry import SUITE_NAMES
 from vkbench.timing.rules import SHORTEST_LIMITS
 
 LAVAPIPE = "lavapipe-26"
+ONE_LOOP = {"filter": "bilinear", "stage": "compute"}
 ONE_FRAME = {"samples": 4, "resolve": "subpass"}
 
 
@@ -40,6 +41,8 @@ def test_selftest(use, cli):
     [
         ("formats", {"format": "bc1_rgb_srgb", "working_set": "memory", "stage": "compute"}),
         ("anisotropy", {"format": "rgba8_srgb", "anisotropy": 16, "ratio": 16, "angle": 0, "stage": "fragment"}),
+        ("lookups", {"kind": ["cube-array", "fetch", "texel-buffer"], "format": "rgba8_unorm", **ONE_LOOP}),
+        ("access", {"pattern": "random", "format": "rgba8_unorm", "working_set": "cache", "stage": "compute"}),
         ("msaa", ONE_FRAME | {"edges": "sparse", "target": "rgba8_srgb", "shading": "pixel", "depth_resolve": "none"}),
         ("scene", ONE_FRAME | {"format": "rgba8_srgb", "filter": "trilinear", "anisotropy": 16, "bias": 0}),
         ("lod", {"projection": "perspective", "technique": "cross-fade"}),

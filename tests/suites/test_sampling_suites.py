@@ -30,8 +30,8 @@ from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.sources.source import builtin_source
 from vkbench.texture.texture import Texture, middle_blocks
+from vkbench.workloads.sampling import kernel, working_set
 from vkbench.workloads.sampling import walks as sampling
-from vkbench.workloads.sampling import working_set
 from vkbench.workloads.sampling.kernel import Mode, Walk, footprint, look_up
 from vkbench.workloads.sampling.working_set import STEP, ImageSet
 from vkbench.workloads.sampling.workload import SamplingWorkload
@@ -116,12 +116,20 @@ def test_mediump_is_checked_and_only_it_shows_in_an_id(run_cases, physical_devic
 def test_the_work_that_a_gpu_is_given_validates(run_cases, physical_device, monkeypatch):
     for module in (sampling, formats_workload):
         monkeypatch.setattr(module, "lookups_per_thread", lambda _device: 256)
+    monkeypatch.setattr(kernel, "SOFTWARE_ROUND", kernel.GPU_ROUND)
     for module in (sampling, working_set):
         monkeypatch.setattr(module, "largest_grid_side", lambda _device: 1024)
     cases = run_cases(physical_device, "formats", format=["rgba8_srgb"], working_set=["cache", "2^22"])
     cases += run_cases(physical_device, "filtering", filter=["trilinear"], scale=[2.5], address=["mirror"], bias=[0])
     assert not not_ok(cases)
     assert {case.sizes["lookups_per_thread"] for case in cases} == {256}
+
+
+@pytest.mark.parametrize("round", [kernel.SOFTWARE_ROUND, kernel.GPU_ROUND])
+def test_the_probes_see_every_lookup_of_a_round_in_a_short_sum(round):
+    sums = [walk.summed for walk in Walk((0, 0), (0, 0), (0, 0), count=round + 3).by_fours(round)]
+    assert {len(lookups) for lookups in sums} == {7}
+    assert set(np.concatenate(sums)) == set(range(round + 3))
 
 
 def test_filtering_validates(run_cases, physical_device):

@@ -1,5 +1,6 @@
 """How far a conforming sampler may stray from the ideal one. Each figure names its source."""
 
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -83,17 +84,22 @@ def gradient_lod_range(
     """
     in_texels = np.asarray(gradients, np.float64) * size
     components = np.maximum(np.abs(in_texels), 1e-12)
-    least, most = components.max(axis=-1), np.sqrt(2) * components.sum(axis=-1)
-    low, high = least.max(axis=-1), most.max(axis=-1)
+    least, most = _over_last_axis(np.maximum, components), np.sqrt(2) * _over_last_axis(np.add, components)
+    low, high = _over_last_axis(np.maximum, least), _over_last_axis(np.maximum, most)
     if state.anisotropy > 1:
         # Direct3D hardware measures the footprint as an ellipse, whose short axis can be shorter than either gradient.
-        shortest = np.minimum(least.min(axis=-1), ellipse(in_texels)[2])
+        shortest = np.minimum(_over_last_axis(np.minimum, least), ellipse(in_texels)[2])
         # The ratio may be rounded up to a rate that the device has, and so to a power of two.
         rate = np.exp2(np.ceil(np.log2(high / np.maximum(shortest, 1e-12))))
         low = low / np.minimum(rate, state.anisotropy)
-        high = np.maximum(most.min(axis=-1), high / state.anisotropy)
+        high = np.maximum(_over_last_axis(np.minimum, most), high / state.anisotropy)
     slack = LOG2_ERROR + 2.0**-precision.mip_bits
     return _widened(np.log2(low) + state.bias, np.log2(high) + state.bias, slack, state, precision)
+
+
+def _over_last_axis(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
+    """numpy's own reductions are many times slower over so short an axis."""
+    return reduce(combine, np.moveaxis(values, -1, 0))
 
 
 def _widened(low: np.ndarray, high: np.ndarray, slack: float, state: SamplerState, precision: Precision) -> LodRange:

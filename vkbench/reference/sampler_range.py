@@ -312,17 +312,21 @@ def levels_read(lod_range: LodRange, state: SamplerState, levels: int) -> tuple[
     return (first, last) if state.blends_levels else (np.ceil(first - 0.5), np.floor(last + 0.5))
 
 
-def bilinear_in_windows(windows: np.ndarray, weight_error: float, places: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """The (count, 2, 4) bounds of bilinear lookups, each in its own square of texels, (count, side, side, 2, 4).
+def bilinear_in_windows(
+    windows: np.ndarray, weight_error: float, places: np.ndarray, reach: np.ndarray, chosen: np.ndarray | None = None
+) -> np.ndarray:
+    """The (count, 2, 4) bounds of bilinear lookups in windows of texels, (windows, rows, columns, 2, 4).
 
-    `places` are in texels of the window, whose centres are whole numbers, and may be off by `reach`.
+    Each lookup reads its `chosen` window, or else has its own. `places` are in texels of the window, whose centres are
+    whole numbers, and may be off by `reach`.
     """
-    count, side = windows.shape[:2]
-    table = np.tile(np.array([0, side, side, side, side, 0], np.int64), (count, 1))
-    table[:, START] = np.arange(count) * side * side
-    depths, out = np.arange(count, dtype=np.float64).repeat(2).reshape(-1, 2), np.empty((count, 2, 4), np.float32)
-    texels = np.ascontiguousarray(windows, np.float32).reshape(-1, 2, 4)
-    uv, error = (np.ascontiguousarray(each / side) for each in (places + 0.5, reach))
+    count, height, width = windows.shape[:3]
+    table = np.tile(np.array([0, width, height, width, height, 0], np.int64), (count, 1))
+    table[:, START] = np.arange(count) * width * height
+    # Each window is a level of its own.
+    depths = (np.arange(count) if chosen is None else chosen).astype(np.float64).repeat(2).reshape(-1, 2)
+    texels, out = np.ascontiguousarray(windows, np.float32).reshape(-1, 2, 4), np.empty((len(places), 2, 4), np.float32)
+    uv, error = (np.ascontiguousarray(each / (width, height)) for each in (places + 0.5, reach))
     _isotropic(
         texels, table, weight_error, ADDRESSES.index("clamp"), True, 0.0, uv, error, 0.0, depths, out.reshape(-1, 4)
     )

@@ -33,7 +33,7 @@ OWN_AXES = {"rotated": "angle", "minified": "mips", "copy": "method"}
 class AccessSuite(Suite):
     name = "access"
     description = "Coherent, rotated, minified, random and dependent lookups, from the first cache to memory"
-    workload_version = 2
+    workload_version = 3
     unit_of_work = "a million lookups, or a million texels read or written by a copy"
     axes = (
         Axis("pattern", "The order of the lookups", one_of(*PATTERNS), PATTERNS, condition=True, label="{}"),

@@ -1,7 +1,7 @@
 """The patterns that many threads read at once: coherent, rotated, minified and random."""
 
 from dataclasses import replace
-from math import cos, log2, radians, sin
+from math import ceil, cos, log2, radians, sin
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from vkbench.suites.access.images import WorkingSet, noisy_cells
 from vkbench.suites.access.reference import scattered
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
-from vkbench.workloads.sampling.kernel import Mode, Program, Walk, plain_mode, plain_program
-from vkbench.workloads.sampling.walks import LOOKUP_RATE, SHORT_WALK_LOOKUPS, largest_grid_side, lookups_per_thread
+from vkbench.workloads.sampling.kernel import Mode, Program, Walk, lookups_per_round, plain_mode, plain_program
+from vkbench.workloads.sampling.walks import LOOKUP_RATE, largest_grid_side, lookups_per_thread, short_walks
 from vkbench.workloads.sampling.working_set import STEP, texel_bytes
 from vkbench.workloads.sampling.workload import SamplingWorkload
 
@@ -41,8 +41,8 @@ class PatternWorkload(SamplingWorkload):
 
         # The repeats start at different layers, so each has to cover two layers, or all of an image that has one.
         lookups = min(layers, 2) * width * height // (TEXELS_PER_RANDOM_LOOKUP if self._is_random else stride**2)
-        most_threads = largest_grid_side(gpu.info) ** 2
-        count = max(lookups_per_thread(gpu.info), 4 * -(-lookups // (4 * most_threads)))
+        most_threads, per_round = largest_grid_side(gpu.info) ** 2, lookups_per_round(gpu.info)
+        count = max(lookups_per_thread(gpu.info), per_round * ceil(lookups / (per_round * most_threads)))
         if count > MOST_LOOKUPS_PER_THREAD:
             raise UnsupportedError(f"one pass of this device cannot cover a layer of {width}x{height}")
         # Steps are whole quarters of a texel, which the kernel's coordinates hold exactly at any size.
@@ -64,8 +64,8 @@ class PatternWorkload(SamplingWorkload):
 
     def check(self, outputs: list[np.ndarray]) -> Outcome:
         # The mean of a long walk hides its addresses, and that of a short one does not.
-        short = replace(self.walk_in_turn(1), count=SHORT_WALK_LOOKUPS)
-        walk = self.check_walks("short walk", [(self._programs[-1], short, self.bounds)])
+        short = short_walks(self._gpu.info, self.walk_in_turn(1))
+        walk = self.check_walks("short walk", [(self._programs[-1], each, self.bounds) for each in short])
         outcome = self.outcome(outputs, [walk, *self.checker.checks()])
         return replace(outcome, metrics=self._metrics)
 

@@ -19,10 +19,10 @@ def _mixed(value: np.ndarray) -> np.ndarray:
 def scattered(walk: Walk, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The coordinates and unwrapped layers of the lookups that sampling/lookups.glsl makes when it is SCATTERED."""
     start = _mixed((1 + columns + (rows[:, None] << 16)).astype(np.uint32))[..., None]
-    step, lookups = _mixed(start), np.arange(walk.count)
-    u = (start & 0xFFFF) + lookups * (8192 + (step & 0x3FFF))
-    v = (start >> 16) + lookups * (8192 + (step >> 18))
-    return walk.vectors[0, :2] + np.stack([u, v], axis=-1) * QUANTUM, walk.first_layer + _mixed(step) + lookups
+    step, (across, down) = _mixed(start), walk.steps_taken().T
+    u = (start & 0xFFFF) + across * (8192 + (step & 0x3FFF))
+    v = (start >> 16) + down * (8192 + (step >> 18))
+    return walk.vectors[0, :2] + np.stack([u, v], axis=-1) * QUANTUM, walk.first_layer + _mixed(step) + walk.summed
 
 
 @kernel()

@@ -20,6 +20,7 @@ class AnisotropySuite(Suite):
     name = "anisotropy"
     description = "Trilinear lookups with long footprints, at each degree of anisotropy"
     unit_of_work = UNIT_OF_WORK
+    workload_version = 2
     textured = True
     axes = (
         axes.format_axis(

@@ -43,6 +43,7 @@ class FilteringSuite(Suite):
     name = "filtering"
     description = "Nearest, bilinear, nearest-mip and trilinear lookups, with LOD bias and address modes"
     unit_of_work = UNIT_OF_WORK
+    workload_version = 2
     textured = True
     axes = (
         axes.format_axis(("R8G8B8A8_SRGB", "BC1_RGB_SRGB"), ("R8G8B8A8_SRGB",)),

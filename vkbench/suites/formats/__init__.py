@@ -35,7 +35,7 @@ STREAMED: Params = {"working_set": "memory", "stage": "compute"}
 class FormatsSuite(Suite):
     name = "formats"
     description = "Bilinear lookups in each format, from the cache and from memory"
-    workload_version = 2
+    workload_version = 3
     unit_of_work = UNIT_OF_WORK
     textured = True
     axes = (

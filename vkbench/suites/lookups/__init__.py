@@ -41,6 +41,7 @@ class LookupsSuite(Suite):
     name = "lookups"
     description = "Array, cube, 3D, shadow, gather, min-max and unfiltered lookups, beside plain 2D bilinear"
     unit_of_work = UNIT_OF_WORK
+    workload_version = 2
     textured = takes_any_shape = True
     axes = (
         axes.Axis("kind", "The kind of lookup", axes.one_of(*KINDS), tuple(KINDS), QUICK_KINDS, label="{}"),

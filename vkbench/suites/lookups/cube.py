@@ -46,10 +46,8 @@ def across_edge(faces: np.ndarray, x: np.ndarray, y: np.ndarray, side: int) -> t
     return faces, local[..., 0], local[..., 1]
 
 
-def turned(vectors: np.ndarray) -> np.ndarray:
-    """(..., count, 3) vectors of a walk, each turned as the kernel has turned it by that lookup."""
-    vectors = vectors.copy()
-    for turn in range(1, 6):
-        for later in range(turn, 6):
-            vectors[..., later::6, :] = vectors[..., later::6, [1, 2, 0]] * (1, 1, -1)
-    return vectors
+def turned(vectors: np.ndarray, lookups: np.ndarray) -> np.ndarray:
+    """(..., lookups, 3) vectors of a walk, each turned as the kernel has turned it by the lookup of that number."""
+    # Each turn moves the axes up one place, and negates the one that goes from the first place to the last.
+    places = lookups[:, None] + np.arange(3)
+    return vectors[..., np.arange(len(lookups))[:, None], places % 3] * (-1) ** (places // 3)

@@ -21,9 +21,9 @@ from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.stack import Stack
 from vkbench.workloads.sampling.causes import faulty_states, with_cause
 from vkbench.workloads.sampling.expectation import Bounds
-from vkbench.workloads.sampling.kernel import Mode, Program, Walk, footprint, plain_program
+from vkbench.workloads.sampling.kernel import Mode, Program, Walk, footprint, lookups_per_round, plain_program
 from vkbench.workloads.sampling.probes import sampler_checker
-from vkbench.workloads.sampling.walks import SHORT_WALK_LOOKUPS, SINGLE_LOOKUPS_SIZE, WalkWorkload, patch_walk
+from vkbench.workloads.sampling.walks import SINGLE_LOOKUPS_SIZE, WalkWorkload, patch_walk, short_walks
 
 # Texels per pixel. A trilinear lookup then blends levels 0 and 1, and a bilinear one reads level 0.
 SCALE = 1.5
@@ -40,7 +40,9 @@ def timed_walk(gpu: Gpu, kind: Kind, stack: Stack) -> Walk:
         # The walk crosses a face from beyond one corner to beyond the other.
         return replace(walk, origin=(-1.15, -1.1), step=(2.2 / walk.count, 2.1 / walk.count), third=(1, 0, 0, 0))
     if kind.operation == "load":
-        return replace(walk, step=(5 / stack.width, 3 / stack.height))
+        return replace(walk, step=(5 / stack.width, 3 / stack.height), zigzags=kind.binding in ("texture", "image"))
+    if kind.shape == "array":
+        return replace(walk, zigzags=len(stack.levels[0]) > 1)
     if kind.operation == "compare":
         return replace(walk, third=(0.2, 0.002, 0.001, 0.6 / walk.count))
     return replace(walk, third=(-0.26, 0.05 / stack.depth, 0.03 / stack.depth, 1.47 / walk.count))
@@ -73,7 +75,8 @@ class LookupsWorkload(WalkWorkload):
         state = SamplerState(params.get("filter", "bilinear" if kind.operation in ("compare", "reduce") else "nearest"))
         self._sampler = sampler(scope, state, **self._sampler_fields())
         implicit = params["stage"] == "fragment" and kind.operation == "filter"
-        self._reference = Reference(kind, stack, state, Precision.of(gpu.info), implicit, params.get("reduction", ""))
+        precision, reduction = Precision.of(gpu.info), params.get("reduction", "")
+        self._reference = Reference(kind, stack, state, precision, implicit, reduction, lookups_per_round(gpu.info))
         program = self._program(self._upload(scope, stack), implicit)
         super().__init__(scope, params["stage"], [program], timed_walk(gpu, kind, stack))
 
@@ -179,7 +182,8 @@ class LookupsWorkload(WalkWorkload):
             for walk in sweeping_walks(kind, lod)
         ]
         whole = timed_walk(self._gpu, kind, timed.stack)
-        short = (self._program(source, timed.implicit), replace(whole, count=SHORT_WALK_LOOKUPS), timed.bounds)
+        timed_program = self._program(source, timed.implicit)
+        short = [(timed_program, walk, timed.bounds) for walk in short_walks(self._gpu.info, whole)]
 
         def check_as(state: SamplerState) -> Check:
             bounds = replace(explicit, state=state).bounds
@@ -189,4 +193,4 @@ class LookupsWorkload(WalkWorkload):
         if check.failure:
             fitting = (text for text, state in faulty_states(timed.state) if not check_as(state).failure)
             check = with_cause(check, next(fitting, None))
-        return [check, self.check_walks("probe walk", [short])]
+        return [check, self.check_walks("probe walk", short)]

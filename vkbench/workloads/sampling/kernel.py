@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, partial
 from math import cos, radians, sin
@@ -16,6 +16,7 @@ from vkbench.gpu.device import Gpu, Scope
 from vkbench.gpu.pipelines import Bindings, Bound, Constants, Target, compute_pipeline, graphics_pipeline
 from vkbench.gpu.resources import RGBA32_UINT, Buffer, Image
 from vkbench.gpu.transfer import run_and_download
+from vkbench.hardware.info import DeviceInfo
 
 GROUP = (16, 8)
 # Coordinates are whole multiples of this and stay below 256, so that float32 adds them without rounding: the
@@ -23,8 +24,11 @@ GROUP = (16, 8)
 QUANTUM = 2.0**-16
 NO_MASK = 2**32 - 1
 THREAD_TAG_ROUNDING = 2.0**-15
-SUM_BITS = 0xFFFFFF00
 """The share of a sum that is lost when the thread's tag replaces its low byte."""
+SUM_BITS = 0xFFFFFF00
+# The lookups in one round of the kernel's loop. With fewer on a GPU, the loop's own work can outlast the lookups. A
+# software driver would only take longer to compile more.
+GPU_ROUND, SOFTWARE_ROUND = 32, 4
 
 Pair = tuple[float, float]
 
@@ -42,6 +46,10 @@ def gradient_mode(stage: str) -> Mode:
 def plain_mode(stage: str) -> Mode:
     """The mode in which shaders of this stage usually sample."""
     return Mode.IMPLICIT if stage == "fragment" else Mode.EXPLICIT_LOD
+
+
+def lookups_per_round(device: DeviceInfo) -> int:
+    return SOFTWARE_ROUND if device.is_software else GPU_ROUND
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,33 @@ class Walk:
     """The layer that the first lookup reads. Each further lookup reads the next layer."""
     third: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
     """The origin, by_x, by_y and step of a third coordinate, for the lookups that take one."""
+    zigzags: bool = False
+    """Whether the shader takes double steps along u and v in turn, as it does in an array and to load from an image."""
+    left_out: frozenset[int] = frozenset()
+    """The lookups that are made but not added to the sum. `by_fours` chooses them."""
+
+    @property
+    def summed(self) -> np.ndarray:
+        """The numbers of the lookups that are added to the sum."""
+        return np.delete(np.arange(self.count), list(self.left_out))
+
+    def by_fours(self, round: int) -> list["Walk"]:
+        """This walk once for each four lookups of a round, with the others of each whole round left out.
+
+        A long sum would hide one wrong lookup, so the probes see the kernel's loop in these parts.
+        """
+        in_rounds = range(self.count - self.count % round)
+        return [
+            replace(self, left_out=frozenset(lookup for lookup in in_rounds if lookup % round // 4 != four))
+            for four in range(round // 4)
+        ]
+
+    def steps_taken(self, axes: int = 2) -> np.ndarray:
+        """How many steps along each axis lead to each summed lookup, as (lookups, axes)."""
+        steps = self.summed[:, None].repeat(axes, axis=1)
+        if self.zigzags:
+            steps[:, :2] += steps[:, :2] % 2 * (1, -1)
+        return steps
 
     @cached_property
     def vectors(self) -> np.ndarray:
@@ -75,10 +110,10 @@ class Walk:
         return self.vectors[1:3, :2]
 
     def coordinates(self, columns: np.ndarray, rows: np.ndarray, axes: int = 2) -> np.ndarray:
-        """The coordinates of every lookup of these threads, as (rows, columns, count, axes)."""
+        """The coordinates of every summed lookup of these threads, as (rows, columns, lookups, axes)."""
         origin, by_x, by_y, step = self.vectors[:, :axes]
         x, y = (columns & self.pixel_mask)[:, None, None], (rows & self.pixel_mask)[:, None, None, None]
-        return origin + x * by_x + y * by_y + np.arange(self.count)[:, None] * step
+        return origin + x * by_x + y * by_y + self.steps_taken(axes) * step
 
     def thread_tags(self, width: int, height: int) -> np.ndarray:
         rows, columns = np.arange(height, dtype=np.uint32), np.arange(width, dtype=np.uint32)
@@ -121,6 +156,7 @@ class Kernel:
     def __init__(self, scope: Scope, stage: str, width: int, height: int, walks: int = 1) -> None:
         self._scope, self.width, self.height = scope, width, height
         self._layers: dict[Bound, int] = {}
+        self._round = lookups_per_round(scope.gpu.info)
         self._target = None
         self.output: Buffer | Image
         if stage == "fragment":
@@ -131,6 +167,7 @@ class Kernel:
 
     def bind(self, program: Program) -> Bound:
         gpu, (shader, constants, bindings, resources, layers) = self._scope.gpu, program
+        constants = (self._round, *constants)
         if self._target:
             pipeline = graphics_pipeline(gpu, self._target, "fullscreen.vert", f"{shader}.frag", bindings, constants)
         else:
@@ -158,9 +195,10 @@ class Kernel:
 
     def _push(self, bound: Bound, walk: Walk, first_row: int, corner: int) -> bytes:
         vectors = walk.vectors
-        floats = (*vectors[:, :2].ravel(), walk.lod, walk.first_layer, self._layers[bound])
+        floats = (*vectors[:, :2].ravel(), walk.lod, walk.first_layer, self._layers[bound] - 1)
         words = walk.count, walk.pixel_mask, first_row, self.width, corner
-        return struct.pack("=11f5I4f", *floats, *words, *vectors[:, 2])
+        weights = [first not in walk.left_out for first in range(0, GPU_ROUND, 4)]
+        return struct.pack("=11f5I12f", *floats, *words, *vectors[:, 2], *weights)
 
     def words(self, data: np.ndarray) -> np.ndarray:
         """The output's bytes as uint32 (walks, height, width, 4)."""

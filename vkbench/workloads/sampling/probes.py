@@ -23,7 +23,16 @@ from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.workloads.sampling.causes import RED_AND_BLUE_SWAPPED, faulty_states, faulty_textures, with_cause
 from vkbench.workloads.sampling.expectation import MOST_ANISOTROPY, Bounds, Expectation, check_lookups
-from vkbench.workloads.sampling.kernel import GROUP, SUM_BITS, Mode, Walk, footprint, gradient_mode, look_up
+from vkbench.workloads.sampling.kernel import (
+    GROUP,
+    SUM_BITS,
+    Mode,
+    Walk,
+    footprint,
+    gradient_mode,
+    look_up,
+    lookups_per_round,
+)
 
 PROBE_SIZE = (128, 8)
 # These LODs cover magnification, whole levels, each side of a nearest-mip choice, and a LOD past the last level.
@@ -49,8 +58,9 @@ OCTAVE_LODS = 1 + np.arange(8) / 8
 MOST_LOD_OVER_ROUND = 0.2
 # Under a larger bias, the footprints that undo it are too short for the coordinates' step.
 LARGEST_BIAS_UNDONE = 4
-# This walk has so few lookups that each one's share of the mean stands out from the filter's error.
-SHORT_WALK = Walk((0.013, 0.027), (1 / NOISE_SIDE, 0), (0, 1 / NOISE_SIDE), step=(0.245, 0.43), count=8)
+# Each sum of this walk has eight lookups, so few that each one's share stands out from the filter's error.
+PROBE_WALK = Walk((0.013, 0.027), (1 / NOISE_SIDE, 0), (0, 1 / NOISE_SIDE), step=(0.245, 0.43))
+PROBE_WALK_ROUNDS = 2
 
 
 class Lookups(NamedTuple):
@@ -390,10 +400,13 @@ def check_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool, precision: str
 
     def run_check() -> Check:
         probe, state = probe_textures.noise(FORMATS["R8G8B8A8_UNORM"]), SamplerState("bilinear")
+        round = lookups_per_round(gpu.info)
+        walks = replace(PROBE_WALK, count=PROBE_WALK_ROUNDS * round, zigzags=layered).by_fours(round)
         with Scope(gpu) as scope:
             image = upload_layers(scope, [probe.texture], 2 if layered else 1)
-            sums = look_up(gpu, stage, make_sampler(scope, state), [(mode, image, SHORT_WALK)], GROUP, precision)
+            sampler = make_sampler(scope, state)
+            sums = look_up(gpu, stage, sampler, [(mode, image, walk) for walk in walks], GROUP, precision)
         expectation = Expectation(state, Precision.of(gpu.info, precision))
-        return _check("probe walk", sums, [Lookups(mode, probe, SHORT_WALK)], expectation)
+        return _check("probe walk", sums, [Lookups(mode, probe, walk) for walk in walks], expectation)
 
     return gpu.shared(("kernel check", stage, mode, layered, precision), run_check)

@@ -24,6 +24,7 @@ from vkbench.workloads.sampling.kernel import (
     Pair,
     Program,
     Walk,
+    lookups_per_round,
     run_walks,
     sums_of,
     thread_tags_of,
@@ -40,8 +41,8 @@ SMALLEST_GRID_SIDE = 32
 # Threads that differ by a multiple of this read the same texels, so that a case's work is the same at any grid size.
 PATCH_MASK = SMALLEST_GRID_SIDE - 1
 CHECKED_COLUMNS, CHECKED_ROWS = 8, 8
-# This many lookups take both of the kernel's loops, and each of them still shows in the mean.
-SHORT_WALK_LOOKUPS = 7
+# A short walk makes this many lookups after one round, so that it takes both of the kernel's loops.
+LOOKUPS_AFTER_A_ROUND = 3
 GROUP_THREADS = GROUP[0] * GROUP[1]
 # The slowest GPUs make 20 million bilinear lookups a second, so this many need no trial to know that they fit.
 LOOKUPS_THAT_FIT = 2**19
@@ -64,6 +65,12 @@ def patch_walk(device: DeviceInfo, gradients: tuple[Pair, Pair], lod: float = 0.
     centre = np.sum(gradients, axis=0) * PATCH_MASK / 2
     origin = (-0.25 - centre[0], -0.23 - centre[1])
     return Walk(origin, *gradients, lod, (1.5003 / count, 1.4609 / count), count, PATCH_MASK)
+
+
+def short_walks(device: DeviceInfo, walk: Walk) -> list[Walk]:
+    """The start of a walk, in sums of so few lookups that each of them shows."""
+    round = lookups_per_round(device)
+    return replace(walk, count=round + LOOKUPS_AFTER_A_ROUND).by_fours(round)
 
 
 class WalkWorkload(Workload):

@@ -55,6 +55,8 @@ class SamplingWorkload(WalkWorkload):
         self.period = max(image.layers // 2, 1) * len(images)
         programs = [self.program(each) for each in images]
         relaxed = self._precision != "highp"
+        self._is_layered = bool(programs[0].constants[1])
+        walk = replace(walk, zigzags=self._is_layered)
         super().__init__(scope, params["stage"], programs, walk, least_threads, relaxed, state.anisotropy)
 
     def program(self, image: Image) -> Program:
@@ -65,7 +67,7 @@ class SamplingWorkload(WalkWorkload):
 
     def places(self, walk: Walk, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coordinates of these threads' lookups, and the layers that they read before any wrapping."""
-        return walk.coordinates(columns, rows), walk.first_layer + np.arange(walk.count)
+        return walk.coordinates(columns, rows), walk.first_layer + walk.summed
 
     def bounds(self, walk: Walk, columns: np.ndarray, rows: np.ndarray) -> Bounds:
         pictures, (uv, layers) = self._layer_ranges(), self.places(walk, columns, rows)
@@ -80,9 +82,9 @@ class SamplingWorkload(WalkWorkload):
 
     def outcome(self, outputs: list[np.ndarray], probes: list[Check]) -> Outcome:
         """Checks the output. The probes must have run first: they settle which anisotropy the output is allowed."""
-        image, is_layered = self.image, bool(self._programs[0].constants[1])
+        image = self.image
         checks = [*self.output_checks(outputs), *probes]
-        checks.append(check_kernel(self._gpu, self._stage, self._mode, is_layered, self._precision))
+        checks.append(check_kernel(self._gpu, self._stage, self._mode, self._is_layered, self._precision))
         sizes = {
             "width": image.width,
             "height": image.height,
