@@ -125,11 +125,11 @@ def test_the_work_that_a_gpu_is_given_validates(run_cases, physical_device, monk
     assert {case.sizes["lookups_per_thread"] for case in cases} == {256}
 
 
-@pytest.mark.parametrize("round", [kernel.SOFTWARE_ROUND, kernel.GPU_ROUND])
-def test_the_probes_see_every_lookup_of_a_round_in_a_short_sum(round):
-    sums = [walk.summed for walk in Walk((0, 0), (0, 0), (0, 0), count=round + 3).by_fours(round)]
+@pytest.mark.parametrize("per_round", [kernel.SOFTWARE_ROUND, kernel.GPU_ROUND])
+def test_the_probes_see_every_lookup_of_a_round_in_a_short_sum(per_round):
+    sums = [walk.summed for walk in Walk((0, 0), (0, 0), (0, 0), count=per_round + 3).by_fours(per_round)]
     assert {len(lookups) for lookups in sums} == {7}
-    assert set(np.concatenate(sums)) == set(range(round + 3))
+    assert set(np.concatenate(sums)) == set(range(per_round + 3))
 
 
 def test_filtering_validates(run_cases, physical_device):

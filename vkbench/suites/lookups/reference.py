@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from vkbench.texture.decode import decode
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.stack import Stack
-from vkbench.workloads.sampling.expectation import Bounds
+from vkbench.workloads.sampling.expectation import Bounds, kept_by_threads
 from vkbench.workloads.sampling.kernel import SOFTWARE_ROUND, Walk
 
 IS_LOW = np.array([[True] * 4, [False] * 4])
@@ -68,15 +68,15 @@ def blended(
     return bounds
 
 
-@lru_cache(maxsize=32)
+@kept_by_threads(32)
 def _cube_lods(
-    walk: Walk, columns: tuple[int, ...], rows: tuple[int, ...], side: int, state: SamplerState, precision: Precision
+    walk: Walk, side: int, state: SamplerState, precision: Precision, columns: np.ndarray, rows: np.ndarray
 ) -> LodRange:
     """The implicit LODs of these threads' lookups. They are kept, since they are the same in every format.
 
     A quad may share one LOD, so this allows that of each neighbour, on its own face and on the lookup's.
     """
-    points = walk.coordinates(np.array(columns), np.array(rows), axes=3)
+    points = walk.coordinates(columns, rows, axes=3)
     directions = cube.turned(points, walk.summed).reshape(-1, 3)
     by_lookup = cube.turned(walk.vectors[1:3, None].repeat(len(walk.summed), axis=1), walk.summed).swapaxes(0, 1)
     gradients = np.tile(by_lookup, (len(rows) * len(columns), 1, 1))
@@ -165,7 +165,7 @@ class Reference:
             faces = cube.face_of(directions)
             points, images = cube.face_coordinates(directions, faces), 6 * images + faces
             if self.implicit:
-                lods = _cube_lods(walk, tuple(columns), tuple(rows), stack.width, self.state, self.precision)
+                lods = _cube_lods(walk, stack.width, self.state, self.precision, columns, rows)
         else:
             size = (stack.width, stack.height, stack.depth)[: 3 if shape == "3d" else 2]
             points = points.reshape(-1, 3)[:, : len(size)]

@@ -1,6 +1,7 @@
 """One kind of lookup on the device, with its probes."""
 
 from dataclasses import replace
+from functools import partial
 from math import log2
 
 import numpy as np
@@ -20,7 +21,7 @@ from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.stack import Stack
 from vkbench.workloads.sampling.causes import faulty_states, with_cause
-from vkbench.workloads.sampling.expectation import Bounds
+from vkbench.workloads.sampling.expectation import Bounds, kept_by_threads
 from vkbench.workloads.sampling.kernel import Mode, Program, Walk, footprint, lookups_per_round, plain_program
 from vkbench.workloads.sampling.probes import sampler_checker
 from vkbench.workloads.sampling.walks import SINGLE_LOOKUPS_SIZE, WalkWorkload, patch_walk, short_walks
@@ -29,6 +30,8 @@ from vkbench.workloads.sampling.walks import SINGLE_LOOKUPS_SIZE, WalkWorkload, 
 SCALE = 1.5
 # These LODs cover the top level, a blend, and the last levels, where most of a cube's texels are at an edge.
 PROBE_LODS = (0.0, 1.3125, 3.6875)
+# The bounds of probes with an explicit LOD are the same in both stages.
+_probe_bounds = kept_by_threads(1024)(Reference.bounds)
 
 
 def timed_walk(gpu: Gpu, kind: Kind, stack: Stack) -> Walk:
@@ -186,7 +189,7 @@ class LookupsWorkload(WalkWorkload):
         short = [(timed_program, walk, timed.bounds) for walk in short_walks(self._gpu.info, whole)]
 
         def check_as(state: SamplerState) -> Check:
-            bounds = replace(explicit, state=state).bounds
+            bounds = partial(_probe_bounds, replace(explicit, state=state))
             return self.check_walks("probe texture", [(program, walk, bounds) for walk in singles])
 
         check = check_as(timed.state)

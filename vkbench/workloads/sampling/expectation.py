@@ -1,7 +1,9 @@
 """What a sampler with given settings may return for the kernel's lookups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +25,20 @@ MOST_ANISOTROPY = 16
 FLOAT32_ROUNDING = 2.0**-23
 
 Bounds = tuple[np.ndarray, np.ndarray]
+Result = TypeVar("Result")
+
+
+def kept_by_threads(most: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """`lru_cache` for a function whose last two arguments are arrays: the columns and the rows of some threads."""
+
+    def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
+        @lru_cache(most)
+        def kept(others: tuple[Any, ...], columns: tuple[int, ...], rows: tuple[int, ...]) -> Result:
+            return function(*others, np.array(columns), np.array(rows))
+
+        return lambda *arguments: kept(arguments[:-2], tuple(arguments[-2].tolist()), tuple(arguments[-1].tolist()))
+
+    return decorate
 
 
 @dataclass(frozen=True)

@@ -75,20 +75,20 @@ class Walk:
     left_out: frozenset[int] = frozenset()
     """The lookups that are made but not added to the sum. `by_fours` chooses them."""
 
-    @property
+    @cached_property
     def summed(self) -> np.ndarray:
         """The numbers of the lookups that are added to the sum."""
-        return np.delete(np.arange(self.count), list(self.left_out))
+        return np.array([lookup for lookup in range(self.count) if lookup not in self.left_out])
 
-    def by_fours(self, round: int) -> list["Walk"]:
+    def by_fours(self, per_round: int) -> list["Walk"]:
         """This walk once for each four lookups of a round, with the others of each whole round left out.
 
         A long sum would hide one wrong lookup, so the probes see the kernel's loop in these parts.
         """
-        in_rounds = range(self.count - self.count % round)
+        in_rounds = range(self.count - self.count % per_round)
         return [
-            replace(self, left_out=frozenset(lookup for lookup in in_rounds if lookup % round // 4 != four))
-            for four in range(round // 4)
+            replace(self, left_out=frozenset(lookup for lookup in in_rounds if lookup % per_round // 4 != four))
+            for four in range(per_round // 4)
         ]
 
     def steps_taken(self, axes: int = 2) -> np.ndarray:
@@ -194,11 +194,16 @@ class Kernel:
                 commands.draw(3)
 
     def _push(self, bound: Bound, walk: Walk, first_row: int, corner: int) -> bytes:
-        vectors = walk.vectors
-        floats = (*vectors[:, :2].ravel(), walk.lod, walk.first_layer, self._layers[bound] - 1)
+        vectors = walk.vectors.tolist()
+        floats = (
+            *(each for vector in vectors for each in vector[:2]),
+            walk.lod,
+            walk.first_layer,
+            self._layers[bound] - 1,
+        )
         words = walk.count, walk.pixel_mask, first_row, self.width, corner
         weights = [first not in walk.left_out for first in range(0, GPU_ROUND, 4)]
-        return struct.pack("=11f5I12f", *floats, *words, *vectors[:, 2], *weights)
+        return struct.pack("=11f5I12f", *floats, *words, *(vector[2] for vector in vectors), *weights)
 
     def words(self, data: np.ndarray) -> np.ndarray:
         """The output's bytes as uint32 (walks, height, width, 4)."""

@@ -80,6 +80,12 @@ def _bounds(expectation: Expectation, lookups: Lookups, rows: int, columns: int)
     return expectation.lookups(probe.texel_ranges, mode, walk, walk.coordinates(np.arange(columns), np.arange(rows)))
 
 
+@lru_cache(maxsize=256)
+def _ruler_walk(length: float, ratio: float, degrees: float, long_on_y: bool) -> Walk:
+    gradients = footprint(length, length / ratio, degrees, (RULER_SIDE, RULER_SIDE))
+    return Walk((0.5, 0.5), *(gradients[::-1] if long_on_y else gradients), pixel_mask=1)
+
+
 def _check(name: str, device: np.ndarray, lookups: Sequence[Lookups], expectation: Expectation) -> Check:
     bounds = [_bounds(expectation, each, *device.shape[1:3]) for each in lookups]
     return check_lookups(name, device, bounds, expectation.precision.relaxed)
@@ -228,9 +234,7 @@ class SamplerChecker:
 
     def _over_ruler(self, length: float, ratio: float, degrees: float, long_on_y: bool = False) -> Lookups:
         """A walk over the ruler. Its footprint is scaled to undo the bias, which would push the LOD off the ruler."""
-        length *= 2.0**-self._state.bias
-        gradients = footprint(length, length / ratio, degrees, (RULER_SIDE, RULER_SIDE))
-        walk = Walk((0.5, 0.5), *(gradients[::-1] if long_on_y else gradients), pixel_mask=1)
+        walk = _ruler_walk(length * 2.0**-self._state.bias, ratio, degrees, long_on_y)
         return Lookups(gradient_mode(self._stage), probe_textures.ruler(self._format), walk)
 
     def _degree_check(self, name: str, lookups: Lookups, reds: np.ndarray) -> Check:
@@ -268,21 +272,20 @@ class SamplerChecker:
 
     def _degree(self) -> Check:
         """Checks the degree on the texture's axes, where Vulkan is strict, with footprints that need all of it."""
-        asked = self._state.anisotropy
+        state = self._state
         shapes = [(degrees, long_on_y) for long_on_y in (False, True) for degrees in (0, 90)]
-        lookups = [self._over_ruler(LONG_FOOTPRINT, 2 * MOST_ANISOTROPY, *shape) for shape in shapes]
-        rulers = self._reds(lookups)
-        checks = [self._degree_check("anisotropy", each, reds) for each, reds in zip(lookups, rulers, strict=True)]
+        on_axes = [self._over_ruler(LONG_FOOTPRINT, 2 * MOST_ANISOTROPY, *shape) for shape in shapes]
+        octaves = self._octave_lookups() if state.anisotropy > 1 and state.bias <= LARGEST_BIAS_UNDONE else []
+        lines = self._line_lookups() if state.anisotropy > 1 and not state.bias and state.blends_levels else []
+        ends = [len(on_axes), len(on_axes) + len(octaves)]
+        rulers, octave_reds, responses = np.split(self._reds(on_axes + octaves + lines), ends)
+
+        checks = [self._degree_check("anisotropy", each, reds) for each, reds in zip(on_axes, rulers, strict=True)]
         worst = min(checks, key=lambda check: (not check.failure, check.seen["degree"]))
-        if not worst.failure and asked > 1 and self._state.bias <= LARGEST_BIAS_UNDONE:
-            checks.append(self._degree_beside_round_footprints())
-        if (
-            asked > 1
-            and not self._state.bias
-            and self._state.blends_levels
-            and not any(each.failure for each in checks)
-        ):
-            checks += map(self._averaging, self._line_responses(), rulers)
+        if octaves and not worst.failure:
+            checks.append(self._degree_beside_round_footprints(octave_reds))
+        if not any(each.failure for each in checks):
+            checks += map(self._averaging, responses, rulers)
         first_failed = next((check for check in (worst, *checks) if check.failure), worst)
         return replace(first_failed, criteria=_together(checks))
 
@@ -302,15 +305,18 @@ class SamplerChecker:
         )
         return Check("anisotropy", failure, "ineffective", {"degree": taps, "averages": False}, criteria=criteria)
 
-    def _degree_beside_round_footprints(self) -> Check:
+    def _octave_lookups(self) -> list[Lookups]:
+        """Walks with long footprints, and then as many with round ones that are shorter by the degree of anisotropy."""
+        long = [self._over_ruler(self._state.anisotropy * 2**lod, 2 * MOST_ANISOTROPY, 0) for lod in OCTAVE_LODS]
+        return long + [self._over_ruler(2**lod, 1, 0) for lod in OCTAVE_LODS]
+
+    def _degree_beside_round_footprints(self, octave_reds: np.ndarray) -> Check:
         """Checks that a long footprint reads the level of a round one that is shorter by the degree of anisotropy.
 
         The device's own errors in a gradient's length and in log2 cancel, so this is much tighter than the LOD range.
         """
         asked = self._state.anisotropy
-        long = [self._over_ruler(asked * 2**lod, 2 * MOST_ANISOTROPY, 0) for lod in OCTAVE_LODS]
-        round_ = [self._over_ruler(2**lod, 1, 0) for lod in OCTAVE_LODS]
-        halves = np.split(self._reds(long + round_), 2)
+        halves = np.split(octave_reds, 2)
         # A device may take a round footprint for a slightly long one and sharpen it, which is no fault of the degree.
         arguments = *halves, len(OCTAVE_LODS), self._level_means, float(OCTAVE_LODS.mean())
         what = "the levels that long footprints read beyond round ones"
@@ -323,14 +329,14 @@ class SamplerChecker:
         criteria, passed = _together([], statistic._replace(high=MOST_LOD_OVER_ROUND)), excess <= MOST_LOD_OVER_ROUND
         return Check("anisotropy", None if passed else failure, "ineffective", {"degree": degree}, criteria=criteria)
 
-    def _line_responses(self) -> np.ndarray:
+    def _line_lookups(self) -> list[Lookups]:
         """Rows of lookups across a line, with footprints that are long on u and on v."""
         lookups = []
         for axis in (0, 1):
             gradients = footprint(LONG_FOOTPRINT, LONG_FOOTPRINT / (2 * MOST_ANISOTROPY), 90 * axis, (RULER_SIDE,) * 2)
             walk = Walk((0.0, 0.0), *gradients)
             lookups.append(Lookups(gradient_mode(self._stage), probe_textures.line(self._format, axis), walk))
-        return self._reds(lookups)
+        return lookups
 
     def _level_blend(self) -> Check:
         level, statistic = self._level_read(*self._reds([self._at_lod(self._format, 1.5)]))
@@ -400,8 +406,8 @@ def check_kernel(gpu: Gpu, stage: str, mode: Mode, layered: bool, precision: str
 
     def run_check() -> Check:
         probe, state = probe_textures.noise(FORMATS["R8G8B8A8_UNORM"]), SamplerState("bilinear")
-        round = lookups_per_round(gpu.info)
-        walks = replace(PROBE_WALK, count=PROBE_WALK_ROUNDS * round, zigzags=layered).by_fours(round)
+        per_round = lookups_per_round(gpu.info)
+        walks = replace(PROBE_WALK, count=PROBE_WALK_ROUNDS * per_round, zigzags=layered).by_fours(per_round)
         with Scope(gpu) as scope:
             image = upload_layers(scope, [probe.texture], 2 if layered else 1)
             sampler = make_sampler(scope, state)

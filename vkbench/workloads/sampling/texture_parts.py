@@ -14,8 +14,12 @@ LARGEST_SIDE = 2048
 shared_texel_ranges = lru_cache(maxsize=2)(texel_ranges)
 
 
+@lru_cache(maxsize=2)
 def drop_large_mips(texture: Texture) -> Texture:
-    """The texture from its first level that is at most LARGEST_SIDE, or the middle of its last level if none is."""
+    """The texture from its first level that is at most LARGEST_SIDE, or the middle of its last level if none is.
+
+    The result is kept, so that `shared_texel_ranges` knows it again.
+    """
     sizes = [texture.level_size(level) for level in range(len(texture.levels))]
     first = next((level for level, size in enumerate(sizes) if max(size) <= LARGEST_SIDE), None)
     if first is None:

@@ -69,8 +69,8 @@ def patch_walk(device: DeviceInfo, gradients: tuple[Pair, Pair], lod: float = 0.
 
 def short_walks(device: DeviceInfo, walk: Walk) -> list[Walk]:
     """The start of a walk, in sums of so few lookups that each of them shows."""
-    round = lookups_per_round(device)
-    return replace(walk, count=round + LOOKUPS_AFTER_A_ROUND).by_fours(round)
+    per_round = lookups_per_round(device)
+    return replace(walk, count=per_round + LOOKUPS_AFTER_A_ROUND).by_fours(per_round)
 
 
 class WalkWorkload(Workload):

@@ -63,6 +63,8 @@ class SamplingWorkload(WalkWorkload):
         return plain_program(self._mode, image, self._sampler, self._precision)
 
     def walk_in_turn(self, turn: int) -> Walk:
+        if self.image.layers == 1:
+            return self._walk
         return replace(self._walk, first_layer=first_layer_in_turn(turn, self.image.layers, self._walk.count))
 
     def places(self, walk: Walk, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
