@@ -15,6 +15,7 @@ REPEAT, MIRROR, BORDER = (ADDRESSES.index(name) for name in ("repeat", "mirror",
 RIM_BEFORE, RIM_AFTER = 1, 2
 LONGEST_RUN = 256
 FRACTION_BITS = 32
+HALF_TEXEL = 2 ** (FRACTION_BITS - 1)
 
 f32 = np.float32
 SQRT_HALF_BITS = f32(0.5**0.5).view(np.int32)
@@ -153,8 +154,9 @@ def footprints(gradients: np.ndarray, size: tuple[int, int], state: SamplerState
 
 
 @inlined
-def _fixed(value: Any) -> Any:
-    return np.int64(value * f32(2**FRACTION_BITS))
+def _wrapped(coordinate: Any) -> Any:
+    """A coordinate's fractional part in fixed point."""
+    return np.uint32(np.int64((coordinate - np.trunc(coordinate)) * f32(2**FRACTION_BITS)))
 
 
 @inlined
@@ -169,18 +171,15 @@ def _taps(
     """The mean of `count` taps, (du, dv) apart, from (u, v) on."""
     start, width, height = levels[level, 0], levels[level, 1], levels[level, 2]
     total = splat(0)
-    x, y = _rimmed(u, f32(width), address), _rimmed(v, f32(height), address)
-    dx, dy = du * f32(width), dv * f32(height)
-    last_x, last_y = x + dx * f32(count - 1), y + dy * f32(count - 1)
-    if linear and address == REPEAT and 0.5 <= last_x <= width + 0.5 and 0.5 <= last_y <= height + 0.5:
-        # No edge is crossed, so the first tap's wrapping serves them all.
-        # Positions in fixed point leave the floating-point units to the filtering.
+    if linear and address == REPEAT:
+        # Coordinates in fixed point wrap by themselves, and leave the floating-point units to the filtering.
         stride = width + RIM_BEFORE + RIM_AFTER
-        column, row, across, down = _fixed(x), _fixed(y), _fixed(dx), _fixed(dy)
+        s, t, across, down = _wrapped(u), _wrapped(v), _wrapped(du), _wrapped(dv)
         for _ in range(count):
+            column, row = np.int64(s) * width + HALF_TEXEL, np.int64(t) * height + HALF_TEXEL
             first = start + (row >> FRACTION_BITS) * stride + (column >> FRACTION_BITS)
             total += _weighted(texels, first, stride, _fraction(column), _fraction(row))
-            column, row = column + across, row + down
+            s, t = np.uint32(s + across), np.uint32(t + down)
     else:
         for _ in range(count):
             total += tap(texels, start, width, height, address, u, v, linear)
