@@ -1,26 +1,51 @@
 """What keeps the memory of very large pictures low, tried on small ones with lower limits."""
 
 import gc
+import os
 import shutil
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
 import vkbench
+from vkbench import cache
 from vkbench.cli import main
 from vkbench.planner import survey
 from vkbench.planner.candidates import candidates_for
 from vkbench.planner.download import download_share
+from vkbench.texture import strips
 from vkbench.texture.containers import pictures
 from vkbench.texture.containers.read import read_file
+from vkbench.texture.containers.write import dds_bytes, ktx2_bytes
+from vkbench.texture.encode import encode_picture
+from vkbench.texture.formats import FORMATS
 from vkbench.texture.psnr import psnr
-from vkbench.texture.scoring import cells as cells_module
 from vkbench.texture.scoring import estimate
 from vkbench.texture.scoring.cells import Cells
-from vkbench.texture.sources.source import builtin_source
+from vkbench.texture.scoring.visibility import Masking
+from vkbench.texture.sources import mip_chain, mips
+from vkbench.texture.sources.assets import Asset
+from vkbench.texture.sources.levels import ComputedLevel, tiles_of, whole
+from vkbench.texture.sources.source import builtin_source, load_picture, load_source
+from vkbench.texture.storage import Storage
 from vkbench.texture.texels import rgba
+from vkbench.texture.texture import Texture
 
+BUILTIN = Path(vkbench.__file__).parent / "texture" / "builtin"
+SCALED_LIMITS = [
+    (pictures, "MOST_TEXELS_COPIED"),
+    (mip_chain, "MOST_TEXELS_HELD"),
+    (strips, "BAND_TEXELS"),
+    (estimate, "MOST_TEXELS_DETAILED"),
+    (estimate, "MOST_CELLS_SORTED"),
+    (estimate, "STAND_IN_CELLS"),
+    (cache, "MOST_BYTES"),
+]
 TURNED = Image.Exif()
 TURNED[ExifTags.Base.Orientation] = 6
 
@@ -30,6 +55,12 @@ TURNED[ExifTags.Base.Orientation] = 6
     [
         *((mode, "png", {}) for mode in ("L", "LA", "P", "RGB", "RGBA")),
         *((mode, "jpg", {}) for mode in ("L", "RGB", "CMYK")),
+        *((mode, suffix, {}) for mode in ("L", "RGB", "RGBA") for suffix in ("tga", "bmp", "tif")),
+        ("RGBA", "tga", {"rle": True}),
+        ("LA", "tga", {}),
+        ("RGB", "tif", {"compression": "tiff_lzw"}),
+        ("RGBA", "tif", {"compression": "tiff_lzw"}),
+        ("RGB", "tif", {"exif": TURNED}),
         ("RGB", "png", {"transparency": (0, 0, 0)}),
         ("RGB", "png", {"exif": TURNED}),
         ("RGB", "jpg", {"exif": TURNED}),
@@ -59,12 +90,70 @@ def test_a_choice_of_the_cells_stands_for_all(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["coffee", "leaves", "gravel", "wear", "sunset"])
-def test_tiles_are_halved_as_the_whole_picture_is(name, monkeypatch):
-    source, half = builtin_source(name), cells_module.Candidate(None, None, 1)
-    rows, columns = np.random.default_rng(0).integers(0, 64, (2, 30, 5))
-    wanted = half.tiles_for(source)(rows, columns[:, :4])
-    monkeypatch.setattr(cells_module, "MOST_TEXELS_HALVED_WHOLE", 0)
-    assert np.array_equal(half.tiles_for(source)(rows, columns[:, :4]), wanted)
+def test_computed_levels_are_those_that_are_held(name, monkeypatch):
+    source = builtin_source(name)
+    held = [source.level(level) for level in range(4)]
+    monkeypatch.setattr(mip_chain, "MOST_TEXELS_HELD", 0)
+    chain = mip_chain.MipChain(source.signal(), source.role, source.alpha, False)
+    rows, columns = np.random.default_rng(0).integers(0, 16, (2, 30, 5))
+    assert isinstance(chain.view(1), ComputedLevel)
+    for level, wanted in enumerate(held):
+        assert np.array_equal(whole(chain.view(level)), wanted)
+        assert np.array_equal(tiles_of(chain.view(level), rows, columns[:, :4]), tiles_of(wanted, rows, columns[:, :4]))
+
+
+@pytest.mark.parametrize("name", ["coffee", "leaves", "gravel"])
+def test_bands_and_strips_leave_no_seams(name, monkeypatch):
+    def facts():
+        source = load_source(BUILTIN / f"{name}.png", keeps_hidden_colour=True)
+        tables = [estimate.detail_table(source).table, *Masking(source)._variances]
+        return source.alpha, tables, [mips.resized(source.signal(), source.role, size) for size in ((300, 52), (8, 600))]
+
+    monkeypatch.setattr(strips, "STRIP_TEXELS", 1 << 30)
+    wanted_alpha, wanted_tables, wanted_pictures = facts()
+    monkeypatch.setattr(strips, "STRIP_TEXELS", 20_000)
+    monkeypatch.setattr(strips, "BAND_TEXELS", 1)
+    alpha, tables, resized = facts()
+    assert alpha == wanted_alpha and all(map(np.array_equal, tables, wanted_tables))
+    assert all(np.allclose(*pair, rtol=0, atol=2) for pair in zip(resized, wanted_pictures, strict=True))
+
+
+@pytest.mark.parametrize("format", ["R8G8B8A8_SRGB", "B8G8R8A8_SRGB", "R16G16B16A16_SFLOAT", "R8_UNORM", "BC3_SRGB"])
+@pytest.mark.parametrize("write", [dds_bytes, lambda texture: ktx2_bytes(texture, "colour")])
+def test_a_picture_that_overwrites_its_files_texels_is_the_same(format, write, tmp_path):
+    texture = encode_picture(builtin_source("leaves"), FORMATS[format], "fast", first_level=3)
+    path = tmp_path / "leaves"
+    path.write_bytes(write(replace(texture, storage=Storage("bgra"))))
+    assert np.array_equal(load_picture(Asset(path)).signal(), load_source(path).signal())
+
+
+@pytest.mark.parametrize(("name", "exports"), [("leaves.dds", False), ("leaves.tga", True)])
+def test_a_cut_out_takes_few_bytes_for_each_texel(name, exports, tmp_path, monkeypatch):
+    """With 2 GB in all, a picture of 16384x16384 may take 6.5 bytes a texel. The limits are scaled down with it."""
+    side, path = 2048, tmp_path / name
+    pixels = np.tile(builtin_source("leaves").signal(), (8, 8, 1))[:side, :side]
+    if path.suffix == ".dds":
+        levels = tuple(pixels[:: 1 << level, :: 1 << level].ravel() for level in range(side.bit_length()))
+        path.write_bytes(dds_bytes(Texture(FORMATS["B8G8R8A8_SRGB"], side, side, levels, "")))
+    else:
+        Image.fromarray(pixels).save(path)
+    overrides = tmp_path / "overrides.toml"
+    overrides.write_text('["*"]\nalpha = "cut-out"\nformats = ["bc1"]')
+    options = {"target": "desktop", "overrides": overrides, "container": "dds"}
+    vkbench.plan(BUILTIN / "leaves.png", **options, export=tmp_path / "first")  # This loads the code.
+    for module, limit in SCALED_LIMITS:
+        monkeypatch.setattr(module, limit, getattr(module, limit) // (16384 // side) ** 2)
+    monkeypatch.setattr(strips, "STRIP_TEXELS", 1 << 13)
+    monkeypatch.setattr(estimate, "BATCH_TEXELS", 1 << 13)
+    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    monkeypatch.setattr(strips, "_pool", lambda _, pool=ThreadPoolExecutor(1, strips.THREAD_NAME): pool)
+    tracemalloc.start()
+    try:
+        vkbench.plan(path, **options, export=tmp_path / "out" if exports else None)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert 4 < peak / side**2 < 6.5
 
 
 def test_large_pictures_are_surveyed_one_at_a_time(art, tmp_path, monkeypatch):

@@ -27,11 +27,13 @@ from vkbench.texture.codecs.registry import encoder_name
 from vkbench.texture.containers.write import dds_bytes, ktx2_bytes
 from vkbench.texture.encode import encode_picture
 from vkbench.texture.formats import FORMATS
+from vkbench.texture.roles import Role
 from vkbench.texture.scoring.cells import Candidate, Cells
 from vkbench.texture.scoring.estimate import Score, exact_score
 from vkbench.texture.sources.assets import Found
 from vkbench.texture.sources.search import MANIFEST, is_exported, other_exported_files
 from vkbench.texture.storage import Storage
+from vkbench.texture.texture import Texture
 
 
 class _EarlierTexture(msgspec.Struct):
@@ -209,14 +211,20 @@ class Export:
 
 
 def _encoded(item: Item, option: Option, effort: str, suffix: str) -> tuple[bytes, Score]:
-    """The texture's file, and the exact score of its blocks."""
+    """The texture's file, and the exact score of its blocks. The picture is freed before the file is made."""
+    texture, role, score = _scored_texture(item, option, effort)
+    return dds_bytes(texture) if suffix == ".dds" else ktx2_bytes(texture, role), score
+
+
+def _scored_texture(item: Item, option: Option, effort: str) -> tuple[Texture, Role, Score]:
     source, candidate = load(item.asset), candidate_of(option)
     if source.sha256 != item.survey.sha256:
         raise InputError(f"{item.asset.name}: it has changed since the plan began")
     format, storage, first_level, size = candidate
     texture = encode_picture(source, format, effort, storage, first_level, size, has_mips=option.shape.levels > 1)
-    score = exact_score(Cells(source, candidate, effort, texture), source)
-    return dds_bytes(texture) if suffix == ".dds" else ktx2_bytes(texture, source.role), score
+    if format.compressed:
+        source.drop_mips()
+    return texture, source.role, exact_score(Cells(source, candidate, effort, texture), source)
 
 
 def _digest_of(path: Path) -> str | None:

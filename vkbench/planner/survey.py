@@ -79,9 +79,9 @@ class Survey(msgspec.Struct):
 
 
 def load(asset: Asset) -> "Source":
-    from vkbench.texture.sources.source import load_source
+    from vkbench.texture.sources.source import load_picture
 
-    return load_source(asset, keeps_hidden_colour=True)
+    return load_picture(asset)
 
 
 def survey(asset: Asset, override: Override, formats: Collection[str], effort: str, pool: Executor) -> Survey:
@@ -112,6 +112,7 @@ def survey(asset: Asset, override: Override, formats: Collection[str], effort: s
             if source.width * source.height <= MOST_TEXELS_SHARING_MEMORY:
                 turn.close()
             facts = _measure(asset, source, override, formats, effort, pool)
+            del source  # It must be freed before the next picture's turn.
         return np.frombuffer(msgspec.msgpack.encode(facts), np.uint8)
 
     return msgspec.msgpack.decode(cached_array(key, make).data, type=Survey)
@@ -135,11 +136,11 @@ def _measure(
     candidates, file = _allowed_candidates(source, role, override, formats), source.picture_file
     layers, is_cube = (file.layers * file.faces, file.faces > 1) if file.texture else (1, False)
     has_mips = ROLE_LIMITS[role].mips if override.mips is None else override.mips
-    # Otherwise several threads would each make the same masking, and the same level.
+    # Otherwise several threads would each make the same level, and the same masking.
+    for candidate in candidates:
+        candidate.signal_for(source)
     masking_of(source)
     details = detail_table(source)
-    for candidate in candidates:
-        candidate.tiles_for(source)
 
     def option(candidate: "Candidate") -> Option:
         format, storage, first_level, size = candidate

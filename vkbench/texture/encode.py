@@ -11,6 +11,7 @@ from vkbench.errors import choose
 from vkbench.texture.codecs.registry import codec_for, encoder_name
 from vkbench.texture.formats import EFFORTS, Format
 from vkbench.texture.roles import Role, stored_from_signal, unit_normals
+from vkbench.texture.sources.levels import Level
 from vkbench.texture.sources.source import Source
 from vkbench.texture.storage import PLAIN, X_IN_RGB_Y_IN_ALPHA, Storage
 from vkbench.texture.strips import map_strips
@@ -45,7 +46,7 @@ def encode_picture(
 
     def make() -> list[np.ndarray]:
         mips = source.mips(size)
-        pictures = [mips.level(level if size else first_level + level) for level in levels]
+        pictures = [mips.view(level if size else first_level + level) for level in levels]
         return encode_chain(format, pictures, partial(encode_signal, source.role, format, storage, effort), progress)
 
     encoder = encoder_name(format, effort)
@@ -95,14 +96,14 @@ def encode_levels(format: Format, levels: Sequence[np.ndarray], effort: str = "f
 
 def encode_chain(
     format: Format,
-    pictures: Sequence[np.ndarray],
+    pictures: Sequence[Level],
     to_blocks: Callable[[np.ndarray], np.ndarray],
     progress: FractionListener | None = None,
 ) -> list[np.ndarray]:
     total_bytes = sum(format.level_bytes(picture.shape[1], picture.shape[0]) for picture in pictures)
     done_bytes = 0
 
-    def encode_level(picture: np.ndarray) -> np.ndarray:
+    def encode_level(picture: Level) -> np.ndarray:
         columns, rows = format.blocks(picture.shape[1], picture.shape[0])
         blocks = np.empty((rows, columns * format.block_bytes), np.uint8)
 

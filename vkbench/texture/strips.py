@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 
 # A strip is large enough to hide the cost of a call, and small enough that its float copies stay in the CPU's cache.
 STRIP_TEXELS = 1 << 16
+BAND_TEXELS = 1 << 20
 THREAD_NAME = "vkbench-strips"
 
 
@@ -45,6 +46,12 @@ def map_strips(
         # Cancelling keeps Ctrl-C from waiting for the whole image.
         wait([future for future in futures[len(results) :] if not future.cancel()])
     return results
+
+
+def bands(rows: int, texels_per_row: int, multiple: int = 1) -> list[slice]:
+    """Larger parts than strips, for work that goes through an image in order. Each starts at a `multiple` of rows."""
+    step = multiple * max(1, BAND_TEXELS // (multiple * texels_per_row))
+    return [slice(top, min(top + step, rows)) for top in range(0, rows, step)]
 
 
 def by_strips(shape: tuple[int, ...], dtype: DTypeLike, strip_of: Callable[[slice], np.ndarray]) -> np.ndarray:

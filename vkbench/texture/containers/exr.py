@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from vkbench.texture.containers.file import BadFileError, TextureFile, check_size
+from vkbench.texture.containers.mapping import stream
 from vkbench.texture.containers.pictures import picture_file
 
 SIGNATURES = (b"\x76\x2f\x31\x01",)
@@ -19,9 +20,9 @@ def read(data: memoryview) -> TextureFile:
 
     try:
         with _silenced():
-            first, last = OpenEXR.File(io.BytesIO(data), header_only=True).header()["dataWindow"]
+            first, last = OpenEXR.File(stream(data), header_only=True).header()["dataWindow"]
             check_size(int(last[0]) - int(first[0]) + 1, int(last[1]) - int(first[1]) + 1)
-            file = OpenEXR.File(io.BytesIO(data), separate_channels=True)
+            file = OpenEXR.File(stream(data), separate_channels=True)
             channels = {name: channel.pixels for name, channel in file.channels().items()}
     except (RuntimeError, ValueError, LookupError) as error:
         raise BadFileError(f"the image is damaged or truncated ({error})") from None
@@ -31,7 +32,8 @@ def read(data: memoryview) -> TextureFile:
     planes = [channels[name] for name in names]
     if [name[-1].upper() for name in names] == ["R", "G"]:
         planes.append(np.zeros_like(planes[0]))
-    picture = picture_file("OpenEXR", "".join(name[-1] for name in names), np.dstack(planes), len(file.parts))
+    pixels = np.stack(planes, axis=2, dtype=np.float32)
+    picture = picture_file("OpenEXR", "".join(name[-1] for name in names), pixels, len(file.parts))
     if len(names) == len(channels) and not layer:
         return picture
     note = f"{', '.join(names)} of its {len(channels)} channels are used"

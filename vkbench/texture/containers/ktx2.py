@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import imagecodecs
+import numpy as np
 
 from vkbench.texture.containers import basis
 from vkbench.texture.containers.file import (
@@ -20,6 +21,7 @@ from vkbench.texture.containers.file import (
 )
 from vkbench.texture.containers.ktx_metadata import storage_of
 from vkbench.texture.containers.layouts import TexelLayout, channel_layout, fields_layout, table_layout, texture_file
+from vkbench.texture.containers.mapping import release
 from vkbench.texture.formats import FORMATS_BY_VK
 from vkbench.texture.storage import LETTERS
 from vkbench.texture.texture import level_size
@@ -133,9 +135,10 @@ def _check_unpacked_size(level: int, content: memoryview, scheme: int, size: int
 def _unpacked(level: int, content: memoryview, scheme: int, size: int) -> memoryview:
     name, decoder, _ = SCHEMES[scheme]
     try:
-        unpacked = decoder(as_bytes(content), out=size)  # Stops at `size`, whatever the stream holds.
+        unpacked = decoder(as_bytes(content), out=np.empty(size, np.uint8).data)  # It stops when this is full.
     except RuntimeError as error:
         raise BadFileError(f"level {level} is not {size:,} bytes of valid {name} ({error})") from None
     if len(unpacked) != size:
         raise BadFileError(f"level {level} unpacks to {len(unpacked):,} bytes, but needs {size:,}")
+    release(content)
     return memoryview(unpacked)

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from vkbench.texture.codecs import plain
 from vkbench.texture.containers.file import TextureFile
+from vkbench.texture.containers.mapping import release
 from vkbench.texture.formats import FORMATS, Format
 from vkbench.texture.stack import Stack
 from vkbench.texture.storage import PLAIN, Storage
-from vkbench.texture.strips import map_strips
+from vkbench.texture.strips import bands, map_strips
 from vkbench.texture.texels import one
 from vkbench.texture.texture import level_size
 
@@ -116,13 +118,16 @@ def _level(layout: TexelLayout, images: np.ndarray, width: int, height: int) -> 
     columns, rows = layout.format.blocks(width, height)
     raw = images.reshape(len(images) * rows, -1)[:, : columns * layout.block_bytes]
     widen = layout.widen
-    if widen is None:
-        return raw.copy().reshape(len(images), -1)  # The copy lets the file change or go.
+    if widen is None and raw.flags.writeable:
+        return raw.reshape(len(images), -1)
+    # What cannot be written is the file itself, and a copy lets that change or go.
     level = np.empty((len(raw), columns, layout.format.block_bytes), np.uint8)
 
-    def fill(strip: slice) -> None:
-        texels = widen(raw[strip].copy().reshape(-1, columns, layout.block_bytes))
-        level[strip] = plain.encode(layout.format, texels, "")
+    def fill(raw: np.ndarray, level: np.ndarray, strip: slice) -> None:
+        blocks = raw[strip].reshape(-1, columns, layout.block_bytes)
+        level[strip] = plain.encode(layout.format, widen(blocks.copy()), "") if widen else blocks
 
-    map_strips(fill, len(raw), columns)
+    for band in bands(len(raw), columns):
+        map_strips(partial(fill, raw[band], level[band]), band.stop - band.start, columns)
+        release(images)
     return level.reshape(len(images), -1)

@@ -13,13 +13,24 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take, unpack
+from vkbench.texture.containers.mapping import release, stream
 from vkbench.texture.storage import straightened
+from vkbench.texture.strips import bands
 from vkbench.texture.texels import LARGEST_HALF, quantise
 
 # The most texels that one byte can stand for: deflate's ratio at 1 bit per texel, and 1 bit for a block of 8x8.
 DENSEST = {"PNG": 1032 * 8, "JPEG": 8 * 64}
 # Pillow's pixels must be copied, which doubles the memory. A larger picture is decoded into place, if that can be done.
-MOST_TEXELS_COPIED = 1 << 26
+MOST_TEXELS_COPIED = 1 << 24
+# The containers whose readers decode into the image that they are given, and leave it as it is.
+DECODED_IN_PLACE = ("PNG", "JPEG", "TGA", "BMP", "TIFF")
+# For each of Pillow's modes, the one of the same layout in which it can share an array's memory.
+SHARED_MODES = {"L": "L", "LA": "RGBA", "RGB": "RGBX", "RGBA": "RGBA"}
+# For each value of the Orientation tag: whether rows and columns are exchanged, and then the step along each.
+ORIENTATIONS = {
+    2: (False, 1, -1), 3: (False, -1, -1), 4: (False, -1, 1),
+    5: (True, 1, 1), 6: (True, 1, -1), 7: (True, -1, -1), 8: (True, -1, 1),
+}  # fmt: skip
 PNG_SIGNATURE_BYTES, PNG_CHUNK_FRAME_BYTES, PNG_BIT_DEPTH_AT = 8, 12, 24
 JPEG_END = re.compile(b"\xff\xd9")
 JPEG2000_START, JPEG2000_BIT_DEPTH_AT = b"\xff\x4f\xff\x51", 42
@@ -36,10 +47,11 @@ def read_with_pillow(data: memoryview, as_stored: bool = False) -> TextureFile:
         if container in DENSEST and image.width * image.height > DENSEST[container] * len(data):
             raise BadFileError(f"its header claims {image.width}x{image.height}, which {len(data):,} bytes cannot hold")
         _check_complete(image, data)
+        release(data)
         frames, profile = getattr(image, "n_frames", 1), None if as_stored else image.info.get("icc_profile") or None
         pixels = _deep_pixels(image, data)
         if pixels is None and image.width * image.height > MOST_TEXELS_COPIED:
-            pixels = _pixels_without_a_copy(image, data)
+            pixels = _pixels_without_a_copy(image, as_stored)
         if pixels is None:
             if not as_stored:
                 ImageOps.exif_transpose(image, in_place=True)
@@ -72,11 +84,24 @@ def _with_declared_alpha(pixels: np.ndarray, data: memoryview) -> tuple[np.ndarr
         (area,) = unpack("<I", data, len(data) - len(TGA_FOOTER) - 8)
         meaning = data[area + TGA_ALPHA_MEANING_AT] if 0 < area < len(data) - TGA_ALPHA_MEANING_AT else meaning
     if meaning == TGA_PREMULTIPLIED:
-        return quantise(straightened(pixels, False), np.uint8), ("its colour is premultiplied by alpha",)
+        return with_straight_alpha(pixels), ("its colour is premultiplied by alpha",)
     if meaning == TGA_STRAIGHT or pixels[..., 3].min() == 255:
         return pixels, ()
     pixels[..., 3] = 255
     return pixels, ("its header declares no alpha, so its fourth channel is ignored",)
+
+
+def with_straight_alpha(pixels: np.ndarray) -> np.ndarray:
+    """Premultiplied pixels, straightened in place."""
+    for rows in bands(*pixels.shape[:2]):
+        pixels[rows] = quantise(straightened(pixels[rows], False), pixels.dtype)
+    return pixels
+
+
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """A view of the pixels, turned as an Orientation tag says."""
+    exchanged, down, across = ORIENTATIONS.get(orientation, (False, 1, 1))
+    return (pixels.swapaxes(0, 1) if exchanged else pixels)[::down, ::across]
 
 
 def picture_file(container: str, mode: str, pixels: np.ndarray, frames: int = 1) -> TextureFile:
@@ -102,7 +127,7 @@ def _opened(data: memoryview) -> Iterator[Image.Image]:
     """An image under this package's size limit instead of Pillow's, with every failure a BadFileError."""
     pillow_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(BytesIO(data)) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(stream(data)) as image:
             yield image
     except (BadFileError, MemoryError):
         raise
@@ -145,15 +170,21 @@ def _deep_pixels(image: Image.Image, data: memoryview) -> np.ndarray | None:
     return None
 
 
-def _pixels_without_a_copy(image: Image.Image, data: memoryview) -> np.ndarray | None:
-    """The pixels of a PNG or JPEG that needs no conversion, or None for any other."""
-    # The PNG reader's own `getexif` would decode the picture.
-    is_upright = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) == 1
-    if image.mode not in ("L", "RGB", "RGBA") or "transparency" in image.info or not is_upright:
+def _pixels_without_a_copy(image: Image.Image, as_stored: bool) -> np.ndarray | None:
+    """The pixels of an image that needs no conversion, which Pillow decodes into an array, or None for any other."""
+    if image.format not in DECODED_IN_PLACE or image.mode not in SHARED_MODES or "transparency" in image.info:
         return None
-    if image.format == "PNG":
-        return imagecodecs.png_decode(as_bytes(data))
-    return imagecodecs.jpeg8_decode(as_bytes(data)) if image.format == "JPEG" else None
+    if image.format == "TIFF" and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        return None  # This reader turns the picture itself.
+    mode = SHARED_MODES[image.mode]
+    pixels = np.zeros((image.height, image.width, len(mode)), np.uint8)
+    image.im = shared = Image.frombuffer(mode, image.size, pixels, "raw", mode, 0, 1).im
+    image.load()
+    if image.im is not shared:
+        return None
+    if mode == "RGBX":
+        pixels[..., 3] = 255
+    return pixels if as_stored else upright(pixels, image.getexif().get(ExifTags.Base.Orientation, 1))
 
 
 def _to_16_bits(samples: np.ndarray, largest: int) -> np.ndarray:
@@ -176,10 +207,9 @@ def _pillow_pixels(image: Image.Image) -> np.ndarray:
         pixels = np.asarray(image)
         if pixels.min() < 0 or pixels.max() > 65535:
             return pixels.astype(np.float32)
-        return pixels.astype(np.uint16)
+        return pixels.astype(np.uint16, copy=False)
     # The image is converted in bands, because Pillow's export briefly holds two more copies of what it is given.
     pixels = np.empty((image.height, image.width, 4), np.uint8)
-    band = max(1, (1 << 20) // image.width)
-    for top in range(0, image.height, band):
-        pixels[top : top + band] = image.crop((0, top, image.width, min(top + band, image.height))).convert("RGBA")
+    for rows in bands(image.height, image.width):
+        pixels[rows] = image.crop((0, rows.start, image.width, rows.stop)).convert("RGBA")
     return pixels

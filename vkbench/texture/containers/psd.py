@@ -2,13 +2,16 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 
 import imagecodecs
 import numpy as np
 from PIL import Image
 
 from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size, take, unpack
+from vkbench.texture.containers.mapping import release
 from vkbench.texture.containers.pictures import picture_file, read_with_pillow
+from vkbench.texture.strips import bands
 from vkbench.texture.texels import quantise, to_float
 
 SIGNATURES = (b"8BPS",)
@@ -39,13 +42,13 @@ def read(data: memoryview) -> TextureFile:
     if count < colours:
         raise BadFileError(f"its header claims {count} channels")
     shape = (min(count, colours + 1), height, width)
-    planes = _planes(data, offset, shape, count, np.dtype(TYPES[bits]), ">u4" if version == 2 else ">u2")
-    pixels = np.moveaxis(planes, 0, 2).astype(planes.dtype.newbyteorder("="), order="C")
+    pixels = _pixels(data, offset, shape, count, np.dtype(TYPES[bits]), ">u4" if version == 2 else ">u2")
     is_lab = COLOUR_CHANNELS[mode] == "Lab"
     if is_lab:
         pixels = _from_lab(pixels)
     if count > colours and _has_transparency(layers, length):
-        pixels = _without_white_matte(pixels)
+        for rows in bands(height, width):
+            pixels[rows] = _without_white_matte(pixels[rows])
     alpha = "A" if count > colours else ""
     file = picture_file("PSD", COLOUR_CHANNELS[mode] + alpha, pixels)
     found = None if is_lab else ICC_RESOURCE.search(resources)
@@ -59,24 +62,35 @@ def _section(data: memoryview, offset: int, length: str) -> tuple[memoryview, in
     return take(data, start, size, "a section"), start + size
 
 
-def _planes(
+def _pixels(
     data: memoryview, offset: int, shape: tuple[int, int, int], count: int, dtype: np.dtype, row_size_type: str
 ) -> np.ndarray:
+    """The first of the `count` planes, whose `shape` is (planes, height, width), as (height, width, channels)."""
     (compression,) = unpack(">H", data, offset, "the picture")
-    size, offset = shape[0] * shape[1] * shape[2] * dtype.itemsize, offset + 2
+    (channels, height, width), offset = shape, offset + 2
+    row_bytes = width * dtype.itemsize
     if compression == RAW:
-        return np.frombuffer(take(data, offset, size, "the picture"), dtype).reshape(shape)
-    if compression != RUN_LENGTHS:
+        row_sizes = np.full(channels * height, row_bytes)
+    elif compression == RUN_LENGTHS:
+        table = take(data, offset, count * height * np.dtype(row_size_type).itemsize, "the rows' sizes")
+        row_sizes, offset = np.frombuffer(table, row_size_type)[: channels * height], offset + len(table)
+    else:
         raise BadFileError("its merged picture is zipped, which Photoshop does not write; save it again")
-    table = take(data, offset, count * shape[1] * np.dtype(row_size_type).itemsize, "the rows' sizes")
-    packed_bytes = int(np.frombuffer(table, row_size_type)[: shape[0] * shape[1]].sum())
-    packed = take(data, offset + len(table), packed_bytes, "the picture")
+    starts = [0, *np.cumsum(row_sizes, dtype=np.int64).tolist()]
+    stored = take(data, offset, starts[-1], "the picture")
     try:
-        if size > LONGEST_RUN_PER_BYTE * packed_bytes:
+        if channels * height * row_bytes > LONGEST_RUN_PER_BYTE * len(stored):
             raise ValueError("its rows are too short")
-        return np.frombuffer(imagecodecs.packbits_decode(as_bytes(packed), out=size), dtype).reshape(shape)
+        pixels = np.empty((height, width, channels), dtype.newbyteorder("="))
+        for channel, rows in product(range(channels), bands(height, width)):
+            part = as_bytes(stored[starts[channel * height + rows.start] : starts[channel * height + rows.stop]])
+            band = pixels[rows, :, channel]
+            values = part if compression == RAW else imagecodecs.packbits_decode(part, out=band.nbytes)
+            band[:] = np.frombuffer(values, dtype).reshape(band.shape)
+            release(data)
     except (RuntimeError, ValueError) as error:
         raise BadFileError(f"the image is damaged or truncated ({error})") from None
+    return pixels
 
 
 def _has_transparency(layers: memoryview, length: str) -> bool:

@@ -1,13 +1,13 @@
 """Opens a file and hands it to the reader that its first bytes call for."""
 
 import hashlib
-import mmap
 from dataclasses import replace
 from pathlib import Path
 
-from vkbench.errors import InputError, file_errors
+from vkbench.errors import InputError
 from vkbench.texture.containers import astc, dds, exr, ktx1, ktx2, psd, radiance, tiff
 from vkbench.texture.containers.file import BadFileError, TextureFile, not_read
+from vkbench.texture.containers.mapping import mapped, release, stream
 from vkbench.texture.containers.pictures import read_with_pillow
 
 READERS = (ktx2, ktx1, dds, astc, radiance, exr, psd, tiff)
@@ -33,18 +33,9 @@ def read_data(name: str, data: memoryview, as_stored: bool = False) -> TextureFi
         file = reader.read(data) if reader else read_with_pillow(data, as_stored)
     except BadFileError as error:
         raise InputError(" ".join(f"{name}: {error}".splitlines())) from None
-    return replace(file, sha256=hashlib.sha256(data).hexdigest(), notes=_first_image_note(file) + file.notes)
-
-
-def mapped(path: Path) -> memoryview:
-    """The file's bytes, mapped so that a bad header is refused without reading the rest."""
-    with file_errors(str(path)):
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: it is {'a folder, not a file' if path.is_dir() else 'not a regular file'}")
-        if path.stat().st_size == 0:
-            raise InputError(f"{path}: it is empty")
-        with path.open("rb") as file:
-            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    sha256 = hashlib.file_digest(stream(data), "sha256").hexdigest()
+    release(data)
+    return replace(file, sha256=sha256, notes=_first_image_note(file) + file.notes)
 
 
 def _first_image_note(file: TextureFile) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """TIFF images. Pillow reads those of 8 bits, and libtiff those that are deeper or of floats."""
 
-import io
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 from PIL import ExifTags, TiffImagePlugin
 
 from vkbench.texture.containers.file import BadFileError, TextureFile, as_bytes, check_size
-from vkbench.texture.containers.pictures import picture_file, read_with_pillow
-from vkbench.texture.storage import straightened
-from vkbench.texture.texels import one, quantise
+from vkbench.texture.containers.mapping import stream
+from vkbench.texture.containers.pictures import picture_file, read_with_pillow, upright, with_straight_alpha
+from vkbench.texture.texels import one
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 BIG_TIFF_HEADER_BYTES, HEADER_BYTES = 16, 8
@@ -20,11 +19,6 @@ MIN_IS_WHITE, MIN_IS_BLACK, RGB = 0, 1, 2
 UNSIGNED, FLOAT = 1, 3
 SEPARATE_PLANES = 2
 PREMULTIPLIED = 1
-# For each value of the Orientation tag: whether rows and columns are exchanged, and then the step along each.
-ORIENTATIONS = {
-    2: (False, 1, -1), 3: (False, -1, -1), 4: (False, -1, 1),
-    5: (True, 1, 1), 6: (True, 1, -1), 7: (True, -1, -1), 8: (True, -1, 1),
-}  # fmt: skip
 Tag = ExifTags.Base
 
 
@@ -46,14 +40,13 @@ def read(data: memoryview) -> TextureFile:
         raise BadFileError(f"the image is damaged or truncated ({error})") from None
     if pixels.ndim == 3 and first(Tag.PlanarConfiguration, 1) == SEPARATE_PLANES:
         pixels = np.moveaxis(pixels, 0, 2)
-    exchanged, down, across = ORIENTATIONS.get(first(Tag.Orientation, 1), (False, 1, 1))
-    pixels = np.atleast_3d(pixels.swapaxes(0, 1) if exchanged else pixels)[::down, ::across, :4]
+    pixels = upright(np.atleast_3d(pixels), first(Tag.Orientation, 1))[..., :4]
     if photometric == MIN_IS_WHITE:
         pixels[..., 0] = one(pixels.dtype) - pixels[..., 0]
     file = picture_file("TIFF", ("L", "LA", "RGB", "RGBA")[pixels.shape[2] - 1], pixels)
     assert file.pixels is not None
     if first(Tag.ExtraSamples, 0) == PREMULTIPLIED and kind != FLOAT and file.pixels.shape[2] == 4:
-        file = replace(file, pixels=quantise(straightened(file.pixels, False), np.uint16))
+        file = replace(file, pixels=with_straight_alpha(file.pixels))
     profile = tags.get(Tag.InterColorProfile)
     return replace(file, icc_profile=profile if isinstance(profile, bytes) else None)
 
@@ -61,11 +54,11 @@ def read(data: memoryview) -> TextureFile:
 def _first_directory(data: memoryview) -> dict[int, Any]:
     """The first image's tags, or none if they are damaged, which Pillow then reports."""
     try:
-        with warnings.catch_warnings(action="ignore"), io.BytesIO(data) as stream:
-            header = stream.read(BIG_TIFF_HEADER_BYTES if b"+" in data[:4].tobytes() else HEADER_BYTES)
+        with warnings.catch_warnings(action="ignore"), stream(data) as file:
+            header = file.read(BIG_TIFF_HEADER_BYTES if b"+" in data[:4].tobytes() else HEADER_BYTES)
             directory = TiffImagePlugin.ImageFileDirectory_v2(header)
-            stream.seek(directory.next)
-            directory.load(stream)
+            file.seek(directory.next)
+            directory.load(file)
             return dict(directory)
     except Exception:  # Pillow raises nearly every built-in type on damaged data.
         return {}

@@ -48,7 +48,7 @@ class _Sample(NamedTuple):
 
 
 def supercompressed(blocks: np.ndarray) -> bytes:
-    return bytes(imagecodecs.zstd_encode(blocks.tobytes(), level=ZSTD_LEVEL))
+    return bytes(imagecodecs.zstd_encode(np.ascontiguousarray(blocks).reshape(-1).data, level=ZSTD_LEVEL))
 
 
 def ktx2_bytes(texture: Texture, role: Role) -> bytes:
@@ -126,4 +126,4 @@ def dds_bytes(texture: Texture) -> bytes:
     header = struct.pack("<7I44s", dds.HEADER_BYTES - 4, flags, *sizes, stamp("texture").encode())
     header += struct.pack("<2I4s20xI16x", DDS_PIXEL_FORMAT_BYTES, dds.HAS_FOURCC, b"DX10", DDS_MIPPED_TEXTURE)
     header += struct.pack("<5I", DXGI_NUMBERS[format.name.replace("BC1_RGB_", "BC1_RGBA_")], DX10_2D, 0, 1, 0)
-    return b"".join([*dds.SIGNATURES, header, *(level.tobytes() for level in texture.levels)])
+    return b"".join([*dds.SIGNATURES, header, *(level.data for level in texture.levels)])

@@ -5,8 +5,6 @@ help of the blocks to its right and below. Blocks are encoded independently, so 
 The exception is BC7, whose encoder searches other modes for opaque blocks if it is given alpha beside them.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +15,7 @@ from vkbench.texture.formats import Format
 from vkbench.texture.roles import linear_from_signal
 from vkbench.texture.scoring.quality import angles, as_seen, scored_channels
 from vkbench.texture.scoring.visibility import Places, masking_of
-from vkbench.texture.sources.mips import next_level
+from vkbench.texture.sources.levels import Level, tiles_of
 from vkbench.texture.sources.picture import strip_signal
 from vkbench.texture.sources.source import Source
 from vkbench.texture.storage import Storage
@@ -26,8 +24,6 @@ from vkbench.texture.texture import Texture, level_size
 
 # An uncompressed format has no blocks, so its cells are given this side.
 PLAIN_SIDE = 8
-# Of a picture with more texels, only the tiles that are scored are halved, which saves time and memory.
-MOST_TEXELS_HALVED_WHOLE = 1 << 24
 
 
 class Candidate(NamedTuple):
@@ -41,17 +37,9 @@ class Candidate(NamedTuple):
     def size_for(self, source: Source) -> tuple[int, int]:
         return self.size or level_size(source.width, source.height, self.first_level)
 
-    def signal_for(self, source: Source) -> np.ndarray:
+    def signal_for(self, source: Source) -> Level:
         """What the texture's first level is encoded from."""
-        return source.mips(self.size).level(0 if self.size else self.first_level)
-
-    def tiles_for(self, source: Source) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-        """A function that gives the RGBA tiles of that signal at some rows and columns, each as (tiles, texels)."""
-        is_half = self.first_level == 1 and not (self.size or source.width % 2 or source.height % 2)
-        is_plain_average = not (source.alpha.opacity or source.alpha.cutoff)
-        if is_half and is_plain_average and source.width * source.height > MOST_TEXELS_HALVED_WHOLE:
-            return partial(_halved, source)
-        return partial(_gathered, self.signal_for(source))
+        return source.mips(self.size).view(0 if self.size else self.first_level)
 
 
 class Errors(NamedTuple):
@@ -99,14 +87,15 @@ class Cells:
         """With `texture`, which must be compressed or else is ignored, its blocks are scored and none is encoded."""
         format = candidate.format
         self._source, self._candidate, self._effort = source, candidate, effort
-        self._stored = texture if texture and format.compressed else candidate.tiles_for(source)
+        self._stored = texture if texture and format.compressed else candidate.signal_for(source)
         width, height = candidate.size_for(source)
         self.rows = _Axis(source.height, height, format.block_height if format.compressed else PLAIN_SIDE)
         self.columns = _Axis(source.width, width, format.block_width if format.compressed else PLAIN_SIDE)
         self.count = self.rows.count * self.columns.count
         self.texels_each = source.width * source.height / self.count
+        self._keeps_blocks = texture is None
         self.encoded: list[tuple[np.ndarray, np.ndarray]] = []
-        """The numbers of the blocks that each call has encoded, with their bytes."""
+        """The numbers of the blocks that each call has encoded, with their bytes. It stays empty with a texture."""
 
     def _decoded(self, blocks: np.ndarray) -> np.ndarray:
         """The signal that each block decodes to, as (blocks, height, width, 4)."""
@@ -115,9 +104,10 @@ class Cells:
         if isinstance(self._stored, Texture):
             data = self._stored.blocks(0)[rows, columns]
         else:
-            signal = self._stored(self.rows.stored(rows), self.columns.stored(columns))
+            signal = rgba(tiles_of(self._stored, self.rows.stored(rows), self.columns.stored(columns)))
             data = encode_signal(role, format, storage, self._effort, signal.reshape(-1, self.columns.block, 4))
-            self.encoded.append((blocks, data.reshape(len(blocks), -1)))
+            if self._keeps_blocks:
+                self.encoded.append((blocks, data.reshape(len(blocks), -1)))
         grid = (-1, self.columns.block // format.block_width, format.block_bytes)
         stored = rgba(codec_for(format).decode(format, np.ascontiguousarray(data).view(np.uint8).reshape(grid)))
         return strip_signal(stored, role, format, storage).reshape(len(blocks), self.rows.block, -1, 4)
@@ -144,7 +134,7 @@ class Cells:
         source, (rows, columns) = self._source, np.divmod(cells, self.columns.count)
         (y, is_own_row), (x, is_own_column) = self.rows.texels(rows), self.columns.texels(columns)
         shown = self.shown(cells)[:, : y.shape[1], : x.shape[1]]
-        wanted = as_seen(_gathered(source.signal(), y, x), source)
+        wanted = as_seen(rgba(tiles_of(source.signal(), y, x)), source)
         errors = as_seen(shown, source) - wanted
         errors *= (is_own_row[:, :, None] & is_own_column[:, None])[..., None]
         by_channel = np.einsum("nyxc,nyxc->nc", errors, errors)
@@ -170,17 +160,3 @@ class Cells:
             np.arange(x.start, x.stop) - self.columns.edges[columns],
         )
         return self.shown(cells)[places.reshape(len(rows), -1), down[:, None], across]
-
-
-def _halved(source: Source, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    y, x = ((2 * each[..., None] + (0, 1)).reshape(len(each), -1) for each in (rows, columns))
-    tiles = _gathered(source.signal(), y, x)
-    return next_level(tiles.reshape(-1, *tiles.shape[2:]), source.role).reshape(*rows.shape, -1, 4)
-
-
-def _gathered(signal: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The RGBA tiles at these rows and columns, each given as (tiles, texels)."""
-    if signal.shape[2] == 4 and signal.flags.c_contiguous:
-        # Taking whole texels by one index is several times faster.
-        return signal.reshape(-1, 4).take(rows[:, :, None] * signal.shape[1] + columns[:, None], axis=0)
-    return rgba(signal[rows[:, :, None], columns[:, None]])

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vkbench.jit import kernel
-from vkbench.texture.scoring.cells import Cells
+from vkbench.texture.scoring.cells import Cells, Errors
 from vkbench.texture.scoring.quality import scored_channels, seen_bytes
 from vkbench.texture.scoring.visibility import masking_of
 from vkbench.texture.sources.source import Source
-from vkbench.texture.strips import map_strips
+from vkbench.texture.strips import bands, map_strips
 
 # 0.25 dB is 5.9% of the squared error, so this standard error puts about 97% of the estimates within it.
 MOST_STANDARD_ERROR = 0.029
@@ -29,6 +29,10 @@ STEEP_NORMAL_BELOW, STEEP_NORMAL_GAIN = 176, 16
 SEED = 0
 # Sorting more cells than this would take much time and memory, so fewer stand in for them.
 MOST_CELLS_SORTED, STAND_IN_CELLS = 1 << 20, 1 << 18
+# A sample stops growing at this many texels. Only a picture with its error in a few rare blocks gets so far.
+MOST_TEXELS_DRAWN = 1 << 24
+# The errors of about this many texels are found at a time.
+BATCH_TEXELS = 1 << 16
 # A picture with more texels than this has its detail summed in squares of the smallest block's side.
 MOST_TEXELS_DETAILED, COARSE_SIDE = 1 << 24, 4
 
@@ -51,18 +55,23 @@ class Details(NamedTuple):
 
 
 def detail_table(source: Source) -> Details:
-    texels, side = seen_bytes(source), COARSE_SIDE if source.width * source.height > MOST_TEXELS_DETAILED else 1
+    side = COARSE_SIDE if source.width * source.height > MOST_TEXELS_DETAILED else 1
     table = np.zeros((-(-source.height // side) + 1, -(-source.width // side) + 1), np.uint32)
-    channels = np.array([channel for channel in scored_channels(source) if channel < texels.shape[2]], np.intp)
-    _sum_detail(texels, channels, STEEP_NORMAL_BELOW if source.role == "normal" else 0, side, table)
+    sums, least_z = np.zeros(source.width + 1, np.uint32), STEEP_NORMAL_BELOW if source.role == "normal" else 0
+    for rows in bands(source.height, source.width, side):
+        texels = seen_bytes(source, slice(rows.start, rows.stop + 1))
+        channels = np.array([channel for channel in scored_channels(source) if channel < texels.shape[2]], np.intp)
+        _sum_detail(texels, rows.stop - rows.start, channels, least_z, side, sums, table[rows.start // side :])
     return Details(table, side)
 
 
 @kernel()
-def _sum_detail(texels: np.ndarray, channels: np.ndarray, least_z: int, side: int, table: np.ndarray) -> None:
+def _sum_detail(
+    texels: np.ndarray, rows: int, channels: np.ndarray, least_z: int, side: int, sums: np.ndarray, table: np.ndarray
+) -> None:
+    """Adds the first rows of the texels to the `sums` of all the rows above, and writes those to the table."""
     height, width, _ = texels.shape
-    sums = np.zeros(width + 1, np.uint32)
-    for y in range(height):
+    for y in range(rows):
         below, row_sum = min(y + 1, height - 1), np.int64(0)
         for x in range(width):
             right = min(x + 1, width - 1)
@@ -104,7 +113,7 @@ def estimated_score(cells: Cells, source: Source, details: Details) -> Score:
         rounds.append(sums)
         drawn, variance = drawn + count, variance + np.square(np.diff(squares)).sum() / 2
         excess = variance / max(MOST_STANDARD_ERROR * sum(each.squares for each in rounds), 1e-30) ** 2
-        if excess <= 1:
+        if excess <= 1 or drawn * cells.texels_each >= MOST_TEXELS_DRAWN:
             return tally.score(rounds, drawn, is_estimate=True)
         count = int(drawn * np.clip(1.1 * excess - 1, 0.5, 3))
     return exact_score(cells, source)
@@ -127,7 +136,9 @@ class _Tally:
     def sums(self, cells: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, _Sums]:
         """Each cell's squared error times its factor, and the sums of all the errors times the factors."""
         unique, places = np.unique(cells, return_inverse=True)
-        errors, totals = self._cells.errors(unique), np.bincount(places, factors)
+        batches = np.array_split(unique, max(round(len(unique) * self._cells.texels_each / BATCH_TEXELS), 1))
+        errors = Errors(*map(np.concatenate, zip(*map(self._cells.errors, batches), strict=True)))
+        totals = np.bincount(places, factors)
         distances = self._masking.distance(errors.visible)
         worst = float(distances.max()), int(unique[distances.argmax()])
         visible = np.einsum("n,nps->ps", totals, errors.visible)

@@ -63,12 +63,12 @@ def as_seen(signal: np.ndarray, source: Source) -> np.ndarray:
     return values
 
 
-def seen_bytes(source: Source) -> np.ndarray:
-    """The whole picture as it is seen, in 8 bits."""
-    signal = source.signal()
+def seen_bytes(source: Source, rows: slice) -> np.ndarray:
+    """Rows of the picture as it is seen, in 8 bits."""
+    signal = source.signal()[rows]
     if signal.dtype != np.uint8 or source.opacity:
-        given, shape = signal, (source.height, source.width, 4)
-        signal = by_strips(shape, np.uint8, lambda rows: quantise(as_seen(rgba(given[rows]), source), np.uint8))
+        given, shape = signal, (*signal.shape[:2], 4)
+        signal = by_strips(shape, np.uint8, lambda strip: quantise(as_seen(rgba(given[strip]), source), np.uint8))
     texels = np.ascontiguousarray(signal).view()
     texels.flags.writeable = False  # Numba compiles a variant for each kind of array.
     return texels

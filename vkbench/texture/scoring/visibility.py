@@ -6,7 +6,6 @@ blocks and bands. A last measure is the share of the finest detail that is gone.
 so a sample of the cells estimates them.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,11 +15,14 @@ from vkbench.jit import kernel
 from vkbench.texture.psnr import BEST_QUALITY
 from vkbench.texture.scoring.quality import scored_channels, seen_bytes
 from vkbench.texture.sources.source import Source
+from vkbench.texture.strips import bands
 
 # The sides of the squares whose mean errors are measured. Contrast is the variance of 4x4 such squares.
 SIDES, CONTRAST_SIDE = (1, 2, 8), 4
 # A variance below this hides nothing.
 LEAST_VARIANCE = 6e-4
+# Variances are held in 16 bits. The planes span up to 1.1, so none is above 0.31.
+VARIANCE_STEP = 0.31 / 65535
 # Lightness, red against green, and blue against yellow, from sRGB codes.
 OPPONENTS = ((0.27, 0.65, 0.08, 0.0), (0.45, -0.45, 0.0, 0.0), (-0.2, -0.35, 0.55, 0.0))
 # For each of those and each side, as `scripts/quality-correlation --fit` gives them.
@@ -51,14 +53,18 @@ class Masking:
         greys = channels[3:] if is_colour else channels
         self._opponents = len(OPPONENTS) if is_colour else 0
         self.planes = np.array([*OPPONENTS[: self._opponents], *np.eye(4)[greys]], np.float32)
-        means = texels = seen_bytes(source)
-        coarser = []
-        for finer, side in pairwise(SIDES):
-            means = _means_of_squares(means, side // finer)
-            means.flags.writeable = False  # Numba compiles a variant for each kind of array.
-            coarser.append(_variances(means, self.planes))
-        # The largest table comes last, when the largest means have been freed.
-        self._variances = [_variances(texels, self.planes), *coarser]
+        tiles = [CONTRAST_SIDE * side for side in SIDES]
+        self._variances = [
+            np.empty((-(-source.height // tile), -(-source.width // tile), len(self.planes)), np.uint16)
+            for tile in tiles
+        ]
+        for rows in bands(source.height, source.width, tiles[-1]):
+            means, finer = seen_bytes(source, rows), 1
+            for side, tile, variances in zip(SIDES, tiles, self._variances, strict=True):
+                if side > finer:
+                    means, finer = _means_of_squares(means, side // finer), side
+                    means.flags.writeable = False  # Numba compiles a variant for each kind of array.
+                _find_variances(means, self.planes, variances[rows.start // tile : -(-rows.stop // tile)])
 
     def sums(self, wanted: np.ndarray, errors: np.ndarray, places: Places) -> np.ndarray:
         """(cells, planes, measures) from the picture's cells and their errors, both (cells, height, width, 4)."""
@@ -118,11 +124,10 @@ def _means_of_squares(texels: np.ndarray, side: int) -> np.ndarray:
 
 
 @kernel()
-def _variances(texels: np.ndarray, planes: np.ndarray) -> np.ndarray:
+def _find_variances(texels: np.ndarray, planes: np.ndarray, variances: np.ndarray) -> None:
     """In each plane, the variance within each square of CONTRAST_SIDE texels each way. The edges are repeated."""
     height, width, channels = texels.shape
     side = CONTRAST_SIDE
-    variances = np.empty((-(-height // side), -(-width // side), len(planes)), np.float32)
     line, values = (
         np.empty((channels, side * variances.shape[1]), np.float32),
         np.empty(side * variances.shape[1], np.float32),
@@ -147,8 +152,7 @@ def _variances(texels: np.ndarray, planes: np.ndarray) -> np.ndarray:
                 mean = mean_square = 0.0
                 for x in range(column * side, (column + 1) * side):
                     mean, mean_square = mean + sums[plane, x] / side**2, mean_square + squares[plane, x] / side**2
-                variances[row, column, plane] = max(mean_square - mean**2, 0)
-    return variances
+                variances[row, column, plane] = max(mean_square - mean**2, 0) / VARIANCE_STEP + 0.5
 
 
 @kernel()
@@ -170,9 +174,8 @@ def _visible(errors: np.ndarray, tops: np.ndarray, lefts: np.ndarray, side: int,
                         for x in range(max(left, 0), min(left + side, width)):
                             total += errors[cell, y, x, plane]
                     square = (total / side**2) ** 2
-                    sums[cell, plane] += (
-                        side * square / (square + LEAST_VARIANCE + variances[row, column, plane])
-                    ) ** 2
+                    variance = LEAST_VARIANCE + VARIANCE_STEP * variances[row, column, plane]
+                    sums[cell, plane] += (side * square / (square + variance)) ** 2
     return sums
 
 

@@ -16,6 +16,7 @@ from urllib.parse import unquote
 import msgspec
 
 from vkbench.errors import InputError, file_errors
+from vkbench.texture.containers.mapping import mapped
 from vkbench.texture.roles import Role, Usage
 from vkbench.texture.sources.alpha_use import ALPHA_USES, USUAL_CUTOFF, AlphaUse
 from vkbench.texture.sources.assets import Asset, Found, Model
@@ -227,7 +228,14 @@ def _embedded(
     if not uri and binary_at is None:
         raise InputError("it refers to a buffer that the model lacks")
     file, offset = (file_of(path.parent, uri, found), 0) if uri else (path, binary_at or 0)
-    return file, lambda: memoryview(bytes_of(file, offset + start, max(size, 0)))
+    return file, lambda: _mapped_part(file, offset + start, max(size, 0))
+
+
+def _mapped_part(path: Path, offset: int, size: int) -> memoryview:
+    data = mapped(path)
+    if offset < 0 or offset + size > len(data):
+        raise InputError(f"{path}: it is truncated")
+    return data[offset : offset + size]
 
 
 def decoded(path: Path, uri: str) -> memoryview:

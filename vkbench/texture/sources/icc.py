@@ -37,9 +37,9 @@ def differs_from_srgb(profile: bytes) -> bool | None:
     return bool(np.percentile(moved, 90) > SAME_WITHIN_STEPS * 257)
 
 
-def in_srgb(pixels: np.ndarray, profile: bytes) -> np.ndarray:
+def in_srgb(pixels: np.ndarray, profile: bytes, may_overwrite: bool) -> np.ndarray:
     """Integer pixels converted to sRGB, in their own type. Colours outside it are clipped."""
-    converted = np.array(pixels)
+    converted = pixels if may_overwrite and pixels.flags.writeable else np.array(pixels)
 
     def convert(rows: slice) -> None:
         converted[rows, :, :3] = quantise(_transformed(pixels[rows, :, :3], profile), pixels.dtype)

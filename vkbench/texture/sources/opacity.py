@@ -1,8 +1,11 @@
 """Tells from a colour picture whether its alpha is opacity."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from vkbench.texture.sources.alpha_use import ALPHA_USES, USUAL_CUTOFF, AlphaUse, Opacity
+from vkbench.texture.strips import bands
 from vkbench.texture.texels import one
 
 # Alpha within this of 0 or 1 counts as clear or solid, since compression leaves it a little off, most at an outline.
@@ -25,7 +28,7 @@ def guess_alpha_use(signal: np.ndarray, keeps_hidden_colour: bool) -> AlphaUse:
     `keeps_hidden_colour`, is opacity only if all that it hides is a blank background.
     """
     use = as_opacity(signal)
-    if not keeps_hidden_colour and not _is_like_heights(signal[..., 3]):
+    if not keeps_hidden_colour and not _is_like_heights(signal):
         return use
     return use if _has_blank_background(signal) else use._replace(opacity=None)
 
@@ -35,16 +38,26 @@ def as_opacity(signal: np.ndarray) -> AlphaUse:
     return ALPHA_USES[_kind_of_opacity(signal)]._replace(is_guess=True)
 
 
+def _totals(signal: np.ndarray, sums_of: Callable[[slice], Sequence[object]]) -> list[int]:
+    """Adds up the sums of each band of rows. Masks of a whole picture would take more memory than the picture."""
+    return np.sum([sums_of(rows) for rows in bands(*signal.shape[:2])], axis=0, dtype=np.int64).tolist()
+
+
 def _kind_of_opacity(signal: np.ndarray) -> Opacity:
-    alpha = np.ascontiguousarray(signal[..., 3])
-    covered = is_covered(alpha, USUAL_CUTOFF)
-    outline = np.count_nonzero(covered[1:] != covered[:-1]) + np.count_nonzero(covered[:, 1:] != covered[:, :-1])
-    partial = int(np.count_nonzero(_is_partial(alpha, NEARLY_BINARY_AT_OUTLINE)))
-    if not outline or partial > min(WIDEST_OUTLINE * int(outline), MOST_PARTIAL_SHARE * alpha.size):
+    def counts(rows: slice) -> list[object]:
+        first = max(rows.start - WIDEST_OUTLINE, 0)
+        alpha = np.ascontiguousarray(signal[first : rows.stop + WIDEST_OUTLINE, :, 3])
+        covered, clear = is_covered(alpha, USUAL_CUTOFF), alpha <= int(NEARLY_BINARY * one(alpha.dtype))
+        soft = _is_partial(alpha, NEARLY_BINARY) & ~(_widened(covered) & _widened(clear))
+        edges = covered[1:] != covered[:-1], covered[:, 1:] != covered[:, :-1]
+        masks = *edges, _is_partial(alpha, NEARLY_BINARY_AT_OUTLINE), soft, ~clear
+        return [np.count_nonzero(mask[rows.start - first : rows.stop - first]) for mask in masks]
+
+    down, across, partial, soft, visible = _totals(signal, counts)
+    outline = down + across
+    if not outline or partial > min(WIDEST_OUTLINE * outline, MOST_PARTIAL_SHARE * signal[..., 3].size):
         return "blended"
-    clear = alpha <= int(NEARLY_BINARY * one(alpha.dtype))
-    soft = _is_partial(alpha, NEARLY_BINARY) & ~(_widened(covered) & _widened(clear))
-    return "blended" if np.count_nonzero(soft) > MOST_SOFT_SHARE * np.count_nonzero(~clear) else "cut-out"
+    return "blended" if soft > MOST_SOFT_SHARE * visible else "cut-out"
 
 
 def is_covered(alpha: np.ndarray, cutoff: float) -> np.ndarray:
@@ -62,10 +75,15 @@ def _is_partial(alpha: np.ndarray, margin: float) -> np.ndarray:
     return (alpha > int(margin * full)) & (alpha < int((1 - margin) * full))
 
 
-def _is_like_heights(alpha: np.ndarray) -> bool:
+def _is_like_heights(signal: np.ndarray) -> bool:
     """Whether alpha is mostly shades, and as opacity would still hide a part of the picture."""
-    is_mostly_shades = _is_partial(alpha, NEARLY_BINARY_AT_OUTLINE).mean() > MOST_PARTIAL_SHARE
-    return bool(is_mostly_shades and (alpha == 0).mean() >= LEAST_BLANK_SHARE)
+    alpha = signal[..., 3]
+
+    def counts(rows: slice) -> list[object]:
+        return [np.count_nonzero(_is_partial(alpha[rows], NEARLY_BINARY_AT_OUTLINE)), np.count_nonzero(alpha[rows])]
+
+    shades, visible = _totals(signal, counts)
+    return shades > MOST_PARTIAL_SHARE * alpha.size and alpha.size - visible >= LEAST_BLANK_SHARE * alpha.size
 
 
 def _widened(mask: np.ndarray) -> np.ndarray:
@@ -79,18 +97,22 @@ def _widened(mask: np.ndarray) -> np.ndarray:
 
 def _has_blank_background(signal: np.ndarray) -> bool:
     """Whether the colour under an alpha of 0 is plain black or white, and is no part of the picture."""
-    alpha = signal[..., 3]
-    clear, blank = alpha == 0, is_blank(signal)
-    clear_count, mark_count = np.count_nonzero(clear), np.count_nonzero(clear & ~blank)
-    if clear_count - mark_count < LEAST_BLANK_SHARE * alpha.size:
+    size, full = signal[..., 3].size, one(signal.dtype)
+
+    def sums(rows: slice) -> list[object]:
+        """The number of texels of each kind, and then the sums of their colours."""
+        texels = signal[rows]
+        clear, strong = texels[..., 3] == 0, is_covered(texels[..., 3], FAINT_BELOW)
+        blank, is_light = clear & is_blank(texels), texels[..., 0] > full // 2
+        kinds = clear, blank & ~is_light, blank & is_light, ~strong & ~clear, strong
+        colour = texels[..., 0].astype(np.uint32) + texels[..., 1] + texels[..., 2]
+        return [*map(np.count_nonzero, kinds), *(colour[kind].sum(dtype=np.int64) for kind in kinds[1:])]
+
+    clear, black, white, faint, strong, black_sum, white_sum, faint_sum, strong_sum = _totals(signal, sums)
+    if black + white < LEAST_BLANK_SHARE * size or clear - black - white > MOST_MARKS * (size - clear):
         return False
-    if mark_count > MOST_MARKS * (alpha.size - clear_count):
-        return False
-    background = np.median(signal[..., 0][clear & blank])
-    # Colour that fades into the background is premultiplied, or is dark where a height is low.
-    strong = is_covered(alpha, FAINT_BELOW)
-    faint = ~strong & ~clear
-    if not (faint.any() and strong.any()):
+    if not (faint and strong):
         return True
-    faint_contrast, strong_contrast = (abs(signal[each][:, :3].mean() - background) for each in (faint, strong))
-    return bool(faint_contrast > strong_contrast / 2)
+    # Colour that fades into the background is premultiplied, or is dark where a height is low.
+    background = black_sum / black if black > white else white_sum / white
+    return abs(faint_sum / faint - background) > abs(strong_sum / strong - background) / 2

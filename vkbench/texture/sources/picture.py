@@ -10,7 +10,7 @@ from vkbench.texture.formats import Format
 from vkbench.texture.roles import Role, signal_from_stored, unit_normals
 from vkbench.texture.sources.icc import differs_from_srgb, in_srgb
 from vkbench.texture.storage import Storage, straightened
-from vkbench.texture.strips import by_strips
+from vkbench.texture.strips import bands, by_strips
 from vkbench.texture.texels import LARGEST_HALF, decode_srgb, encode_srgb, one, quantise, to_float
 from vkbench.texture.texture import Texture
 
@@ -20,10 +20,13 @@ OPAQUE_ALPHA = 252.5 / 255
 MOST_INWARD_SHARE, INWARD_BELOW = 0.01, 0.45
 
 
-def signal_of(file: TextureFile, role: Role) -> np.ndarray:
-    """The file's first level, upright and on the scale that `roles` describes."""
+def signal_of(file: TextureFile, role: Role, may_overwrite: bool = False) -> np.ndarray:
+    """The file's first level, upright and on the scale that `roles` describes.
+
+    With `may_overwrite`, it takes the place of the file's own texels where it fits there.
+    """
     if file.texture:
-        return level_signal(file.texture, role)
+        return level_signal(file.texture, role, may_overwrite=may_overwrite)
     pixels = file.pixels
     assert pixels is not None
     if role == "normal":
@@ -32,7 +35,7 @@ def signal_of(file: TextureFile, role: Role) -> np.ndarray:
         return pixels if has_z else _converted(pixels, _with_rebuilt_z, np.uint16)
     if pixels.dtype.kind != "f":
         if role in ("colour", "hdr") and file.icc_profile and differs_from_srgb(file.icc_profile):
-            pixels = in_srgb(pixels, file.icc_profile)
+            pixels = in_srgb(pixels, file.icc_profile, may_overwrite)
         return _converted(pixels, decode_srgb, np.float32) if role == "hdr" else pixels
     return _converted(pixels, encode_srgb, np.uint16) if role == "colour" else pixels
 
@@ -57,7 +60,8 @@ def uses_alpha(signal: np.ndarray) -> bool:
 
 
 def inward_share(normals: np.ndarray) -> float:
-    return np.count_nonzero(normals[..., 2] < INWARD_BELOW * one(normals.dtype)) / normals[..., 2].size
+    z, least = normals[..., 2], INWARD_BELOW * one(normals.dtype)
+    return sum(np.count_nonzero(z[rows] < least) for rows in bands(*z.shape)) / z.size
 
 
 def used_channels(signal: np.ndarray, role: Role) -> int:
@@ -68,7 +72,8 @@ def used_channels(signal: np.ndarray, role: Role) -> int:
     if role == "normal":
         return 3 if inward_share(signal) > MOST_INWARD_SHARE else 2
     if role == "data":
-        if all(np.array_equal(signal[..., 0], signal[..., channel]) for channel in range(1, count)):
+        parts = [signal[rows] for rows in bands(*signal.shape[:2])]
+        if all(np.array_equal(part[..., 0], part[..., channel]) for part in parts for channel in range(1, count)):
             return 1
         while not signal[..., count - 1].any() and count > 1:  # A sampler gives 0 for a channel that is not there.
             count -= 1
@@ -92,11 +97,16 @@ def _converted(pixels: np.ndarray, convert: Callable[[np.ndarray], np.ndarray], 
     return by_strips(pixels.shape, dtype, lambda rows: quantise(convert(pixels[rows]), dtype))
 
 
-def level_signal(texture: Texture, role: Role, level: int = 0) -> np.ndarray:
+def level_signal(texture: Texture, role: Role, level: int = 0, may_overwrite: bool = False) -> np.ndarray:
     format, storage = texture.format, texture.storage
     channels = max(storage.channels(format), 3) if role == "normal" else storage.channels(format)
-    signal: np.ndarray = np.empty((*texture.level_size(level)[::-1], channels), _signal_type(texture, role))
-    as_stored = storage.upright(signal)
+    shape, dtype = (*texture.level_size(level)[::-1], channels), np.dtype(_signal_type(texture, role))
+    if may_overwrite and not format.compressed and format.block_bytes >= channels * dtype.itemsize:
+        as_stored = texture.blocks(level).view(dtype)[..., :channels]
+        signal = storage.upright(as_stored)
+    else:
+        signal = np.empty(shape, dtype)
+        as_stored = storage.upright(signal)
 
     def fill(rows: slice, stored: np.ndarray) -> None:
         as_stored[rows] = quantise(strip_signal(stored, role, format, storage), signal.dtype)[..., :channels]

@@ -14,7 +14,8 @@ import numpy as np
 
 from vkbench.errors import InputError, choose
 from vkbench.texture.containers.file import TextureFile
-from vkbench.texture.containers.read import mapped, read_data, read_file
+from vkbench.texture.containers.mapping import mapped
+from vkbench.texture.containers.read import read_data, read_file
 from vkbench.texture.formats import Format
 from vkbench.texture.roles import GIVEN, Role, Usage, linear_from_signal, parse_role, stored_from_signal
 from vkbench.texture.sources.alpha_use import AlphaUse, Opacity
@@ -74,14 +75,17 @@ class Pixels:
     usage: Usage
     treatment: Treatment
     stack: Stack | None = None
+    given_signal: np.ndarray | None = None
+    """The picture, if the file's own texels have been dropped."""
 
     @cached_property
     def signal(self) -> np.ndarray:
-        signal, channels = signal_of(self.picture_file, self.usage.role), self.usage.channels
+        signal = signal_of(self.picture_file, self.usage.role) if self.given_signal is None else self.given_signal
+        channels = self.usage.channels
         if channels == "r":
             return np.broadcast_to(signal[..., :1], (*signal.shape[:2], 3))
         if channels and "a" not in channels and uses_alpha(signal):
-            return np.dstack([signal[..., :3], np.full(signal.shape[:2], one(signal.dtype), signal.dtype)])
+            return signal[..., :3]
         return signal
 
     @cached_property
@@ -192,6 +196,10 @@ class Source:
         """The picture's levels, or those of the picture resampled to a width and a height."""
         return self.pixels().mips.at_size(size) if size else self.pixels().mips
 
+    def drop_mips(self) -> None:
+        """Frees the levels, which are made again if they are needed."""
+        vars(self.pixels()).pop("mips", None)
+
     def can_score(self, format: Format) -> bool:
         """Whether `format` can be scored. A compressed file with no original would look lossless against itself."""
         return bool(self.original_sha256) or not (self.native_format == format and format.compressed)
@@ -260,6 +268,16 @@ def load_source(
         original_sha256=originals[0].sha256 if originals else None,
         shape=file.stack.shape if file.stack else "2d",
     )
+
+
+def load_picture(asset: Asset) -> Source:
+    """The source of a texture that will be shipped. To save memory, it holds the picture and not the file's texels."""
+    source = load_source(asset, keeps_hidden_colour=True)
+    file, texture = source.picture_file, source.picture_file.texture
+    signal = signal_of(file, source.role, may_overwrite=True)
+    described = replace(file, texture=texture and replace(texture, levels=()), pixels=None, stack=None)
+    pixels = Pixels(None, described, source.usage, source.treatment, given_signal=signal)
+    return replace(source, pixels=lambda: pixels, native_format=None)
 
 
 def released(source: Source, load: Callable[[], Source]) -> Source:
