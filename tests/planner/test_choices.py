@@ -157,8 +157,9 @@ def test_globs_and_gdignore_leave_files_out(tmp_path):
         plan(tmp_path, exclude="*.png")
 
 
-def test_the_time_left_follows_the_pace_after_the_cached_textures():
+def test_the_time_left_follows_the_pace_after_the_cached_textures_and_the_slow_first_one():
     clock = TimeLeft()
-    said = [clock.words("Scoring", done, 100, now) for done, now in ((0, 0), (50, 0.01), (60, 30), (90, 120))]
-    assert said == ["", "", "(about 2 min left) ", "(about 30 s left) "]
-    assert not clock.words("Exporting", 0, 100, 121)
+    moments = (0, 0), (50, 0.01), (51, 20), (52, 29), (60, 47), (90, 137)
+    said = [clock.words("Scoring", done, 100, now) for done, now in moments]
+    assert said == ["", "", "", "", "(about 2 min left) ", "(about 30 s left) "]
+    assert not clock.words("Exporting", 0, 100, 138)

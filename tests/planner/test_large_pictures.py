@@ -1,7 +1,6 @@
 """What keeps the memory of very large pictures low, tried on small ones with lower limits."""
 
 import gc
-import os
 import shutil
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -107,7 +106,11 @@ def test_bands_and_strips_leave_no_seams(name, monkeypatch):
     def facts():
         source = load_source(BUILTIN / f"{name}.png", keeps_hidden_colour=True)
         tables = [estimate.detail_table(source).table, *Masking(source)._variances]
-        return source.alpha, tables, [mips.resized(source.signal(), source.role, size) for size in ((300, 52), (8, 600))]
+        return (
+            source.alpha,
+            tables,
+            [mips.resized(source.signal(), source.role, size) for size in ((300, 52), (8, 600))],
+        )
 
     monkeypatch.setattr(strips, "STRIP_TEXELS", 1 << 30)
     wanted_alpha, wanted_tables, wanted_pictures = facts()
@@ -138,21 +141,23 @@ def test_a_cut_out_takes_few_bytes_for_each_texel(name, exports, tmp_path, monke
     else:
         Image.fromarray(pixels).save(path)
     overrides = tmp_path / "overrides.toml"
-    overrides.write_text('["*"]\nalpha = "cut-out"\nformats = ["bc1"]')
+    overrides.write_text('["*"]\nrole = "colour"\nalpha = "cut-out"\nformats = ["bc1"]')
     options = {"target": "desktop", "overrides": overrides, "container": "dds"}
     vkbench.plan(BUILTIN / "leaves.png", **options, export=tmp_path / "first")  # This loads the code.
     for module, limit in SCALED_LIMITS:
         monkeypatch.setattr(module, limit, getattr(module, limit) // (16384 // side) ** 2)
     monkeypatch.setattr(strips, "STRIP_TEXELS", 1 << 13)
     monkeypatch.setattr(estimate, "BATCH_TEXELS", 1 << 13)
-    monkeypatch.setattr(os, "cpu_count", lambda: 1)
-    monkeypatch.setattr(strips, "_pool", lambda _, pool=ThreadPoolExecutor(1, strips.THREAD_NAME): pool)
+    monkeypatch.setattr(survey, "MOST_TEXELS_SHARING_MEMORY", 0)
+    pool = ThreadPoolExecutor(1, strips.THREAD_NAME)
+    monkeypatch.setattr(strips, "_pool", lambda _: pool)
     tracemalloc.start()
     try:
         vkbench.plan(path, **options, export=tmp_path / "out" if exports else None)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+        pool.shutdown()
     assert 4 < peak / side**2 < 6.5
 
 

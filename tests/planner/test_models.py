@@ -10,6 +10,7 @@ import pytest
 import vkbench
 from tests.planner.inputs import flat, gltf, material, model
 from tests.planner.shipped import Shipped
+from vkbench.planner.text import remarks
 
 VERTICES, INDICES = bytes(range(36)), b"\0\1\2"
 
@@ -127,3 +128,17 @@ def test_a_model_never_replaces_its_source_or_an_edited_copy(tmp_path, export):
     path.unlink()
     export(tmp_path / "art", export=out)
     assert (out / "ship.gltf").read_text() == "edited" and not (out / "ship data.bin").exists()
+
+
+def test_an_embedded_picture_with_the_name_of_a_file_is_exported_as_that_file_would_be(tmp_path):
+    uri = "data:image/png;base64," + base64.b64encode(flat(tmp_path / "x.png", 200, 128, 64).read_bytes()).decode()
+    path = tmp_path / "ship.gltf"
+    path.write_text(json.dumps(model([{"uri": uri, "name": name} for name in ("x.png", "x.jpg", "hull")])))
+    vkbench.plan(path, target="desktop", export=tmp_path / "out")
+    assert {each.name for each in (tmp_path / "out/ship").iterdir()} == {"x.ktx2", "x.jpg.ktx2", "hull.ktx2"}
+
+
+def test_a_picture_in_two_roles_is_named_with_each(tmp_path):
+    flat(tmp_path / "both.png", 200, 128, 64)
+    path = gltf(tmp_path / "model.gltf", "both.png", material("baseColor", "metallicRoughness"))
+    assert "Kept exact as tiny: both.png (colour), both.png (data)." in remarks(vkbench.plan(path, target="desktop"))

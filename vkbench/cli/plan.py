@@ -11,6 +11,8 @@ import click
 from vkbench.cli.options import force_option, input_option, json_option
 
 SECONDS_BETWEEN_REFRESHES, SECONDS_BETWEEN_LOG_LINES = 0.1, 5.0
+# Textures differ in size and are scored two at a time, so fewer than this tell nothing of the pace.
+FEWEST_TEXTURES_TIMED = 4
 
 
 @click.command
@@ -65,19 +67,25 @@ def plan(paths: Sequence[str], export: str | None, output: str | None, as_json: 
 
 
 class TimeLeft:
-    """Tells a stage's remaining time from its pace. The textures that the cache gives at its start do not count."""
+    """Tells a stage's remaining time from its pace.
+
+    The pace counts from the first texture that took any time: those before it came from the cache, and it had to wait
+    for the encoders to load.
+    """
 
     def __init__(self) -> None:
-        self._stage, self._start, self._first = "", 0.0, 0
+        self._stage, self._stage_start = "", 0.0
+        self._first: tuple[int, float] | None = None
 
     def words(self, stage: str, done: int, total: int, now: float) -> str:
         if stage != self._stage or not done:
-            self._stage, self._start, self._first = stage, now, done
-        elif now - self._start < SECONDS_BETWEEN_REFRESHES:
-            self._first = done
-        if done <= self._first:
+            self._stage, self._stage_start, self._first = stage, now, None
+        elif not self._first and now - self._stage_start >= SECONDS_BETWEEN_REFRESHES:
+            self._first = done, now
+        first_done, first_time = self._first or (done, now)
+        if done - first_done < FEWEST_TEXTURES_TIMED:
             return ""
-        seconds = (now - self._start) / (done - self._first) * (total - done)
+        seconds = (now - first_time) / (done - first_done) * (total - done)
         return f"(about {seconds / 60:.0f} min left) " if seconds >= 90 else f"(about {max(seconds, 1):.0f} s left) "
 
 

@@ -1,6 +1,6 @@
 """Chooses an option for each texture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite, sqrt
@@ -106,7 +106,24 @@ class Item:
         return self.best_of([each for each in self.options if each.memory_bytes <= most and not each.first_level])
 
 
-def choose(items: Sequence[Item], constraints: Constraints) -> list[Option]:
+Completer = Callable[[Sequence[Item]], None]
+"""Replaces the bounds among the items' options with estimates."""
+
+
+def with_bounds(items: Sequence[Item], options: Sequence[Option]) -> list[Item]:
+    return [item for item, option in zip(items, options, strict=True) if option.is_bound]
+
+
+def choose(items: Sequence[Item], constraints: Constraints, complete: Completer) -> list[Option]:
+    """An option that loses with the best scores that it could have would lose with its own, so it needs no estimate."""
+    while True:
+        chosen = _choose_as_scored(items, constraints)
+        if not (unsure := with_bounds(items, chosen)):
+            return chosen
+        complete(unsure)
+
+
+def _choose_as_scored(items: Sequence[Item], constraints: Constraints) -> list[Option]:
     eligible = [item.good_enough(constraints) for item in items]
     if constraints == Constraints():
         eligible = [[item.without_limits()] for item in items]

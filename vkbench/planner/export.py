@@ -19,10 +19,10 @@ from vkbench.outputs import check_replaceable, refuse_foreign_file, refuse_input
 from vkbench.planner.choice import Constraints, Item, choose
 from vkbench.planner.export_names import folded, stems_for, suffix_of
 from vkbench.planner.models import ModelCopies
-from vkbench.planner.plan import StageListener
 from vkbench.planner.schema import TexturePlan, WrittenModel
 from vkbench.planner.staging import Staging, is_inside
-from vkbench.planner.survey import Option, load
+from vkbench.planner.survey import Option, check_unchanged, load
+from vkbench.planner.surveyor import Surveyor
 from vkbench.texture.codecs.registry import encoder_name
 from vkbench.texture.containers.write import dds_bytes, ktx2_bytes
 from vkbench.texture.encode import encode_picture
@@ -140,17 +140,17 @@ class Export:
                         f"in this plan; export to another folder, or {argument('force')} removes it"
                     )
 
-    def stage_textures(self, constraints: Constraints, progress: StageListener) -> list[Option]:
+    def stage_textures(self, constraints: Constraints, surveyor: Surveyor) -> list[Option]:
         """Encode a plan and return it. It is made again as long as an exact score falls short of a least one."""
         while True:
-            chosen = choose(self._items, constraints)
+            chosen = choose(self._items, constraints, surveyor.complete)
             planned = zip(self._items, chosen, strict=True)
             due = [
                 (item, each) for item, each in planned if item in self._owners and self._written.get(item) is not each
             ]
             were_good = [option for _, option in due if constraints.is_good_enough(option)]
             for done, (item, option) in enumerate(due):
-                progress("Exporting", done, len(due), item.asset.name)
+                surveyor.progress("Exporting", done, len(due), item.asset.name)
                 self._stage(item, option)
             if all(map(constraints.is_good_enough, were_good)):
                 return chosen
@@ -218,8 +218,7 @@ def _encoded(item: Item, option: Option, effort: str, suffix: str) -> tuple[byte
 
 def _scored_texture(item: Item, option: Option, effort: str) -> tuple[Texture, Role, Score]:
     source, candidate = load(item.asset), candidate_of(option)
-    if source.sha256 != item.survey.sha256:
-        raise InputError(f"{item.asset.name}: it has changed since the plan began")
+    check_unchanged(item.asset, source.sha256, item.survey)
     format, storage, first_level, size = candidate
     texture = encode_picture(source, format, effort, storage, first_level, size, has_mips=option.shape.levels > 1)
     if format.compressed:

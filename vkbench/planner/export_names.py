@@ -10,10 +10,9 @@ from vkbench.names import UniqueNames
 from vkbench.planner.staging import WORK_FOLDER
 from vkbench.texture.formats import FORMATS
 from vkbench.texture.roles import ROLES
+from vkbench.texture.sources.assets import EMBEDDED_SUFFIX
 from vkbench.texture.sources.search import MANIFEST, PICTURE_SUFFIXES
 
-# The suffix of a PNG file, and the one that stands for a picture inside a model, are left out of a name.
-DROPPED_SUFFIXES = (".png", ".image")
 HASH_DIGITS = 8
 FAMILIES_IN_DDS = ("BC", "plain")
 
@@ -35,9 +34,13 @@ def stems_for(places: Mapping[Owner, Path], earlier: Mapping[Owner, str]) -> dic
 
 def _choices(owner: Owner, place: Path, owners: Mapping[Owner, Path]) -> Sequence[str]:
     source, role = owner
+    if place.suffix == EMBEDDED_SUFFIX:
+        # A picture inside a model is named as a PNG file, unless it has the name of a file.
+        has_suffix = Path(place.stem).suffix.lower() in PICTURE_SUFFIXES
+        place = place.with_suffix("" if has_suffix else ".png")
     # The name wall.jpg.png keeps its suffix, or it would want the same name as wall.jpg.
-    drops_suffix = place.suffix.lower() in DROPPED_SUFFIXES and Path(place.stem).suffix.lower() not in PICTURE_SUFFIXES
-    stem = name_at(place).removesuffix(place.suffix if drops_suffix else "")
+    is_plain_png = place.suffix.lower() == ".png" and Path(place.stem).suffix.lower() not in PICTURE_SUFFIXES
+    stem = name_at(place).removesuffix(place.suffix if is_plain_png else "")
     hashed = f"{stem}-{sha256(ascii(owner).encode()).hexdigest()[:HASH_DIGITS]}"
     has_other_roles = any((source, other) in owners for other in ROLES if other != role)
     return [stem, f"{stem}.{role}", hashed] if has_other_roles else [stem, hashed]

@@ -9,8 +9,9 @@ from vkbench.names import made_unique
 from vkbench.outputs import PathLike, check_folder, check_output, file_at, write_file
 from vkbench.planner import choice
 from vkbench.planner.overrides import Overrides
-from vkbench.planner.plan import StageListener, described, survey_all
+from vkbench.planner.plan import described
 from vkbench.planner.schema import TexturePlan
+from vkbench.planner.surveyor import StageListener, Surveyor
 from vkbench.planner.targets import Target, read_target
 from vkbench.results.budget import parse_size
 from vkbench.results.sources import RunOrPath
@@ -100,10 +101,11 @@ def _plan(job: PlanJob, target: Target) -> TexturePlan:
     page = None if job.output is None else file_at(job.output, "plan.html")
     if page:
         check_output(page, "plan", inputs, job.force)
-    items = survey_all(found, target, rules, job.effort, job.tell)
+    surveyor = Surveyor(target, rules, job.effort, job.tell)
+    items = surveyor.items(found)
     if job.export is None:
-        chosen = choice.choose(items, job.constraints)
-        result = described(items, chosen, job.constraints, target, found, job.effort, job.container)
+        chosen = choice.choose(items, job.constraints, surveyor.complete)
+        result = described(items, chosen, job.constraints, surveyor, found, job.container)
     else:
         from vkbench.planner.export import Export
         from vkbench.planner.staging import staged
@@ -112,11 +114,12 @@ def _plan(job: PlanJob, target: Target) -> TexturePlan:
         with staged(folder, lambda: job.tell("Waiting for another export to", 0, len(items), str(folder))) as staging:
             files = Export(folder, staging, paths, found, items, job.container, job.effort)
             files.check(inputs, page, job.force)
-            chosen = files.stage_textures(job.constraints, job.tell)
-            result = described(items, chosen, job.constraints, target, found, job.effort, job.container)
+            chosen = files.stage_textures(job.constraints, surveyor)
+            result = described(items, chosen, job.constraints, surveyor, found, job.container)
             files.commit(result)
     if page:
         from vkbench.planner.page import render_page
 
+        surveyor.complete(items)  # The page's chart covers every budget.
         write_file(page, render_page(result, items, chosen, job.tell).encode(errors="replace"))
     return result

@@ -14,10 +14,10 @@ from vkbench.planner import text
 from vkbench.planner.allocation import worst_error_steps
 from vkbench.planner.choice import Item, loss_of, quality_of
 from vkbench.planner.export import candidate_of
-from vkbench.planner.plan import StageListener
 from vkbench.planner.schema import PlannedTexture, TexturePlan
 from vkbench.planner.single_format import SingleFormatPlan, single_format_plans
 from vkbench.planner.survey import Option, load
+from vkbench.planner.surveyor import StageListener
 from vkbench.report import words
 from vkbench.report.page.parts import Frame, data_table, drawn, filled, png_of
 from vkbench.report.plots import style

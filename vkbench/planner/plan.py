@@ -1,79 +1,30 @@
-"""Surveys a set of textures, and describes what was chosen for them."""
+"""Describes what was chosen for a set of textures."""
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 
-from vkbench.errors import InputError
 from vkbench.planner.choice import Constraints, Item, memory_of
 from vkbench.planner.export_names import suffix_of
-from vkbench.planner.overrides import Overrides
 from vkbench.planner.schema import PlannedTexture, Skipped, TexturePlan
 from vkbench.planner.single_format import best_single_format, totals_of
-from vkbench.planner.survey import Option, survey
+from vkbench.planner.survey import Option
+from vkbench.planner.surveyor import Surveyor
 from vkbench.planner.targets import Target
 from vkbench.texture.psnr import psnr
 from vkbench.texture.sources.assets import Found
 
-StageListener = Callable[[str, int, int, str], object]
-"""Is told the stage, how many of how many textures are done, and the name of the last."""
-# One texture is read while another's candidates keep the cores busy. More would only take memory.
-TEXTURES_AT_ONCE = 2
 # What a file has besides its blocks. A KTX2 file has about this much more for each level.
 HEADER_BYTES, KTX2_LEVEL_BYTES = {"dds": 148, "ktx2": 190}, 34
-
-
-def survey_all(found: Found, target: Target, overrides: Overrides, effort: str, progress: StageListener) -> list[Item]:
-    """An item for each asset that can be planned. The others are added to the problems of `found`."""
-    items, candidates_pool, textures_pool = [], ThreadPoolExecutor(os.cpu_count()), ThreadPoolExecutor(TEXTURES_AT_ONCE)
-    try:
-        assets = [each for asset in found.assets for each in overrides.applied_to(asset, found.assets_of(asset))]
-        surveys = [
-            textures_pool.submit(survey, asset, overrides.of(asset), target.formats, effort, candidates_pool)
-            for asset in assets
-        ]
-        for done, (asset, surveyed) in enumerate(zip(assets, surveys, strict=True)):
-            progress("Scoring", done, len(assets), asset.name)
-            try:
-                facts = surveyed.result()
-                if not facts.options:
-                    needs = f"the channels {facts.channels.upper()} in the role {facts.role}"
-                    raise InputError(f"no format that the target and the overrides allow for it holds {needs}")
-                items.append(Item(asset, facts, overrides.of(asset).weight or 1.0, facts.options))
-            except InputError as error:
-                found.add_problem(asset.name, error)
-    finally:
-        for pool in (textures_pool, candidates_pool):
-            pool.shutdown(wait=False, cancel_futures=True)
-    items = _with_memory(items, target, found)
-    if not items:
-        name, cause = found.problems[0]
-        others = f" (and {len(found.problems) - 1} more cannot be read)" if len(found.problems) > 1 else ""
-        raise InputError(f"{name}: {cause}{others}")
-    return items
-
-
-def _with_memory(items: Sequence[Item], target: Target, found: Found) -> list[Item]:
-    """The items with the options that the target can create, each with the memory that it allocates."""
-    allocated = target.allocated(option.shape for item in items for option in item.options)
-    for item in items:
-        item.options = sorted((each for each in item.options if each.shape in allocated), key=lambda each: each.bytes)
-        for option in item.options:
-            option.memory_bytes = allocated[option.shape]
-        if not item.options:
-            found.add_problem(item.asset.name, "it is too large for the target at every size that is allowed")
-    return [item for item in items if item.options]
 
 
 def described(
     items: Sequence[Item],
     chosen: Sequence[Option],
     constraints: Constraints,
-    target: Target,
+    surveyor: Surveyor,
     found: Found,
-    effort: str,
     container: str,
 ) -> TexturePlan:
+    target = surveyor.target
     textures = [_planned(item, option, target, container) for item, option in zip(items, chosen, strict=True)]
     return TexturePlan(
         fits=constraints.allow(chosen) and not found.problems,
@@ -87,9 +38,9 @@ def described(
         min_quality=constraints.least_quality,
         **totals_of(chosen),
         targets=target.names,
-        effort=effort,
+        effort=surveyor.effort,
         textures=textures,
-        single_format=best_single_format(items, chosen, constraints),
+        single_format=best_single_format(items, chosen, constraints, surveyor.complete),
         skipped=[Skipped(*problem) for problem in found.problems],
         notes=target.notes,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple, TypedDict
 
-from vkbench.planner.choice import Constraints, Item, choose, loss_of, memory_of, quality_of
+from vkbench.planner.choice import Completer, Constraints, Item, choose, loss_of, memory_of, quality_of, with_bounds
 from vkbench.planner.schema import SingleFormat
 from vkbench.planner.survey import Option
 from vkbench.texture.formats import COMPRESSED_LAYOUTS, FORMATS
@@ -69,7 +69,7 @@ def single_format_plans(items: Sequence[Item], chosen: Sequence[Option]) -> Iter
 
 
 def best_single_format(
-    items: Sequence[Item], chosen: Sequence[Option], constraints: Constraints
+    items: Sequence[Item], chosen: Sequence[Option], constraints: Constraints, complete: Completer
 ) -> SingleFormat | None:
     """The best by the plan's own aim, beside a plan that is given no more memory than it takes."""
     plans = list(single_format_plans(items, chosen))
@@ -84,7 +84,10 @@ def best_single_format(
     else:
         best = min(fitting, key=lambda plan: (-plan.worst_quality, plan.memory_bytes))
     layout, half_size, options = best
-    equal = totals_of(choose(items, Constraints(memory_of(options))))
+    if unsure := with_bounds(items, options):
+        complete(unsure)
+        return best_single_format(items, chosen, constraints, complete)
+    equal = totals_of(choose(items, Constraints(memory_of(options)), complete))
     return SingleFormat(
         layout=layout,
         half_size=half_size,

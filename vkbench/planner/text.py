@@ -1,6 +1,7 @@
 """A plan as a table and a few sentences."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import floor
 
@@ -41,6 +42,12 @@ def shared_folder(plan: TexturePlan) -> str:
     """The start that all the textures' paths share, in whole names."""
     start = os.path.commonprefix([texture.path for texture in plan.textures])  # noqa: RUF071 (cut to names below)
     return start[: max(map(start.rfind, ("/", os.sep, "#"))) + 1]
+
+
+def short_names(plan: TexturePlan, textures: Sequence[PlannedTexture]) -> list[str]:
+    """The paths below the shared folder. A picture that is two textures has each one's role added."""
+    folder, uses = shared_folder(plan), Counter(texture.path for texture in plan.textures)
+    return [each.path.removeprefix(folder) + (f" ({each.role})" if uses[each.path] > 1 else "") for each in textures]
 
 
 def kind_of(texture: PlannedTexture) -> str:
@@ -114,7 +121,7 @@ def plan_table(plan: TexturePlan) -> Table:
 
 
 def remarks(plan: TexturePlan) -> Iterator[str]:
-    yield from (f"{texture.path}: {note}." for texture in plan.textures for note in texture.notes)
+    yield from dict.fromkeys(f"{texture.path}: {note}." for texture in plan.textures for note in texture.notes)
     for texture in plan.textures:
         if texture.psnr_peak != 1:
             yield f"{texture.path}: its score is relative to the span of its values, {texture.psnr_peak:.4g}."
@@ -128,8 +135,7 @@ def remarks(plan: TexturePlan) -> Iterator[str]:
 
 
 def _named(plan: TexturePlan, textures: Sequence[PlannedTexture]) -> str:
-    folder, others = shared_folder(plan), len(textures) - MOST_NAMED
-    names = ", ".join(texture.path.removeprefix(folder) for texture in textures[:MOST_NAMED])
+    names, others = ", ".join(short_names(plan, textures[:MOST_NAMED])), len(textures) - MOST_NAMED
     return f"{names} and {others} more" if others > 0 else names
 
 
@@ -151,10 +157,10 @@ def departures(plan: TexturePlan) -> Iterator[str]:
 
 def guesses(plan: TexturePlan) -> Iterator[str]:
     """A line for each kind of guess, with the textures that it was made for."""
-    folder, names = shared_folder(plan), dict[str, list[str]]()
-    for texture in plan.textures:
+    names = dict[str, list[str]]()
+    for texture, name in zip(plan.textures, short_names(plan, plan.textures), strict=True):
         for guess in texture.guesses:
-            names.setdefault(guess, []).append(texture.path.removeprefix(folder))
+            names.setdefault(guess, []).append(name)
     if names:
         yield from ("", "These are guesses. To correct one, set `role` or `alpha` in an overrides file.")
     yield from (f"{guess[0].upper()}{guess[1:]}: {', '.join(paths)}." for guess, paths in names.items())

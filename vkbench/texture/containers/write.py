@@ -8,6 +8,7 @@ import numpy as np
 
 from vkbench.outputs import stamp
 from vkbench.texture.containers import dds, ktx2
+from vkbench.texture.containers.file import as_bytes
 from vkbench.texture.formats import Format
 from vkbench.texture.roles import Role
 from vkbench.texture.storage import LETTERS
@@ -48,7 +49,7 @@ class _Sample(NamedTuple):
 
 
 def supercompressed(blocks: np.ndarray) -> bytes:
-    return bytes(imagecodecs.zstd_encode(np.ascontiguousarray(blocks).reshape(-1).data, level=ZSTD_LEVEL))
+    return bytes(imagecodecs.zstd_encode(as_bytes(np.ascontiguousarray(blocks).reshape(-1).data), level=ZSTD_LEVEL))
 
 
 def ktx2_bytes(texture: Texture, role: Role) -> bytes:

@@ -9,6 +9,9 @@ from vkbench.errors import InputError
 from vkbench.texture.roles import Usage
 from vkbench.texture.sources.alpha_use import AlphaUse
 
+# This stands for the suffix of a picture inside a model.
+EMBEDDED_SUFFIX = ".image"
+
 
 @dataclass(frozen=True)
 class Asset:

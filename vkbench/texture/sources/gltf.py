@@ -19,7 +19,7 @@ from vkbench.errors import InputError, file_errors
 from vkbench.texture.containers.mapping import mapped
 from vkbench.texture.roles import Role, Usage
 from vkbench.texture.sources.alpha_use import ALPHA_USES, USUAL_CUTOFF, AlphaUse
-from vkbench.texture.sources.assets import Asset, Found, Model
+from vkbench.texture.sources.assets import EMBEDDED_SUFFIX, Asset, Found, Model
 
 GLB_SIGNATURE, GLB_HEADER_BYTES, CHUNK_HEADER_BYTES = b"glTF", 12, 8
 # The role and the channels of each texture of a material, in the core specification and the KHR_materials extensions.
@@ -116,7 +116,8 @@ def read_model(path: Path, place: Path, found: Found) -> list[Asset]:
                 asset = Asset(file, relative=Path(os.path.normpath(relative / path_in(image.uri))), as_stored=True)
             else:
                 file, read = _embedded(path, model, index, binary_at, found)
-                inside = relative / path.stem / f"{UNSAFE_IN_A_NAME.sub('_', name).strip('.')[:100] or index}.image"
+                safe_name = UNSAFE_IN_A_NAME.sub("_", name).strip(".")[:100] or str(index)
+                inside = relative / path.stem / (safe_name + EMBEDDED_SUFFIX)
                 view = None if image.buffer_view is None else model.buffer_views[image.buffer_view]
                 span = (view.byte_offset, view.byte_length) if view else None
                 asset = Asset(file, part, None, inside, span, read, as_stored=True)

@@ -1,6 +1,6 @@
 """Tells from a colour picture whether its alpha is opacity."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -38,9 +38,9 @@ def as_opacity(signal: np.ndarray) -> AlphaUse:
     return ALPHA_USES[_kind_of_opacity(signal)]._replace(is_guess=True)
 
 
-def _totals(signal: np.ndarray, sums_of: Callable[[slice], Sequence[object]]) -> list[int]:
+def _totals(signal: np.ndarray, sums_of: Callable[[slice], list[object]]) -> list[int]:
     """Adds up the sums of each band of rows. Masks of a whole picture would take more memory than the picture."""
-    return np.sum([sums_of(rows) for rows in bands(*signal.shape[:2])], axis=0, dtype=np.int64).tolist()
+    return np.array([sums_of(rows) for rows in bands(*signal.shape[:2])], np.int64).sum(axis=0).tolist()
 
 
 def _kind_of_opacity(signal: np.ndarray) -> Opacity:
