@@ -81,6 +81,27 @@ def _best_block(texels: np.ndarray, has_holes: int, ends: np.ndarray) -> tuple[i
 
 
 @kernel()
+def fill_holes(tiled: np.ndarray) -> None:
+    """Gives transparent texels the mean of their tile's visible ones, so that they do not pull at the endpoints."""
+    for block in range(len(tiled)):
+        count = 0
+        for texel in range(16):
+            if tiled[block, texel, 3] >= OPAQUE_FROM:
+                count += 1
+        if count == 16:
+            continue
+        for channel in range(3):
+            total = 0
+            for texel in range(16):
+                if tiled[block, texel, 3] >= OPAQUE_FROM:
+                    total += tiled[block, texel, channel]
+            mean = total // max(count, 1)
+            for texel in range(16):
+                if tiled[block, texel, 3] < OPAQUE_FROM:
+                    tiled[block, texel, channel] = mean
+
+
+@kernel()
 def refine(tiled: np.ndarray, words: np.ndarray) -> None:
     """Rewrites the four-colour blocks of RGBA8 tiles. A tile with transparent texels gets three colours and holes."""
     # The rows of `texels` are red, green and blue in sixths, then 1 for a solid texel, then room for the shares.

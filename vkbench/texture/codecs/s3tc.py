@@ -5,13 +5,13 @@ import numpy as np
 
 from vkbench.jit import kernel
 from vkbench.texture.codecs import ispc
-from vkbench.texture.codecs.bc1_refine import refine
+from vkbench.texture.codecs.bc1_refine import fill_holes, refine
 from vkbench.texture.codecs.bc4_encode import encode_ramps
-from vkbench.texture.codecs.blocks import OPAQUE_FROM, column_of_tiles, tiles, words
+from vkbench.texture.codecs.blocks import column_of_tiles, tiles, words
 from vkbench.texture.formats import Format
 from vkbench.texture.texels import quantise, to_float
 
-OPAQUE_16 = np.uint64(0xFFFF << 48)
+OPAQUE_8, OPAQUE_16 = np.uint32(0xFF << 24), np.uint64(0xFFFF << 48)
 
 
 def decode(format: Format, blocks: np.ndarray) -> np.ndarray:
@@ -69,14 +69,12 @@ def _promote(colours: np.ndarray) -> np.ndarray:
 
 def _encode_colours(texels: np.ndarray, may_have_holes: bool) -> np.ndarray:
     tiled = tiles(texels).copy()
-    if not may_have_holes:
-        tiled[..., 3] = 255
-    elif (holed := (tiled[..., 3] < OPAQUE_FROM).any(axis=1)).any():
-        # Transparent texels take the mean of the visible ones, so that they do not pull at the endpoints.
-        colours, opaque = tiled[holed, :, :3], tiled[holed, :, 3:] >= OPAQUE_FROM
-        mean = (colours * opaque).sum(axis=1, keepdims=True) // np.maximum(opaque.sum(axis=1, keepdims=True), 1)
-        tiled[holed, :, :3] = np.where(opaque, colours, mean)
-    blocks = ispc.compress(ispc_texcomp.compress_blocks_bc1, column_of_tiles(tiled), 8)
+    if may_have_holes:
+        fill_holes(tiled)
+        texels = column_of_tiles(tiled)
+    else:
+        tiled.view("<u4")[...] |= OPAQUE_8
+    blocks = ispc.compress(ispc_texcomp.compress_blocks_bc1, texels, 8)
     refine(tiled, blocks.view("<i8")[:, 0])
     return blocks
 
