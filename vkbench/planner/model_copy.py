@@ -53,7 +53,7 @@ class ModelCopy:
     def _copy(self, node: Json, buffer: int | None, found: Found, name_for: Callable[[object, Path], str]) -> None:
         if gltf.names_a_file(uri := node.get("uri")):
             source = gltf.file_of(self.model.path.parent, uri, found)
-            gltf.bytes_of(source, 0, 0)
+            gltf.bytes_of(source)  # This raises if it cannot be read.
             place = Path(os.path.normpath(self.model.place.parent / gltf.path_in(uri)))
             name = name_for((os.path.realpath(source), *self._cuts.get(buffer, ())), place)
             self.copies[name], node["uri"] = (source, buffer), self._uri(name)
@@ -80,7 +80,7 @@ class ModelCopy:
                 view["byteOffset"] -= lost
         return cuts
 
-    def _shortened(self, data: bytes, buffer: int | None) -> bytes:
+    def _shortened(self, data: memoryview, buffer: int | None) -> bytes:
         edges = [0, *(edge for cut in sorted(self._cuts.get(buffer, ())) for edge in cut), len(data)]
         return b"".join(data[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
@@ -96,7 +96,7 @@ class ModelCopy:
             if index in self._cuts and "byteLength" in buffer:
                 buffer["byteLength"] -= sum(end - start for start, end in self._cuts[index])
             if index in self._cuts and buffer.get("uri", "").startswith("data:"):
-                data = self._shortened(bytes(gltf.decoded(self.model.path, buffer["uri"])), index)
+                data = self._shortened(gltf.decoded(self.model.path, buffer["uri"]), index)
                 buffer["uri"] = f"{buffer['uri'].partition(',')[0]},{b64encode(data).decode()}"
         if self._binary_at is None:
             return json.dumps(model, indent=2).encode() + b"\n"
@@ -108,7 +108,7 @@ class ModelCopy:
         """The chunks after a GLB file's first. The second holds the first buffer, if that has no URI."""
         rest = gltf.bytes_of(self.model.path, start)
         if 0 not in self._cuts or "uri" in self._buffers[0]:
-            return rest
+            return bytes(rest)
         end = gltf.CHUNK_HEADER_BYTES + int.from_bytes(rest[:4], "little")
         return _chunk(b"BIN\0", self._shortened(rest[gltf.CHUNK_HEADER_BYTES : end], 0), b"\0") + rest[end:]
 

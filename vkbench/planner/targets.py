@@ -227,7 +227,7 @@ def _add_run(target: Target, run: Run) -> None:
 
 
 def _blocks(name: str) -> tuple[str, str]:
-    return FORMATS[name].family, name.replace("_SRGB", "_UNORM")
+    return FORMATS[name].family, FORMATS[name].without_srgb.name
 
 
 def _summary(names: list[str], among: list[str]) -> str:

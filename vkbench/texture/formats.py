@@ -54,6 +54,11 @@ class Format:
         """Whether alpha is one bit, and a transparent texel is black."""
         return self.layout in ("BC1_RGBA", "ETC2_R8G8B8A1")
 
+    @property
+    def without_srgb(self) -> "Format":
+        """The UNORM format with the same bytes as an sRGB one. Any other format is itself."""
+        return FORMATS[self.name.replace("_SRGB", "_UNORM")]
+
     def blocks(self, width: int, height: int) -> tuple[int, int]:
         """Columns and rows of the blocks that cover an image."""
         return -(-width // self.block_width), -(-height // self.block_height)

@@ -29,22 +29,22 @@ def read(data: memoryview) -> TextureFile:
 
 def with_true_range(file: TextureFile) -> TextureFile:
     """Corrects LDR to HDR where the blocks call for it: .astc and KTX files have one name for both."""
-    texture = file.stack
-    if texture is None or texture.format.family != "ASTC" or texture.format.numeric != "unorm":
+    stack = file.stack
+    if stack is None or stack.format.family != "ASTC" or stack.format.numeric != "unorm":
         return file
-    blocks, hdr = texture.blocks(0), FORMATS[f"{texture.format.layout}_SFLOAT"]
+    blocks, hdr = stack.blocks(0), FORMATS[f"{stack.format.layout}_SFLOAT"]
     blocks = blocks.reshape(-1, *blocks.shape[2:])
 
     def has_hdr_blocks(rows: slice) -> bool:
         # An HDR block is an error to an LDR decoder: NaN, or magenta for its HDR partitions.
-        as_ldr = decode_with_errors(texture.format, blocks[rows]).view(np.uint64)
+        as_ldr = decode_with_errors(stack.format, blocks[rows]).view(np.uint64)
         errors = np.isnan(as_ldr.view(np.float16)[..., :1]) | (as_ldr == MAGENTA)
         if not errors.any():
             return False
         as_hdr = decode_with_errors(hdr, blocks[rows])
         return bool((errors & (as_hdr.view(np.uint64) != as_ldr) & ~np.isnan(as_hdr[..., :1])).any())
 
-    if not any(map_strips(has_hdr_blocks, len(blocks), texture.width * hdr.block_height)):
+    if not any(map_strips(has_hdr_blocks, len(blocks), stack.width * hdr.block_height)):
         return file
-    stack = replace(texture, format=hdr)
-    return replace(file, stored_as=hdr.name, texture=stack.first_texture(), stack=stack)
+    as_hdr = replace(stack, format=hdr)
+    return replace(file, stored_as=hdr.name, texture=as_hdr.first_texture(), stack=as_hdr)

@@ -36,8 +36,10 @@ def read(data: memoryview) -> TextureFile:
     try:
         check_size(first(Tag.ImageWidth, 0), first(Tag.ImageLength, 0))
         pixels = imagecodecs.tiff_decode(as_bytes(data))
-    except (RuntimeError, ValueError, TypeError, IndexError, MemoryError) as error:
+    except (RuntimeError, ValueError, TypeError, IndexError) as error:
         raise BadFileError(f"the image is damaged or truncated ({error})") from None
+    except MemoryError:
+        raise BadFileError("the image is damaged, or too large for the host's memory") from None
     if pixels.ndim == 3 and first(Tag.PlanarConfiguration, 1) == SEPARATE_PLANES:
         pixels = np.moveaxis(pixels, 0, 2)
     pixels = upright(np.atleast_3d(pixels), first(Tag.Orientation, 1))[..., :4]

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from vkbench.errors import InputError, file_errors
+from vkbench.errors import InputError
 from vkbench.texture.containers.mapping import mapped
 from vkbench.texture.roles import Role, Usage
 from vkbench.texture.sources.alpha_use import ALPHA_USES, USUAL_CUTOFF, AlphaUse
@@ -145,15 +145,13 @@ def _unique_names(images: list[_Image]) -> list[str]:
     return unique
 
 
-def bytes_of(path: Path, offset: int = 0, size: int = -1) -> bytes:
-    with file_errors(str(path)):
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: it is not a regular file")
-        with path.open("rb") as file:
-            if offset < 0 or offset + size > path.stat().st_size:
-                raise InputError(f"{path}: it is truncated")
-            file.seek(offset)
-            return file.read(size)
+def bytes_of(path: Path, offset: int = 0, size: int | None = None) -> memoryview:
+    """A part of a file, by default to its end. It is mapped, since a model may hold gigabytes of pictures."""
+    data = mapped(path)
+    end = len(data) if size is None else offset + size
+    if not 0 <= offset <= end <= len(data):
+        raise InputError(f"{path}: it is truncated")
+    return data[offset:end]
 
 
 def _parse(path: Path) -> tuple[_Model, int | None]:
@@ -164,10 +162,10 @@ def _parse(path: Path) -> tuple[_Model, int | None]:
 def read_json(path: Path) -> tuple[dict[str, Any], int | None]:
     """The model, and where the binary chunk of a GLB file starts."""
     if bytes_of(path, 0, len(GLB_SIGNATURE)) != GLB_SIGNATURE:
-        return json.loads(bytes_of(path)), None
+        return json.loads(bytes(bytes_of(path))), None
     (size,) = struct.unpack("<I", bytes_of(path, GLB_HEADER_BYTES, 4))
     start = GLB_HEADER_BYTES + CHUNK_HEADER_BYTES
-    return json.loads(bytes_of(path, start, size)), start + size + CHUNK_HEADER_BYTES
+    return json.loads(bytes(bytes_of(path, start, size))), start + size + CHUNK_HEADER_BYTES
 
 
 def _usages(model: _Model) -> dict[int, list[tuple[Usage, AlphaUse]]]:
@@ -229,14 +227,7 @@ def _embedded(
     if not uri and binary_at is None:
         raise InputError("it refers to a buffer that the model lacks")
     file, offset = (file_of(path.parent, uri, found), 0) if uri else (path, binary_at or 0)
-    return file, lambda: _mapped_part(file, offset + start, max(size, 0))
-
-
-def _mapped_part(path: Path, offset: int, size: int) -> memoryview:
-    data = mapped(path)
-    if offset < 0 or offset + size > len(data):
-        raise InputError(f"{path}: it is truncated")
-    return data[offset : offset + size]
+    return file, lambda: bytes_of(file, offset + start, max(size, 0))
 
 
 def decoded(path: Path, uri: str) -> memoryview:
