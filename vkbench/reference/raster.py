@@ -115,12 +115,13 @@ def _rasterise(
     in_row, in_pixel = np.empty(count, np.int64), np.empty(count, np.int64)
     lefts, rights, nearest = np.empty(count), np.empty(count), np.empty(count)
     row, row_count = -(1 << 40), 0
+    pixel_count, known_from, known_until = 0, np.inf, -np.inf
     margin = reach + 0.5
     for pixel in range(len(pixels)):
         column = pixels[pixel, 0]
         if pixels[pixel, 1] != row:
             # The span of pixel centres in this row that each polygon can touch.
-            row, row_count = pixels[pixel, 1], 0
+            row, row_count, known_until = pixels[pixel, 1], 0, -np.inf
             for polygon in range(count):
                 if not boxes[polygon, 1] - margin <= row + 0.5 <= boxes[polygon, 3] + margin:
                     continue
@@ -135,11 +136,16 @@ def _rasterise(
                 in_row[row_count], lefts[row_count], rights[row_count] = polygon, left, right
                 row_count += 1
 
-        pixel_count = 0
-        for entry in range(row_count):
-            if lefts[entry] <= column + 0.5 <= rights[entry]:
-                in_pixel[pixel_count] = in_row[entry]
-                pixel_count += 1
+        # A pixel has the last one's polygons, unless a span starts or ends between the two.
+        if not known_from <= column + 0.5 < known_until:
+            pixel_count, known_from, known_until = 0, column + 0.5, np.inf
+            for entry in range(row_count):
+                if known_from < lefts[entry]:
+                    known_until = min(known_until, lefts[entry])
+                elif known_from <= rights[entry]:
+                    known_until = min(known_until, rights[entry])
+                    in_pixel[pixel_count] = in_row[entry]
+                    pixel_count += 1
 
         for sample in range(len(positions)):
             x, y = column + positions[sample, 0], row + positions[sample, 1]
