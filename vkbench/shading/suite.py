@@ -12,44 +12,28 @@ import numpy as np
 from vkbench.cache import digest
 from vkbench.errors import InputError, argument
 from vkbench.gpu.device import Scope
-from vkbench.kit.axes import Axis, Parser, format_names, one_of
+from vkbench.kit.axes import Axis, one_of
 from vkbench.kit.suite import Bench, Params, Sampled, Suite
 from vkbench.results.presentation import Dots, PictureKey
 from vkbench.results.schema import Case, Metric, Value
+from vkbench.shading.axes import constant_axis, frame_axes, free_constants
 from vkbench.shading.compiling.defines import values_in
-from vkbench.shading.effects import Step
 from vkbench.shading.inputs.formats import AS_GIVEN
 from vkbench.shading.inputs.inputs import Inputs
-from vkbench.shading.inputs.values import TRUTHS, flattened, read_values
+from vkbench.shading.inputs.values import flattened, read_values
 from vkbench.shading.inputs.view import VIEWS
 from vkbench.shading.merging import merged
-from vkbench.shading.running.stages import DEFAULT_TARGET
 from vkbench.shading.spirv_needs import UNDECLARED_NEEDS, needs_of
 from vkbench.shading.variants import variants_of
 from vkbench.shading.verdict import compare_with_first
 from vkbench.shading.workload import ShaderWorkload
 from vkbench.shading.written import fingerprint
-from vkbench.texture.formats import FORMATS
 from vkbench.texture.sampler_state import ADDRESSES, FILTERS
-from vkbench.workloads.multisample.axes import RESOLUTION, SAMPLE_COUNTS
 from vkbench.workloads.sampling.axes import DEGREES
 
 if TYPE_CHECKING:
     from vkbench.shading.reference import Reference
 
-OWN_AXES = (
-    "variant",
-    "format",
-    "filter",
-    "anisotropy",
-    "address",
-    "view",
-    "samples",
-    "target",
-    "resolution",
-    "texture",
-    "merge",
-)
 MERGES = ("off", "on")
 
 
@@ -102,7 +86,7 @@ class ShaderSuite(Suite):
         """The defines that tell no variants apart, which the conclusion leaves out of their names."""
         steps = [step for variant in variants for step in variant.steps]
         values = {name: value for file in value_files for name, value in read_values(file).items()} | flattened(values)
-        constants = _free_constants(steps, values)
+        constants = free_constants(steps, values)
         fields = {
             field.name
             for step in steps
@@ -137,9 +121,9 @@ class ShaderSuite(Suite):
             Axis(
                 "variant", "The shader's file and defines", one_of(*self._variants), tuple(self._variants), label="{}"
             ),
-            *(_constant_axis(name, each, values.get(name), len(variants) > 1) for name, each in constants.items()),
+            *(constant_axis(name, each, values.get(name), len(variants) > 1) for name, each in constants.items()),
             *self._texture_axes(),
-            *_frame_axes([each.steps[-1] for each in variants if each.steps], steps),
+            *frame_axes([each.steps[-1] for each in variants if each.steps], steps),
             *self._merge_axes(),
         )
         self.inputs_sha256 = digest(
@@ -240,60 +224,3 @@ def _loaded(references: Mapping[str, Any]) -> dict[str, "Reference"]:
 
     load = cache(load_reference)
     return {name: load(given) for name, given in references.items()}
-
-
-def _free_constants(steps: Sequence[Step], given: Mapping[str, Any]) -> dict[str, list[np.generic]]:
-    """The defaults of each specialization constant that a pass does not set, or that is given as PASS.NAME."""
-    defaults: dict[str, list[np.generic]] = {}
-    for step in steps:
-        for name, constant in (item for shader in step.shaders for item in shader.module.constants.items()):
-            if f"{step.entry.name}.{name}" in given:
-                defaults.setdefault(f"{step.entry.name}.{name}", []).append(constant.default)
-            elif name in step.entry.set:
-                _constant_parser(constant.default.dtype)(name, str(step.entry.set[name]))
-            else:
-                defaults.setdefault(name, []).append(constant.default)
-    return defaults
-
-
-def _frame_axes(last_steps: Sequence[Step], steps: Sequence[Step]) -> Iterable[Axis]:
-    if not steps or any(step.module.stage == "fragment" for step in steps):
-        yield Axis(
-            "view", "How the frame sees the texture coordinates", one_of(*VIEWS), VIEWS[:1], condition=True, label="{}"
-        )
-    if not steps or any(step.module.attachments for step in last_steps):
-        yield Axis("samples", "Samples per pixel", one_of(*SAMPLE_COUNTS), (1,), condition=True)
-    yield Axis("target", "The frame's format", _target_formats, (DEFAULT_TARGET,), condition=True)
-    yield RESOLUTION
-
-
-def _target_formats(axis: str, word: str) -> list[Value]:
-    names = [name for name in format_names(axis, word) if not FORMATS[str(name)].compressed]
-    if not names:
-        raise InputError(f"{axis} must be an uncompressed format, not {word}")
-    return names
-
-
-def _constant_axis(name: str, defaults: Sequence[np.generic], given: Any, is_condition: bool) -> Axis:
-    if name in OWN_AXES:
-        raise InputError(f"the specialization constant {name} has the name of one of vkbench's axes: rename it")
-    parse = _constant_parser(defaults[0].dtype)
-    default = str(defaults[0]) if len(set(defaults)) == 1 else AS_GIVEN
-    words = [default] if given is None else values_in(given)
-    values = list(dict.fromkeys(value for word in words for value in parse(name, word)))
-    return Axis(name, "A specialization constant", parse, values, condition=is_condition)
-
-
-def _constant_parser(dtype: np.dtype) -> Parser:
-    def parse(axis: str, word: str) -> list[Value]:
-        if word.lower() == AS_GIVEN:
-            return [AS_GIVEN]
-        try:
-            value = float(TRUTHS.get(word.lower(), word))
-            if np.isfinite(value) and (dtype.kind == "f" or dtype.type(int(value)) == value):
-                return [int(value) if value.is_integer() else value]
-        except (ValueError, OverflowError):
-            pass
-        raise InputError(f"{axis} takes a value of the type {dtype.name}, not {word!r}")
-
-    return parse
