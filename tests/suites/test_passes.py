@@ -11,6 +11,7 @@ from vkbench.gpu.compression import Compression
 from vkbench.gpu.device import Gpu
 from vkbench.suites.passes import frames, workload
 from vkbench.suites.passes.designs import DESIGNS
+from vkbench.workloads.tiles import repeated_over, repeats_its_tile
 
 # The frame's last band and its last repeat of the picture are both cut short.
 SMALL = {"resolution": ["260x70"]}
@@ -116,3 +117,12 @@ def test_a_fixed_rate_is_scored_only_if_it_was_applied(instance, run_cases, monk
 def test_a_combination_that_does_not_exist_is_refused(axes):
     with pytest.raises(vkbench.InputError, match="no experiment of passes"):
         vkbench.list_cases("passes", axes=axes)
+
+
+@pytest.mark.parametrize("place", [(0, 0), (3, 9), (9, 3), (10, 12)])
+def test_one_changed_byte_ends_a_frames_repetition(place):
+    tile = np.random.default_rng(0).integers(0, 256, (4, 4, 2), np.uint8)
+    frame = repeated_over(tile, 11, 13).copy()
+    assert repeats_its_tile(frame, 4) and np.array_equal(frame[8:, 8:12], tile[:3])
+    frame[(*place, 1)] ^= 1
+    assert not repeats_its_tile(frame, 4)

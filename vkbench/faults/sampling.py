@@ -6,7 +6,7 @@ from typing import Any
 
 from vkbench.faults.fault import DriverFunction, Fault, Info, altered
 from vkbench.gpu.binding.api import Interceptor, vk
-from vkbench.texture.formats import FORMATS, FORMATS_BY_VK
+from vkbench.texture.formats import FORMATS_BY_VK
 
 
 def _sampler(name: str, change: Callable[[Info], Info]) -> Fault:
@@ -18,7 +18,7 @@ def _biasing(name: str, change: Callable[[Info], Info]) -> Fault:
 
 
 def _read_as_linear(info: Info) -> Info:
-    return {"format": FORMATS[FORMATS_BY_VK[info["format"]].name.replace("_SRGB", "_UNORM")].vk}
+    return {"format": FORMATS_BY_VK[info["format"]].without_srgb.vk}
 
 
 def _for_textures(image: Callable[[Info], Info], view: Callable[[Info], Info]) -> dict[str, Interceptor]:

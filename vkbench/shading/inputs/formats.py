@@ -27,7 +27,7 @@ def storage_format(resource: Resource, undeclared: Format) -> Format | TargetFor
         raise CaseError(f"the format of {resource.name} is not one that vkbench makes: declare it as {widest}")
     if resource.image_format or resource.kind != "f":
         return IMAGE_FORMATS.get(resource.image_format) or WIDEST[resource.kind]
-    return FORMATS[undeclared.name.replace("_SRGB", "_UNORM")]
+    return undeclared.without_srgb
 
 
 class TextureFormats:

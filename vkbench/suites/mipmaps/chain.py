@@ -14,7 +14,7 @@ from vkbench.gpu.measure.meter import Pass, Replica
 from vkbench.gpu.pipelines import Bindings, Bound, Target, compute_pipeline, graphics_pipeline
 from vkbench.gpu.resources import Buffer, Image, Use, View, sampler
 from vkbench.gpu.transfer import require_sampling, upload_buffer
-from vkbench.texture.formats import FORMATS, Format
+from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
 from vkbench.texture.texture import full_level_count
 
@@ -53,7 +53,7 @@ class Chain:
         """`top` holds the first level's texels."""
         self._scope = scope
         is_storage = METHODS[method] == "storage"
-        stored_as = FORMATS[format.name.replace("_SRGB", "_UNORM")] if is_storage else format
+        stored_as = format.without_srgb if is_storage else format
         uses = dict.fromkeys((METHODS[method], "sampled", "transfer_src", "transfer_dst"))
         self.image = Image(scope, stored_as, *size, uses, levels=full_level_count(*size), mutable=stored_as != format)
         with run_once(scope.gpu) as commands:

@@ -17,7 +17,7 @@ from vkbench.results.schema import Time
 from vkbench.suites.mipmaps.chain import FILTERED, Chain
 from vkbench.suites.mipmaps.checker import Checker, Level, far_brightness, levels_below
 from vkbench.suites.mipmaps.reference import FILTERS, bounds_below, ideal_levels, level_bounds
-from vkbench.texture.formats import FORMATS, Format
+from vkbench.texture.formats import Format
 from vkbench.texture.psnr import psnr
 from vkbench.texture.texture import Texture
 
@@ -44,7 +44,7 @@ class MipmapsWorkload(Workload):
         made = levels_below(self._top, outputs[: image.levels - 1])
         levels = [level.values for level in made]
         checker = gpu.shared(("checker", method, format), lambda: Checker.made_by(gpu, method, format))
-        as_bytes = FORMATS[format.name.replace("_SRGB", "_UNORM")]
+        as_bytes = format.without_srgb
         averaged_as = as_bytes if method == "naive" else format
         checks, metrics = [self._check_checker(checker, averaged_as)], self._scores(levels)
         if checks[0].failure and method in FILTERED and not self._check_checker(checker, as_bytes).failure:

@@ -14,7 +14,7 @@ from vkbench.gpu.needs import Need
 from vkbench.gpu.pipelines import Bound, Target, compute_pipeline, graphics_pipeline
 from vkbench.gpu.resources import D16_UNORM, D32_SFLOAT, Image, TargetFormat, Use, sampler
 from vkbench.hardware.info import DeviceInfo
-from vkbench.texture.formats import FORMATS, Format
+from vkbench.texture.formats import Format
 from vkbench.texture.sampler_state import SamplerState
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ class Frame:
             )
 
         by_compute = resolve == "shader"
-        stored_as = FORMATS[format.name.replace("_SRGB", "_UNORM")] if by_compute else format
+        stored_as = format.without_srgb if by_compute else format
         # The resolved image is a colour attachment on every path, since some drivers compress no other image.
         written_as: tuple[Use, ...] = ("color", "storage") if by_compute else ("color",)
         self.resolved = Image(scope, stored_as, *size, (*written_as, *transfers, *uses))
