@@ -75,6 +75,7 @@ def own_stack(source: Source, format: Format, effort: str) -> Stack:
     return _encoded(stack, format, source.role, effort, ("own", source.sha256), pictures)
 
 
+@lru_cache(maxsize=2)
 def parts_of(source: Source, shape: Shape, format: Format, effort: str) -> Stack:
     """A stack whose images are squares from along the picture's diagonal, each with its mips."""
     like = _blank(format, shape, SIDE)
