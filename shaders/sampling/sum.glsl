@@ -8,12 +8,14 @@ uvec4 walk_from(uvec2 pixel) {
     vec4 sum = vec4(0.0);
     uint done = 0;
     for (uint in_rounds = walk.count / ROUND * ROUND; done < in_rounds; done += ROUND) {
-        [[unroll]] for (uint index = 0; index < ROUND / 4; index++) {
+        // SwiftShader does not unroll this loop, and runs it faster with the test at its end.
+        uint index = 0;
+        [[unroll]] do {
             // Four lookups in flight at once hide the latency of memory.
             PRECISION vec4 a = look_up(at, false), b = look_up(at, true), c = look_up(at, false), d = look_up(at, true);
             PRECISION vec4 four = (a + b) + (c + d);
             sum += four * walk.weights[index];
-        }
+        } while (++index < ROUND / 4);
         end_round(at);
     }
     for (; done < walk.count; done++) sum += look_up(at, done % 2 == 1);
