@@ -191,8 +191,11 @@ class AccessSuite(Suite):
 def _combinations(values: Values, last: str = "working_set") -> Iterator[Params]:
     """The cases for these values, in which `last` varies fastest. Each pattern takes only the axes that it has."""
     for pattern in values["pattern"]:
-        axes = ["format", "working_set"] + ([] if pattern == "copy" else ["stage", "tiling"])
-        axes = sorted([*filter(None, [OWN_AXES.get(str(pattern))]), *axes], key=lambda axis: axis == last)
+        axes = [OWN_AXES[str(pattern)]] if pattern in OWN_AXES else []
+        axes += ["format", "working_set"]
+        if pattern != "copy":
+            axes += ["stage", "tiling"]
+        axes = [*(axis for axis in axes if axis != last), last]
         for combination in product(*(values[axis] for axis in axes)):
             yield {"pattern": pattern, **dict(zip(axes, combination, strict=True))}
 

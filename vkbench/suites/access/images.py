@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from math import prod
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class WorkingSet:
 
     @property
     def texels(self) -> int:
-        return self.shape.width * self.shape.height * self.shape.layers * self.shape.images
+        return prod(self.shape)
 
     def metrics(self, gpu: Gpu) -> Metrics:
         per_texel, is_emulated = texel_bytes(gpu, self.tile.format)

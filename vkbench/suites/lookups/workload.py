@@ -37,9 +37,10 @@ _probe_bounds = kept_by_threads(1024)(Reference.bounds)
 def timed_walk(gpu: Gpu, kind: Kind, stack: Stack) -> Walk:
     scale = 1 if kind.operation == "load" else SCALE
     # A cube's face spans two units of direction.
-    span = 2 if kind.shape.startswith("cube") else 1
+    is_cube = kind.shape.startswith("cube")
+    span = 2 if is_cube else 1
     walk = patch_walk(gpu.info, footprint(span * scale, span * scale, 0, (stack.width, stack.height)), log2(scale))
-    if span == 2:
+    if is_cube:
         # The walk crosses a face from beyond one corner to beyond the other.
         return replace(walk, origin=(-1.15, -1.1), step=(2.2 / walk.count, 2.1 / walk.count), third=(1, 0, 0, 0))
     if kind.operation == "load":

@@ -56,7 +56,8 @@ def lookups_per_round(device: DeviceInfo) -> int:
 class Walk:
     """Each thread's sequence of lookups.
 
-    Lookup k of the thread at (x, y) reads origin + x by_x + y by_y + k step, in normalised coordinates.
+    Lookup k of the thread at (x, y) reads origin + x by_x + y by_y + k step, in normalised coordinates, unless the
+    walk `zigzags`.
     """
 
     origin: Pair
@@ -67,7 +68,7 @@ class Walk:
     count: int = 1
     pixel_mask: int = NO_MASK
     first_layer: int = 0
-    """The layer that the first lookup reads. Each further lookup reads the next layer."""
+    """The layer that the first lookup reads. Each further lookup in a 2D array reads the next layer."""
     third: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
     """The origin, by_x, by_y and step of a third coordinate, for the lookups that take one."""
     zigzags: bool = False
@@ -95,6 +96,7 @@ class Walk:
         """How many steps along each axis lead to each summed lookup, as (lookups, axes)."""
         steps = self.summed[:, None].repeat(axes, axis=1)
         if self.zigzags:
+            # An odd lookup is one step ahead along u, and one behind along v.
             steps[:, :2] += steps[:, :2] % 2 * (1, -1)
         return steps
 
@@ -202,7 +204,7 @@ class Kernel:
             self._layers[bound] - 1,
         )
         words = walk.count, walk.pixel_mask, first_row, self.width, corner
-        weights = [first not in walk.left_out for first in range(0, GPU_ROUND, 4)]
+        weights = [0.0 if first in walk.left_out else 1.0 for first in range(0, GPU_ROUND, 4)]
         return struct.pack("=11f5I12f", *floats, *words, *(vector[2] for vector in vectors), *weights)
 
     def words(self, data: np.ndarray) -> np.ndarray:
