@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -18,6 +19,7 @@ from vkbench.planner import survey
 from vkbench.planner.candidates import candidates_for
 from vkbench.planner.download import download_share
 from vkbench.texture import strips
+from vkbench.texture.codecs import astc
 from vkbench.texture.containers import pictures
 from vkbench.texture.containers.read import read_file
 from vkbench.texture.containers.write import dds_bytes, ktx2_bytes
@@ -71,6 +73,14 @@ def test_a_large_picture_is_read_as_a_small_one_is(mode, suffix, options, tmp_pa
     wanted = read_file(path).pixels
     monkeypatch.setattr(pictures, "MOST_TEXELS_COPIED", 0)
     assert np.array_equal(rgba(read_file(path).pixels), wanted)
+
+
+def test_a_large_tiff_with_separate_planes_is_read(tmp_path, monkeypatch):
+    pixels, path = builtin_source("coffee").signal()[:50, :70, :3], tmp_path / "planes.tif"
+    planes = np.moveaxis(pixels, 2, 0).copy()
+    path.write_bytes(imagecodecs.tiff_encode(planes, photometric="rgb", planarconfig="separate", compression="lzw"))
+    monkeypatch.setattr(pictures, "MOST_TEXELS_COPIED", 0)
+    assert np.array_equal(read_file(path).pixels[..., :3], pixels)
 
 
 def test_a_choice_of_the_cells_stands_for_all(monkeypatch):
@@ -178,9 +188,18 @@ def test_large_pictures_are_surveyed_one_at_a_time(art, tmp_path, monkeypatch):
     assert counts == [1] * 4
 
 
-def test_running_out_of_memory_is_one_line(art, monkeypatch, capsys):
+def fail_as_astcenc_does(*_):
+    raise astc.ASTCError("ASTCENC_ERR_OUT_OF_MEM")
+
+
+@pytest.mark.parametrize(
+    "failing",
+    [(pictures, "_pillow_pixels", lambda _: np.empty(1 << 60, np.uint8)), (astc, "_new_context", fail_as_astcenc_does)],
+)
+def test_running_out_of_memory_is_one_line(failing, art, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(gc, "set_threshold", lambda _: None)
-    monkeypatch.setattr(pictures, "_pillow_pixels", lambda _: np.empty(1 << 60, np.uint8))
+    monkeypatch.setattr(*failing)
+    astc.free_idle_contexts()
     with pytest.raises(SystemExit, match="2"):
-        main(["plan", str(art / "glass.png"), "--target", "desktop"])
+        main(["plan", str(shutil.copy(art / "glass.png", tmp_path)), "--target", "mobile"])
     assert capsys.readouterr().err.splitlines()[-1] == "vkbench: the host ran out of memory"

@@ -89,9 +89,13 @@ class Survey(msgspec.Struct):
 
 
 def load(asset: Asset) -> "Source":
+    from vkbench.texture.codecs.astc import free_idle_contexts
     from vkbench.texture.sources.source import load_picture
 
-    return load_picture(asset)
+    source = load_picture(asset)
+    if not _shares_memory(source):
+        free_idle_contexts()  # Those of earlier textures take over 100 MB.
+    return source
 
 
 def check_unchanged(asset: Asset, sha256: str, earlier: Survey) -> None:

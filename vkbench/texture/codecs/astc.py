@@ -11,6 +11,7 @@ from astc_encoder import (
     ASTCConfig,
     ASTCConfigFlags,
     ASTCContext,
+    ASTCError,
     ASTCImage,
     ASTCProfile,
     ASTCQualityPreset,
@@ -77,12 +78,25 @@ def _context(format: Format, effort: str | None, is_normal_map: bool = False) ->
     with _lock:
         place = next((place for place, (its_key, _) in enumerate(_idle_contexts) if its_key == key), None)
         context = None if place is None else _idle_contexts.pop(place)[1]
-    if context is None:
-        profile = ASTCProfile.HDR_RGB_LDR_A if effort and format.is_float else PROFILES[format.numeric]
-        quality = PRESETS[effort] if effort else ASTCQualityPreset.FASTEST
-        flags = ASTCConfigFlags.MAP_NORMAL if is_normal_map else 0 if effort else ASTCConfigFlags.DECOMPRESS_ONLY
-        context = ASTCContext(ASTCConfig(profile, format.block_width, format.block_height, 1, quality, flags))
-    yield context
+    try:
+        context = context or _new_context(format, effort, is_normal_map)
+        yield context
+    except ASTCError as error:
+        if "OUT_OF_MEM" in str(error):
+            raise MemoryError from None
+        raise
     with _lock:
         _idle_contexts.append((key, context))
         del _idle_contexts[:-MOST_IDLE_CONTEXTS]
+
+
+def _new_context(format: Format, effort: str | None, is_normal_map: bool) -> ASTCContext:
+    profile = ASTCProfile.HDR_RGB_LDR_A if effort and format.is_float else PROFILES[format.numeric]
+    quality = PRESETS[effort] if effort else ASTCQualityPreset.FASTEST
+    flags = ASTCConfigFlags.MAP_NORMAL if is_normal_map else 0 if effort else ASTCConfigFlags.DECOMPRESS_ONLY
+    return ASTCContext(ASTCConfig(profile, format.block_width, format.block_height, 1, quality, flags))
+
+
+def free_idle_contexts() -> None:
+    with _lock:
+        _idle_contexts.clear()

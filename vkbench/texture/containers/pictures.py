@@ -24,6 +24,8 @@ DENSEST = {"PNG": 1032 * 8, "JPEG": 8 * 64}
 MOST_TEXELS_COPIED = 1 << 24
 # The containers whose readers decode into the image that they are given, and leave it as it is.
 DECODED_IN_PLACE = ("PNG", "JPEG", "TGA", "BMP", "TIFF")
+# Pillow turns a TIFF image itself, and expects a plane for each channel of the array. Both tags are usually 1.
+TIFF_LAYOUT_TAGS = (ExifTags.Base.Orientation, ExifTags.Base.PlanarConfiguration)
 # For each of Pillow's modes, the one of the same layout in which it can share an array's memory.
 SHARED_MODES = {"L": "L", "LA": "RGBA", "RGB": "RGBX", "RGBA": "RGBA"}
 # For each value of the Orientation tag: whether rows and columns are exchanged, and then the step along each.
@@ -174,8 +176,8 @@ def _pixels_without_a_copy(image: Image.Image, as_stored: bool) -> np.ndarray | 
     """The pixels of an image that needs no conversion, which Pillow decodes into an array, or None for any other."""
     if image.format not in DECODED_IN_PLACE or image.mode not in SHARED_MODES or "transparency" in image.info:
         return None
-    if image.format == "TIFF" and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        return None  # This reader turns the picture itself.
+    if image.format == "TIFF" and any(image.getexif().get(tag, 1) != 1 for tag in TIFF_LAYOUT_TAGS):
+        return None
     mode = SHARED_MODES[image.mode]
     pixels = np.zeros((image.height, image.width, len(mode)), np.uint8)
     image.im = shared = Image.frombuffer(mode, image.size, pixels, "raw", mode, 0, 1).im
