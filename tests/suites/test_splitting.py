@@ -59,6 +59,11 @@ def test_an_endless_frame_is_refused():
         split(np.full((270, 480), 1e-3))
 
 
+def test_noise_in_a_large_overhead_is_not_taken_for_the_cost_of_a_quad():
+    readings = iter([0.1, 0.1])
+    assert split_frame((1920, 1080), lambda _area: next(readings, 0.125), 333)[0][2] == 1920
+
+
 def test_a_horizon_whose_one_quad_is_too_long_is_refused_without_drawing_it():
     costs, submissions = np.zeros((270, 480)), []
     costs[90:] = 0.3 / np.arange(1, 181)[:, None] ** 2

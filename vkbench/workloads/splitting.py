@@ -18,6 +18,8 @@ MOST_GROWTH = 64
 # Parts start on even pixels, as quads do.
 QUAD = 2
 SLOW_QUAD_SECONDS = 0.02
+# On a busy host a submission's overhead varies by this share, so less than that does not show what a quad takes.
+OVERHEAD_NOISE = 0.5
 
 
 def largest_part(seconds_for: Callable[[int], float], first: int, total: int, overhead: float) -> tuple[int, float]:
@@ -95,10 +97,12 @@ def split_frame(
         return seconds_for(area_of(row, direction, quads))
 
     # One quad cannot be split, so the costliest row is approached from below, to refuse before a quad takes too long.
+    slow_seconds = max(SLOW_QUAD_SECONDS, OVERHEAD_NOISE * overhead)
     for row in (start + distance for distance in (4, 2, 1) if start and QUAD * (start + distance) < height):
-        if seconds_from(row, 1, 1) - overhead > SLOW_QUAD_SECONDS:
+        if seconds_from(row, 1, 1) - overhead > slow_seconds:
             quad_seconds = min(seconds_from(row, 1, 1) for _ in range(3)) - overhead
-            refuse_if_endless(2 * across * quad_seconds)  # The costliest row takes no less than this one.
+            if quad_seconds > slow_seconds:
+                refuse_if_endless(2 * across * quad_seconds)  # The costliest row takes no less than this one.
 
     areas, frame_seconds = [], 0.0
     for row, end, direction in ((start, -(-height // QUAD), 1), (start - 1, -1, -1)):
