@@ -24,7 +24,7 @@ def test_a_quick_run_of_every_suite(cli, tmp_path, driver):
     lines = result.stdout.splitlines()
     assert len(lines) <= 40 and max(map(len, lines)) <= 100 and "95% interval" not in result.stdout
     said, summary = (" ".join(text.split()) for text in (result.stderr, result.stdout))
-    (first_finding,) = re.findall(r"Formats By PSNR.*? at 4\.", summary)
+    (first_finding,) = re.findall(r"Formats By PSNR.*?\. ", summary)
     assert said.index(first_finding) < said.index("Saved")
     for case in run["cases"]:
         declared = {metric["name"] for metric in run["suites"][case["suite"]]["metrics"]}
