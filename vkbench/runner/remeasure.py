@@ -75,7 +75,7 @@ def remeasure(
                     run.cases[places[kept.id]] = msgspec.structs.replace(kept, time=time_kept)
                 if group[-1].ends_batch and time.monotonic() >= deadline:
                     break
-        relate_cases(job, run)
+        relate_cases(job, run, job.suites)
         if destination:
             destination.save(run, progress.note)
 

@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections import Counter
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -169,7 +170,7 @@ def execute(
                 progress.finished(case)
                 left_by_suite[case.suite] -= 1
                 if not left_by_suite[case.suite] and left_by_suite.total():
-                    _relate(job, run, case.suite)
+                    relate_cases(job, run, [case.suite])
                     progress.suite_finished(case.suite)
         if destination and any(case.status not in (*TIMED, "unsupported") for case in run.cases):
             from vkbench.runner.replays import save_replays
@@ -180,7 +181,7 @@ def execute(
         kept = f", and are in {destination.path}; {argument('resume')} runs the rest" if destination else ""
         raise type(error)(f"{error}; {len(run.cases)} of {len(job.cases)} cases were finished{kept}") from None
     finally:
-        relate_cases(job, run)
+        relate_cases(job, run, job.suites)
         saver.save()
     if job.settings.save_images and not any(case.images or case.assembly for case in run.cases):
         why = "none of these cases makes a picture" if destination else "the run has no output file"
@@ -188,16 +189,12 @@ def execute(
     return run
 
 
-def relate_cases(job: Job, run: Run) -> None:
-    for name in job.suites:
-        _relate(job, run, name)
-
-
-def _relate(job: Job, run: Run, suite: str) -> None:
-    """Put the finished cases in the job's order, and compare the suite's with one another."""
-    order = {case.id: index for index, case in enumerate(job.cases)}
+def relate_cases(job: Job, run: Run, names: Collection[str]) -> None:
+    """Put the finished cases in the job's order, and compare those of each named suite with one another."""
+    order, suites = {case.id: index for index, case in enumerate(job.cases)}, job.suites
     run.cases.sort(key=lambda case: order[case.id])
-    job.suites[suite].relate([case for case in run.cases if case.suite == suite])
+    for name in names:
+        suites[name].relate([case for case in run.cases if case.suite == name])
 
 
 class _Saver:
